@@ -1,0 +1,34 @@
+// Writing a file whole or not at all, and only where it is allowed.
+#ifndef PTXRUN_BASE_OUTFILE_H
+#define PTXRUN_BASE_OUTFILE_H
+
+#include <stdint.h>
+
+#include "base/error.h"
+
+typedef struct OutFile OutFile;
+
+// Starts a file that takes the place of `path` on commit; until then the old one is untouched.
+// "-" is standard output. With a `root`, `path` is relative to it and may not leave it, by ".."
+// or through a link (STATUS_INVALID); NULL is for a path that the user typed as an argument.
+// Missing folders are made. A failed write is STATUS_UNAVAILABLE.
+OutFile *outfile_open(const char *root, const char *path, Error *error);
+
+// The same refusal for a path that leaves `root`, without creating anything.
+bool outfile_check_path(const char *root, const char *path, Error *error);
+
+bool outfile_write(OutFile *file, const void *bytes, size_t size, Error *error);
+
+// False for pipes and terminals, which cannot take outfile_write_at.
+bool outfile_can_seek(const OutFile *file);
+// Thread-safe.
+bool outfile_write_at(OutFile *file, uint64_t offset, const void *bytes, size_t size, Error *error);
+
+// Each of these frees `file`. Discarding NULL does nothing.
+bool outfile_commit(OutFile *file, Error *error);
+void outfile_discard(OutFile *file);
+
+// Open, write and commit in one.
+bool outfile_save(const char *root, const char *path, const void *bytes, size_t size, Error *error);
+
+#endif

@@ -1,0 +1,65 @@
+// The scalar element types, and blocks of them to and from the numbers that formulas work in.
+#ifndef PTXRUN_VALUE_SCALAR_H
+#define PTXRUN_VALUE_SCALAR_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+// Holds every integer of a spec, -2^63 to 2^64-1, with room to notice an overflow.
+__extension__ typedef __int128 Integer;
+
+typedef enum Scalar {
+    SCALAR_I8,
+    SCALAR_U8,
+    SCALAR_I16,
+    SCALAR_U16,
+    SCALAR_I32,
+    SCALAR_U32,
+    SCALAR_I64,
+    SCALAR_U64,
+    SCALAR_F16,
+    SCALAR_BF16,
+    SCALAR_F32,
+    SCALAR_F64,
+    SCALAR_E4M3,
+    SCALAR_E5M2,
+    SCALAR_BOOL,
+    SCALAR_PTR,
+    SCALAR_COUNT,
+} Scalar;
+
+typedef struct ScalarInfo {
+    const char *name;
+    unsigned size;
+    bool is_real;
+    bool is_signed;
+    Integer lowest; // of an integer type, bool or ptr
+    Integer highest;
+    double overflow; // of a real type: the least magnitude that rounds past its largest number
+} ScalarInfo;
+
+const ScalarInfo *scalar_info(Scalar scalar);
+
+// In these four, `stride` is the distance in bytes between elements, which need not be aligned.
+void scalar_load_reals(Scalar scalar, const void *from, size_t stride, size_t count, double *to);
+// Rounds once, to nearest even. Past the range: infinity, but the fp8 types saturate, as in CUDA.
+void scalar_store_reals(Scalar scalar, const double *from, size_t count, void *to, size_t stride);
+// For the types that are not real. A u64 or ptr keeps its bits; a bool is its byte.
+void scalar_load_integers(Scalar scalar, const void *from, size_t stride, size_t count,
+                          int64_t *to);
+// Keeps the low bits.
+void scalar_store_integers(Scalar scalar, const int64_t *from, size_t count, void *to,
+                           size_t stride);
+
+// Returned by value, for use as `scalar_format(...).text`.
+typedef struct NumberText {
+    char text[48];
+} NumberText;
+
+// The fewest digits that read back as the same value of that type. A bool is 0 or 1, a ptr hex.
+NumberText scalar_format(Scalar scalar, const void *element);
+NumberText real_format(double value);
+NumberText integer_format(Integer value);
+
+#endif
