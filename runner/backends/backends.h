@@ -1,0 +1,29 @@
+// Chooses and owns the devices of a process: the one place that knows which back ends exist.
+#ifndef PTXRUN_BACKENDS_BACKENDS_H
+#define PTXRUN_BACKENDS_BACKENDS_H
+
+#include "device/device.h"
+
+typedef enum DeviceNeed { DEVICE_ANY, DEVICE_CPU, DEVICE_GPU } DeviceNeed;
+
+// --device: DEVICE_ANY is `auto`.
+typedef struct DeviceChoice {
+    DeviceNeed kind;
+    int ordinal; // of gpu:N; -1 where none is named
+} DeviceChoice;
+
+// `text` is that of --device; NULL falls back on PTXRUN_DEVICE, then on auto.
+bool device_choice_parse(const char *text, DeviceChoice *choice, Error *error);
+
+typedef struct Backends Backends;
+
+// Opens nothing yet.
+Backends *backends_create(DeviceChoice choice);
+// Starts the driver in the background, so that parsing and planning overlap with it.
+void backends_warm_up(Backends *backends);
+// The device for a spec that needs `need`; it stays open for the next spec. STATUS_SKIP where the
+// choice or the machine cannot meet the need. Falling back on the CPU is said in `notes`.
+Device *backends_get(Backends *backends, DeviceNeed need, Notes *notes, Error *error);
+void backends_free(Backends *backends);
+
+#endif
