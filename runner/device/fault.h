@@ -79,7 +79,8 @@ void faults_free(Faults *faults);
 FaultTarget fault_target(Arena *arena, const char *space, uint64_t address, uint32_t size,
                          const Region *region);
 
-// The summary line and the lines below it, without the spec's location or indentation.
+// The summary line and the lines below it, without the spec's location, indentation or a last
+// line break.
 void fault_format(const Fault *fault, Text *out);
 
 #endif

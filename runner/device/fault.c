@@ -1,0 +1,158 @@
+#include "device/fault.h"
+
+#include <inttypes.h>
+
+#include "base/file.h"
+
+static const char *const KIND_NAMES[FAULT_KIND_COUNT] = {
+    [FAULT_OUT_OF_BOUNDS] = "out-of-bounds",
+    [FAULT_MISALIGNED] = "misaligned",
+    [FAULT_ASSERT] = "assert",
+    [FAULT_TRAP] = "trap",
+    [FAULT_RACE] = "race",
+    [FAULT_UNINITIALIZED] = "uninitialized",
+    [FAULT_DEADLOCK] = "deadlock",
+    [FAULT_STACK_OVERFLOW] = "stack-overflow",
+    [FAULT_OTHER] = "other",
+};
+
+const char *fault_kind_name(FaultKind kind)
+{
+    return KIND_NAMES[kind];
+}
+
+static void keep_string(Arena *arena, const char **string)
+{
+    if (*string)
+        *string = arena_string(arena, *string);
+}
+
+static void keep_site(Arena *arena, FaultSite *site)
+{
+    keep_string(arena, &site->access);
+    keep_string(arena, &site->ptx.file);
+    keep_string(arena, &site->source.file);
+    keep_string(arena, &site->instruction);
+}
+
+void faults_add(Faults *faults, const Fault *fault)
+{
+    Arena *arena = &faults->arena;
+    Fault copy = *fault;
+    keep_string(arena, &copy.summary);
+    keep_string(arena, &copy.kernel);
+    keep_string(arena, &copy.detail);
+    keep_site(arena, &copy.site);
+    keep_site(arena, &copy.other);
+    keep_string(arena, &copy.target.space);
+    keep_string(arena, &copy.target.buffer);
+    keep_string(arena, &copy.target.buffer_type);
+    keep_string(arena, &copy.target.element);
+    copy.count = MAX_OF(copy.count, 1);
+    *LIST_ADD(arena, &faults->list) = copy;
+}
+
+void faults_free(Faults *faults)
+{
+    arena_free(&faults->arena);
+    *faults = (Faults){0};
+}
+
+FaultTarget fault_target(Arena *arena, const char *space, uint64_t address, uint32_t size,
+                         const Region *region)
+{
+    FaultTarget target = {.space = space, .address = address, .size = size};
+    if (!region)
+        return target;
+
+    int64_t offset = (int64_t)(address - region->address);
+    int64_t element_size = (int64_t)MAX_OF(region->type.element->size, 1);
+    int64_t within = (offset % element_size + element_size) % element_size;
+    target.buffer = region->name;
+    target.index = offset / element_size - (offset % element_size < 0);
+
+    Text text = {0};
+    array_format_type(&region->type, &text);
+    target.buffer_type = text_finish(&text, arena);
+
+    text = (Text){0};
+    text_add(&text, region->name);
+    shape_format_index(&region->type.shape, target.index, &text);
+    if (within != 0)
+        text_printf(&text, " + %" PRId64 " byte%s", within, plural((uint64_t)within));
+    target.element = text_finish(&text, arena);
+    return target;
+}
+
+static void format_thread(const FaultSite *site, Text *out)
+{
+    text_printf(out, "block (%u,%u,%u) thread (%u,%u,%u)", site->block.x, site->block.y,
+                site->block.z, site->thread.x, site->thread.y, site->thread.z);
+}
+
+static void format_target(const FaultTarget *target, Text *out)
+{
+    if (!target->space)
+        return;
+    text_add_char(out, '\n');
+    if (target->size > 0)
+        text_printf(out, "%u byte%s ", target->size, plural(target->size));
+    if (target->buffer) {
+        text_printf(out, "at %s; %s is %s", target->element, target->buffer, target->buffer_type);
+        if (!string_equals(target->space, "global"))
+            text_printf(out, " in %s memory", target->space);
+        return;
+    }
+    // Small offsets are ordinary in the other spaces, which start at zero.
+    enum { NULL_PAGE_SIZE = 4096 };
+    text_printf(out, "at %s address 0x%" PRIx64, target->space, target->address);
+    if (string_equals(target->space, "global"))
+        text_add(out, target->address < NULL_PAGE_SIZE ? ", through a null pointer"
+                                                       : ", which is near no buffer");
+}
+
+// "stencil.cu:14 (stencil.ptx:58): ld.global.f32 %f2, [%rd8+-4];", or as much as is known.
+static void format_place(const FaultSite *site, Text *out)
+{
+    bool has_source = site->source.file && site->source.line > 0;
+    bool has_ptx = site->ptx.file && site->ptx.line > 0;
+    if (!has_source && !has_ptx && !site->instruction)
+        return;
+    text_add_char(out, '\n');
+    if (has_source)
+        text_printf(out, "%s:%u", path_name(site->source.file), site->source.line);
+    if (has_ptx)
+        text_printf(out, has_source ? " (%s:%u)" : "%s:%u", path_name(site->ptx.file),
+                    site->ptx.line);
+    if (site->instruction)
+        text_printf(out, "%s%s", has_source || has_ptx ? ": " : "", site->instruction);
+}
+
+static void format_other(const FaultSite *other, Text *out)
+{
+    text_printf(out, "\nconflicts with an earlier %s", other->access ? other->access : "access");
+    if (other->has_thread) {
+        text_add(out, " by ");
+        format_thread(other, out);
+    }
+    format_place(other, out);
+}
+
+void fault_format(const Fault *fault, Text *out)
+{
+    text_add(out, fault->summary ? fault->summary : fault_kind_name(fault->kind));
+    if (fault->kernel)
+        text_printf(out, " in %s", fault->kernel);
+    if (fault->site.has_thread) {
+        text_add(out, ", ");
+        format_thread(&fault->site, out);
+    }
+    if (fault->count > 1)
+        text_printf(out, ", %" PRIu64 " times in all", fault->count);
+    format_target(&fault->target, out);
+    format_place(&fault->site, out);
+    if (fault->has_other)
+        format_other(&fault->other, out);
+    if (fault->detail && *fault->detail)
+        text_printf(out, "\n%s", fault->detail);
+}
