@@ -1,0 +1,29 @@
+#include "base/process.h"
+
+#include <dlfcn.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+bool process_checks_leaks(void)
+{
+    return dlsym(RTLD_DEFAULT, "__lsan_do_leak_check") != NULL;
+}
+
+void process_exit(int status)
+{
+    if (process_checks_leaks())
+        exit(status);
+    fflush(stdout);
+    fflush(stderr);
+    _exit(status);
+}
+
+void process_die_of(int signal_number)
+{
+    fflush(stdout);
+    signal(signal_number, SIG_DFL);
+    raise(signal_number);
+    _exit(128 + signal_number);
+}

@@ -1,0 +1,90 @@
+# Shared by every bats file. Each test starts in an empty folder of its own, on the CPU device.
+# A file that needs its own setup() calls common_setup first.
+# shellcheck disable=SC2034,SC2154 # bats sets and reads these variables
+
+bats_require_minimum_version 1.5.0
+
+ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/../../.." && pwd)
+DATA=$ROOT/runner/tests/data
+PTXRUN=$(realpath -m "${PTXRUN:-$ROOT/build/ptxrun}")
+export PTXRUN
+
+common_setup() {
+    export PTXRUN_DEVICE=cpu XDG_CACHE_HOME=$BATS_TEST_TMPDIR/cache
+    unset GITHUB_ACTIONS GITHUB_WORKSPACE
+    mkdir "$BATS_TEST_TMPDIR/work"
+    cd "$BATS_TEST_TMPDIR/work" || return
+}
+
+setup() {
+    common_setup
+}
+
+# Skips the test on a machine without a GPU; otherwise makes the GPU the default device.
+need_gpu() {
+    local listing=$BATS_FILE_TMPDIR/devices
+    [ -s "$listing" ] || "$PTXRUN" devices >"$listing" 2>/dev/null || true
+    grep -q '^gpu:' "$listing" || skip 'needs a GPU'
+    export PTXRUN_DEVICE=gpu
+}
+
+# need PROGRAM...: skips the test where one is not installed.
+need() {
+    local program
+    for program; do
+        command -v "$program" >/dev/null || skip "needs $program"
+    done
+}
+
+# Fails the test, showing what the last command printed.
+fail() {
+    printf '%s\n--- stdout\n%s\n--- stderr\n%s\n' "$*" "${output-}" "${stderr-}" >&2
+    return 1
+}
+
+# exits STATUS COMMAND...: runs it into $output and $stderr, and checks its exit status.
+exits() {
+    local wanted=$1
+    shift
+    run --separate-stderr "$@"
+    [ "$status" -eq "$wanted" ] || fail "exit status $status, not $wanted: $*"
+}
+
+# ptxrun_exits STATUS ARGUMENT...: the same for ptxrun. A here-document serves as the spec `-`.
+ptxrun_exits() {
+    exits "$1" "$PTXRUN" "${@:2}"
+}
+
+# stdout_is LINE...: standard output is exactly these lines.
+stdout_is() {
+    [ "$output" = "$(printf '%s\n' "$@")" ] || fail "standard output is not: $*"
+}
+
+# Each of the next four takes one or more fixed strings.
+stdout_has() { text_has 'standard output' "$output" "$@"; }
+stderr_has() { text_has 'standard error' "$stderr" "$@"; }
+stdout_lacks() { text_lacks 'standard output' "$output" "$@"; }
+stderr_lacks() { text_lacks 'standard error' "$stderr" "$@"; }
+
+text_has() {
+    local part
+    for part in "${@:3}"; do
+        [[ $2 == *"$part"* ]] || fail "$1 lacks: $part" || return
+    done
+}
+
+text_lacks() {
+    local part
+    for part in "${@:3}"; do
+        [[ $2 != *"$part"* ]] || fail "$1 has: $part" || return
+    done
+}
+
+# json_holds CONDITION...: standard output is one JSON object, for which each jq condition is true.
+json_holds() {
+    local condition
+    for condition; do
+        [ "$(jq "($condition) == true" <<<"$output")" = true ] ||
+            fail "not true of the JSON: $condition" || return
+    done
+}
