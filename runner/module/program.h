@@ -1,0 +1,184 @@
+// The files of one [module] section, linked in name only: the kernels and symbols that they offer,
+// known before any device is open.
+#ifndef PTXRUN_MODULE_PROGRAM_H
+#define PTXRUN_MODULE_PROGRAM_H
+
+#include "base/notes.h"
+#include "ptx/module.h"
+#include "value/type.h"
+
+// A .cu file has become FILE_PTX.
+typedef enum ProgramFileKind { FILE_PTX, FILE_CUBIN, FILE_FATBIN } ProgramFileKind;
+
+typedef struct ProgramFile {
+    const char *path; // as requested
+    ProgramFileKind kind;
+    uint32_t index;
+    const char *bytes; // as the driver should get them, with a terminator beyond `size`
+    size_t size;
+    bool differs_from_disk; // so `path` must not be handed to the driver
+    bool is_compiled;       // from a .cu file
+    // The text of FILE_PTX; for a fatbin, the PTX within it. NULL where there is only machine code.
+    const PtxModule *ptx;
+    unsigned arch; // 90 for sm_90
+} ProgramFile;
+
+typedef enum Producer { PRODUCER_OTHER, PRODUCER_TRITON, PRODUCER_NUMBA } Producer;
+
+// What the C++ signature says of a scalar, which PTX does not tell.
+typedef enum Signedness { SIGN_UNKNOWN, SIGN_SIGNED, SIGN_UNSIGNED, SIGN_BOOL } Signedness;
+
+typedef struct Param {
+    const char *name; // in the PTX; NULL in a cubin
+    size_t offset;
+    size_t size;
+    size_t alignment;
+    const char *declared; // ".u32", ".b8[16]"; "4 bytes" in a cubin
+    // A scalar of the declared type; NULL where the place is untyped (.bN, arrays, cubins). An
+    // unsigned type takes signed values too.
+    const Type *type;
+    bool is_pointer; // for certain: from .ptr or the C++ signature
+
+    // From the C++ signature, or Numba's; NULL where there is none.
+    const char *source_type; // "float const*"
+    const Type *value_type;  // the built-in type that a by-value `source_type` names
+    const Type *pointee;     // likewise for what a pointer points at
+    Signedness signedness;
+
+    // Numba: the first of an array's 5 + 2*ndim parameters has its ndim here, and its `pointee`.
+    bool starts_array;
+    unsigned array_rank;
+} Param;
+
+typedef struct Symbol {
+    const char *name;        // mangled
+    const char *source_name; // "ns::table"
+    uint32_t index;          // in Program.symbols
+    PtxSpace space;          // PTX_CONST or PTX_GLOBAL
+    const char *declared;    // ".f64", ".b8[128]"
+    const Type *type;        // of each element; NULL where the place is untyped
+    bool is_array;
+    uint64_t count; // elements of `type`
+    uint64_t size;
+    bool has_initializer;
+    bool is_internal; // the compiler's own, such as a printf format: left out of lists
+    Location where;
+    const ProgramFile *file;
+    const PtxVariable *variable; // its definition; NULL in a cubin
+    // Another file's variable of the same name, where one of the two is private; else NULL.
+    const struct Symbol *twin;
+} Symbol;
+
+typedef struct SymbolUse {
+    const Symbol *symbol;
+    unsigned how; // PTX_USE_READ, PTX_USE_WRITE and PTX_USE_ADDRESS
+} SymbolUse;
+
+// What a kernel reaches through all its calls. For a cubin, only the shared sizes are known.
+typedef struct KernelReach {
+    uint64_t static_shared;
+    bool uses_dynamic_shared;
+    bool uses_printf;
+    bool uses_malloc;
+    bool uses_assert;
+    LIST(SymbolUse) symbols;
+} KernelReach;
+
+// From the JSON file that Triton writes beside its PTX.
+typedef struct TritonMetadata {
+    const char *path;
+    uint32_t block; // threads
+    uint32_t shared;
+    uint32_t cluster[3]; // zero for none
+    bool cooperative;
+    // The last parameters, which Triton's launcher adds: pointers to scratch memory, null where the
+    // size (in bytes for each block) is 0.
+    unsigned hidden_params;
+    uint64_t scratch_sizes[2];
+} TritonMetadata;
+
+typedef struct Kernel {
+    const char *name;        // mangled
+    const char *source_name; // "ns::gemm<float>"
+    const char *signature;   // "ns::gemm<float>(float*, int)"; the source name where there is none
+    uint32_t index;          // in Program.kernels
+    const Param *params;
+    size_t param_count;
+    size_t param_size;
+    PtxBounds bounds;
+    Producer producer;
+    const TritonMetadata *triton; // NULL without the JSON file
+    Location where;
+    const ProgramFile *file;
+    const PtxFunction *function; // NULL in a cubin
+} Kernel;
+
+// An .extern that something uses, no file defines and the driver does not supply.
+typedef struct Unresolved {
+    const char *name;
+    const char *source_name;
+    bool is_function;
+    Location where;
+} Unresolved;
+
+typedef struct Program {
+    LIST(ProgramFile) files;
+    unsigned maxregs; // 0 for no limit
+    LIST(Kernel) kernels;
+    LIST(Symbol) symbols;
+    LIST(Unresolved) unresolved; // empty unless the request allowed them
+    // Differs between any two programs of a process, so a back end can key a cache on it.
+    uint64_t serial;
+    struct ProgramStore *store; // private
+} Program;
+
+typedef struct ProgramRequest {
+    const char *const *paths;
+    size_t path_count;
+    const char *options; // for .cu files, split as a shell would; may be NULL
+    const char *folder;  // what -I in `options` is relative to; NULL for the working directory
+    unsigned maxregs;
+    const char *const *kernels; // the names that will be asked for, so that templates get instances
+    size_t kernel_count;
+    // The sm_ number to compile .cu files for, unless `options` names one. Called only then. It
+    // may be NULL or return 0, for the default.
+    unsigned (*device_arch)(void *context);
+    void *context;
+    bool allow_unresolved; // for `inspect`
+} ProgramRequest;
+
+// Keeps the latest programs, up to a fixed count and size, and notices when a file has changed.
+// Not thread-safe. Programs that are still open outlive it.
+typedef struct ProgramCache ProgramCache;
+ProgramCache *program_cache_create(void);
+void program_cache_free(ProgramCache *cache);
+
+// `cache` and `notes` may be NULL. Errors that lie in no module file come without a location.
+const Program *program_open(const ProgramRequest *request, ProgramCache *cache, Notes *notes,
+                            Error *error);
+// Each open or retain needs one release. Releasing NULL does nothing.
+const Program *program_retain(const Program *program);
+void program_release(const Program *program);
+
+// `name` is mangled, or as in the source with any spacing: "f", "ns::f", "gemm<float>",
+// "f(float*)". NULL asks for the only kernel.
+const Kernel *program_find_kernel(const Program *program, const char *name, Error *error);
+// Refuses a name that has private copies in several files.
+const Symbol *program_find_symbol(const Program *program, const char *name, Error *error);
+// Whether program_find_symbol would find the name, or refuse it as ambiguous.
+bool program_has_symbol(const Program *program, const char *name);
+
+// Worked out on the first call, so not thread-safe. Lives as long as the program.
+const KernelReach *kernel_reach(const Program *program, const Kernel *kernel);
+
+// "saxpy(int, float, float const*, float*)", or with PTX's types, "saxpy(.u32, .f32, .u64, .u64)".
+void kernel_format_signature(const Kernel *kernel, Text *out);
+
+// The definition that a name in `*file` is linked to, with `*file` changed to the file that holds
+// it. NULL where there is none: for vprintf, malloc and the like, and for dynamic shared memory.
+const PtxFunction *program_link_function(const Program *program, const ProgramFile **file,
+                                         const PtxFunction *function);
+const PtxVariable *program_link_variable(const Program *program, const ProgramFile **file,
+                                         const PtxVariable *variable);
+
+#endif
