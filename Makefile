@@ -43,9 +43,18 @@ $(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.o $(BUILD)/libptxrun.a
 
 unit-tests: $(UNIT_TESTS)
 
+ptx:
+	scripts/make-ptx $(FILES)
+
+lint:
+	scripts/lint $(FILES)
+
+print-cflags:
+	@echo $(BASE_CFLAGS)
+
 clean:
 	rm -rf $(BUILD)
 
-.PHONY: unit-tests clean
+.PHONY: ptx lint print-cflags unit-tests clean
 .SECONDARY:
 -include $(wildcard $(BUILD)/obj/*/*.d $(BUILD)/obj/*/*/*.d)

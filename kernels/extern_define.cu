@@ -1,0 +1,3 @@
+// make-ptx: %.ptx nvcc -lineinfo -rdc=true
+// make-ptx: %_no_rdc.ptx nvcc -lineinfo
+__constant__ float scale;
