@@ -43,7 +43,8 @@ const ScalarInfo *scalar_info(Scalar scalar);
 
 // In these four, `stride` is the distance in bytes between elements, which need not be aligned.
 void scalar_load_reals(Scalar scalar, const void *from, size_t stride, size_t count, double *to);
-// Rounds once, to nearest even. Past the range: infinity, but the fp8 types saturate, as in CUDA.
+// For the real types. Rounds once, to nearest even. Past the range: infinity, but the fp8 types
+// saturate, as in CUDA.
 void scalar_store_reals(Scalar scalar, const double *from, size_t count, void *to, size_t stride);
 // For the types that are not real. A u64 or ptr keeps its bits; a bool is its byte.
 void scalar_load_integers(Scalar scalar, const void *from, size_t stride, size_t count,
@@ -51,6 +52,10 @@ void scalar_load_integers(Scalar scalar, const void *from, size_t stride, size_t
 // Keeps the low bits.
 void scalar_store_integers(Scalar scalar, const int64_t *from, size_t count, void *to,
                            size_t stride);
+
+// One element: of a type that is not real, and of any type.
+Integer scalar_integer(Scalar scalar, const void *element);
+double scalar_real(Scalar scalar, const void *element);
 
 // Returned by value, for use as `scalar_format(...).text`.
 typedef struct NumberText {

@@ -60,6 +60,9 @@ static inline bool type_is_scalar(const Type *type)
     return type->field_count == 0;
 }
 
+// Whether an element is just a row of scalars of one type, as a vector is.
+bool type_is_uniform(const Type *type);
+
 // "2.5" or "{1, 2}" or "{[0, 0, 1], 5, 0x0}": the element as a spec would write it.
 void type_format_element(const Type *type, const void *element, Text *out);
 
@@ -67,6 +70,8 @@ void type_format_element(const Type *type, const void *element, Text *out);
 uint64_t shape_count(const Shape *shape);
 uint64_t array_bytes(const ArrayType *array);
 
+// "[4, 4]", or nothing at rank 0.
+void shape_format(const Shape *shape, Text *out);
 // "f32[4, 4]", or "f32" at rank 0.
 void array_format_type(const ArrayType *array, Text *out);
 // "[2, 3]" for a flat index, which may lie outside the array; "" for index 0 at rank 0.
