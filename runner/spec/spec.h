@@ -4,6 +4,9 @@
 
 #include "base/error.h"
 
+enum { LARGEST_SPEC = 16 << 20 };
+
+// Each has a row in schema.c.
 typedef enum SectionKind {
     SECTION_MODULE,
     SECTION_VARS,
@@ -40,11 +43,14 @@ typedef struct Section {
 } Section;
 
 // Its sections and keys are known ones, none twice where that is wrong, and required ones present.
+// Of `grid` and `threads`, `equals` and `holds`, `equals` and `contains`, exactly one is given.
+// [vars], [types], [buffers] and a nameless [constants] may come several times.
 // Each [repeat] has its [end], and no expectation or output stands above the first [launch].
 typedef struct Spec {
     Arena arena;
     const char *path;   // for messages; "<stdin>" for "-"
     const char *folder; // what the paths that it reads are relative to
+    const char *text;   // as UTF-8, for showing a line in a message; NULL if it was not read
     bool from_stdin;
     LIST(Section) sections;
 } Spec;
