@@ -105,6 +105,7 @@ typedef struct PtxBounds {
     uint32_t maxnreg;
     uint32_t maxclusterrank;
     bool explicit_cluster;
+    bool blocks_are_clusters;
 } PtxBounds;
 
 typedef LIST(PtxVariable) PtxParams;
@@ -131,6 +132,7 @@ struct PtxFunction {
     LIST(PtxUse) uses;     // each name once, in order of first mention
     bool calls_indirectly; // through a register
     uint64_t shared_size;  // of the .shared variables declared within the body
+    bool declares_dynamic_shared;
 };
 
 // A .file directive.
@@ -157,6 +159,9 @@ typedef struct PtxModule {
     unsigned address_size; // 32 where the text does not say, as the ISA has it
     bool has_address_size;
     uint32_t header_end; // just after .version, .target and .address_size
+    // The first directive that this program does not know, and passed over; or NULL.
+    const char *unknown_directive;
+    unsigned unknown_directive_line;
 
     LIST(PtxFunction *) functions;
     LIST(PtxVariable *) variables;
