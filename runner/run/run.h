@@ -15,11 +15,12 @@ typedef struct Assignment {
 } Assignment;
 
 typedef LIST(Assignment) Assignments;
+typedef LIST(const char *) Strings;
 
 // Zeroed, it is a quiet run that keeps its output in the result.
 typedef struct RunOptions {
     Assignments defines;
-    LIST(const char *) prints;
+    Strings prints;
     Assignments saves;
     const char *out_dir; // NULL is "."
     double timeout;      // seconds; 0 leaves it to [test], then to `default_timeout`
@@ -28,7 +29,7 @@ typedef struct RunOptions {
     bool dry_run;
     bool skip_outputs; // pass over [output]
     // --update: the folders within which the files of `equals = file(...)` may be rewritten.
-    LIST(const char *) update_roots;
+    Strings update_roots;
     // Tables and --print go to standard output as they come, rather than into the result.
     bool print_tables;
     // If set, the kernels' text is also written here after each launch.

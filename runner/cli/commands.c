@@ -1,0 +1,51 @@
+// The table of commands, and what they share.
+#include "cli/cli.h"
+#include "report/json.h"
+
+// clang-format off
+const Command COMMANDS[] = {
+    {COMMAND_RUN, NULL, "SPEC|-", 1, 1, "run one spec", command_run},
+    {COMMAND_DEVICES, "devices", "", 0, 0, "list the devices of this machine", command_devices},
+};
+// clang-format on
+
+const size_t COMMAND_COUNT = COUNT_OF(COMMANDS);
+
+Report cli_report(const Arguments *arguments, FILE *stream, const Spec *spec)
+{
+    Report report = {.spec = spec, .coloured = stream_takes_colour(stream)};
+    if (arguments->quiet)
+        report.verbosity = VERBOSITY_QUIET;
+    if (arguments->verbose)
+        report.verbosity = VERBOSITY_VERBOSE;
+    return report;
+}
+
+static void show_error(const Arguments *arguments, const Spec *spec, const Error *error)
+{
+    Report report = cli_report(arguments, stderr, spec);
+    report_error(&report, error);
+    report_to_stderr(&report);
+}
+
+Status cli_complain(const Arguments *arguments, const Error *error)
+{
+    show_error(arguments, NULL, error);
+    return error->status;
+}
+
+Status cli_fail(const Arguments *arguments, const Spec *spec, const Error *error)
+{
+    show_error(arguments, spec, error);
+    Error unwritten;
+    if (arguments->json && !json_print(json_record(error->status, NULL, error), &unwritten))
+        return cli_complain(arguments, &unwritten);
+    return error->status;
+}
+
+void cli_show_note(void *arguments, const Note *note)
+{
+    Report report = cli_report(arguments, stderr, NULL);
+    report_note(&report, note);
+    report_to_stderr(&report);
+}

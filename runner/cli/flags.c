@@ -1,0 +1,127 @@
+#include "cli/flags.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { LARGEST_COUNT = 1000000, MOST_SECONDS = 1000000000 };
+
+static bool store_switch(void *member, const char *text, Arena *arena, Error *error)
+{
+    (void)text, (void)arena, (void)error;
+    *(bool *)member = true;
+    return true;
+}
+
+static bool store_text(void *member, const char *text, Arena *arena, Error *error)
+{
+    (void)arena;
+    *(const char **)member = text;
+    return *text || INVALID(error, NOWHERE, "a value");
+}
+
+// The same text twice counts once.
+static bool store_texts(void *member, const char *text, Arena *arena, Error *error)
+{
+    Strings *list = member;
+    for (size_t i = 0; i < list->count; i++) {
+        if (string_equals(list->items[i], text))
+            return true;
+    }
+    return store_text(LIST_ADD(arena, list), text, arena, error);
+}
+
+static bool store_pair(void *member, const char *text, Arena *arena, Error *error)
+{
+    const char *equals = strchr(text, '=');
+    if (!equals || equals == text)
+        return INVALID(error, NOWHERE, "a name, '=' and a value, with no space between");
+    *LIST_ADD(arena, (Assignments *)member) =
+        (Assignment){arena_slice(arena, text, (size_t)(equals - text)), equals + 1};
+    return true;
+}
+
+// As for a compiler, the last value of a name wins.
+static bool store_assignment(void *member, const char *text, Arena *arena, Error *error)
+{
+    Assignments *list = member;
+    if (!store_pair(list, text, arena, error))
+        return false;
+    const Assignment *last = &list->items[list->count - 1];
+    for (Assignment *earlier = list->items; earlier < last; earlier++) {
+        if (string_equals(earlier->name, last->name)) {
+            *earlier = *last;
+            list->count--;
+            break;
+        }
+    }
+    return true;
+}
+
+static bool store_seconds(void *member, const char *text, Arena *arena, Error *error)
+{
+    (void)arena;
+    char *end = NULL;
+    double seconds = strtod(text, &end);
+    *(double *)member = seconds;
+    return (!*end && seconds > 0 && seconds <= MOST_SECONDS) ||
+           INVALID(error, NOWHERE, "a number of seconds above 0, such as 30 or 0.5");
+}
+
+// Reads a whole number from 1 up, which `stop` must follow. NULL, or what comes after `stop`.
+static const char *read_count(const char *text, char stop, unsigned *count)
+{
+    char *end = NULL;
+    unsigned long value = strtoul(text, &end, 10);
+    *count = (unsigned)value;
+    bool ok = isdigit((unsigned char)*text) && *end == stop && value >= 1 && value <= LARGEST_COUNT;
+    return ok ? end + 1 : NULL;
+}
+
+static bool store_count(void *member, const char *text, Arena *arena, Error *error)
+{
+    (void)arena;
+    return read_count(text, '\0', member) ||
+           INVALID(error, NOWHERE, "a whole number from 1 to %d", LARGEST_COUNT);
+}
+
+static bool store_shard(void *member, const char *text, Arena *arena, Error *error)
+{
+    (void)arena;
+    Shard *shard = member;
+    const char *rest = read_count(text, '/', &shard->index);
+    return (rest && read_count(rest, '\0', &shard->count) && shard->index <= shard->count) ||
+           INVALID(error, NOWHERE, "K/N with K from 1 to N, such as 1/4");
+}
+
+#define AT(member) offsetof(Arguments, member)
+
+// clang-format off
+const Flag FLAGS[] = {
+    {"print", 0, "NAME", COMMAND_RUN, store_texts, AT(run.prints), "print a buffer or symbol, one element a line"},
+    {"save", 0, "NAME=FILE", COMMAND_RUN, store_pair, AT(run.saves), "write one to a file; -:npy is standard output"},
+    {"dry-run", 0, NULL, COMMAND_RUN, store_switch, AT(run.dry_run), "check the spec and show the plan, with no device"},
+
+    {"jobs", 'j', "N", COMMAND_TEST, store_count, AT(suite.jobs), "workers; by default one a GPU, or one a core"},
+    {"filter", 0, "GLOB", COMMAND_TEST, store_texts, AT(suite.filters), "only the cases whose name matches"},
+    {"tag", 0, "TAG", COMMAND_TEST, store_texts, AT(suite.tags), "only the cases that have this tag"},
+    {"shard", 0, "K/N", COMMAND_TEST, store_shard, AT(suite.shard), "only part K of N, counting from 1"},
+    {"list", 0, NULL, COMMAND_TEST, store_switch, AT(suite.list), "name the cases and run none"},
+    {"junit", 0, "FILE", COMMAND_TEST, store_text, AT(suite.junit), "write the results as JUnit XML"},
+    {"update", 0, NULL, COMMAND_TEST, store_switch, AT(suite.update), "rewrite the files of `equals = file(...)` that differ"},
+    {"no-skip", 0, NULL, COMMAND_TEST, store_switch, AT(suite.no_skip), "count a skipped case as failed"},
+
+    {"define", 'D', "NAME=VALUE", COMMANDS_THAT_RUN, store_assignment, AT(run.defines), "override a var of the spec"},
+    {"device", 0, "DEVICE", COMMANDS_ALL, store_text, AT(device_name), "auto, cpu, gpu or gpu:N; by default PTXRUN_DEVICE, then auto"},
+    {"check", 0, NULL, COMMANDS_THAT_RUN, store_switch, AT(run.check), "check every memory access, and explain each fault"},
+    {"timeout", 0, "SECONDS", COMMANDS_ALL, store_seconds, AT(run.timeout), "give up after this long"},
+    {"out-dir", 0, "DIR", COMMANDS_THAT_RUN, store_text, AT(run.out_dir), "the folder for the files that a spec writes"},
+    {"json", 0, NULL, COMMANDS_ALL, store_switch, AT(json), "print one JSON object, and nothing else"},
+    {"quiet", 'q', NULL, COMMANDS_ALL, store_switch, AT(quiet), "tell only of what went wrong"},
+    {"verbose", 'v', NULL, COMMANDS_ALL, store_switch, AT(verbose), "tell more"},
+    {"help", 'h', NULL, COMMANDS_ALL, store_switch, AT(help), "show this help"},
+    {"version", 0, NULL, COMMANDS_ALL, store_switch, AT(version), "show the version"},
+};
+// clang-format on
+
+const size_t FLAG_COUNT = COUNT_OF(FLAGS);

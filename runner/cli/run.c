@@ -1,0 +1,154 @@
+// `ptxrun SPEC`
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/encoding.h"
+#include "cli/backstop.h"
+#include "report/json.h"
+#include "run/cases.h"
+
+// Where the kernels' text goes as it comes.
+typedef struct Echo {
+    bool to_stderr;
+    bool failed;
+    Error error;
+} Echo;
+
+// A pipe or a file gets the very bytes; a terminal gets nothing that it would obey.
+static ssize_t write_echo(void *context, const char *bytes, size_t size)
+{
+    Echo *echo = context;
+    Report report = {0};
+    if (isatty(echo->to_stderr ? STDERR_FILENO : STDOUT_FILENO))
+        encoding_add_printable(&report.text, bytes, size);
+    else
+        text_append(&report.text, bytes, size);
+    if (echo->to_stderr)
+        report_to_stderr(&report);
+    else if (!report_to_stdout(&report, &echo->error))
+        echo->failed = true;
+    return echo->failed ? 0 : (ssize_t)size;
+}
+
+static size_t count_saves_to_stdout(const RunOptions *options)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < options->saves.count; i++) {
+        const char *file = options->saves.items[i].value;
+        count += string_equals(file, "-") || string_starts_with(file, "-:") ||
+                 string_starts_with(file, "/dev/stdout");
+    }
+    return count;
+}
+
+static bool check_usage(const Arguments *arguments, Error *error)
+{
+    size_t saves = count_saves_to_stdout(&arguments->run);
+    const char *rival = saves > 1                     ? "another --save"
+                        : arguments->json             ? "--json"
+                        : arguments->run.prints.count ? "--print"
+                                                      : NULL;
+    if (saves && rival)
+        return INVALID(error, NOWHERE,
+                       "--save and %s would both write to standard output; save to a file", rival);
+    const char *path = arguments->operands.items[0];
+    struct stat status;
+    if (stat(path, &status) == 0 && S_ISDIR(status.st_mode))
+        return INVALID(error, NOWHERE, "'%s' is a folder; `ptxrun test` runs the specs in one",
+                       path);
+    return true;
+}
+
+// The longest limit that [test] may set; 0 for none. Mistakes are left for the run to report.
+static double own_timeout(const Spec *spec, const RunOptions *options)
+{
+    bool has_timeout = false;
+    for (size_t i = 0; i < spec->sections.count; i++) {
+        const Section *section = &spec->sections.items[i];
+        has_timeout |= section->kind == SECTION_TEST && section_find(section, "timeout");
+    }
+    Arena arena = {0};
+    Cases cases = {0};
+    Error ignored;
+    double longest = 0;
+    if (has_timeout &&
+        cases_expand(spec, &options->defines, &(Assignments){0}, &arena, &cases, &ignored)) {
+        for (size_t i = 0; i < cases.count; i++)
+            longest = MAX_OF(longest, cases.items[i].test.timeout);
+    }
+    arena_free(&arena);
+    return longest;
+}
+
+static void run_echoing(const Arguments *arguments, const Spec *spec, Backends *backends,
+                        Result *result)
+{
+    Echo echo = {.to_stderr = count_saves_to_stdout(&arguments->run) > 0};
+    RunOptions options = arguments->run;
+    options.print_tables = !arguments->json && !echo.to_stderr;
+    if (!arguments->json)
+        options.echo = fopencookie(&echo, "w", (cookie_io_functions_t){.write = write_echo});
+    if (options.echo)
+        setvbuf(options.echo, NULL, _IONBF, 0);
+    run_spec(spec, &options, backends, result);
+    if (options.echo)
+        fclose(options.echo);
+    if (echo.failed && (result->status == STATUS_PASS || result->status == STATUS_UNAVAILABLE)) {
+        result->status = echo.error.status;
+        result->error = echo.error;
+    }
+}
+
+static Status show_result(const Arguments *arguments, const Spec *spec, const Result *result)
+{
+    Report report = cli_report(arguments, stderr, spec);
+    // Under --json the record has what went well.
+    if (arguments->json && !arguments->verbose)
+        report.verbosity = VERBOSITY_QUIET;
+    if (!arguments->json)
+        encoding_add_printable(&report.text, text_string(&result->tables), result->tables.length);
+    report_findings(&report, result);
+    report_summary(&report, result);
+    report_to_stderr(&report);
+
+    Error error;
+    report_plan(&report, result);
+    bool printed = arguments->json ? json_print_result(result, spec->path, &error)
+                                   : report_to_stdout(&report, &error);
+    text_free(&report.text);
+    return printed ? result->status : cli_complain(arguments, &error);
+}
+
+static Status run_and_show(const Arguments *arguments, const Spec *spec, Backends *backends)
+{
+    backstop_arm(arguments, own_timeout(spec, &arguments->run));
+    Result result = {.notes = {.listener = cli_show_note, .context = (void *)arguments}};
+    run_echoing(arguments, spec, backends, &result);
+    backstop_disarm();
+    Status status = show_result(arguments, spec, &result);
+    result_free(&result);
+    return status;
+}
+
+Status command_run(const Arguments *arguments)
+{
+    Error error;
+    if (!check_usage(arguments, &error))
+        return cli_fail(arguments, NULL, &error);
+    backstop_arm(arguments, arguments->run.timeout);
+    Backends *backends = backends_create(arguments->device);
+    if (!arguments->run.dry_run)
+        backends_warm_up(backends);
+
+    Spec spec = {0};
+    Status status = STATUS_PASS;
+    if (spec_read(arguments->operands.items[0], &spec, &error)) {
+        status = run_and_show(arguments, &spec, backends);
+    } else {
+        backstop_disarm();
+        status = cli_fail(arguments, &spec, &error);
+    }
+    spec_free(&spec);
+    backends_free(backends);
+    return status;
+}

@@ -1,0 +1,6 @@
+#ifndef PTXRUN_CLI_VERSION_H
+#define PTXRUN_CLI_VERSION_H
+
+#define PTXRUN_VERSION "0.1.0"
+
+#endif
