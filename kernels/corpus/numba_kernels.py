@@ -329,7 +329,7 @@ def life(cells: Array, generations: int, population: Array) -> None:
         for k in range(9):
             around += board[(y + k // 3 - 1) % 16, (x + k % 3 - 1) % 16]
         alive = around == 3 or (alive and around == 4)
-        count = cuda.syncthreads_count(alive)
+        count = cuda.syncthreads_count(int32(alive))
         if x == 0 and y == 0:
             population[generation] = count
     cells[y, x] = alive
@@ -358,9 +358,13 @@ def rotated(x: int, by: int) -> int:
 @kernel(uint32[::1], uint32[::1])
 def sha1(block: Array, state: Array) -> None:
     w = cuda.local.array(80, int64)
-    a, b, c, d, e = int(state[0]), int(state[1]), int(state[2]), int(state[3]), int(state[4])
+    a, b, c = int64(state[0]), int64(state[1]), int64(state[2])
+    d, e = int64(state[3]), int64(state[4])
     for t in range(80):
-        w[t] = block[t] if t < 16 else rotated(w[t - 3] ^ w[t - 8] ^ w[t - 14] ^ w[t - 16], 1)
+        if t < 16:
+            w[t] = block[t]
+        else:
+            w[t] = rotated(w[t - 3] ^ w[t - 8] ^ w[t - 14] ^ w[t - 16], 1)
         if t < 20:
             mixed = (b & c | ~b & d) + 0x5A827999
         elif 40 <= t < 60:
@@ -368,7 +372,7 @@ def sha1(block: Array, state: Array) -> None:
         else:
             mixed = (b ^ c ^ d) + (0x6ED9EBA1 if t < 40 else 0xCA62C1D6)
         a, b, c, d, e = (rotated(a, 5) + mixed + e + w[t]) & 0xFFFFFFFF, a, rotated(b, 30), c, d
-    for i, word in enumerate((int64(a), int64(b), int64(c), int64(d), int64(e))):
+    for i, word in enumerate((a, b, c, d, e)):
         state[i] += word
 
 

@@ -14,10 +14,10 @@ import triton
 import triton.language as tl
 from triton.backends.compiler import GPUTarget
 from triton.compiler import ASTSource
+from triton.language import tensor as T
 from triton.language.extra import libdevice
 from triton_softmax import save
 
-T = tl.tensor
 KERNELS: list[tuple[triton.JITFunction, list[str], int, int]] = []
 
 
@@ -169,8 +169,8 @@ def scatter_add(x: T, segment: T, sums: T, n: T) -> None:
 def libm_f32(x: T, y: T) -> None:
     i = indices(32)
     v = tl.load(x + i)
-    results = (tl.sin(v), tl.exp(v), tl.log(v), libdevice.tanh(v), tl.erf(v))
-    results += (libdevice.pow(v, 1.5), libdevice.atan2(v, -2.0), tl.sqrt(v))
+    first = (tl.sin(v), tl.exp(v), tl.log(v), libdevice.tanh(v), tl.erf(v))
+    results = first + (libdevice.pow(v, 1.5), libdevice.atan2(v, -2.0), tl.sqrt(v))
     for k in tl.static_range(8):
         tl.store(y + 8 * i + k, results[k])
 
