@@ -5,7 +5,7 @@
 #include "device/device.h"
 
 typedef struct LaunchLimits {
-    const char *owner; // whose they are, in messages: "this GPU", "any GPU"
+    const char *owner; // whose they are, in messages: "this GPU", "a GPU"
     Dim3 grid;
     Dim3 block;
     uint32_t threads;   // a block
@@ -17,7 +17,8 @@ typedef struct LaunchLimits {
 // The most that any GPU allows, which is also what an sm_90 does: for the CPU device and --dry-run.
 extern const LaunchLimits WIDEST_LIMITS;
 
-// What only a device that has compiled the kernel can know.
+// What the kernel's own PTX does not tell. Without a compiler, give the static size of its
+// KernelReach and leave the rest 0.
 typedef struct CompiledKernel {
     unsigned registers; // a thread
     unsigned max_block; // threads
@@ -29,6 +30,9 @@ typedef struct CompiledKernel {
 // STATUS_UNAVAILABLE. The message names the limit and the largest block that would fit.
 bool limits_check(const LaunchLimits *limits, const Launch *launch, const CompiledKernel *compiled,
                   Error *error);
+
+// The launch's cluster, or else the one that its kernel requires; zero for none.
+Dim3 launch_cluster(const Launch *launch);
 
 static inline uint64_t dim3_count(Dim3 size)
 {
