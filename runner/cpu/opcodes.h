@@ -7,7 +7,60 @@
 // A name is the text before the first dot: "wmma" for wmma.load.a.sync. Decoders may be shared.
 
 // Functions of registers alone, and matrices: in cpu/math/.
-#define MATH_OPCODES(X)
+#define MATH_OPCODES(X)                                                                            \
+    X("add", decode_arithmetic)                                                                    \
+    X("sub", decode_arithmetic)                                                                    \
+    X("mul", decode_arithmetic)                                                                    \
+    X("mad", decode_arithmetic)                                                                    \
+    X("fma", decode_arithmetic)                                                                    \
+    X("div", decode_arithmetic)                                                                    \
+    X("rem", decode_arithmetic)                                                                    \
+    X("min", decode_arithmetic)                                                                    \
+    X("max", decode_arithmetic)                                                                    \
+    X("abs", decode_arithmetic)                                                                    \
+    X("neg", decode_arithmetic)                                                                    \
+    X("rcp", decode_arithmetic)                                                                    \
+    X("sqrt", decode_arithmetic)                                                                   \
+    X("rsqrt", decode_arithmetic)                                                                  \
+    X("ex2", decode_arithmetic)                                                                    \
+    X("lg2", decode_arithmetic)                                                                    \
+    X("sin", decode_arithmetic)                                                                    \
+    X("cos", decode_arithmetic)                                                                    \
+    X("tanh", decode_arithmetic)                                                                   \
+    X("addc", decode_with_carry)                                                                   \
+    X("subc", decode_with_carry)                                                                   \
+    X("madc", decode_with_carry)                                                                   \
+    X("mul24", decode_mul24)                                                                       \
+    X("mad24", decode_mul24)                                                                       \
+    X("sad", decode_sad)                                                                           \
+    X("dp4a", decode_dot_product)                                                                  \
+    X("dp2a", decode_dot_product)                                                                  \
+    X("copysign", decode_copysign)                                                                 \
+    X("and", decode_logic)                                                                         \
+    X("or", decode_logic)                                                                          \
+    X("xor", decode_logic)                                                                         \
+    X("not", decode_logic)                                                                         \
+    X("cnot", decode_cnot)                                                                         \
+    X("lop3", decode_lop3)                                                                         \
+    X("shl", decode_shift)                                                                         \
+    X("shr", decode_shift)                                                                         \
+    X("shf", decode_shf)                                                                           \
+    X("popc", decode_bitfield)                                                                     \
+    X("clz", decode_bitfield)                                                                      \
+    X("brev", decode_bitfield)                                                                     \
+    X("bfind", decode_bitfield)                                                                    \
+    X("fns", decode_bitfield)                                                                      \
+    X("bfe", decode_bitfield)                                                                      \
+    X("bfi", decode_bitfield)                                                                      \
+    X("szext", decode_bitfield)                                                                    \
+    X("bmsk", decode_bitfield)                                                                     \
+    X("prmt", decode_prmt)                                                                         \
+    X("setp", decode_setp)                                                                         \
+    X("set", decode_set)                                                                           \
+    X("selp", decode_selp)                                                                         \
+    X("slct", decode_slct)                                                                         \
+    X("testp", decode_testp)                                                                       \
+    X("cvt", decode_cvt)
 
 // Data movement, control, synchronisation.
 #define MACHINE_OPCODES(X)

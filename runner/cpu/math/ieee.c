@@ -1,0 +1,71 @@
+#include "cpu/math/ieee.h"
+
+#include <fenv.h>
+
+void run_rounded(Warp *warp, const Instruction *instruction, Lanes lanes, Handler handler)
+{
+    static const int HOST_MODES[] = {FE_TONEAREST, FE_TOWARDZERO, FE_DOWNWARD, FE_UPWARD};
+    Rounding rounding = instruction->mode & MODE_VARIANT;
+    if (rounding == ROUND_NEAREST_EVEN) {
+        handler(warp, instruction, lanes);
+        return;
+    }
+    fesetround(HOST_MODES[rounding]);
+    handler(warp, instruction, lanes);
+    fesetround(FE_TONEAREST);
+}
+
+const Minifloat *float_format(DataType type)
+{
+    static const Minifloat *const FORMATS[TYPE_COUNT] = {
+        [TYPE_F16] = &MINIFLOAT_F16,     [TYPE_F16X2] = &MINIFLOAT_F16,
+        [TYPE_BF16] = &MINIFLOAT_BF16,   [TYPE_BF16X2] = &MINIFLOAT_BF16,
+        [TYPE_E4M3X2] = &MINIFLOAT_E4M3, [TYPE_E5M2X2] = &MINIFLOAT_E5M2,
+        [TYPE_TF32] = &MINIFLOAT_TF32,   [TYPE_F32] = &MINIFLOAT_F32,
+    };
+    return FORMATS[type];
+}
+
+bool is_half_type(DataType type)
+{
+    return float_format(type) == &MINIFLOAT_F16 || float_format(type) == &MINIFLOAT_BF16;
+}
+
+unsigned format_bits(const Minifloat *format)
+{
+    return 1 + format->exponent_bits + format->mantissa_bits;
+}
+
+static uint32_t flush(const Minifloat *format, uint32_t bits, uint32_t mode)
+{
+    uint32_t exponent = bits >> format->mantissa_bits & (uint32_t)low_bits(format->exponent_bits);
+    return mode & MODE_FTZ && exponent == 0 ? bits & ~(uint32_t)low_bits(format->mantissa_bits)
+                                            : bits;
+}
+
+double narrow_source(const Minifloat *format, uint64_t bits, uint32_t mode)
+{
+    return minifloat_decode(format, flush(format, (uint32_t)bits, mode));
+}
+
+uint32_t narrow_result(const Minifloat *format, double value, uint32_t mode)
+{
+    if (mode & MODE_SATURATE)
+        value = value > 0 ? MIN_OF(value, 1) : 0;
+    if (mode & MODE_RELU && value <= 0)
+        value = 0;
+    uint32_t bits = minifloat_encode(format, value, mode & MODE_VARIANT, mode & MODE_FINITE);
+    return flush(format, bits, mode);
+}
+
+double sum_to_odd(double a, double b)
+{
+    // Knuth's two-sum gives the rounding error exactly.
+    double sum = a + b;
+    double b_part = sum - a;
+    double error = (a - (sum - b_part)) + (b - b_part);
+    if (!isfinite(sum) || error == 0)
+        return sum;
+    bool rounded_away = (error < 0) != (sum < 0);
+    return f64_value((f64_bits(sum) - rounded_away) | 1);
+}

@@ -1,0 +1,86 @@
+#include "cpu/math/lanewise.h"
+
+_Static_assert(TYPE_COUNT <= 64, "a mode has six bits for a type");
+
+uint32_t take_flag(Decoder *decoder, const char *name, uint32_t flag)
+{
+    return take_modifier(decoder, name) ? flag : 0;
+}
+
+int take_rounding(Decoder *decoder, int fallback)
+{
+    int rounding = take_choice(decoder, "rn rz rm rp");
+    return rounding < 0 ? fallback : rounding;
+}
+
+Signature uniform_signature(DataType type, unsigned sources)
+{
+    Signature signature = {.result = type};
+    for (unsigned i = 0; i < sources; i++)
+        signature.sources[i] = type;
+    return signature;
+}
+
+void emit_typed(Decoder *decoder, Handler handler, uint32_t mode, Signature signature)
+{
+    if (!handler || signature.result == TYPE_NONE) {
+        reject_unsupported(decoder);
+        return;
+    }
+    add_result(decoder, 0, signature.result);
+    for (unsigned i = 0; i < MOST_SOURCES && signature.sources[i] != TYPE_NONE; i++)
+        add_source(decoder, i + 1, signature.sources[i]);
+    emit(decoder, handler, mode);
+}
+
+void emit_uniform(Decoder *decoder, Handler handler, uint32_t mode, DataType type, unsigned sources)
+{
+    emit_typed(decoder, handler, mode, uniform_signature(type, sources));
+}
+
+void emit_scalar(Decoder *decoder, Handler handler, uint32_t mode, Signature signature)
+{
+    mode |= (uint32_t)signature.sources[0] << MODE_SOURCE_TYPE_SHIFT;
+    mode |= (uint32_t)signature.result << MODE_RESULT_TYPE_SHIFT;
+    for (unsigned i = 0; i < MOST_SOURCES && signature.sources[i] != TYPE_NONE; i++) {
+        mode += 1U << MODE_SOURCE_COUNT_SHIFT;
+        if (data_bits(signature.sources[i]) == 64)
+            mode |= 1U << (MODE_WIDE_SOURCES_SHIFT + i);
+    }
+    emit_typed(decoder, handler, mode, signature);
+}
+
+bool is_integer_type(DataType type)
+{
+    TypeClass kind = data_class(type);
+    return (kind == CLASS_BITS || kind == CLASS_UNSIGNED || kind == CLASS_SIGNED) &&
+           data_bits(type) >= 16 && data_bits(type) <= 64;
+}
+
+unsigned integer_type_index(DataType type)
+{
+    return data_bits(type) / 32 * 2 + (data_class(type) == CLASS_SIGNED);
+}
+
+void run_scalar(Warp *warp, const Instruction *instruction, Lanes lanes,
+                uint64_t (*function)(const Sources *))
+{
+    uint32_t mode = instruction->mode;
+    Sources in = {.mode = mode,
+                  .type = mode >> MODE_SOURCE_TYPE_SHIFT & 63,
+                  .result_type = mode >> MODE_RESULT_TYPE_SHIFT & 63};
+    in.bits = data_bits(in.type);
+    in.is_signed = data_class(in.type) == CLASS_SIGNED;
+    unsigned result_bits = data_bits(in.result_type);
+    unsigned count = MIN_OF(mode >> MODE_SOURCE_COUNT_SHIFT & 7, MOST_SOURCES);
+    uint64_t *const values[MOST_SOURCES] = {&in.a, &in.b, &in.c, &in.d};
+
+    FOR_EACH_LANE(lane, lanes)
+    {
+        for (unsigned i = 0; i < count; i++) {
+            unsigned bits = mode >> (MODE_WIDE_SOURCES_SHIFT + i) & 1 ? 64 : 32;
+            *values[i] = extend(read_lane(OPERAND(i + 1), lane, bits), in.bits, in.is_signed);
+        }
+        write_lane(OPERAND(0), lane, result_bits, function(&in));
+    }
+}
