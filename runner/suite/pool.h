@@ -15,9 +15,8 @@ typedef struct Workbench {
 } Workbench;
 
 typedef struct JobOutcome {
-    // NULL if the worker died or overran; `error` then says which, without a location.
-    const Text *reply;
-    const Error *error;
+    const Text *reply;  // NULL if the worker died or overran
+    const Error *error; // ... and then this says which, without a location
     double seconds;
 } JobOutcome;
 
@@ -25,6 +24,7 @@ typedef struct Pool {
     size_t job_count;
     unsigned workers; // 0: one for each GPU, or for each core on the CPU device
     DeviceChoice device;
+    Notes *notes; // its listener hears, in the first worker, what opening the device had to say
     void *context;
 
     // In a worker, whose standard output leads nowhere. Fills `reply` with any bytes. Returns false
@@ -39,7 +39,8 @@ typedef struct Pool {
 
 // No worker outlives the call. SIGINT, SIGTERM or SIGHUP ends it early, and is left in
 // `*stop_signal` (else 0) for the caller to report what finished and then pass to process_die_of.
-// Fails only where no worker can be started.
+// A worker opens its device before it takes a job, so that no time limit pays for it. The call
+// fails only where jobs are left and no worker can get that far.
 bool pool_run(const Pool *pool, int *stop_signal, Error *error);
 
 #endif
