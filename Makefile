@@ -1,11 +1,19 @@
+# make            builds build/ptxrun, and installs nothing
+# make demo       runs an example             } these two fetch the packages
+# make test       runs the tests              } that are missing
+# docs/install.md and docs/contributing.md describe the other targets and the variables.
+
 BUILD ?= build
 CFLAGS ?= -O2 -g
 
 LIBRARIES := inih jansson libpng
+# Quiet, since scripts/packages has a better message for what is missing.
+pkg_config = $(shell pkg-config $(1) $(LIBRARIES) 2>/dev/null)
+
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes
 # Contraction is off so that a formula or an instruction gives the same bits on every processor.
 BASE_CFLAGS := -std=c11 -D_GNU_SOURCE -Irunner -pthread -ffp-contract=off -fno-math-errno \
-	-ftree-vectorize $(WARNINGS) $(shell pkg-config --cflags $(LIBRARIES))
+	-ftree-vectorize $(WARNINGS) $(call pkg_config,--cflags)
 ifdef WERROR
 BASE_CFLAGS += -Werror
 endif
@@ -14,34 +22,63 @@ BASE_CFLAGS += -fsanitize=address,undefined -fno-sanitize-recover=all
 endif
 
 ifdef STATIC
-LIBS := -Wl,-Bstatic $(filter-out -lm,$(shell pkg-config --static --libs $(LIBRARIES))) -Wl,-Bdynamic
+LIBS := -Wl,-Bstatic $(filter-out -lm,$(call pkg_config,--static --libs)) -Wl,-Bdynamic
 else
-LIBS := $(shell pkg-config --libs $(LIBRARIES))
+LIBS := $(call pkg_config,--libs)
 endif
 # libsupc++ holds __cxa_demangle.
 LIBS += -lsupc++ -ldl -lm
+
+COMPILE = $(CC) $(BASE_CFLAGS) $(CPPFLAGS) $(CFLAGS)
+LINK = $(CC) $(BASE_CFLAGS) $(CFLAGS) $(LDFLAGS)
 
 SOURCES := $(filter-out runner/tests/% runner/cli/main.c,$(wildcard runner/*/*.c runner/*/*/*.c))
 OBJECTS := $(SOURCES:runner/%.c=$(BUILD)/obj/%.o)
 UNIT_TESTS := $(patsubst runner/tests/unit/%.c,$(BUILD)/unit/%,$(wildcard runner/tests/unit/*_test.c))
 
 $(BUILD)/ptxrun: $(BUILD)/obj/cli/main.o $(BUILD)/libptxrun.a
-	$(CC) $(BASE_CFLAGS) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
+	$(LINK) -o $@ $^ $(LIBS)
 
 # Thin, because an ordinary archive keeps only one of two objects with the same base name.
-$(BUILD)/libptxrun.a: $(OBJECTS)
+$(BUILD)/libptxrun.a: $(OBJECTS) $(BUILD)/link.flags
 	@rm -f $@
-	@$(AR) rcsT $@ $^
+	@$(AR) rcsT $@ $(OBJECTS)
 
-$(BUILD)/obj/%.o: runner/%.c
+$(BUILD)/obj/%.o: runner/%.c $(BUILD)/compile.flags
 	@mkdir -p $(@D)
-	$(CC) $(BASE_CFLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+	$(COMPILE) -MMD -MP -c -o $@ $<
+
+# Each file is rewritten only when its text changes, which rebuilds what depends on it.
+$(BUILD)/compile.flags: export TEXT := $(COMPILE)
+$(BUILD)/link.flags: export TEXT := $(LINK) $(LIBS) $(OBJECTS)
+$(BUILD)/compile.flags $(BUILD)/link.flags: check-packages
+	@mkdir -p $(@D)
+	@[ "$$TEXT" = "$$(cat $@ 2>/dev/null)" ] || printf '%s\n' "$$TEXT" >$@
+
+check-packages:
+	@CC='$(CC)' scripts/packages check build
 
 $(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.o $(BUILD)/libptxrun.a
 	@mkdir -p $(@D)
-	$(CC) $(BASE_CFLAGS) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS) -lcmocka
+	$(LINK) -o $@ $^ $(LIBS) -lcmocka
 
-unit-tests: $(UNIT_TESTS)
+# All that the tests need built.
+test-programs: $(BUILD)/ptxrun $(UNIT_TESTS)
+
+# A second make does the building, so that pkg-config is asked after the packages have arrived.
+BUILD_ON_ALL_CORES = $(MAKE) --silent $(if $(filter -j%,$(MAKEFLAGS)),,-j$$(nproc))
+
+demo:
+	@CC='$(CC)' scripts/packages install build
+	@echo 'Building $(BUILD)/ptxrun'
+	@+$(BUILD_ON_ALL_CORES)
+	$(BUILD)/ptxrun specs/saxpy.ini
+
+test:
+	@CC='$(CC)' scripts/packages install build manual test
+	@echo 'Building $(BUILD)/ptxrun and its tests'
+	@+$(BUILD_ON_ALL_CORES) test-programs
+	@scripts/run-tests $(BUILD)
 
 ptx:
 	scripts/make-ptx $(FILES)
@@ -55,6 +92,9 @@ print-cflags:
 clean:
 	rm -rf $(BUILD)
 
-.PHONY: ptx lint print-cflags unit-tests clean
-.SECONDARY:
+include scripts/packaging/install.mk
+
+.PHONY: check-packages test-programs demo test ptx lint print-cflags clean
+.SECONDARY: $(UNIT_TESTS:$(BUILD)/unit/%=$(BUILD)/obj/tests/unit/%.o)
+.DELETE_ON_ERROR:
 -include $(wildcard $(BUILD)/obj/*/*.d $(BUILD)/obj/*/*/*.d)
