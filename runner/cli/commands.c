@@ -5,6 +5,7 @@
 // clang-format off
 const Command COMMANDS[] = {
     {COMMAND_RUN, NULL, "SPEC|-", 1, 1, "run one spec", command_run},
+    {COMMAND_TEST, "test", "PATH...", 1, SIZE_MAX, "run every spec under these paths", command_test},
     {COMMAND_DEVICES, "devices", "", 0, 0, "list the devices of this machine", command_devices},
 };
 // clang-format on

@@ -119,36 +119,29 @@ static Status show_result(const Arguments *arguments, const Spec *spec, const Re
     return printed ? result->status : cli_complain(arguments, &error);
 }
 
-static Status run_and_show(const Arguments *arguments, const Spec *spec, Backends *backends)
-{
-    backstop_arm(arguments, own_timeout(spec, &arguments->run));
-    Result result = {.notes = {.listener = cli_show_note, .context = (void *)arguments}};
-    run_echoing(arguments, spec, backends, &result);
-    backstop_disarm();
-    Status status = show_result(arguments, spec, &result);
-    result_free(&result);
-    return status;
-}
-
 Status command_run(const Arguments *arguments)
 {
-    Error error;
-    if (!check_usage(arguments, &error))
-        return cli_fail(arguments, NULL, &error);
+    Result result = {.notes = {.listener = cli_show_note, .context = (void *)arguments}};
+    if (!check_usage(arguments, &result.error))
+        return cli_fail(arguments, NULL, &result.error);
     backstop_arm(arguments, arguments->run.timeout);
     Backends *backends = backends_create(arguments->device);
     if (!arguments->run.dry_run)
         backends_warm_up(backends);
 
-    Spec spec = {0};
-    Status status = STATUS_PASS;
-    if (spec_read(arguments->operands.items[0], &spec, &error)) {
-        status = run_and_show(arguments, &spec, backends);
+    const char *path = arguments->operands.items[0];
+    Spec spec = {.path = path};
+    if (spec_read(path, &spec, &result.error)) {
+        backstop_arm(arguments, own_timeout(&spec, &arguments->run));
+        run_echoing(arguments, &spec, backends, &result);
     } else {
-        backstop_disarm();
-        status = cli_fail(arguments, &spec, &error);
+        result.status = result.error.status;
     }
-    spec_free(&spec);
     backends_free(backends);
+    backstop_disarm();
+
+    Status status = show_result(arguments, &spec, &result);
+    result_free(&result);
+    spec_free(&spec);
     return status;
 }

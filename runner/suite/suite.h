@@ -24,13 +24,17 @@ typedef struct SuiteOptions {
 
     const char *program; // how ptxrun was called, for the commands that rerun a case
     RunOptions run;
+    const char *device_name; // as typed
     DeviceChoice device;
+    Notes *notes; // as for a Pool
+    bool
+        explain_faults; // by running a case again, checked, if the device could not place its fault
     bool json;
     Verbosity verbosity;
 } SuiteOptions;
 
-// Runs the cases and prints the report. Fails, having printed no JSON, only where there is nothing
-// to run; later trouble is in the report and in `*status`.
+// Runs the cases and prints the report. Fails, having printed nothing, only where no case could be
+// run; later trouble is in the report and in `*status`. After a signal, dies of it.
 bool suite_run(const SuiteOptions *options, Status *status, Error *error);
 
 #endif

@@ -47,6 +47,8 @@ exits() {
     local wanted=$1
     shift
     run --separate-stderr "$@"
+    # A worker's report would not show in the exit status.
+    [[ $stderr != *'Sanitizer: '* ]] || fail "a sanitizer objects: $*" || return
     [ "$status" -eq "$wanted" ] || fail "exit status $status, not $wanted: $*"
 }
 

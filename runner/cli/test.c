@@ -1,0 +1,26 @@
+// `ptxrun test`
+#include "cli/cli.h"
+
+Status command_test(const Arguments *arguments)
+{
+    Notes notes = {.listener = cli_show_note, .context = (void *)arguments};
+    SuiteOptions options = arguments->suite;
+    options.paths = arguments->operands;
+    options.program = arguments->argv[0];
+    options.run = arguments->run;
+    options.device_name = arguments->device_name;
+    options.device = arguments->device;
+    options.notes = &notes;
+    options.explain_faults = true;
+    options.json = arguments->json;
+    options.verbosity = cli_report(arguments, stdout, NULL).verbosity;
+
+    Status status = STATUS_PASS;
+    Error error;
+    if (options.junit && string_equals(options.junit, "-"))
+        error_set(&error, STATUS_INVALID, NOWHERE,
+                  "standard output has the report; give --junit the name of a file");
+    else if (suite_run(&options, &status, &error))
+        return status;
+    return cli_fail(arguments, NULL, &error);
+}
