@@ -48,6 +48,7 @@ typedef struct Param {
     // Numba: the first of an array's 5 + 2*ndim parameters has its ndim here, and its `pointee`.
     bool starts_array;
     unsigned array_rank;
+    bool is_column_major;
 } Param;
 
 typedef struct Symbol {

@@ -1,0 +1,165 @@
+// From paths to the bytes and interfaces of a program's files.
+#include <elf.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/encoding.h"
+#include "base/file.h"
+#include "module/cubin.h"
+#include "module/fatbin.h"
+#include "module/store.h"
+
+static bool is_ascii(const Text *text)
+{
+    unsigned char all = 0;
+    for (size_t i = 0; i < text->length; i++)
+        all |= (unsigned char)text->bytes[i];
+    return all < 0x80;
+}
+
+// The driver refuses any byte above 127, even in a comment. A byte order mark and no-break spaces
+// become spaces too; any other such character in code leaves two words where there was one.
+static void blank_non_ascii(Text *text)
+{
+    for (size_t i = 0; i < text->length; i++) {
+        if ((unsigned char)text->bytes[i] >= 0x80)
+            text->bytes[i] = ' ';
+    }
+}
+
+// Compilers' APIs count the terminator in the size, so many saved files end in one.
+static bool drop_terminators(Text *text)
+{
+    size_t length = strlen(text_string(text));
+    for (size_t i = length; i < text->length; i++) {
+        if (text->bytes[i] && text->bytes[i] != '\n' && text->bytes[i] != '\r')
+            return false;
+    }
+    text_truncate(text, length);
+    return true;
+}
+
+static bool decode(const char *path, Text *text, Error *error)
+{
+    Text decoded = {0};
+    bool is_text = encoding_decode(path, text->bytes, text->length, &decoded, error);
+    text_free(text);
+    *text = decoded;
+    return is_text;
+}
+
+// `name` is what messages call the text.
+static bool read_ptx(ProgramStore *store, ProgramFile *file, const char *name, Text *text,
+                     Error *error)
+{
+    size_t size_on_disk = text->length;
+    bool is_wide = !drop_terminators(text);
+    if (is_wide && !decode(file->path, text, error))
+        return false;
+    file->differs_from_disk |= is_wide || text->length != size_on_disk;
+    PtxModule *module = &store->units[file->index].interface;
+    bool parsed = false;
+    if (!is_ascii(text)) {
+        // Parsed first, for the sake of the paths in .file, unless those bytes are in the way.
+        parsed = ptx_module_parse(name, text->bytes, text->length, module, error);
+        if (!parsed) {
+            ptx_module_free(module);
+            *module = (PtxModule){0};
+        }
+        blank_non_ascii(text);
+        file->differs_from_disk = true;
+    }
+    if (!parsed && !ptx_module_parse(name, text_string(text), text->length, module, error))
+        return false;
+    file->ptx = module;
+    if (module->unknown_directive)
+        notes_add(&store->notes, NOTE_WARNING,
+                  (Location){module->path, module->unknown_directive_line, 0},
+                  "the directive %s is unknown to ptxrun, which leaves it to the driver",
+                  module->unknown_directive);
+    return true;
+}
+
+static bool read_fatbin(ProgramStore *store, ProgramFile *file, Error *error)
+{
+    Unit *unit = &store->units[file->index];
+    bool is_ptx = false;
+    if (!fatbin_unpack(file->path, &unit->contents, &unit->unpacked, &is_ptx, error))
+        return false;
+    if (!is_ptx)
+        return cubin_read(file->path, &unit->unpacked, &unit->interface, error);
+    const char *name = arena_printf(&store->arena, "%s(ptx)", file->path);
+    bool parsed = read_ptx(store, file, name, &unit->unpacked, error);
+    file->differs_from_disk = false;
+    return parsed;
+}
+
+// By contents where they tell, since build systems name these files freely.
+static ProgramFileKind kind_of(const char *path, const Text *contents)
+{
+    if (contents->length >= SELFMAG && memcmp(contents->bytes, ELFMAG, SELFMAG) == 0)
+        return FILE_CUBIN;
+    if (fatbin_has_magic(contents) || path_has_extension(path, ".fatbin"))
+        return FILE_FATBIN;
+    return path_has_extension(path, ".cubin") ? FILE_CUBIN : FILE_PTX;
+}
+
+static bool looks_like_source(const char *path)
+{
+    static const char *const EXTENSIONS[] = {".c", ".cc", ".cpp", ".cxx", ".cuh", ".h", ".hpp"};
+    for (size_t i = 0; i < COUNT_OF(EXTENSIONS); i++) {
+        if (path_has_extension(path, EXTENSIONS[i]))
+            return true;
+    }
+    return false;
+}
+
+static bool read_contents(ProgramStore *store, ProgramFile *file, Error *error)
+{
+    if (looks_like_source(file->path))
+        return INVALID(error, NOWHERE,
+                       "'%s' is not a module; name a .ptx, .cubin, .fatbin or .cu file",
+                       file->path);
+    struct stat status;
+    // A pipe can be read only once.
+    bool is_regular = stat(file->path, &status) == 0 && S_ISREG(status.st_mode);
+    store->is_reusable &= is_regular;
+    file->differs_from_disk = !is_regular;
+    stamps_add(&store->inputs, &store->arena, file->path);
+    return file_read(file->path, "module", PTX_MAX_SIZE, &store->units[file->index].contents,
+                     error);
+}
+
+static bool load_file(ProgramStore *store, ProgramFile *file, Error *error)
+{
+    Unit *unit = &store->units[file->index];
+    if (!read_contents(store, file, error))
+        return false;
+    file->kind = kind_of(file->path, &unit->contents);
+    if (file->kind == FILE_CUBIN)
+        return cubin_read(file->path, &unit->contents, &unit->interface, error);
+    if (file->kind == FILE_FATBIN)
+        return read_fatbin(store, file, error);
+    return read_ptx(store, file, file->path, &unit->contents, error);
+}
+
+bool store_load_files(ProgramStore *store, const ProgramRequest *request, unsigned arch,
+                      Error *error)
+{
+    (void)arch;
+    Program *program = &store->program;
+    store->units = ARENA_ARRAY(&store->arena, Unit, request->path_count);
+    for (size_t i = 0; i < request->path_count; i++) {
+        *LIST_ADD(&store->arena, &program->files) = (ProgramFile){
+            .path = arena_string(&store->arena, request->paths[i]), .index = (uint32_t)i};
+    }
+    for (size_t i = 0; i < program->files.count; i++) {
+        ProgramFile *file = &program->files.items[i];
+        if (!load_file(store, file, error))
+            return false;
+        file->bytes = text_string(&store->units[i].contents);
+        file->size = store->units[i].contents.length;
+        file->arch = store->units[i].interface.arch;
+    }
+    return true;
+}

@@ -1,0 +1,10 @@
+// Triton's kernels, and the metadata file that says how to launch one.
+#ifndef PTXRUN_MODULE_TRITON_H
+#define PTXRUN_MODULE_TRITON_H
+
+#include "module/store.h"
+
+// Sets the kernel's producer and metadata, if Triton made it.
+bool triton_describe(ProgramStore *store, Kernel *kernel, Error *error);
+
+#endif
