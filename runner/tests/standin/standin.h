@@ -1,0 +1,30 @@
+// A stand-in for libcuda that keeps its memory on the host and runs no code. Tests find it through
+// LD_LIBRARY_PATH, and script it through the environment:
+//
+//   STANDIN_FAIL       "cuInit=999": that call gives that result
+//   STANDIN_TRACE      a file that gains a line for each call
+//   STANDIN_VERSION    of the driver (13000)
+//   STANDIN_PTX        the newest .version that it reads (90)
+//   STANDIN_GPUS       how many there are (1)
+//   STANDIN_ARCH       theirs (90)
+//   STANDIN_SHARED     their shared memory for a block (232448)
+//   STANDIN_REGISTERS  that each kernel takes (32)
+//   STANDIN_STATIC     bytes of shared memory that each kernel declares (0)
+//   STANDIN_SYMBOL     the size of each variable (4)
+//   STANDIN_PARAMS     the sizes of each kernel's parameters, as "4,4,8,8"
+//   STANDIN_PRINT      how many lines each kernel prints (0)
+//   STANDIN_RESULT     how each kernel ends (0); with 600, CUDA_ERROR_NOT_READY, it never does
+//
+// It refuses to compile PTX that holds the instruction `bogus`.
+#ifndef PTXRUN_TESTS_STANDIN_H
+#define PTXRUN_TESTS_STANDIN_H
+
+#include "cuda/abi.h"
+#include "cuda/calls.h"
+
+// Traces the call, and gives the result that is scripted for it.
+CUresult standin_enter(const char *call);
+void standin_trace(const char *format, ...) __attribute__((format(printf, 1, 2)));
+long standin_setting(const char *name, long otherwise);
+
+#endif
