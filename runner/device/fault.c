@@ -1,8 +1,10 @@
 #include "device/fault.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "base/file.h"
+#include "module/names.h"
 
 static const char *const KIND_NAMES[FAULT_KIND_COUNT] = {
     [FAULT_OUT_OF_BOUNDS] = "out-of-bounds",
@@ -56,6 +58,48 @@ void faults_free(Faults *faults)
 {
     arena_free(&faults->arena);
     *faults = (Faults){0};
+}
+
+FaultSite fault_site(Arena *arena, const PtxModule *module, const PtxInstruction *instruction)
+{
+    return (FaultSite){
+        .ptx = ptx_instruction_location(module, instruction),
+        .source = ptx_source_location(module, instruction->loc),
+        .instruction = ptx_span_text(module, instruction->span, arena),
+    };
+}
+
+// NULL where a spec has no such type.
+static const Type *type_of_ptx(Arena *arena, PtxType type)
+{
+    const PtxTypeInfo *info = ptx_type_info(type);
+    if (info->kind == PTX_CLASS_SIGNED)
+        return type_find_builtin(arena_printf(arena, "i%u", info->bits));
+    if (info->kind == PTX_CLASS_BITS)
+        return type_find_builtin(arena_printf(arena, "u%u", info->bits));
+    return type == PTX_NO_TYPE ? NULL : type_find_builtin(info->name);
+}
+
+static const char *variable_name(Arena *arena, const PtxVariable *variable)
+{
+    if (string_starts_with(variable->name, "__local_depot"))
+        return "frame"; // all of a function's local variables together
+    const char *name = name_demangle(arena, variable->name).name;
+    if (!string_starts_with(variable->name, "_ZZ"))
+        return name;
+    // Declared within a function, whose signature would only be in the way.
+    const char *colon = strrchr(name, ':');
+    return colon ? colon + 1 : name;
+}
+
+Region fault_variable_region(Arena *arena, const PtxVariable *variable, uint64_t size,
+                             PtxType accessed_as)
+{
+    const Type *type = type_of_ptx(arena, variable->type == PTX_B8 ? accessed_as : variable->type);
+    if (!type || size % type->size != 0)
+        type = type_of_scalar(SCALAR_U8);
+    return (Region){.name = variable_name(arena, variable),
+                    .type = {type, {1, {size / type->size}}}};
 }
 
 FaultTarget fault_target(Arena *arena, const char *space, uint64_t address, uint32_t size,

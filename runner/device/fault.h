@@ -2,6 +2,7 @@
 #ifndef PTXRUN_DEVICE_FAULT_H
 #define PTXRUN_DEVICE_FAULT_H
 
+#include "ptx/body.h"
 #include "value/type.h"
 
 typedef enum FaultKind {
@@ -41,6 +42,14 @@ typedef struct Region {
     ArrayType type; // u8[size] where nothing better is known
     uint64_t address;
 } Region;
+
+// The site of an instruction, without a thread. Strings are the module's, or go into `arena`.
+FaultSite fault_site(Arena *arena, const PtxModule *module, const PtxInstruction *instruction);
+
+// A variable of `size` bytes at address 0, under its name in the source. Compilers declare arrays
+// as bytes, so those are given the type that they are `accessed_as`, which may be PTX_NO_TYPE.
+Region fault_variable_region(Arena *arena, const PtxVariable *variable, uint64_t size,
+                             PtxType accessed_as);
 
 // The memory that a faulty access touched.
 typedef struct FaultTarget {
