@@ -270,12 +270,12 @@ static const Type *dtype_of(const Type *type)
 
 static void format_shape(const Shape *shape, const Type *element, Text *out)
 {
+    unsigned rank = shape->rank + (dtype_of(element) != element);
     text_add_char(out, '(');
-    for (unsigned axis = 0; axis < shape->rank; axis++)
-        text_printf(out, "%" PRIu64 ",", shape->extents[axis]);
-    if (dtype_of(element) != element)
-        text_printf(out, "%zu,", element->leaf_count);
-    text_add_char(out, ')');
+    for (unsigned axis = 0; axis < rank; axis++)
+        text_printf(out, "%s%" PRIu64, axis ? ", " : "",
+                    axis < shape->rank ? shape->extents[axis] : element->leaf_count);
+    text_add(out, rank == 1 ? ",)" : ")");
 }
 
 // In ASCII, so that every version of the format can hold it.
@@ -333,7 +333,7 @@ void npy_format_header(const ArrayType *array, Text *out)
     format_descr(dtype_of(array->element), &text);
     text_add(&text, ", 'fortran_order': False, 'shape': ");
     format_shape(&array->shape, array->element, &text);
-    text_add(&text, "}");
+    text_add(&text, ", }");
 
     bool is_short = text.length + DATA_ALIGNMENT <= UINT16_MAX;
     size_t length_size = is_short ? 2 : 4;
