@@ -6,6 +6,7 @@
 
 #include "cuda/launch.h"
 #include "cuda/memory.h"
+#include "cuda/objects.h"
 #include "cuda/programs.h"
 #include "cuda/staging.h"
 #include "cuda/timing.h"
@@ -178,6 +179,8 @@ static const DeviceOps OPS = {
     .clear = gpu_clear,
     .allocate_staging = gpu_allocate_staging,
     .release_staging = gpu_release_staging,
+    .create_object = gpu_create_object,
+    .destroy_object = gpu_destroy_object,
     .launch = gpu_launch,
     .time = gpu_time,
     .usage = gpu_usage,

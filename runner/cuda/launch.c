@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <time.h>
 
+#include "cuda/objects.h"
 #include "cuda/outcome.h"
 
 enum { SHARED_WITHOUT_OPT_IN = 48 << 10, PORTABLE_CLUSTER = 8, WARP_SIZE = 32 };
@@ -204,7 +205,7 @@ bool flight_land(Flight *flight, bool queued, const LaunchOutput *output, Error 
     bool ended = report_end(flight, result, text_string(&assertions), output->faults, error);
     text_free(&assertions);
     free(flight->params);
-    return queued && collected && ended;
+    return queued && collected && ended && gpu_store_surfaces(flight->gpu, error);
 }
 
 bool gpu_launch(Device *device, const Launch *launch, const LaunchOutput *output, Error *error)

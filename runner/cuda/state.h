@@ -27,6 +27,7 @@ typedef struct Gpu {
     struct BlockPool *blocks;
     struct StagingPool *staging;
     struct ProgramPool *programs;
+    struct LiveObject *objects;
     struct Stopwatch *stopwatch; // NULL until a launch is timed
 } Gpu;
 
