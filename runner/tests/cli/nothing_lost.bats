@@ -1,0 +1,195 @@
+#!/usr/bin/env bats
+# Files are written whole or not at all and only where allowed, and any bytes stay text.
+# shellcheck disable=SC2016,SC2154 # `$` is meant for another reader; bats sets $stderr
+
+load helpers
+load harness
+
+# writing FILE PATH LINE...: outputs 1 MB of data to PATH.
+writing() {
+    passing "$1" '[buffers]' 'x = f32[512, 512]: rand()' '[output]' 'values = x' "file = '$2'" "${@:3}"
+}
+
+# As good as a full disk, and needs no privilege: no file may grow past $1 KiB.
+cramped() {
+    (ulimit -f "$1" && exec "$PTXRUN" "${@:2}") 2>&1 | cat >&2
+    return "${PIPESTATUS[0]}"
+}
+
+# Runs with a standard output whose reader has gone.
+into_closed_pipe() {
+    local pipe=$BATS_TEST_TMPDIR/pipe
+    [ -p "$pipe" ] || mkfifo "$pipe"
+    # shellcheck disable=SC2094 # the reader is there only so that opening does not wait
+    "$PTXRUN" "$@" 5<>"$pipe" >"$pipe" 5<&-
+}
+
+into_full_disk() {
+    "$PTXRUN" "$@" >/dev/full
+}
+
+without_stdout() {
+    "$PTXRUN" "$@" >&-
+}
+
+holds_only_old() {
+    folder_holds "${1%/*}" "${1##*/}" && [ "$(<"$1")" = old ]
+}
+
+@test "a full disk exits 4 and leaves the old file, in every format" {
+    for format in npy bin csv png; do
+        mkdir "$format"
+        echo old >"$format/x.$format"
+        writing a.ini "$format/x.$format"
+        exits 4 cramped 16 a.ini
+        stderr_has "cannot write '$format/x.$format'"
+        holds_only_old "$format/x.$format"
+    done
+    passing a.ini '[buffers]' 'x = f32[512, 512]'
+    exits 4 cramped 16 a.ini --save x=npy/x.npy
+    holds_only_old npy/x.npy
+}
+
+@test "a full disk leaves the old JUnit report and the old golden file" {
+    mkdir junit gold
+    echo old | tee junit/out.xml >gold/y.csv
+    passing a.ini
+    exits 4 cramped 0 test a.ini --junit junit/out.xml
+    holds_only_old junit/out.xml
+    launch_spec b.ini fill 'y, 1' '[expect y]' 'equals = file("gold/y.csv")'
+    exits 1 cramped 0 test b.ini --update
+    stderr_has 'cannot write'
+    holds_only_old gold/y.csv
+}
+
+@test "standard output that cannot be written exits 4, whatever writes to it" {
+    passing a.ini
+    saying say.ini 'hello\n'
+    passing table.ini '[output]' 'values = y'
+    local way command
+    for way in into_closed_pipe into_full_disk without_stdout; do
+        for command in say.ini table.ini 'a.ini --print y' 'a.ini --save y=-:npy' 'a.ini --json' \
+            'a.ini --dry-run' 'test a.ini' 'test a.ini --json' 'test a.ini --list' devices --help \
+            "inspect $HARNESS" "init $HARNESS fill"; do
+            # shellcheck disable=SC2086 # the words of a command
+            exits 4 "$way" $command
+            stderr_has 'cannot write'
+        done
+    done
+}
+
+is_writing_into() {
+    local link
+    for link in "/proc/$1/fd/"*; do
+        [[ $(readlink "$link") == "$2"/* && -s $link ]] && return
+    done
+    return 1
+}
+
+@test "a kill in the middle of a write leaves the old file" {
+    mkdir out
+    echo old >out/x.csv
+    passing a.ini '[buffers]' 'x = f64[2**24]: rand()' '[output]' 'values = x' 'file = out/x.csv'
+    for signal in TERM KILL; do
+        "$PTXRUN" a.ini 3>&- &
+        wait_until is_writing_into $! "$(realpath out)"
+        kill "-$signal" $!
+        wait $! || [ $? -gt 128 ]
+        [ "$(<out/x.csv)" = old ]
+        [ "$(ls out)" = x.csv ]
+    done
+}
+
+@test "no spec writes outside --out-dir" {
+    mkdir out outside
+    echo old >outside/x.npy
+    ln -s ../outside out/folder
+    ln -s ../outside/x.npy out/file.npy
+    ln -s ../outside/new.npy out/dangling.npy
+    local path
+    for path in ../outside/x.npy new/../../outside/x.npy "$PWD/outside/x.npy" folder/x.npy \
+        folder/new/x.npy file.npy dangling.npy ../out-side.npy; do
+        writing a.ini "$path"
+        ptxrun_exits 2 a.ini --out-dir out
+        stderr_has '--out-dir'
+        ptxrun_exits 1 test a.ini --out-dir out
+        holds_only_old outside/x.npy
+    done
+    folder_holds . a.ini out outside
+}
+
+@test "a hard link in --out-dir is replaced, not written through" {
+    mkdir out outside
+    echo old >outside/x.npy
+    ln outside/x.npy out/x.npy
+    writing a.ini x.npy
+    ptxrun_exits 0 a.ini --out-dir out
+    holds_only_old outside/x.npy
+}
+
+is_plain_text() {
+    iconv -f UTF-8 -t UTF-8 <<<"$1" >/dev/null && [[ $1 != *[$'\e\a\r']* ]]
+}
+
+@test "hostile names and output stay text in messages and JSON" {
+    local name=$'\e]0;title\a\377"\\.ini'
+    saying "$name" "$HOSTILE" '[expect-stdout]' 'equals = "calm"'
+    ptxrun_exits 1 "$name"
+    is_plain_text "$stderr"
+    stderr_has '\x1b]0;title\x07\xff'
+    ptxrun_exits 1 "$name" --json
+    is_plain_text "$output"
+    json_holds '.stdout | startswith("\u001b[2J\u0007\r<a b=\"c\">") and endswith("\\xff\\xc3\n")'
+    ptxrun_exits 1 test .
+    is_plain_text "$output"
+    ptxrun_exits 1 test . --json
+    json_holds '.cases[0].name == "\u001b]0;title\u0007\\xff\"\\.ini"'
+    launch_spec b.ini '"\033[2J"' y
+    ptxrun_exits 2 b.ini
+    is_plain_text "$stderr"
+    ptxrun_exits 2 $'--\e[2J'
+    is_plain_text "$stderr"
+}
+
+@test "a kernel's bytes reach a pipe as they are, and a terminal as text" {
+    saying a.ini "$HOSTILE"
+    cmp <("$PTXRUN" a.ini -q) <(printf '%b' "$HOSTILE")
+    on_terminal '"$PTXRUN" a.ini -q'
+    stdout_has '\x1b[2J\x07'
+    stdout_lacks $'\e'
+}
+
+@test "names stay text in CSV and SVG" {
+    need xmllint
+    passing a.ini '[output]' 'values = i, y[i] < 2 && max(i, 1)' 'file = a.svg' \
+        '[output]' 'values = i, max(y[i], 2)' 'file = a.csv'
+    ptxrun_exits 0 a.ini
+    [[ $(xmllint --xpath 'string(/)' a.svg) == *'y[i] < 2 && max(i, 1)'* ]]
+    [ "$(head -n 1 a.csv)" = 'i,"max(y[i], 2)"' ]
+}
+
+@test "paths may have spaces and non-ASCII letters" {
+    mkdir 'mes données'
+    cp "$HARNESS" 'mes données/noyau é.ptx'
+    printf '3\n3\n' >'mes données/значения 1.csv'
+    printf '%s\n' '[module]' 'file = "noyau é.ptx"' '[buffers]' 'y = i32[2]' '[launch]' \
+        'kernel = fill' 'grid = 1' 'block = 2' 'params = y, 3' '[expect y]' \
+        'equals = file("значения 1.csv")' '[output]' 'values = y' 'file = 結果 1.csv' \
+        >'mes données/été 1.ini'
+    ptxrun_exits 0 'mes données/été 1.ini' --out-dir 'résultat final' --save 'y=à part.npy'
+    stderr_has 'mes données/été 1.ini:10: ok'
+    [ -s 'résultat final/結果 1.csv' ]
+    [ -n "$(find . -name 'à part.npy')" ]
+    ptxrun_exits 0 test 'mes données'
+    stdout_has 'ok      mes données/été 1.ini'
+}
+
+@test "the locale changes nothing" {
+    need localedef
+    localedef -i tr_TR -f ISO-8859-9 "$PWD/tr_TR" 2>/dev/null || skip 'needs the locale sources'
+    [ "$(LOCPATH=$PWD LC_ALL=tr_TR env printf '%.1f' 1 2>/dev/null)" = 1,0 ]
+    passing a.ini '[buffers]' 'x = f32[2]: 1234.5*i' '[OUTPUT]' 'values = x' 'FILE = x.csv'
+    exits 0 env LOCPATH="$PWD" LC_ALL=tr_TR "$PTXRUN" a.ini --print x --timeout 30.5
+    stdout_is 0 1234.5
+    [ "$(tail -n 1 x.csv)" = 1234.5 ]
+}
