@@ -198,7 +198,7 @@ static const char *section_name(const Elf *elf, size_t index)
 static PtxSpace space_of(const Elf *elf, const Elf64_Sym *symbol)
 {
     const char *section = section_name(elf, symbol->st_shndx);
-    unsigned marked = symbol->st_other & SYMBOL_SPACE_MASK;
+    unsigned marked = symbol->st_shndx == SHN_UNDEF ? symbol->st_other & SYMBOL_SPACE_MASK : 0;
     if (string_equals(section, ".nv.constant3") || marked == SYMBOL_IN_CONST)
         return PTX_CONST;
     return string_starts_with(section, ".nv.global") || marked == SYMBOL_IN_GLOBAL ? PTX_GLOBAL

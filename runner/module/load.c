@@ -5,6 +5,7 @@
 
 #include "base/encoding.h"
 #include "base/file.h"
+#include "module/compile/compile.h"
 #include "module/cubin.h"
 #include "module/fatbin.h"
 #include "module/store.h"
@@ -80,6 +81,12 @@ static bool read_ptx(ProgramStore *store, ProgramFile *file, const char *name, T
     return true;
 }
 
+// For PTX that is no file of its own, so that its line numbers are not taken for the file's.
+static const char *inner_name(ProgramStore *store, const ProgramFile *file)
+{
+    return arena_printf(&store->arena, "%s(ptx)", file->path);
+}
+
 static bool read_fatbin(ProgramStore *store, ProgramFile *file, Error *error)
 {
     Unit *unit = &store->units[file->index];
@@ -88,9 +95,10 @@ static bool read_fatbin(ProgramStore *store, ProgramFile *file, Error *error)
         return false;
     if (!is_ptx)
         return cubin_read(file->path, &unit->unpacked, &unit->interface, error);
-    const char *name = arena_printf(&store->arena, "%s(ptx)", file->path);
-    bool parsed = read_ptx(store, file, name, &unit->unpacked, error);
-    file->differs_from_disk = false;
+    // The driver gets the fatbin, not the text as it is cleaned here.
+    bool differs = file->differs_from_disk;
+    bool parsed = read_ptx(store, file, inner_name(store, file), &unit->unpacked, error);
+    file->differs_from_disk = differs;
     return parsed;
 }
 
@@ -130,11 +138,16 @@ static bool read_contents(ProgramStore *store, ProgramFile *file, Error *error)
                      error);
 }
 
-static bool load_file(ProgramStore *store, ProgramFile *file, Error *error)
+static bool load_file(ProgramStore *store, Compiler *compiler, ProgramFile *file, Error *error)
 {
     Unit *unit = &store->units[file->index];
     if (!read_contents(store, file, error))
         return false;
+    if (file->is_compiled) {
+        file->differs_from_disk = true;
+        return compiler_run(compiler, file->path, &unit->contents, error) &&
+               read_ptx(store, file, inner_name(store, file), &unit->contents, error);
+    }
     file->kind = kind_of(file->path, &unit->contents);
     if (file->kind == FILE_CUBIN)
         return cubin_read(file->path, &unit->contents, &unit->interface, error);
@@ -143,23 +156,43 @@ static bool load_file(ProgramStore *store, ProgramFile *file, Error *error)
     return read_ptx(store, file, file->path, &unit->contents, error);
 }
 
+// Tells whether any of them is a source.
+static bool list_files(ProgramStore *store, const ProgramRequest *request)
+{
+    bool has_source = false;
+    store->units = ARENA_ARRAY(&store->arena, Unit, request->path_count);
+    for (size_t i = 0; i < request->path_count; i++) {
+        ProgramFile *file = LIST_ADD(&store->arena, &store->program.files);
+        file->path = arena_string(&store->arena, request->paths[i]);
+        file->index = (uint32_t)i;
+        file->is_compiled = path_has_extension(file->path, ".cu");
+        has_source |= file->is_compiled;
+    }
+    return has_source;
+}
+
 bool store_load_files(ProgramStore *store, const ProgramRequest *request, unsigned arch,
                       Error *error)
 {
-    (void)arch;
-    Program *program = &store->program;
-    store->units = ARENA_ARRAY(&store->arena, Unit, request->path_count);
-    for (size_t i = 0; i < request->path_count; i++) {
-        *LIST_ADD(&store->arena, &program->files) = (ProgramFile){
-            .path = arena_string(&store->arena, request->paths[i]), .index = (uint32_t)i};
+    Compiler *compiler = NULL;
+    if (list_files(store, request)) {
+        compiler = compiler_create(store, request, arch, error);
+        if (!compiler)
+            return false;
+    } else if (request->options && request->options[0]) {
+        return INVALID(error, NOWHERE,
+                       "`options` would do nothing, as it is for compiling .cu files and this "
+                       "module has none; name the source in `file`, or remove `options`");
     }
-    for (size_t i = 0; i < program->files.count; i++) {
-        ProgramFile *file = &program->files.items[i];
-        if (!load_file(store, file, error))
+    for (size_t i = 0; i < store->program.files.count; i++) {
+        ProgramFile *file = &store->program.files.items[i];
+        if (!load_file(store, compiler, file, error))
             return false;
         file->bytes = text_string(&store->units[i].contents);
         file->size = store->units[i].contents.length;
         file->arch = store->units[i].interface.arch;
     }
+    if (compiler)
+        compiler_finish(compiler);
     return true;
 }

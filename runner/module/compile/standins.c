@@ -1,0 +1,87 @@
+// NVRTC has the C library's device functions built in, but none of its headers, types or macros.
+#include "module/compile/headers.h"
+
+// The 64-bit types are `long long`, as in the toolkit's own headers under NVRTC.
+static const char INTEGERS[] =
+    "#pragma once\n"
+    "#define PTXRUN_INTEGERS \\\n"
+    "  typedef signed char int8_t; typedef unsigned char uint8_t; \\\n"
+    "  typedef short int16_t; typedef unsigned short uint16_t; \\\n"
+    "  typedef int int32_t; typedef unsigned uint32_t; \\\n"
+    "  typedef long long int64_t, intptr_t, intmax_t; \\\n"
+    "  typedef unsigned long long uint64_t, uintptr_t, uintmax_t;\n"
+    "PTXRUN_INTEGERS\n"
+    "namespace std { PTXRUN_INTEGERS }\n"
+    "#ifndef INT8_MAX\n"
+    "#define INT8_MAX 127\n#define INT8_MIN (-128)\n#define UINT8_MAX 255\n"
+    "#define INT16_MAX 32767\n#define INT16_MIN (-32768)\n#define UINT16_MAX 65535\n"
+    "#define INT32_MAX 2147483647\n#define INT32_MIN (-INT32_MAX - 1)\n"
+    "#define UINT32_MAX 4294967295U\n"
+    "#define INT64_MAX 9223372036854775807LL\n#define INT64_MIN (-INT64_MAX - 1)\n"
+    "#define UINT64_MAX 18446744073709551615ULL\n#define SIZE_MAX UINT64_MAX\n"
+    "#define INT32_C(x) x\n#define UINT32_C(x) x##U\n"
+    "#define INT64_C(x) x##LL\n#define UINT64_C(x) x##ULL\n"
+    "#endif\n";
+
+static const char FLOAT_LIMITS[] =
+    "#ifndef FLT_MAX\n"
+    "#define FLT_MAX 3.40282346638528859812e+38F\n#define FLT_MIN 1.17549435082228750797e-38F\n"
+    "#define FLT_EPSILON 1.1920928955078125e-7F\n#define FLT_MANT_DIG 24\n"
+    "#define DBL_MAX 1.79769313486231570815e+308\n#define DBL_MIN 2.22507385850720138309e-308\n"
+    "#define DBL_EPSILON 2.22044604925031308085e-16\n#define DBL_MANT_DIG 53\n"
+    "#endif\n";
+
+static const char IMPLICIT[] =
+    "#pragma once\n"
+    "#define CHAR_BIT 8\n#define SCHAR_MAX 127\n#define SCHAR_MIN (-128)\n#define UCHAR_MAX 255\n"
+    "#define SHRT_MAX 32767\n#define SHRT_MIN (-32768)\n#define USHRT_MAX 65535\n"
+    "#define INT_MAX 2147483647\n#define INT_MIN (-INT_MAX - 1)\n#define UINT_MAX 4294967295U\n"
+    "#define LONG_MAX 9223372036854775807L\n#define LONG_MIN (-LONG_MAX - 1)\n"
+    "#define ULONG_MAX 18446744073709551615UL\n"
+    "#define LLONG_MAX 9223372036854775807LL\n#define LLONG_MIN (-LLONG_MAX - 1)\n"
+    "#define ULLONG_MAX 18446744073709551615ULL\n"
+    "#define INFINITY __builtin_huge_valf()\n#define NAN __builtin_nanf(\"\")\n"
+    "#define HUGE_VALF __builtin_huge_valf()\n#define HUGE_VAL __builtin_huge_val()\n"
+    "#define M_E 2.7182818284590452354\n#define M_LOG2E 1.4426950408889634074\n"
+    "#define M_LOG10E 0.43429448190325182765\n#define M_LN2 0.69314718055994530942\n"
+    "#define M_LN10 2.30258509299404568402\n#define M_PI 3.14159265358979323846\n"
+    "#define M_PI_2 1.57079632679489661923\n#define M_PI_4 0.78539816339744830962\n"
+    "#define M_1_PI 0.31830988618379067154\n#define M_2_PI 0.63661977236758134308\n"
+    "#define M_2_SQRTPI 1.12837916709551257390\n#define M_SQRT2 1.41421356237309504880\n"
+    "#define M_SQRT1_2 0.70710678118654752440\n"
+    "typedef unsigned uint; typedef unsigned short ushort; typedef unsigned long ulong;\n";
+
+static const char STD_NAMES[] =
+    "namespace std {\n"
+    "using ::size_t; using ::ptrdiff_t; using ::printf; using ::malloc; using ::free;\n"
+    "using ::memcpy; using ::memset; using ::abs; using ::fabs; using ::sqrt; using ::cbrt;\n"
+    "using ::exp; using ::exp2; using ::expm1; using ::log; using ::log2; using ::log10;\n"
+    "using ::log1p; using ::pow; using ::sin; using ::cos; using ::tan; using ::asin;\n"
+    "using ::acos; using ::atan; using ::atan2; using ::sinh; using ::cosh; using ::tanh;\n"
+    "using ::erf; using ::erfc; using ::floor; using ::ceil; using ::round; using ::trunc;\n"
+    "using ::rint; using ::fmod; using ::fmin; using ::fmax; using ::fma; using ::hypot;\n"
+    "using ::copysign; using ::isnan; using ::isinf; using ::isfinite; using ::signbit;\n"
+    "}\n";
+
+static const struct {
+    const char *text;
+    const char *names[10];
+} STAND_INS[] = {
+    {IMPLICIT, {IMPLICIT_HEADER}},
+    {INTEGERS, {"stdint.h", "cstdint", "inttypes.h", "cinttypes"}},
+    {FLOAT_LIMITS, {"float.h", "cfloat"}},
+    {STD_NAMES, {"cmath", "cstdio", "cstdlib", "cstring", "cstddef"}},
+    {"\n",
+     {"math.h", "stdio.h", "stdlib.h", "string.h", "stddef.h", "stdbool.h", "assert.h", "cassert",
+      "limits.h", "climits"}},
+};
+
+void headers_list_stand_ins(Arena *arena, Words *names, Words *texts)
+{
+    for (size_t i = 0; i < COUNT_OF(STAND_INS); i++) {
+        for (size_t j = 0; j < COUNT_OF(STAND_INS[i].names) && STAND_INS[i].names[j]; j++) {
+            *LIST_ADD(arena, names) = STAND_INS[i].names[j];
+            *LIST_ADD(arena, texts) = STAND_INS[i].text;
+        }
+    }
+}
