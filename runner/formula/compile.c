@@ -1,0 +1,250 @@
+// Compiles literals and operators.
+#include "formula/build.h"
+#include "formula/template.h"
+
+Expr *compile_as(Compiler *compiler, const Node *node, NumberKind kind)
+{
+    return build_conversion(compiler, compile(compiler, node), kind);
+}
+
+Expr *compile_condition(Compiler *compiler, const Node *node)
+{
+    return build_truth(compiler, compile(compiler, node));
+}
+
+bool compile_constant(Compiler *compiler, const Expr *expr, Number *number)
+{
+    if (!expr)
+        return false;
+    if (expr->needs == 0)
+        return evaluate_number(&compiler->scope->evaluator, expr, number, compiler->error);
+    return REFUSE(compiler, expr->node, "'%s' must be known before the run, so it cannot use %s",
+                  compile_excerpt(compiler, expr->node).text,
+                  expr->needs & NEEDS_DEVICE    ? "a buffer's contents or address"
+                  : expr->needs & NEEDS_COUNTER ? "the variable of a [repeat]"
+                                                : "an index");
+}
+
+bool compile_count(Compiler *compiler, const Node *node, uint64_t *count)
+{
+    Number number;
+    if (!compile_constant(compiler, compile_as(compiler, node, NUMBER_INTEGER), &number))
+        return false;
+    if (number.integer < 0)
+        return REFUSE(compiler, node, "'%s' is %s, but it cannot be negative",
+                      compile_excerpt(compiler, node).text, number_format(number).text);
+    *count = (uint64_t)number.integer;
+    return true;
+}
+
+static bool compile_text_choice(Compiler *compiler, const Node *node, const char **text)
+{
+    const Node *then = node->children->next;
+    const char *texts[2] = {NULL, NULL};
+    if (!compile_descend(compiler, node))
+        return false;
+    bool ok = compile_text(compiler, then, &texts[1]) &&
+              (!texts[1] || compile_text(compiler, then->next, &texts[0]));
+    compiler->scope->depth--;
+    if (!ok || !texts[0])
+        return ok;
+    Number condition;
+    if (!compile_constant(compiler, compile_condition(compiler, node->children), &condition))
+        return false;
+    *text = texts[condition.integer != 0];
+    return true;
+}
+
+bool compile_text(Compiler *compiler, const Node *node, const char **text)
+{
+    *text = NULL;
+    if (node->kind == NODE_CHOICE)
+        return compile_text_choice(compiler, node, text);
+    if (node->kind == NODE_TEXT) {
+        TextSpan span = {compiler->source, node->start, node->end};
+        *text = template_expand(compiler->scope, span, compiler->error);
+        return *text != NULL;
+    }
+    if (node->kind != NODE_NAME || compile_is_local(compiler, node->name))
+        return true;
+    Binding binding = {0};
+    if (!compiler->scope->find(compiler->scope, node->name, &binding, compiler->error))
+        return compile_locate(compiler, node);
+    *text = binding.text;
+    return true;
+}
+
+static Expr *compile_negation(Compiler *compiler, const Node *node)
+{
+    Expr *operand = compile(compiler, node->children);
+    if (!operand)
+        return NULL;
+    // -0.0 - x is -x for every real, zeros included.
+    Expr *zero = operand->gives == NUMBER_REAL ? build_real(compiler, node, -0.0)
+                                               : build_integer(compiler, node, 0);
+    Expr *expr = build_binary(compiler, node, OP_SUBTRACT, zero, operand);
+    if (expr)
+        expr->hint = operand->hint;
+    return expr;
+}
+
+static Expr *compile_unary(Compiler *compiler, const Node *node)
+{
+    const Node *operand = node->children;
+    switch (node->op) {
+    case OP_SUBTRACT:
+        return compile_negation(compiler, node);
+    case OP_NOT:
+        return build_binary(compiler, node, OP_EQUAL, compile_condition(compiler, operand),
+                            build_integer(compiler, node, 0));
+    case OP_INVERT:
+        return build_binary(compiler, node, OP_SUBTRACT, build_integer(compiler, node, -1),
+                            compile_as(compiler, operand, NUMBER_INTEGER));
+    default:
+        return build_number(compiler, compile(compiler, operand));
+    }
+}
+
+// As a choice, which gives the short circuit.
+static Expr *compile_logic(Compiler *compiler, const Node *node)
+{
+    Expr *left = compile_condition(compiler, node->children);
+    Expr *right = left ? compile_condition(compiler, node->children->next) : NULL;
+    Expr *settled = build_integer(compiler, node, node->op == OP_OR);
+    return node->op == OP_OR ? build_choice(compiler, node, left, settled, right)
+                             : build_choice(compiler, node, left, right, settled);
+}
+
+static bool divides_integers(const Expr *expr)
+{
+    return expr->kind == EXPR_BINARY && expr->op == OP_DIVIDE &&
+           expr->operands[0]->kind == EXPR_TO_REAL && expr->operands[1]->kind == EXPR_TO_REAL;
+}
+
+// A C programmer means the integer quotient here, and would silently get another answer.
+static bool check_quotient(Compiler *compiler, const Expr *side, const Expr *other)
+{
+    if (!divides_integers(side) || other->gives != NUMBER_INTEGER)
+        return true;
+    return REFUSE(compiler, side->node,
+                  "'%s' is a real quotient, but is compared with an integer; write // for the "
+                  "integer quotient, or compare with a real such as 0.0",
+                  compile_excerpt(compiler, side->node).text);
+}
+
+static void warn_of_precedence(Compiler *compiler, const Node *node)
+{
+    const Node *right = node->children->next;
+    if ((node->op == OP_BIT_AND || node->op == OP_BIT_OR) && right->kind == NODE_BINARY &&
+        operator_compares(right->op) && !right->parenthesized &&
+        node->children->kind != NODE_BINARY)
+        notes_add(compiler->scope->notes, NOTE_WARNING, compiler->source->where,
+                  "in '%s' the comparison comes first, as in C; add brackets to say which you mean",
+                  compile_excerpt(compiler, node).text);
+}
+
+// 2 ** -1 is a real; whether 2 ** k is cannot be known before k is.
+static Expr *make_base_real_if_needed(Compiler *compiler, Expr *base, const Expr *exponent)
+{
+    const Expr *inner = exponent->operands[0];
+    bool is_negated = exponent->kind == EXPR_BINARY && exponent->op == OP_SUBTRACT &&
+                      inner->kind == EXPR_CONSTANT && inner->constant.integer == 0;
+    Number value = {0};
+    // If it fails here it fails again where it is used, unless that is in a branch never taken.
+    bool is_negative = exponent->needs == 0 && exponent->slots == 0 &&
+                       compile_constant(compiler, exponent, &value) && value.integer < 0;
+    return is_negated || is_negative ? build_conversion(compiler, base, NUMBER_REAL) : base;
+}
+
+static bool compile_text_comparison(Compiler *compiler, const Node *node, Expr **expr)
+{
+    const char *left = NULL;
+    const char *right = NULL;
+    if (!compile_text(compiler, node->children, &left) ||
+        (left && !compile_text(compiler, node->children->next, &right)))
+        return false;
+    if (right)
+        *expr = build_integer(compiler, node, string_equals(left, right) == (node->op == OP_EQUAL));
+    return true;
+}
+
+static Expr *compile_binary(Compiler *compiler, const Node *node)
+{
+    Operator op = node->op;
+    if (op == OP_AND || op == OP_OR)
+        return compile_logic(compiler, node);
+    bool tests_equality = op == OP_EQUAL || op == OP_NOT_EQUAL;
+    Expr *verdict = NULL;
+    if (tests_equality && (!compile_text_comparison(compiler, node, &verdict) || verdict))
+        return verdict;
+
+    Expr *left = compile(compiler, node->children);
+    Expr *right = left ? compile(compiler, node->children->next) : NULL;
+    if (!right)
+        return NULL;
+    if (tests_equality &&
+        !(check_quotient(compiler, left, right) && check_quotient(compiler, right, left)))
+        return NULL;
+    if (op == OP_POWER)
+        left = make_base_real_if_needed(compiler, left, right);
+    warn_of_precedence(compiler, node);
+    return build_binary(compiler, node, op, left, right);
+}
+
+static Expr *compile_choice(Compiler *compiler, const Node *node)
+{
+    const Node *branch = node->children->next;
+    Expr *condition = compile_condition(compiler, node->children);
+    Expr *then = condition ? compile(compiler, branch) : NULL;
+    Expr *otherwise = then ? compile(compiler, branch->next) : NULL;
+    return build_choice(compiler, node, condition, then, otherwise);
+}
+
+static Expr *compile_real(Compiler *compiler, const Node *node)
+{
+    Expr *expr = build_real(compiler, node, node->real);
+    if (node->kind == NODE_FLOAT)
+        expr->hint.type = type_of_scalar(SCALAR_F32);
+    return expr;
+}
+
+static Expr *compile_node(Compiler *compiler, const Node *node)
+{
+    switch (node->kind) {
+    case NODE_INTEGER:
+        return build_integer(compiler, node, node->integer);
+    case NODE_REAL:
+    case NODE_FLOAT:
+        return compile_real(compiler, node);
+    case NODE_NAME:
+        return compile_name(compiler, node);
+    case NODE_UNARY:
+        return compile_unary(compiler, node);
+    case NODE_BINARY:
+        return compile_binary(compiler, node);
+    case NODE_CHOICE:
+        return compile_choice(compiler, node);
+    case NODE_CALL:
+        return compile_call(compiler, node);
+    case NODE_INDEX:
+    case NODE_MEMBER:
+        return compile_read(compiler, node);
+    case NODE_ADDRESS:
+        return compile_address(compiler, node, node->children);
+    default:
+        return compile_error(compiler, node, "expected a number, found %s '%s'",
+                             node->kind == NODE_TEXT     ? "the text"
+                             : node->kind == NODE_BRACES ? "the struct"
+                                                         : "the array",
+                             compile_excerpt(compiler, node).text);
+    }
+}
+
+Expr *compile(Compiler *compiler, const Node *node)
+{
+    if (!compile_descend(compiler, node))
+        return NULL;
+    Expr *expr = compile_node(compiler, node);
+    compiler->scope->depth--;
+    return expr;
+}

@@ -1,0 +1,86 @@
+// A whole value: its type, and where its elements come from. The one grammar of buffers, constants,
+// params and expectations. Its type is settled first and its elements later, because buffers may
+// name each other.
+#ifndef PTXRUN_FORMULA_CONTENTS_H
+#define PTXRUN_FORMULA_CONTENTS_H
+
+#include "formula/compile.h"
+#include "formula/template.h"
+#include "value/datafile.h"
+
+// What is known of where a value goes.
+typedef struct Place {
+    ArrayType type; // a NULL element where the value must state its type
+    // The type is only PTX's: a value may state its own, and .uN takes signed numbers.
+    bool is_declared;
+    bool is_expected; // a real may round to infinity
+    bool defers_file; // a file may be missing until the run (--update)
+    Setting setting;  // but for the shape
+} Place;
+
+typedef enum ContentsKind {
+    CONTENTS_ZERO,
+    CONTENTS_UNDEF,
+    CONTENTS_FORMULA,
+    CONTENTS_LIST,
+    CONTENTS_FILE,
+} ContentsKind;
+
+// An element of a list that is not known while planning.
+typedef struct LateItem {
+    uint64_t index;
+    Expr **leaves;
+} LateItem;
+
+// The arguments of file(...) or bits(...).
+typedef struct FileCall {
+    Template path;
+    const char *format;
+    bool reinterpret;
+} FileCall;
+
+typedef struct Contents {
+    ContentsKind kind;
+    ArrayType type;   // a NULL element where neither value nor place has one
+    bool states_type; // the type is the value's own, not the place's
+    Place place;
+    const Source *source;
+    const Node *node;
+    const Node *body; // after the colon
+
+    unsigned needs;
+    bool is_costly;
+    ArrayList reads;
+
+    Expr **leaves;        // CONTENTS_FORMULA
+    unsigned char *bytes; // CONTENTS_LIST
+    LIST(LateItem) late_items;
+    FileCall call; // CONTENTS_FILE
+    const char *folder;
+    DataFile *file; // NULL until the run where it is deferred, or its path has a counter
+} Contents;
+
+// Settles the type. Whatever the outcome, `contents_close` must follow.
+bool contents_declare(Scope *scope, const Source *source, const Node *node, Place place,
+                      Contents *contents, Error *error);
+// Compiles the elements. The contents must have a type, and must not move afterwards.
+bool contents_compile(Scope *scope, Contents *contents, Error *error);
+void contents_close(Contents *contents);
+
+bool node_is_file_call(const Node *node);
+bool compile_file_call(Compiler *compiler, const Node *node, FileCall *call);
+// The path that `contents` reads in this round.
+const char *contents_path(const Contents *contents, const uint64_t *counters, Arena *arena);
+// For contents whose `file` is NULL.
+DataFile *contents_open(const Contents *contents, const char *path, Error *error);
+
+// Writes the span's elements to `out`. `file` is that of CONTENTS_FILE. Thread-safe.
+bool contents_produce(const Contents *contents, DataFile *file, Evaluator *evaluator, Span span,
+                      void *out, Error *error);
+
+static inline Location contents_location(const Contents *contents)
+{
+    return source_location(contents->source, contents->node->start);
+}
+
+#endif

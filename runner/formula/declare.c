@@ -1,0 +1,340 @@
+// Settles the type of a value, from what it states and what its place says.
+#include <inttypes.h>
+
+#include "base/file.h"
+#include "formula/contents.h"
+
+typedef struct Declaration {
+    Compiler compiler;
+    Contents *contents;
+    bool has_shape; // false for TYPE[], and while no type is known
+} Declaration;
+
+bool node_is_file_call(const Node *node)
+{
+    return node->kind == NODE_CALL &&
+           (string_equals(node->name, "file") || string_equals(node->name, "bits"));
+}
+
+static bool compile_path(Compiler *compiler, const Node *node, Template *path)
+{
+    if (node->kind == NODE_TEXT)
+        return template_compile(compiler->scope,
+                                (TextSpan){compiler->source, node->start, node->end}, path,
+                                compiler->error);
+    TemplatePart *part = LIST_ADD(compiler->arena, path);
+    return compile_text(compiler, node, &part->text) &&
+           (part->text || REFUSE(compiler, node, "a path goes in quotes, as in file(\"x.npy\")"));
+}
+
+bool compile_file_call(Compiler *compiler, const Node *node, FileCall *call)
+{
+    size_t count = node_child_count(node);
+    if (count < 1 || count > 2)
+        return REFUSE(compiler, node, "write %s(\"PATH\") or %s(\"PATH\", \"FORMAT\")", node->name,
+                      node->name);
+    *call = (FileCall){.reinterpret = string_equals(node->name, "bits")};
+    const Node *format = node->children->next;
+    if (!compile_path(compiler, node->children, &call->path) ||
+        (format && !compile_text(compiler, format, &call->format)))
+        return false;
+    if (format && !call->format)
+        return REFUSE(compiler, format, "a format goes in quotes: \"npy\", \"bin\" or \"csv\"");
+    if (call->path.count > 1 || !string_equals(call->path.items[0].text, "-"))
+        return true;
+    if (compiler->scope->stdin_taken)
+        return REFUSE(compiler, node, "standard input can be read only once; put this in a file");
+    compiler->scope->stdin_taken = true;
+    return true;
+}
+
+const char *contents_path(const Contents *contents, const uint64_t *counters, Arena *arena)
+{
+    const char *path = template_render(&contents->call.path, counters, arena);
+    return string_equals(path, "-") ? path : path_join(arena, contents->folder, path);
+}
+
+static DataFile *open_file(const Contents *contents, const char *path, bool has_shape, Error *error)
+{
+    DataRequest request = {.path = path,
+                           .format = contents->call.format,
+                           .element = contents->type.element,
+                           .shape = has_shape ? &contents->type.shape : NULL,
+                           .reinterpret = contents->call.reinterpret};
+    DataFile *file = datafile_open(&request, error);
+    if (!file)
+        error_locate(error, contents_location(contents));
+    return file;
+}
+
+DataFile *contents_open(const Contents *contents, const char *path, Error *error)
+{
+    return open_file(contents, path, true, error);
+}
+
+void contents_close(Contents *contents)
+{
+    if (contents->file)
+        datafile_close(contents->file);
+    contents->file = NULL;
+}
+
+static bool declare_file(Declaration *declaration)
+{
+    Compiler *compiler = &declaration->compiler;
+    Contents *contents = declaration->contents;
+    if (!compile_file_call(compiler, contents->body, &contents->call))
+        return false;
+    bool changes = contents->call.path.count > 1;
+    if (declaration->has_shape && (changes || contents->place.defers_file))
+        return true;
+    if (changes)
+        return REFUSE(compiler, contents->body,
+                      "a file that changes with the [repeat] needs a stated type and count, as in "
+                      "f32[n]: file(...)");
+    contents->file = open_file(contents, contents_path(contents, NULL, compiler->arena),
+                               declaration->has_shape, compiler->error);
+    if (contents->file && !declaration->has_shape) {
+        contents->type = *datafile_type(contents->file);
+        contents->states_type = true;
+    }
+    return contents->file != NULL;
+}
+
+// Goes by the first item at each level; compiling the list checks the others.
+static bool measure_list(Compiler *compiler, const Node *list, Shape *shape)
+{
+    *shape = (Shape){0};
+    for (const Node *node = list; node && node->kind == NODE_LIST; node = node->children) {
+        if (shape->rank == MAX_RANK)
+            return REFUSE(compiler, node, "a list nests at most %d deep", MAX_RANK);
+        shape->extents[shape->rank++] = node_child_count(node);
+    }
+    return true;
+}
+
+static bool check_rectangular(Compiler *compiler, const Node *node, const Shape *shape,
+                              unsigned axis)
+{
+    if ((node->kind == NODE_LIST) != (axis < shape->rank) ||
+        (axis < shape->rank && node_child_count(node) != shape->extents[axis]))
+        return REFUSE(compiler, node, "the rows of a nested list must all be as long as the first");
+    for (const Node *child = node->children; axis < shape->rank && child; child = child->next) {
+        if (!check_rectangular(compiler, child, shape, axis + 1))
+            return false;
+    }
+    return true;
+}
+
+static bool shapes_agree(const Shape *a, const Shape *b)
+{
+    if (a->rank < 2 || b->rank < 2)
+        return shape_count(a) == shape_count(b);
+    for (unsigned axis = 0; a->rank == b->rank && axis < a->rank; axis++) {
+        if (a->extents[axis] != b->extents[axis])
+            return false;
+    }
+    return a->rank == b->rank;
+}
+
+static const char *type_text(Compiler *compiler, ArrayType type)
+{
+    Text text = {0};
+    array_format_type(&type, &text);
+    return text_finish(&text, compiler->arena);
+}
+
+static bool declare_list(Declaration *declaration)
+{
+    Compiler *compiler = &declaration->compiler;
+    ArrayType *type = &declaration->contents->type;
+    const Node *list = declaration->contents->body;
+    Shape shape;
+    if (!measure_list(compiler, list, &shape) || !check_rectangular(compiler, list, &shape, 0))
+        return false;
+    if (!declaration->has_shape)
+        type->shape = shape;
+    if (shapes_agree(&shape, &type->shape))
+        return true;
+    compile_error(compiler, list, "this list makes a %s, but a %s is needed",
+                  type_text(compiler, (ArrayType){type->element, shape}),
+                  type_text(compiler, *type));
+    error_append(compiler->error, "; give %" PRIu64 " value%s%s", shape_count(&type->shape),
+                 plural(shape_count(&type->shape)),
+                 type_is_scalar(type->element) ? "" : ", each in { }");
+    return false;
+}
+
+static bool is_type_with_extents(Compiler *compiler, const Node *node, bool *answer)
+{
+    const Node *name = node->kind == NODE_INDEX ? node->children : node;
+    Binding binding = {0};
+    const Type *type = NULL;
+    *answer = false;
+    if (name == node || name->kind != NODE_NAME)
+        return true;
+    if (!compiler->scope->find_type(compiler->scope, name->name, &type, compiler->error))
+        return compile_locate(compiler, name);
+    // A buffer called `half` may well be declared as half[n].
+    if (!(type && compiler->setting.is_first_fill) &&
+        !compiler->scope->find(compiler->scope, name->name, &binding, compiler->error))
+        return compile_locate(compiler, name);
+    *answer = !binding.array &&
+              (type || binding.text || (compiler->setting.is_first_fill && !binding.kind));
+    return true;
+}
+
+// TYPE[...], or before a colon also a bare TYPE.
+static bool declare_stated(Declaration *declaration, const Node *node)
+{
+    Compiler *compiler = &declaration->compiler;
+    Contents *contents = declaration->contents;
+    const Node *name = node->kind == NODE_INDEX ? node->children : node;
+    if (name->kind == NODE_INDEX)
+        return REFUSE(compiler, node, "extents go between one pair of brackets, as in f32[4, 4]");
+    if (name->kind != NODE_NAME)
+        return REFUSE(compiler, node, "expected a type before the ':', as in f32[n]: CONTENTS");
+    contents->type = (ArrayType){.element = compile_type(compiler, name)};
+    contents->states_type = true;
+    declaration->has_shape = name == node || name->next;
+    return contents->type.element &&
+           (name == node ||
+            compile_shape(compiler, name->next, contents->type.element, &contents->type.shape));
+}
+
+// PTX declares an int as .u32. A negative value shows which it is, for whatever reads it back.
+static bool settle_sign(Declaration *declaration, const Expr *expr)
+{
+    const Type **type = &declaration->contents->type.element;
+    Number value = {0};
+    if (!*type || expr->needs != 0 || expr->gives != NUMBER_INTEGER)
+        return true;
+    if (!compile_constant(&declaration->compiler, expr, &value))
+        return false;
+    Scalar scalar = (*type)->leaves[0].scalar;
+    // Each signed type stands just before its unsigned one.
+    if (value.integer < 0 && scalar <= SCALAR_U64 && !scalar_info(scalar)->is_signed)
+        *type = type_of_scalar(scalar - 1);
+    return true;
+}
+
+// What a lone formula says of its type; the place's stays unless the formula insists.
+static bool declare_scalar(Declaration *declaration)
+{
+    Compiler *compiler = &declaration->compiler;
+    Contents *contents = declaration->contents;
+    const Node *body = contents->body;
+    TypeHint hint = {0};
+    if (contents->place.is_expected)
+        compiler->setting.shape = &contents->type.shape;
+    bool is_address = body->kind == NODE_NAME && compiler->setting.is_param;
+    if (!is_address && !compile_element_type(compiler, body, &hint.type))
+        return false;
+    hint.insists = hint.type && !type_is_scalar(hint.type);
+    if (!hint.type) {
+        const Expr *expr = compile(compiler, body);
+        if (!expr || !settle_sign(declaration, expr))
+            return false;
+        hint = expr->gives == NUMBER_ADDRESS ? (TypeHint){type_of_scalar(SCALAR_PTR), true}
+                                             : expr->hint;
+    }
+    if (hint.type && (hint.insists || !contents->type.element)) {
+        contents->type = (ArrayType){.element = hint.type};
+        contents->states_type = true;
+    }
+    return true;
+}
+
+static bool declare_formula(Declaration *declaration)
+{
+    Compiler *compiler = &declaration->compiler;
+    Contents *contents = declaration->contents;
+    const Node *body = contents->body;
+    bool is_settled =
+        contents->states_type || !contents->place.is_declared || contents->type.shape.rank > 0;
+    if (declaration->has_shape && is_settled)
+        return true;
+
+    Array *array = NULL;
+    if (!compiler->setting.is_param && !compile_find_array(compiler, body, &array))
+        return false;
+    if (contents->states_type && !array)
+        return REFUSE(compiler, contents->node,
+                      "[] takes its count from a list, a file or a buffer; state the count, as in "
+                      "%s[n]",
+                      contents->type.element->name);
+    if (array) {
+        contents->type.element =
+            contents->states_type ? contents->type.element : array->type.element;
+        contents->type.shape = array->type.shape;
+        contents->states_type = true;
+        return true;
+    }
+    if (body->kind != NODE_BRACES)
+        return declare_scalar(declaration);
+    if (!body->name)
+        return true;
+    contents->type = (ArrayType){.element = compile_type(compiler, body)};
+    contents->states_type = true;
+    return contents->type.element != NULL;
+}
+
+static bool declare_body(Declaration *declaration)
+{
+    Contents *contents = declaration->contents;
+    const Node *body = contents->body;
+    if (body && node_is_file_call(body)) {
+        contents->kind = CONTENTS_FILE;
+        return declare_file(declaration);
+    }
+    if (body && body->kind == NODE_LIST) {
+        contents->kind = CONTENTS_LIST;
+        return !contents->type.element || declare_list(declaration);
+    }
+    if (body && !(body->kind == NODE_NAME && string_equals(body->name, "undef"))) {
+        contents->kind = CONTENTS_FORMULA;
+        return declare_formula(declaration);
+    }
+    contents->kind = body ? CONTENTS_UNDEF : CONTENTS_ZERO;
+    return declaration->has_shape || !contents->states_type ||
+           REFUSE(&declaration->compiler, contents->node,
+                  "[] has nothing to take its count from; state it, as in %s[n]",
+                  contents->type.element->name);
+}
+
+// A buffer keeps its type, whatever is written to it or compared with it.
+static bool check_fixed_type(Declaration *declaration)
+{
+    Compiler *compiler = &declaration->compiler;
+    Contents *contents = declaration->contents;
+    const ArrayType *fixed = &contents->place.type;
+    if (!fixed->element || contents->place.is_declared ||
+        (contents->type.element == fixed->element &&
+         shapes_agree(&contents->type.shape, &fixed->shape)))
+        return true;
+    return REFUSE(compiler, contents->node, "this is a %s, but a %s is needed; leave the type out",
+                  type_text(compiler, contents->type), type_text(compiler, *fixed));
+}
+
+bool contents_declare(Scope *scope, const Source *source, const Node *node, Place place,
+                      Contents *contents, Error *error)
+{
+    *contents = (Contents){.type = place.type,
+                           .place = place,
+                           .source = source,
+                           .node = node,
+                           .body = node,
+                           .folder = scope->folder};
+    Declaration declaration = {compiler_start(scope, source, place.setting, error), contents,
+                               .has_shape = place.type.element != NULL};
+    bool is_filled = node->kind == NODE_FILLED;
+    bool is_bare_type = false;
+    if (!is_filled && !is_type_with_extents(&declaration.compiler, node, &is_bare_type))
+        return false;
+    if (is_filled || is_bare_type) {
+        contents->body = is_filled ? node->children->next : NULL;
+        if (!declare_stated(&declaration, is_filled ? node->children : node))
+            return false;
+    }
+    return declare_body(&declaration) && check_fixed_type(&declaration);
+}
