@@ -10,13 +10,56 @@ import tempfile
 from pathlib import Path
 
 RECORD = Path(__file__).resolve().parent.parent / "runner/tests/data/layouts.txt"
-STEMS = "char uchar short ushort int uint long ulong longlong ulonglong float double".split()
-BUILTINS = [f"{stem}{lanes}" for stem in STEMS for lanes in (1, 2, 3, 4)] + (
-    "char,unsigned char,short,int,unsigned,long,long long,unsigned long long,size_t,int16_t,"
-    "float,double,bool,half,__half,half2,__nv_bfloat16,__nv_bfloat162,__nv_fp8_e4m3,"
-    "__nv_fp8_e5m2,cuComplex,cuDoubleComplex,double4_16a,double4_32a,ulong4_32a"
-).split(",")
-HEADERS = "cstddef cstdint cstdio cuComplex.h cuda_bf16.h cuda_fp16.h cuda_fp8.h".split()
+STEMS = [
+    "char",
+    "uchar",
+    "short",
+    "ushort",
+    "int",
+    "uint",
+    "long",
+    "ulong",
+    "longlong",
+    "ulonglong",
+    "float",
+    "double",
+]
+BUILTINS = [f"{stem}{lanes}" for stem in STEMS for lanes in (1, 2, 3, 4)] + [
+    "char",
+    "unsigned char",
+    "short",
+    "int",
+    "unsigned",
+    "long",
+    "long long",
+    "unsigned long long",
+    "size_t",
+    "int16_t",
+    "float",
+    "double",
+    "bool",
+    "half",
+    "__half",
+    "half2",
+    "__nv_bfloat16",
+    "__nv_bfloat162",
+    "__nv_fp8_e4m3",
+    "__nv_fp8_e5m2",
+    "cuComplex",
+    "cuDoubleComplex",
+    "double4_16a",
+    "double4_32a",
+    "ulong4_32a",
+]
+HEADERS = [
+    "cstddef",
+    "cstdint",
+    "cstdio",
+    "cuComplex.h",
+    "cuda_bf16.h",
+    "cuda_fp16.h",
+    "cuda_fp8.h",
+]
 
 
 def program() -> str:

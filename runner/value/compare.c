@@ -25,6 +25,28 @@ VECTORIZED static bool all_near(const double *got, const double *want, size_t co
     return suspects == 0;
 }
 
+// The power of two at or below a magnitude.
+static inline double binade(double value)
+{
+    uint64_t bits = 0;
+    memcpy(&bits, &value, sizeof bits);
+    bits &= (uint64_t)0x7FF << 52;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
+// No step between two numbers is smaller than that at the lesser, so this errs only toward false.
+// `share` is at most 1, which keeps the two on one side of zero.
+VECTORIZED static bool all_within_steps(const double *got, const double *want, size_t count,
+                                        double share)
+{
+    int64_t suspects = 0;
+    for (size_t i = 0; i < count; i++)
+        suspects += !(is_near(got[i], want[i], share * binade(got[i]), 0) &
+                      is_near(got[i], want[i], share * binade(want[i]), 0));
+    return suspects == 0;
+}
+
 static bool run_surely_agrees(const Type *type, const char *got, const char *want, size_t count,
                               const Tolerance *tolerance)
 {
@@ -39,7 +61,9 @@ static bool run_surely_agrees(const Type *type, const char *got, const char *wan
         double want_reals[RUN];
         scalar_load_reals(leaf->scalar, got + leaf->offset, type->size, count, got_reals);
         scalar_load_reals(leaf->scalar, want + leaf->offset, type->size, count, want_reals);
-        if (!all_near(got_reals, want_reals, count, tolerance->atol, tolerance->rtol))
+        double share = fmin((double)tolerance->ulp * scalar_info(leaf->scalar)->epsilon, 1);
+        if (!all_near(got_reals, want_reals, count, tolerance->atol, tolerance->rtol) &&
+            !all_within_steps(got_reals, want_reals, count, share))
             return false;
     }
     return true;

@@ -196,8 +196,24 @@ bool cell_is_number(Span cell)
     return cell_to_number(cell, '.', &number) || cell_to_number(cell, ',', &number);
 }
 
+// "about 1.5", but not "Column 1".
+static bool ends_in_fraction(Span cell)
+{
+    const char *space = memrchr(cell.start, ' ', span_length(cell));
+    Span last = {space ? space + 1 : cell.start, cell.end};
+    return cell_is_number(last) && (memchr(last.start, '.', span_length(last)) ||
+                                    memchr(last.start, ',', span_length(last)));
+}
+
+static bool is_full_width_digit(const char *at, const char *end)
+{
+    return end - at >= 3 && memcmp(at, "\uFF10", 3) >= 0 && memcmp(at, "\uFF19", 3) <= 0;
+}
+
 bool cell_resembles_number(Span cell)
 {
+    if (cell_is_number(cell) || ends_in_fraction(cell))
+        return true;
     for (size_t i = 0; i < COUNT_OF(MISSING_VALUES); i++) {
         if (is_word(cell, MISSING_VALUES[i]))
             return true;
@@ -208,8 +224,8 @@ bool cell_resembles_number(Span cell)
         bool is_letter = isalpha((unsigned char)*at);
         // A name starts with a letter, and "2*x" is a formula.
         if ((is_letter && digits == 0) || *at == '*')
-            return cell_is_number(cell);
-        digits += is_digit(*at);
+            return false;
+        digits += is_digit(*at) || is_full_width_digit(at, cell.end);
         letters += is_letter;
     }
     return digits > 0 && letters < 4;

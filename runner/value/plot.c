@@ -98,11 +98,31 @@ static void place_linear_ticks(Scale *scale)
         add_tick(scale, (double)i * step, digits);
 }
 
-static void place_log_ticks(Scale *scale)
+static void add_margins(Scale *scale)
 {
-    double margin = fmax((scale->high - scale->low) / 25, 0.05);
+    double margin = scale->high > scale->low ? (scale->high - scale->low) / 25 : 1;
     scale->low -= margin;
     scale->high += margin;
+}
+
+// One that would run into an earlier one is left out.
+static void place_marks(Scale *scale)
+{
+    add_margins(scale);
+    for (size_t i = 0; i < scale->axis->marks.count; i++) {
+        double value = scale->axis->marks.items[i];
+        bool has_room = true;
+        for (const Tick *tick = scale->ticks; tick < scale->ticks + scale->tick_count; tick++)
+            has_room &= fabs(pixel(scale, value) - pixel(scale, tick->value)) >
+                        (double)(strlen(tick->text) + 1) * CHARACTER;
+        if (has_room)
+            add_tick(scale, value, 12);
+    }
+}
+
+static void place_log_ticks(Scale *scale)
+{
+    add_margins(scale);
     static const double WITHIN_DECADE[] = {1, 2, 5};
     double decades = scale->high - scale->low;
     int step = (int)ceil(decades / MOST_LOG_TICKS);
@@ -127,6 +147,8 @@ static void place_ticks(Scale *scale)
         scale->high = (double)names - 0.5;
         for (size_t i = 0; i < names; i += (names + MOST_TICKS - 1) / MOST_TICKS)
             add_tick(scale, (double)i, 0);
+    } else if (scale->axis->marks.count > 0) {
+        place_marks(scale);
     } else if (scale->axis->logarithmic) {
         place_log_ticks(scale);
     } else {

@@ -21,6 +21,7 @@ typedef struct PlotAxis {
     const char *label; // with the unit
     bool logarithmic;
     bool from_zero;
+    LIST(double) marks; // if there are any, the ticks stand at these rather than at round numbers
     // Where there are names, they stand at 0, 1, 2, ... in place of numbers.
     LIST(const char *) names;
 } PlotAxis;

@@ -8,15 +8,15 @@
 
 #define SIGNED(name, size, highest)                                                                \
     {                                                                                              \
-        name, size, false, true, -(Integer)(highest)-1, highest, 0                                 \
+        name, size, false, true, -(Integer)(highest)-1, highest, 0, 0                              \
     }
 #define UNSIGNED(name, size, highest)                                                              \
     {                                                                                              \
-        name, size, false, false, 0, highest, 0                                                    \
+        name, size, false, false, 0, highest, 0, 0                                                 \
     }
-#define REAL(name, size, overflow)                                                                 \
+#define REAL(name, size, overflow, epsilon)                                                        \
     {                                                                                              \
-        name, size, true, true, 0, 0, overflow                                                     \
+        name, size, true, true, 0, 0, overflow, epsilon                                            \
     }
 
 static const ScalarInfo SCALARS[SCALAR_COUNT] = {
@@ -28,13 +28,13 @@ static const ScalarInfo SCALARS[SCALAR_COUNT] = {
     [SCALAR_U32] = UNSIGNED("u32", 4, UINT32_MAX),
     [SCALAR_I64] = SIGNED("i64", 8, INT64_MAX),
     [SCALAR_U64] = UNSIGNED("u64", 8, UINT64_MAX),
-    [SCALAR_F16] = REAL("f16", 2, 65520),
-    [SCALAR_BF16] = REAL("bf16", 2, 0x1.FFp127),
-    [SCALAR_F32] = REAL("f32", 4, 0x1.FFFFFFp127),
-    [SCALAR_F64] = REAL("f64", 8, INFINITY),
+    [SCALAR_F16] = REAL("f16", 2, 65520, 0x1p-10),
+    [SCALAR_BF16] = REAL("bf16", 2, 0x1.FFp127, 0x1p-7),
+    [SCALAR_F32] = REAL("f32", 4, 0x1.FFFFFFp127, 0x1p-23),
+    [SCALAR_F64] = REAL("f64", 8, INFINITY, 0x1p-52),
     // The tie at 464 rounds down, to the even 448.
-    [SCALAR_E4M3] = REAL("e4m3", 1, 0x1.D000000000001p8),
-    [SCALAR_E5M2] = REAL("e5m2", 1, 61440),
+    [SCALAR_E4M3] = REAL("e4m3", 1, 0x1.D000000000001p8, 0x1p-3),
+    [SCALAR_E5M2] = REAL("e5m2", 1, 61440, 0x1p-2),
     [SCALAR_BOOL] = UNSIGNED("bool", 1, 1),
     [SCALAR_PTR] = UNSIGNED("ptr", 8, UINT64_MAX),
 };
@@ -126,16 +126,16 @@ static inline int64_t shorten(Narrow narrow, double value)
     return pick(magnitude > DOUBLE_INFINITY, narrow.sign - 1, pattern);
 }
 
-// Runs `statement` for each i with `at` as the element's offset. Adjacent elements get a loop of
+// Runs a statement for each i with `at` as the element's offset. Adjacent elements get a loop of
 // their own, as only a constant stride vectorises.
-#define EACH_ELEMENT(Element, statement)                                                           \
+#define EACH_ELEMENT(Element, ...)                                                                 \
     do {                                                                                           \
         if (stride == sizeof(Element)) {                                                           \
             for (size_t i = 0, at = 0; i < count; i++, at += sizeof(Element))                      \
-                statement                                                                          \
+                __VA_ARGS__                                                                        \
         } else {                                                                                   \
             for (size_t i = 0, at = 0; i < count; i++, at += stride)                               \
-                statement                                                                          \
+                __VA_ARGS__                                                                        \
         }                                                                                          \
     } while (0)
 
@@ -251,6 +251,11 @@ Integer scalar_integer(Scalar scalar, const void *element)
 
 double scalar_real(Scalar scalar, const void *element)
 {
+    if (scalar == SCALAR_F32) {
+        float single = 0;
+        memcpy(&single, element, sizeof single);
+        return single;
+    }
     double value = 0;
     scalar_load_reals(scalar, element, 0, 1, &value);
     return value;

@@ -37,6 +37,7 @@ typedef struct ScalarInfo {
     Integer lowest; // of an integer type, bool or ptr
     Integer highest;
     double overflow; // of a real type: the least magnitude that rounds past its largest number
+    double epsilon;  // of a real type: the step from 1 to the next number
 } ScalarInfo;
 
 const ScalarInfo *scalar_info(Scalar scalar);

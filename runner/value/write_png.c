@@ -60,7 +60,7 @@ static uint8_t intensity(Scalar scalar, const void *element)
     double value = scalar_real(scalar, element);
     if (scalar_info(scalar)->is_real || scalar == SCALAR_BOOL)
         value *= UINT8_MAX;
-    return (uint8_t)(fmin(fmax(value, 0), UINT8_MAX) + 0.5);
+    return (uint8_t)lround(fmin(fmax(value, 0), UINT8_MAX));
 }
 
 static bool write_png(TableWriter *writer, Rows rows, Error *error)
@@ -96,7 +96,7 @@ static void reduce_to_levels(Scalar scalar, uint8_t *pixels, size_t count)
     for (size_t i = 0; i < count; i++) {
         double value = scalar_real(scalar, pixels + i * size) / 2;
         double share = isinf(value) ? value > 0 : high > low ? (value - low) / (high - low) : 0;
-        pixels[i] = isnan(value) ? LEVELS : (uint8_t)(share * (LEVELS - 1) + 0.5);
+        pixels[i] = isnan(value) ? LEVELS : (uint8_t)lround(share * (LEVELS - 1));
     }
 }
 

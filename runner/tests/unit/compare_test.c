@@ -27,6 +27,17 @@ TEST(tolerances_mean_what_the_manual_says)
     assert_true(FLOATS(2, 1, .atol = 0.5, .rtol = 0.5));
 }
 
+TEST(steps_are_counted_exactly_across_binades)
+{
+    for (uint16_t got = 0; got < 0x7BF0; got++) {
+        for (uint16_t steps = 1; steps < 8; steps++) {
+            uint16_t want = got + steps;
+            assert_true(agree(SCALAR_F16, &got, &want, (Tolerance){.ulp = steps}));
+            assert_false(agree(SCALAR_F16, &want, &got, (Tolerance){.ulp = steps - 1U}));
+        }
+    }
+}
+
 TEST(no_tolerance_covers_nan_or_infinity)
 {
     assert_false(FLOATS(NAN, NAN, .atol = INFINITY));
@@ -94,6 +105,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(tolerances_mean_what_the_manual_says),
+        cmocka_unit_test(steps_are_counted_exactly_across_binades),
         cmocka_unit_test(no_tolerance_covers_nan_or_infinity),
         cmocka_unit_test(wide_integers_are_compared_exactly),
         cmocka_unit_test(padding_is_not_compared),
