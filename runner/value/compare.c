@@ -96,7 +96,8 @@ static bool reals_agree(Scalar scalar, const char *got, const char *want,
     *gap = fabs(got_real - want_real);
     unsigned size = scalar_info(scalar)->size;
     return is_near(got_real, want_real, tolerance->atol, tolerance->rtol) ||
-           distance(rank_of_real(got, size), rank_of_real(want, size)) <= tolerance->ulp;
+           (tolerance->ulp > 0 &&
+            distance(rank_of_real(got, size), rank_of_real(want, size)) <= tolerance->ulp);
 }
 
 static bool scalars_agree(Scalar scalar, const char *got, const char *want,
@@ -160,6 +161,9 @@ static void compare_element(const CompareBlock *block, size_t index, const Toler
                           &difference.error))
             continue;
         differs = true;
+        if (comparison->first_count == SHOWN_DIFFERENCES &&
+            difference.error <= comparison->largest.error)
+            continue;
         memcpy(difference.got, got + leaf->offset, scalar_info(leaf->scalar)->size);
         memcpy(difference.want, want + leaf->offset, scalar_info(leaf->scalar)->size);
         keep_if_early(comparison, &difference);

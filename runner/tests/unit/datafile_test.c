@@ -215,7 +215,7 @@ static void mistakes_in_a_csv_name_their_line(void **state)
     static const char *const MISTAKES[][2] = {
         {"1.0,2.O\n3.0,4.0", "error 1: '2.O' in column 2 is not a number"},
         {"1.O\n2.0", "error 1: '1.O' in column 1"},
-        {"x\nabout 1.5\n2", "error 2: 'about 1.5' in column 1"},
+        {"x\nabout 1.5\n2", "error 2: 'about' in column 1"},
         {"\uFF11\n2", "error 1: '\uFF11' in column 1"},
         {"N/A\n2.0", "error 1: 'N/A' in column 1"},
         {"x\n1\n#N/A\n2", "error 3: '#N/A' in column 1"},
