@@ -19,6 +19,7 @@ struct OutFile {
     Arena arena;
     const char *shown; // the path in messages
     int descriptor;
+    Text *memory; // in place of the descriptor
     // The rest is unset for a stream (a pipe, a terminal, a device), which is written in place.
     const char *target;
     const char *temporary; // NULL while the new file has no name
@@ -212,6 +213,14 @@ OutFile *outfile_open(const char *root, const char *path, Error *error)
     return NULL;
 }
 
+OutFile *outfile_open_memory(Text *memory)
+{
+    OutFile *file = memory_alloc(1, sizeof *file);
+    file->descriptor = -1;
+    file->memory = memory;
+    return file;
+}
+
 // A negative offset writes at the file's own position.
 static bool write_all(OutFile *file, off_t offset, const char *bytes, size_t size, Error *error)
 {
@@ -228,7 +237,9 @@ static bool write_all(OutFile *file, off_t offset, const char *bytes, size_t siz
 
 bool outfile_write(OutFile *file, const void *bytes, size_t size, Error *error)
 {
-    return write_all(file, -1, bytes, size, error);
+    if (file->memory)
+        text_append(file->memory, bytes, size);
+    return file->memory || write_all(file, -1, bytes, size, error);
 }
 
 bool outfile_can_seek(const OutFile *file)

@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 #include "base/error.h"
+#include "base/text.h"
 
 typedef struct OutFile OutFile;
 
@@ -13,6 +14,9 @@ typedef struct OutFile OutFile;
 // or through a link (STATUS_INVALID); NULL is for a path that the user typed as an argument.
 // Missing folders are made. A failed write is STATUS_UNAVAILABLE.
 OutFile *outfile_open(const char *root, const char *path, Error *error);
+
+// Appends to `memory`, for output that is kept rather than written.
+OutFile *outfile_open_memory(Text *memory);
 
 // The same refusal for a path that leaves `root`, without creating anything.
 bool outfile_check_path(const char *root, const char *path, Error *error);

@@ -69,7 +69,9 @@ void contents_close(Contents *contents);
 
 bool node_is_file_call(const Node *node);
 bool compile_file_call(Compiler *compiler, const Node *node, FileCall *call);
-// The path that `contents` reads in this round.
+// These two give the path that is read in this round.
+const char *file_call_path(const FileCall *call, const char *folder, const uint64_t *counters,
+                           Arena *arena);
 const char *contents_path(const Contents *contents, const uint64_t *counters, Arena *arena);
 // For contents whose `file` is NULL.
 DataFile *contents_open(const Contents *contents, const char *path, Error *error);

@@ -48,10 +48,16 @@ bool compile_file_call(Compiler *compiler, const Node *node, FileCall *call)
     return true;
 }
 
+const char *file_call_path(const FileCall *call, const char *folder, const uint64_t *counters,
+                           Arena *arena)
+{
+    const char *path = template_render(&call->path, counters, arena);
+    return string_equals(path, "-") ? path : path_join(arena, folder, path);
+}
+
 const char *contents_path(const Contents *contents, const uint64_t *counters, Arena *arena)
 {
-    const char *path = template_render(&contents->call.path, counters, arena);
-    return string_equals(path, "-") ? path : path_join(arena, contents->folder, path);
+    return file_call_path(&contents->call, contents->folder, counters, arena);
 }
 
 static DataFile *open_file(const Contents *contents, const char *path, bool has_shape, Error *error)

@@ -7,7 +7,7 @@
 typedef struct TestSettings {
     Location where;
     double timeout; // 0 where none is given
-    LIST(const char *) tags;
+    Strings tags;
     bool check;
     DeviceNeed device;
     unsigned arch;

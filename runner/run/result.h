@@ -83,4 +83,7 @@ typedef struct Result {
 
 void result_free(Result *result);
 
+// The same place, in strings that the result owns.
+Location result_location(Result *result, Location where);
+
 #endif

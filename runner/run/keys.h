@@ -1,0 +1,32 @@
+// Reads the value of a fixed key. Where the key is absent, each leaves its result as it was.
+#ifndef PTXRUN_RUN_KEYS_H
+#define PTXRUN_RUN_KEYS_H
+
+#include "run/names.h"
+
+// A section, with what reading it takes.
+typedef struct Keys {
+    Names *names;
+    const Section *section;
+    Error *error;
+} Keys;
+
+// A formula that may depend on the run.
+bool key_formula(Keys keys, const char *key, NumberKind kind, const Expr **expr);
+// A condition for each element of an array.
+bool key_condition(Keys keys, const char *key, const Shape *shape, const Expr **expr);
+
+// These are known while planning.
+bool key_count(Keys keys, const char *key, uint64_t *count);
+bool key_amount(Keys keys, const char *key, double *amount); // finite, from 0 up
+bool key_flag(Keys keys, const char *key, bool *flag);
+bool key_text(Keys keys, const char *key, const char **text);
+// One of `words`, in any case.
+bool key_word(Keys keys, const char *key, const char *const *words, size_t count, size_t *index);
+// Texts between commas, or between spaces where `ends_item` says so.
+bool key_texts(Keys keys, const char *key, bool (*ends_item)(const char *, size_t), Strings *texts);
+
+// The NAME of [section NAME] or a user's key, which may be quoted.
+const char *read_name(Names *names, const char *text, Location where, Error *error);
+
+#endif

@@ -1,0 +1,205 @@
+// Runs a launch, and sorts out what it printed and how it faulted.
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "run/reader.h"
+#include "run/steps.h"
+
+enum { PARAM_ALIGNMENT = 64 };
+
+static bool produce_params(const Session *session, const LaunchStep *step, Reader *reader,
+                           unsigned char *params, Error *error)
+{
+    bool ok = true;
+    for (size_t i = 0; ok && i < step->kernel->param_count; i++) {
+        const Contents *contents = step->params[i];
+        Span all = {.count = shape_count(&contents->type.shape)};
+        DataFile *file = NULL;
+        ok = storage_open_file(&session->storage, contents, &file, error) &&
+             contents_produce(contents, file, &reader->evaluator, all,
+                              params + step->kernel->params[i].offset, error);
+        storage_close_file(contents, file);
+    }
+    return ok;
+}
+
+static bool measure_work(const Expr *expr, Reader *reader, double *amount, Error *error)
+{
+    Number number = {0};
+    if (expr && !evaluate_number(&reader->evaluator, expr, &number, error))
+        return false;
+    *amount = number.real;
+    return true;
+}
+
+static bool prepare(Session *session, const Step *step, Launch *launch, unsigned char *params,
+                    ReadyLaunch *ready, Error *error)
+{
+    const LaunchStep *planned = &step->launch;
+    Mirrors mirrors = MIRRORS_NONE;
+    Reader reader;
+    reader_open(&reader, &session->storage, &mirrors);
+    *ready =
+        (ReadyLaunch){(size_t)(step - session->plan.steps.items), planned->label, .launch = launch};
+    bool ok = launch_measure(step, &reader.evaluator, launch, error) &&
+              produce_params(session, planned, &reader, params, error) &&
+              measure_work(planned->bytes, &reader, &ready->bytes, error) &&
+              measure_work(planned->flops, &reader, &ready->flops, error);
+    launch->program = session->storage.programs[planned->module];
+    launch->params = params;
+    reader_close(&reader);
+    mirrors_free(&mirrors);
+    return ok;
+}
+
+static bool echo_printed(const Session *session, size_t from, Error *error)
+{
+    FILE *echo = session->plan.options->echo;
+    const Text *printed = &session->result->printed;
+    if (!echo || printed->length == from)
+        return true;
+    size_t size = printed->length - from;
+    return (fwrite(printed->bytes + from, 1, size, echo) == size && fflush(echo) == 0) ||
+           UNAVAILABLE(error, NOWHERE, "cannot write what the kernel printed: %s", strerror(errno));
+}
+
+static bool same_instruction(const Fault *a, const Fault *b)
+{
+    const Location *here = &a->site.ptx;
+    const Location *there = &b->site.ptx;
+    return here->file && there->file && here->line == there->line &&
+           string_equals(here->file, there->file) && string_equals(a->summary, b->summary);
+}
+
+// A faulty instruction is told once, however many rounds of a [repeat] reach it.
+static void record_fault(Result *result, const Step *step, const Fault *fault, size_t earlier)
+{
+    for (size_t i = 0; i < earlier; i++) {
+        LaunchFault *known = &result->faults.items[i];
+        if (known->where.line == step->where.line && same_instruction(&known->fault, fault)) {
+            known->fault.count += fault->count;
+            return;
+        }
+    }
+    *LIST_ADD(&result->arena, &result->faults) =
+        (LaunchFault){result_location(result, step->where), *fault, step->launch.must_fault};
+    result->fault_unplaced |= !step->launch.must_fault && !fault->site.ptx.line;
+}
+
+static void fail_with_fault(Session *session, const Step *step, const Fault *fault)
+{
+    Text text = {0};
+    fault_format(fault, &text);
+    describe_round(session, step, &text);
+    error_set(&session->result->error, STATUS_FAULT, step->where, "%s", text_string(&text));
+    session->result->status = STATUS_FAULT;
+    session->has_faulted = true;
+    text_free(&text);
+}
+
+// Under --check these are suppressed, so the kernel ran to its end and the next can follow.
+static bool is_survivable(FaultKind kind)
+{
+    return kind == FAULT_OUT_OF_BOUNDS || kind == FAULT_MISALIGNED || kind == FAULT_RACE ||
+           kind == FAULT_UNINITIALIZED;
+}
+
+// Tells whether the run goes on.
+static bool sort_out_faults(Session *session, const Step *step)
+{
+    Result *result = session->result;
+    const Faults *faults = &result->fault_store;
+    size_t earlier = result->faults.count;
+    bool goes_on = result->checked && !session->storage.device->lost;
+    for (size_t i = session->first_fault; i < faults->list.count; i++) {
+        record_fault(result, step, &faults->list.items[i], earlier);
+        goes_on = goes_on && is_survivable(faults->list.items[i].kind);
+    }
+    if (step->launch.must_fault)
+        return true;
+    if (!session->has_faulted)
+        fail_with_fault(session, step, &faults->list.items[session->first_fault]);
+    return goes_on;
+}
+
+static bool send(Session *session, const Step *step, const ReadyLaunch *ready, Error *error)
+{
+    Result *result = session->result;
+    Device *device = session->storage.device;
+    const LaunchHook *hook = session->hook;
+    LaunchOutput output = {.printed = &result->printed, .faults = &result->fault_store};
+    size_t printed = result->printed.length;
+    session->first_fault = result->fault_store.list.count;
+
+    double start = clock_now();
+    bool ok = hook ? hook->launch(hook->context, ready, &output, error)
+                   : device->ops->launch(device, ready->launch, &output, error);
+    result->launch_seconds += clock_now() - start;
+    result->launches++;
+
+    // Under --check a launch that then timed out may have found faults too.
+    bool has_faults = result->fault_store.list.count > session->first_fault;
+    if (has_faults)
+        ok = sort_out_faults(session, step) && (ok || error->status == STATUS_FAULT);
+    if (hook) {
+        text_truncate(&result->printed, printed);
+        return ok;
+    }
+    return echo_printed(session, printed, error) && ok;
+}
+
+bool run_launch(Session *session, const Step *step, Error *error)
+{
+    unsigned char *block = memory_alloc(step->launch.kernel->param_size + PARAM_ALIGNMENT, 1);
+    unsigned char *params = block + (-(uintptr_t)block % PARAM_ALIGNMENT);
+    Launch launch;
+    ReadyLaunch ready;
+    bool ok = deadline_check(session->plan.settings.deadline, "launching kernels", error) &&
+              prepare(session, step, &launch, params, &ready, error) &&
+              send(session, step, &ready, error);
+    free(block);
+    return ok;
+}
+
+// Faults of the wrong kind were not what the spec asked for after all.
+static void disown_faults(Result *result, unsigned launch_line)
+{
+    for (size_t i = 0; i < result->faults.count; i++) {
+        if (result->faults.items[i].where.line == launch_line)
+            result->faults.items[i].expected = false;
+    }
+}
+
+bool run_expect_error(Session *session, const Step *step, Error *error)
+{
+    (void)error;
+    Verdict *verdict = verdict_start(session, step, "error");
+    if (!verdict)
+        return true;
+    Result *result = session->result;
+    const Faults *faults = &result->fault_store;
+    const Fault *found = NULL;
+    for (size_t i = session->first_fault; !found && i < faults->list.count; i++) {
+        if (step->fault.any_kind || faults->list.items[i].kind == step->fault.kind)
+            found = &faults->list.items[i];
+    }
+
+    Text message = {0};
+    const char *wanted = step->fault.any_kind ? "any" : fault_kind_name(step->fault.kind);
+    if (found) {
+        text_printf(&message, "the launch faulted: %s", fault_kind_name(found->kind));
+    } else if (session->first_fault < faults->list.count) {
+        text_printf(&message, "expected a fault of kind %s, but it was %s", wanted,
+                    fault_kind_name(faults->list.items[session->first_fault].kind));
+        disown_faults(result, step->fault.launch_line);
+    } else {
+        text_printf(&message, "expected a fault of %s%s%s, but the launch had none",
+                    step->fault.any_kind ? "" : "kind ", wanted,
+                    step->fault.any_kind ? " kind" : "");
+        if (!result->checked)
+            text_add(&message, "\nmany faults show only under --check; put check = true in [test]");
+    }
+    verdict_finish(session, step, verdict, found != NULL, &message);
+    return true;
+}

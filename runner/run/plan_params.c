@@ -1,0 +1,143 @@
+// Matches a launch's `params` with the kernel's signature. The driver checks none of this.
+#include "run/planner.h"
+
+typedef struct ParamPlanner {
+    Plan *plan;
+    const Kernel *kernel;
+    Error *error;
+} ParamPlanner;
+
+static bool show_signature(const ParamPlanner *planner)
+{
+    Text signature = {0};
+    kernel_format_signature(planner->kernel, &signature);
+    error_append(planner->error, "\n%s", text_string(&signature));
+    text_free(&signature);
+    return false;
+}
+
+// What the C++ signature says and PTX does not.
+static bool check_source_type(const Contents *contents, const Param *param, const char *what,
+                              Error *error)
+{
+    const Type *given = contents->type.element;
+    const Type *wanted = param->value_type;
+    bool is_address = given == type_of_scalar(SCALAR_PTR);
+    Excerpt excerpt = node_excerpt(contents->source, contents->node);
+    if (param->is_pointer && !is_address)
+        return INVALID(
+            error, contents_location(contents),
+            "'%s' is a number, but %s is a pointer; give a buffer, null, or ptr(...) for "
+            "a raw address",
+            excerpt.text, what);
+    if (!wanted || wanted == type_of_scalar(SCALAR_PTR))
+        return true;
+    if (is_address)
+        return INVALID(error, contents_location(contents),
+                       "'%s' is an address, but %s is %s; check the order of the values, or write "
+                       "u64(%s)",
+                       excerpt.text, what, param->source_type, excerpt.text);
+    const ScalarInfo *given_info = scalar_info(given->leaves[0].scalar);
+    const ScalarInfo *wanted_info = scalar_info(wanted->leaves[0].scalar);
+    if (given_info == wanted_info || !(given_info->is_real || wanted_info->is_real))
+        return true;
+    return INVALID(error, contents_location(contents),
+                   "'%s' is of type %s, but %s is %s; give a %s", excerpt.text, given->name, what,
+                   param->source_type, wanted->name);
+}
+
+static void warn_of_pointee(Plan *plan, const Contents *contents, const Param *param,
+                            const char *what)
+{
+    const Expr *expr = contents->leaves ? contents->leaves[0] : NULL;
+    if (!param->pointee || param->pointee->size == 1 || !expr || expr->kind != EXPR_ADDRESS)
+        return;
+    const Array *array = expr->access.array;
+    if (!type_is_uniform(array->type.element) || array->type.element->size == 1)
+        return;
+    const ScalarInfo *held = scalar_info(array->type.element->leaves[0].scalar);
+    const ScalarInfo *read = scalar_info(param->pointee->leaves[0].scalar);
+    if (held != read && (held->is_real || read->is_real || held->size != read->size))
+        notes_add(plan->settings.notes, NOTE_WARNING, contents_location(contents),
+                  "%s holds %s, but %s is %s; unless the kernel means to reinterpret it, declare "
+                  "it as %s",
+                  array->name, array->type.element->name, what, param->source_type,
+                  param->pointee->name);
+}
+
+// .u32 takes both 3000000000 and -1, but the kernel's int or unsigned would see another number.
+static void warn_of_range(Plan *plan, const Contents *contents, const Param *param,
+                          const char *what, Error *scratch)
+{
+    Number number;
+    if (!param->value_type || !param->type || contents->states_type || !contents->leaves ||
+        contents->needs != 0 || contents->leaves[0]->gives != NUMBER_INTEGER ||
+        !evaluate_number(&plan->names.scope.evaluator, contents->leaves[0], &number, scratch))
+        return;
+    const ScalarInfo *info = scalar_info(param->value_type->leaves[0].scalar);
+    if (!info->is_real && (number.integer < info->lowest || number.integer > info->highest))
+        notes_add(plan->settings.notes, NOTE_WARNING, contents_location(contents),
+                  "%s does not fit %s, which is %s; write %s(...) if it is meant to wrap",
+                  number_format(number).text, what, param->source_type, info->name);
+}
+
+static Contents *plan_param(const ParamPlanner *planner, size_t index, const Source *source,
+                            const Node *node)
+{
+    Plan *plan = planner->plan;
+    Error *error = planner->error;
+    const Param *param = &planner->kernel->params[index];
+    const char *what =
+        arena_printf(&plan->arena, "parameter %zu of %s", index + 1, planner->kernel->source_name);
+    // A number for a pointer must be refused as that, whatever PTX declares.
+    const Type *type = param->is_pointer ? type_of_scalar(SCALAR_U64) : param->type;
+    Place place = {.type.element = type, .is_declared = true, .setting.is_param = true};
+    DeclaredPlace declared = {what, param->declared, param->type, param->size};
+
+    Contents *contents = plan_new_contents(plan);
+    if (!contents_declare(&plan->names.scope, source, node, place, contents, error))
+        return NULL;
+    if (!plan_check_fit(contents, &declared, error) ||
+        !check_source_type(contents, param, what, error)) {
+        show_signature(planner);
+        return NULL;
+    }
+    if (!contents_compile(&plan->names.scope, contents, error))
+        return NULL;
+    if (!plan_try_contents(plan, contents, param->size, error)) {
+        error_append(error, "\nit is the value for %s, declared %s", what, param->declared);
+        return NULL;
+    }
+    warn_of_pointee(plan, contents, param, what);
+    warn_of_range(plan, contents, param, what, error);
+    return contents;
+}
+
+bool plan_params(Plan *plan, const Section *section, LaunchStep *launch, Error *error)
+{
+    static const Source NO_PARAMS = {.text = ""};
+    const Kernel *kernel = launch->kernel;
+    ParamPlanner planner = {plan, kernel, error};
+    const Entry *entry = section_find(section, "params");
+    const Source *source = entry ? entry_source(&plan->arena, entry) : &NO_PARAMS;
+    const Node *list = parse_values(&plan->arena, source, error);
+    if (!list)
+        return false;
+
+    size_t count = node_child_count(list);
+    if (count != kernel->param_count) {
+        error_set(error, STATUS_INVALID, entry ? entry->value_where : section->where,
+                  "'params' has %zu value%s, but %s takes %zu parameter%s; give one for each",
+                  count, plural(count), kernel->source_name, kernel->param_count,
+                  plural(kernel->param_count));
+        return show_signature(&planner);
+    }
+    launch->params = ARENA_ARRAY(&plan->arena, Contents *, count);
+    size_t index = 0;
+    for (const Node *node = list->children; node; node = node->next, index++) {
+        launch->params[index] = plan_param(&planner, index, source, node);
+        if (!launch->params[index])
+            return false;
+    }
+    return true;
+}

@@ -1,0 +1,235 @@
+#include <inttypes.h>
+
+#include "run/reader.h"
+#include "run/steps.h"
+
+static Device *take_device(Session *session, Error *error)
+{
+    const TestSettings *test = &session->plan.test;
+    Result *result = session->result;
+    Device *device = backends_get(session->backends, test->device, &result->notes, error);
+    if (!device) {
+        if (error->status == STATUS_SKIP)
+            error_locate(error, test->where);
+        return NULL;
+    }
+    result->has_device = true;
+    result->device = device->info;
+    if (device->info.arch >= test->arch)
+        return device;
+    error_set(error, STATUS_SKIP, test->where, "needs sm_%u or later, but %s is sm_%u", test->arch,
+              device->info.name, device->info.arch);
+    return NULL;
+}
+
+static unsigned ask_arch(void *context)
+{
+    Session *session = context;
+    const Device *device = take_device(session, &session->result->error);
+    session->arch_refused = !device;
+    return device ? device->info.arch : 0;
+}
+
+// The first fault stays the result, whatever follows from it.
+static bool record_failure(Session *session, const Error *error)
+{
+    if (!session->has_faulted) {
+        session->result->error = *error;
+        session->result->status = error->status;
+    }
+    return false;
+}
+
+bool session_plan(Session *session, const Spec *spec, const RunOptions *options, Backends *backends,
+                  Result *result)
+{
+    session->backends = backends;
+    session->result = result;
+    session->start = clock_now();
+    Error error;
+    ArchQuery arch = {options->dry_run ? NULL : ask_arch, session};
+    bool ok = plan_build(&session->plan, spec, options, arch, result, &error);
+    result->checked = session->plan.settings.check;
+    result->read_stdin = session->plan.names.scope.stdin_taken;
+    if (ok && options->dry_run)
+        ok = plan_rehearse(&session->plan, result, &error);
+    if (ok)
+        return true;
+
+    // What fails only for want of the device that [test] asks for is a skip.
+    bool may_be_skipped =
+        !options->dry_run && (error.status == STATUS_UNAVAILABLE || session->arch_refused);
+    if (may_be_skipped && !take_device(session, &result->error) &&
+        result->error.status == STATUS_SKIP)
+        error = result->error;
+    return record_failure(session, &error);
+}
+
+bool session_start(Session *session)
+{
+    Error error;
+    Plan *plan = &session->plan;
+    Device *device = take_device(session, &error);
+    session->verdicts = ARENA_ARRAY(&plan->arena, size_t, plan->steps.count);
+    if (device && device->ops->configure(device, &plan->settings, &error) &&
+        storage_open(&session->storage, plan, device, &error))
+        return true;
+    session->result->device_lost = device && device->lost;
+    return record_failure(session, &error);
+}
+
+void describe_round(const Session *session, const Step *step, Text *out)
+{
+    const Step *steps = session->plan.steps.items;
+    size_t index = (size_t)(step - steps);
+    for (size_t i = 0; step->depth > 0 && i < index; i++) {
+        if (steps[i].kind != SECTION_REPEAT || steps[i].repeat.end <= index)
+            continue;
+        const char *name = steps[i].repeat.variable;
+        text_printf(out, "%s%s%s %" PRIu64, steps[i].depth ? ", " : "\nin [repeat] at ",
+                    name ? name : "round", name ? " =" : "",
+                    session->storage.counters[steps[i].depth]);
+    }
+}
+
+static bool run_steps(Session *session, size_t first, size_t end, Error *error);
+
+static bool run_repeat(Session *session, size_t index, Error *error)
+{
+    const Step *step = &session->plan.steps.items[index];
+    Mirrors mirrors = MIRRORS_NONE;
+    Reader reader;
+    Number count = {0};
+    reader_open(&reader, &session->storage, &mirrors);
+    bool ok = evaluate_number(&reader.evaluator, step->repeat.count, &count, error);
+    reader_close(&reader);
+    mirrors_free(&mirrors);
+    if (ok && count.integer < 0)
+        return INVALID(error, expr_location(step->repeat.count),
+                       "count is %s, but it cannot be negative", number_format(count).text);
+
+    for (uint64_t round = 0; ok && round < count.integer; round++) {
+        session->storage.counters[step->depth] = round;
+        ok = deadline_check(session->plan.settings.deadline, "repeating", error) &&
+             run_steps(session, index + 1, step->repeat.end, error);
+    }
+    return ok;
+}
+
+static bool is_passed_over(const Session *session, const Step *step)
+{
+    bool drives =
+        step->kind == SECTION_LAUNCH || step->kind == SECTION_SET || step->kind == SECTION_REPEAT;
+    if (session->hook || session->has_faulted)
+        return !drives;
+    return step->kind == SECTION_OUTPUT && !step->output.whole &&
+           session->plan.options->skip_outputs;
+}
+
+static bool run_step(Session *session, const Step *step, Error *error)
+{
+    if (is_passed_over(session, step))
+        return true;
+    if (step->kind == SECTION_EXPECT_STDOUT)
+        return run_expect_stdout(session, step, error);
+    if (step->kind == SECTION_EXPECT_ERROR)
+        return run_expect_error(session, step, error);
+    if (session->storage.device->lost)
+        return UNAVAILABLE(
+            error, step->where,
+            "after a fault the GPU can do nothing more in this process; end the spec "
+            "with its [expect-error], or run it under --check");
+    switch (step->kind) {
+    case SECTION_LAUNCH:
+        return run_launch(session, step, error);
+    case SECTION_SET:
+        return storage_write(&session->storage, step->set.target, step->set.contents, error);
+    case SECTION_REPEAT:
+        return run_repeat(session, (size_t)(step - session->plan.steps.items), error);
+    case SECTION_EXPECT:
+        return run_expect(session, step, error);
+    default:
+        return run_output(session, step, error);
+    }
+}
+
+static bool explain_failure(const Session *session, const Step *step, Error *error)
+{
+    Text round = {0};
+    if (step->kind != SECTION_REPEAT)
+        describe_round(session, step, &round);
+    error_append(error, "%s", text_string(&round));
+    text_free(&round);
+    return error_locate(error, step->where);
+}
+
+static bool run_steps(Session *session, size_t first, size_t end, Error *error)
+{
+    for (size_t i = first; i < end;) {
+        const Step *step = &session->plan.steps.items[i];
+        if (!run_step(session, step, error))
+            return explain_failure(session, step, error);
+        i = step->kind == SECTION_REPEAT ? step->repeat.end : i + 1;
+    }
+    return true;
+}
+
+// A [repeat] of no rounds must not make its expectations pass unseen.
+static void warn_of_unreached(Session *session)
+{
+    for (size_t i = 0; i < session->plan.steps.count; i++) {
+        const Step *step = &session->plan.steps.items[i];
+        bool expects = step->kind == SECTION_EXPECT || step->kind == SECTION_EXPECT_STDOUT ||
+                       step->kind == SECTION_EXPECT_ERROR;
+        if (expects && !session->verdicts[i])
+            notes_add(&session->result->notes, NOTE_WARNING, step->where,
+                      "this was never checked, as its [repeat] has no rounds");
+    }
+}
+
+static bool finish_run(Session *session, bool ok, const Error *error)
+{
+    session->result->device_lost = session->storage.device->lost;
+    return ok ? session->result->status == STATUS_PASS : record_failure(session, error);
+}
+
+bool session_run(Session *session)
+{
+    Error error;
+    const Plan *plan = &session->plan;
+    bool ok = run_steps(session, 0, plan->steps.count, &error);
+    for (size_t i = 0; ok && i < plan->closing_steps.count; i++)
+        ok = run_step(session, &plan->closing_steps.items[i], &error);
+    if (ok && !session->has_faulted) {
+        warn_of_unreached(session);
+        ok = rewrites_commit(session, &error);
+    }
+    return finish_run(session, ok, &error);
+}
+
+bool session_replay(Session *session, const LaunchHook *hook)
+{
+    Error error;
+    session->hook = hook;
+    bool ok = run_steps(session, 0, session->plan.steps.count, &error);
+    session->hook = NULL;
+    return finish_run(session, ok, &error);
+}
+
+void session_close(Session *session)
+{
+    for (size_t i = 0; i < session->rewrites.count; i++)
+        outfile_discard(session->rewrites.items[i].file);
+    storage_close(&session->storage);
+    plan_free(&session->plan);
+    session->result->seconds = clock_now() - session->start;
+}
+
+void run_spec(const Spec *spec, const RunOptions *options, Backends *backends, Result *result)
+{
+    Session session = {0};
+    if (session_plan(&session, spec, options, backends, result) && !options->dry_run &&
+        session_start(&session))
+        session_run(&session);
+    session_close(&session);
+}

@@ -1,0 +1,60 @@
+// One spec on one device, stage by stage. `run_spec` takes the stages once; a benchmark keeps
+// several sessions open, and runs their steps again and again.
+#ifndef PTXRUN_RUN_SESSION_H
+#define PTXRUN_RUN_SESSION_H
+
+#include "run/storage.h"
+
+// A launch that is ready to go.
+typedef struct ReadyLaunch {
+    size_t step; // its place in the plan
+    const char *label;
+    const Launch *launch;
+    double bytes; // these two are 0 where the spec leaves them out
+    double flops;
+} ReadyLaunch;
+
+// Takes the place of the device's `launch`.
+typedef struct LaunchHook {
+    bool (*launch)(void *context, const ReadyLaunch *ready, const LaunchOutput *output,
+                   Error *error);
+    void *context;
+} LaunchHook;
+
+// A file that --update has written, and that takes its place if the run ends well.
+typedef struct Rewrite {
+    const char *path;
+    OutFile *file;
+} Rewrite;
+
+// Starts zeroed, and must not move.
+typedef struct Session {
+    Plan plan;
+    Storage storage;
+    Backends *backends;
+    Result *result;
+    double start;
+    bool arch_refused; // the device that a .cu file was to be compiled for is not there
+
+    const LaunchHook *hook;
+    size_t *verdicts;   // by step: 1 + its place in the result, or 0
+    size_t first_fault; // of the latest launch, in the result's `fault_store`
+    bool has_faulted;   // unexpectedly; under --check further launches still run
+    LIST(Rewrite) rewrites;
+} Session;
+
+// These four record a failure in `result`, and return false. `session_close` follows either way.
+
+// The spec, the options and the result must outlive the session.
+bool session_plan(Session *session, const Spec *spec, const RunOptions *options, Backends *backends,
+                  Result *result);
+// Takes a device, loads, allocates and fills.
+bool session_start(Session *session);
+// Runs the steps with their expectations and outputs, then --print and --save.
+bool session_run(Session *session);
+// Runs launches, [set] and [repeat] only, each launch through the hook.
+bool session_replay(Session *session, const LaunchHook *hook);
+
+void session_close(Session *session);
+
+#endif

@@ -1,0 +1,189 @@
+#include "run/storage.h"
+
+#include "run/pass.h"
+
+typedef struct Fill {
+    const Contents *contents;
+    DataFile *file;
+    uint64_t address;
+} Fill;
+
+bool storage_open_file(const Storage *storage, const Contents *contents, DataFile **file,
+                       Error *error)
+{
+    *file = contents->file;
+    if (contents->kind != CONTENTS_FILE || *file)
+        return true;
+    Arena scratch = {0};
+    *file = contents_open(contents, contents_path(contents, storage->counters, &scratch), error);
+    arena_free(&scratch);
+    return *file != NULL;
+}
+
+void storage_close_file(const Contents *contents, DataFile *file)
+{
+    if (file && file != contents->file)
+        datafile_close(file);
+}
+
+static bool fill_chunk(void *context, const Chunk *chunk, Error *error)
+{
+    const Fill *fill = context;
+    size_t size = fill->contents->type.element->size;
+    Device *device = chunk->reader->storage->device;
+    void *bytes = reader_scratch(chunk->reader, 0, chunk->span.count * size, error);
+    return bytes &&
+           contents_produce(fill->contents, fill->file, &chunk->reader->evaluator, chunk->span,
+                            bytes, error) &&
+           device->ops->write(device, fill->address + chunk->span.first * size, bytes,
+                              chunk->span.count * size, error);
+}
+
+static bool fill_at(Storage *storage, const char *name, const Contents *contents, uint64_t address,
+                    Error *error)
+{
+    Device *device = storage->device;
+    uint64_t bytes = array_bytes(&contents->type);
+    if (bytes == 0)
+        return true;
+    if (contents->kind == CONTENTS_ZERO || contents->kind == CONTENTS_UNDEF)
+        return device->ops->clear(device, address, bytes, contents->kind == CONTENTS_UNDEF, error);
+
+    Fill fill = {.contents = contents, .address = address};
+    Pass pass = {.verb = "filling",
+                 .name = name,
+                 .shape = &contents->type.shape,
+                 .element_size = contents->type.element->size,
+                 .is_costly = contents->is_costly,
+                 .task = fill_chunk,
+                 .context = &fill};
+    bool ok =
+        storage_open_file(storage, contents, &fill.file, error) && pass_run(storage, &pass, error);
+    storage_close_file(contents, fill.file);
+    return ok;
+}
+
+static bool allocate(Storage *storage, Region *region, const char *name, ArrayType type,
+                     Error *error)
+{
+    *region = (Region){.name = name, .type = type};
+    if (storage->device->ops->allocate(storage->device, region, error))
+        return true;
+    region->address = 0;
+    return false;
+}
+
+static void release(Storage *storage, Region *region)
+{
+    if (region->address)
+        storage->device->ops->release(storage->device, region);
+    region->address = 0;
+}
+
+static bool reads_array(const Contents *contents, const Array *array)
+{
+    for (size_t i = 0; i < contents->reads.count; i++) {
+        if (contents->reads.items[i] == array)
+            return true;
+    }
+    return false;
+}
+
+bool storage_write(Storage *storage, const Variable *target, const Contents *contents, Error *error)
+{
+    const Array *array = &target->array;
+    uint64_t address = storage->addresses[array->index];
+    if (!reads_array(contents, array))
+        return fill_at(storage, array->name, contents, address, error);
+
+    // x = x[n - 1 - i] must see all of x as it was, so the new contents go elsewhere first.
+    Region staging;
+    Device *device = storage->device;
+    bool ok =
+        allocate(storage, &staging, array->name, contents->type, error) &&
+        fill_at(storage, array->name, contents, staging.address, error) &&
+        device->ops->copy(device, address, staging.address, array_bytes(&contents->type), error);
+    release(storage, &staging);
+    return ok;
+}
+
+static bool load_modules(Storage *storage, Error *error)
+{
+    for (size_t i = 0; i < storage->plan->modules.count; i++) {
+        const PlannedModule *module = &storage->plan->modules.items[i];
+        storage->programs[i] = storage->device->ops->load(storage->device, module->program, error);
+        if (!storage->programs[i])
+            return error_locate(error, module->where);
+    }
+    return true;
+}
+
+static bool place_variable(Storage *storage, const Variable *variable, Error *error)
+{
+    Device *device = storage->device;
+    const Array *array = &variable->array;
+    uint64_t *address = &storage->addresses[array->index];
+    if (variable->symbol) {
+        if (!device->ops->find_symbol(device, storage->programs[variable->module], variable->symbol,
+                                      address, error))
+            return false;
+    } else {
+        if (!allocate(storage, &storage->regions[array->index], array->name, array->type, error))
+            return false;
+        *address = storage->regions[array->index].address;
+    }
+    return !array->needs_old ||
+           allocate(storage, &storage->old_regions[array->index],
+                    arena_printf(&storage->arena, "old(%s)", array->name), array->type, error);
+}
+
+static bool fill_variables(Storage *storage, Error *error)
+{
+    const Plan *plan = storage->plan;
+    for (size_t i = 0; i < plan->fills.count; i++) {
+        const Variable *variable = plan->fills.items[i];
+        if (!storage_write(storage, variable, &variable->contents, error))
+            return error_locate(error, variable->where);
+    }
+    for (size_t i = 0; i < plan->names.variables.count; i++) {
+        const Region *old = &storage->old_regions[i];
+        if (old->address &&
+            !storage->device->ops->copy(storage->device, old->address, storage->addresses[i],
+                                        array_bytes(&old->type), error))
+            return false;
+    }
+    return true;
+}
+
+bool storage_open(Storage *storage, const Plan *plan, Device *device, Error *error)
+{
+    size_t count = plan->names.variables.count;
+    storage->device = device;
+    storage->plan = plan;
+    storage->programs = ARENA_ARRAY(&storage->arena, LoadedProgram *, plan->modules.count);
+    storage->addresses = ARENA_ARRAY(&storage->arena, uint64_t, count);
+    storage->regions = ARENA_ARRAY(&storage->arena, Region, count);
+    storage->old_regions = ARENA_ARRAY(&storage->arena, Region, count);
+    if (!load_modules(storage, error))
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        const Variable *variable = plan->names.variables.items[i];
+        if (!place_variable(storage, variable, error))
+            return error_locate(error, variable->where);
+    }
+    return fill_variables(storage, error);
+}
+
+void storage_close(Storage *storage)
+{
+    const Plan *plan = storage->plan;
+    for (size_t i = plan ? plan->names.variables.count : 0; i-- > 0;) {
+        release(storage, &storage->old_regions[i]);
+        release(storage, &storage->regions[i]);
+    }
+    for (size_t i = 0; plan && i < plan->modules.count; i++) {
+        if (storage->programs[i])
+            storage->device->ops->unload(storage->device, storage->programs[i]);
+    }
+    arena_free(&storage->arena);
+}
