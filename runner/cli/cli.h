@@ -33,6 +33,7 @@ typedef struct Arguments {
     bool verbose;
     bool help;
     bool version;
+    const char *compile_options; // for `inspect` and `init`
 
     SuiteOptions suite; // the flags of `test` alone
 } Arguments;
@@ -67,6 +68,8 @@ void cli_show_note(void *arguments, const Note *note);
 Status command_help(const Arguments *arguments);
 Status command_run(const Arguments *arguments);
 Status command_test(const Arguments *arguments);
+Status command_inspect(const Arguments *arguments);
+Status command_init(const Arguments *arguments);
 Status command_devices(const Arguments *arguments);
 
 #endif

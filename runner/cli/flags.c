@@ -111,6 +111,8 @@ const Flag FLAGS[] = {
     {"update", 0, NULL, COMMAND_TEST, store_switch, AT(suite.update), "rewrite the files of `equals = file(...)` that differ"},
     {"no-skip", 0, NULL, COMMAND_TEST, store_switch, AT(suite.no_skip), "count a skipped case as failed"},
 
+    {"options", 0, "TEXT", COMMAND_INSPECT | COMMAND_INIT, store_text, AT(compile_options), "for compiling .cu files, as in [module]"},
+
     {"define", 'D', "NAME=VALUE", COMMANDS_THAT_RUN, store_assignment, AT(run.defines), "override a var of the spec"},
     {"device", 0, "DEVICE", COMMANDS_ALL, store_text, AT(device_name), "auto, cpu, gpu or gpu:N; by default PTXRUN_DEVICE, then auto"},
     {"check", 0, NULL, COMMANDS_THAT_RUN, store_switch, AT(run.check), "check every memory access, and explain each fault"},

@@ -77,6 +77,7 @@ typedef struct SymbolUse {
 
 // What a kernel reaches through all its calls. For a cubin, only the shared sizes are known.
 typedef struct KernelReach {
+    uint64_t code_size; // bytes of PTX
     uint64_t static_shared;
     bool uses_dynamic_shared;
     bool uses_printf;
@@ -171,6 +172,12 @@ bool program_has_symbol(const Program *program, const char *name);
 
 // Worked out on the first call, so not thread-safe. Lives as long as the program.
 const KernelReach *kernel_reach(const Program *program, const Kernel *kernel);
+
+// All but the last ones that Triton's launcher adds.
+static inline size_t kernel_visible_params(const Kernel *kernel)
+{
+    return kernel->param_count - (kernel->triton ? kernel->triton->hidden_params : 0);
+}
 
 // "saxpy(int, float, float const*, float*)", or with PTX's types, "saxpy(.u32, .f32, .u64, .u64)".
 void kernel_format_signature(const Kernel *kernel, Text *out);

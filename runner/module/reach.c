@@ -76,6 +76,7 @@ static void meet_variable(Walk *walk, const ProgramFile *file, const PtxVariable
 
 static void visit_function(Walk *walk, const ProgramFile *file, const PtxFunction *function)
 {
+    walk->reach->code_size += function->span.end - function->span.start;
     walk->reach->static_shared += function->shared_size;
     walk->reach->uses_dynamic_shared |= function->declares_dynamic_shared;
     walk->calls_indirectly |= function->calls_indirectly;

@@ -126,6 +126,7 @@ typedef struct PtxBody {
 } PtxBody;
 
 // `function` must have a body. `body` starts zeroed, and is freed by the caller either way.
+// `error` may be NULL.
 bool ptx_body_parse(const PtxModule *module, const PtxFunction *function, PtxBody *body,
                     Error *error);
 void ptx_body_free(PtxBody *body);

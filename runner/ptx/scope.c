@@ -38,9 +38,8 @@ static Binding *bind_once(PtxScopes *scopes, Map *map, const PtxLexer *lexer, co
     binding->line = name->line;
     if (!binding->hidden || binding->hidden->depth != scopes->depth)
         return binding;
-    error_set(lexer->error, STATUS_INVALID, ptx_token_location(lexer, name),
-              "'%.*s' is declared twice in one scope; the first is at line %u", (int)name->length,
-              name->text, binding->hidden->line);
+    (void)PTX_FAIL(lexer, name, "'%.*s' is declared twice in one scope; the first is at line %u",
+                   (int)name->length, name->text, binding->hidden->line);
     return NULL;
 }
 

@@ -180,3 +180,26 @@ bool compile_options_parse(Arena *arena, const char *text, const char *folder,
         *LIST_ADD(arena, &options->include_folders) = folder;
     return true;
 }
+
+static void add_word(Text *out, const char *word)
+{
+    text_add(out, out->length ? " " : "");
+    for (; *word; word++)
+        text_printf(out, strchr(" \t\"'\\", *word) ? "\\%c" : "%c", *word);
+}
+
+char *compile_options_move(Arena *arena, const char *text, MoveFolder move, void *context)
+{
+    Words words = {0};
+    split_words(arena, text, &words, ARENA_NEW(arena, Error));
+    Text out = {0};
+    for (size_t i = 0; i < words.count; i++) {
+        Option option = identify(words.items[i]);
+        if (option.role == ROLE_FOLDER && !option.value && i + 1 < words.count)
+            option.value = words.items[++i];
+        add_word(&out, option.role == ROLE_FOLDER && option.value
+                           ? arena_printf(arena, "-I%s", move(context, arena, option.value))
+                           : words.items[i]);
+    }
+    return text_finish(&out, arena);
+}

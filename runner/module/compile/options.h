@@ -27,4 +27,8 @@ typedef struct CompileOptions {
 bool compile_options_parse(Arena *arena, const char *text, const char *folder,
                            CompileOptions *options, Error *error);
 
+typedef const char *(*MoveFolder)(void *context, Arena *arena, const char *folder);
+// The same options, which must be valid, with each -I folder replaced by what `move` makes of it.
+char *compile_options_move(Arena *arena, const char *text, MoveFolder move, void *context);
+
 #endif

@@ -1,0 +1,185 @@
+// `ptxrun inspect` and `ptxrun init`
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "cli/backstop.h"
+#include "report/json.h"
+#include "scaffold/init.h"
+#include "scaffold/inspection.h"
+
+// The driver would take minutes over more, so then the GPU is asked only if it was named.
+enum { QUICK_JIT_BYTES = 4 << 20 };
+
+// What the two commands work on.
+typedef struct Subject {
+    const Arguments *arguments;
+    Backends *backends;
+    Notes notes;
+    const char *kernel_name; // NULL where none is named
+    const Program *program;
+    const Kernel *kernel;
+    Error error;
+} Subject;
+
+static unsigned device_arch(void *context)
+{
+    Subject *subject = context;
+    const Device *device = backends_get(subject->backends, DEVICE_ANY, NULL, &subject->error);
+    return device ? device->info.arch : 0;
+}
+
+// The last operand is a kernel's name unless it reads like a file's.
+static const char *named_kernel(const Strings *operands)
+{
+    const char *last = operands->items[operands->count - 1];
+    return operands->count > 1 && (strpbrk(last, "<(") || !strpbrk(last, "./")) ? last : NULL;
+}
+
+static bool open_subject(Subject *subject, const Arguments *arguments)
+{
+    subject->arguments = arguments;
+    subject->backends = backends_create(arguments->device);
+    subject->notes = (Notes){.listener = cli_show_note, .context = (void *)arguments};
+    subject->kernel_name = named_kernel(&arguments->operands);
+    backstop_arm(arguments, arguments->run.timeout);
+    size_t named = subject->kernel_name != NULL;
+    bool is_init = arguments->command->bit == COMMAND_INIT;
+    ProgramRequest request = {.paths = arguments->operands.items,
+                              .path_count = arguments->operands.count - named,
+                              .options = arguments->compile_options,
+                              .kernels = &subject->kernel_name,
+                              .kernel_count = named,
+                              .device_arch = device_arch,
+                              .context = subject,
+                              .allow_unresolved = !is_init};
+    subject->program = program_open(&request, NULL, &subject->notes, &subject->error);
+    if (!subject->program || (!is_init && !named))
+        return subject->program != NULL;
+    subject->kernel = program_find_kernel(subject->program, subject->kernel_name, &subject->error);
+    if (!subject->kernel && !named && subject->program->kernels.count > 1)
+        error_append(&subject->error, "\nas in: ptxrun init %s '%s'", request.paths[0],
+                     subject->program->kernels.items[0].source_name);
+    return subject->kernel != NULL;
+}
+
+static Status close_subject(Subject *subject, bool succeeded)
+{
+    backstop_disarm();
+    Status status = succeeded ? STATUS_PASS : cli_fail(subject->arguments, NULL, &subject->error);
+    backends_free(subject->backends);
+    program_release(subject->program);
+    notes_free(&subject->notes);
+    return status;
+}
+
+static const char *why_not_ask_gpu(const Subject *subject)
+{
+    size_t size = 0;
+    for (size_t i = 0; i < subject->program->files.count; i++)
+        size += subject->program->files.items[i].kind == FILE_PTX
+                    ? subject->program->files.items[i].size
+                    : 0;
+    if (size > QUICK_JIT_BYTES && subject->arguments->device.kind == DEVICE_ANY)
+        return "so large a module is compiled for a GPU only with --device gpu";
+    return subject->program->unresolved.count ? "the module has unresolved externs" : NULL;
+}
+
+// A module that this GPU refuses is still worth describing, unless the GPU was asked for by name.
+static bool ask_gpu(Subject *subject, Inspection *inspection)
+{
+    DeviceNeed kind = subject->arguments->device.kind;
+    if (kind == DEVICE_CPU)
+        return true;
+    const char *reason = why_not_ask_gpu(subject);
+    if (reason) {
+        notes_add(&subject->notes, NOTE_INFO, NOWHERE, "no registers or occupancy: %s", reason);
+        return true;
+    }
+    Device *device = backends_get(subject->backends, DEVICE_ANY, NULL, &subject->error);
+    if (device && (!device->info.is_gpu ||
+                   inspection_ask_gpu(inspection, device, &subject->notes, &subject->error)))
+        return true;
+    if (kind == DEVICE_GPU)
+        return false;
+    notes_add(&subject->notes, NOTE_WARNING, error_location(&subject->error),
+              "no registers or occupancy: %s", subject->error.message);
+    return true;
+}
+
+static json_t *start_record(const Subject *subject, const DeviceInfo *device)
+{
+    json_t *record = json_record(STATUS_PASS, device, NULL);
+    json_put(record, "notes", json_from_notes(&subject->notes));
+    return record;
+}
+
+static bool print_text(Subject *subject, Text *text)
+{
+    Report report = {0};
+    report_add(&report, text_string(text));
+    text_free(text);
+    return report_to_stdout(&report, &subject->error);
+}
+
+static bool print_inspection(Subject *subject, const Inspection *inspection)
+{
+    backstop_disarm();
+    if (subject->arguments->json) {
+        json_t *record = start_record(subject, inspection->gpu);
+        inspection_put_json(inspection, record);
+        return json_print(record, &subject->error);
+    }
+    Text text = {0};
+    inspection_format(inspection, subject->arguments->verbose, &text);
+    return print_text(subject, &text);
+}
+
+Status command_inspect(const Arguments *arguments)
+{
+    Subject subject = {0};
+    Inspection inspection = {0};
+    bool succeeded = open_subject(&subject, arguments);
+    if (succeeded) {
+        inspection_gather(subject.program, subject.kernel, arguments->verbose, &inspection);
+        succeeded = ask_gpu(&subject, &inspection) && print_inspection(&subject, &inspection);
+    }
+    inspection_free(&inspection);
+    return close_subject(&subject, succeeded);
+}
+
+// Where standard output is a file, as in `ptxrun init k.ptx > k.ini`; otherwise NULL.
+static const char *folder_of_output(Arena *arena)
+{
+    struct stat status;
+    char path[PATH_MAX];
+    bool is_file = fstat(STDOUT_FILENO, &status) == 0 && S_ISREG(status.st_mode);
+    return is_file && realpath("/proc/self/fd/1", path) ? path_folder(arena, path) : NULL;
+}
+
+static bool print_spec(Subject *subject)
+{
+    Arena arena = {0};
+    bool is_json = subject->arguments->json;
+    InitRequest request = {subject->program, subject->kernel, subject->arguments->compile_options,
+                           is_json ? NULL : folder_of_output(&arena)};
+    Text spec = {0};
+    init_write_spec(&request, &spec);
+    arena_free(&arena);
+    backstop_disarm();
+    if (!is_json)
+        return print_text(subject, &spec);
+    json_t *record = start_record(subject, NULL);
+    json_put(record, "spec", json_from_text(text_string(&spec)));
+    text_free(&spec);
+    return json_print(record, &subject->error);
+}
+
+Status command_init(const Arguments *arguments)
+{
+    Subject subject = {0};
+    return close_subject(&subject, open_subject(&subject, arguments) && print_spec(&subject));
+}

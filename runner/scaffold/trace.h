@@ -1,0 +1,36 @@
+// What is known of the value in one register, and how instructions pass that on.
+#ifndef PTXRUN_SCAFFOLD_TRACE_H
+#define PTXRUN_SCAFFOLD_TRACE_H
+
+#include "ptx/body.h"
+#include "scaffold/flow.h"
+
+enum { MOST_BASES = 4, MOST_INPUTS = 3 };
+
+// Zeroed, nothing is known.
+typedef struct Trace {
+    Origin *origin;            // that this is a copy of, or off by a constant from
+    bool is_exact;             // a copy, bit for bit
+    Origin *bases[MOST_BASES]; // the terms of this sum that may be addresses
+    PtxType type;              // of the instruction that computed it
+
+    unsigned axes; // the indices that it depends on
+    Step step;
+    uint32_t block_sizes; // how many times %ntid.x it holds
+    bool is_constant;
+    int64_t constant;
+
+    const PtxVariable *slot; // the .local or .param variable that it points into, at `constant`
+} Trace;
+
+Trace trace_of_origin(Origin *origin);
+// Either of two values.
+Trace trace_merge(Trace a, const Trace *b);
+// The result of an instruction that does not touch memory. Tells the origins how they were used.
+Trace trace_compute(const PtxInstruction *instruction, const Trace inputs[MOST_INPUTS]);
+
+// Keeps the more telling type: a float over an integer over bits.
+void origin_note_type(Origin *origin, PtxType type);
+Step step_widest(Step a, Step b);
+
+#endif
