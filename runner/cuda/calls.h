@@ -38,6 +38,15 @@
     X(cuMemAlloc,                "_v2", 12000, (CUdeviceptr *, size_t)) \
     X(cuMemFree,                 "_v2", 12000, (CUdeviceptr)) \
     X(cuMemHostAlloc,            "",    12000, (void **, size_t, unsigned)) \
+    X(cuMemFreeHost,             "",    12000, (void *)) \
+    X(cuMemGetAllocationGranularity, "", 12000, (size_t *, const CUmemAllocationProp *, CUmemAllocationGranularity_flags)) \
+    X(cuMemAddressReserve,       "",    12000, (CUdeviceptr *, size_t, size_t, CUdeviceptr, unsigned long long)) \
+    X(cuMemAddressFree,          "",    12000, (CUdeviceptr, size_t)) \
+    X(cuMemCreate,               "",    12000, (CUmemGenericAllocationHandle *, size_t, const CUmemAllocationProp *, unsigned long long)) \
+    X(cuMemRelease,              "",    12000, (CUmemGenericAllocationHandle)) \
+    X(cuMemMap,                  "",    12000, (CUdeviceptr, size_t, size_t, CUmemGenericAllocationHandle, unsigned long long)) \
+    X(cuMemUnmap,                "",    12000, (CUdeviceptr, size_t)) \
+    X(cuMemSetAccess,            "",    12000, (CUdeviceptr, size_t, const CUmemAccessDesc *, size_t)) \
     X(cuMemHostRegister,         "_v2", 12000, (void *, size_t, unsigned)) \
     X(cuMemHostUnregister,       "",    12000, (void *)) \
     X(cuMemcpyHtoDAsync,         "_v2", 12000, (CUdeviceptr, const void *, size_t, CUstream)) \

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "cuda/check.h"
 #include "cuda/launch.h"
 #include "cuda/memory.h"
 #include "cuda/objects.h"
@@ -103,9 +104,11 @@ static void forget_context(Gpu *gpu)
     block_pool_free(gpu->blocks);
     program_pool_free(gpu->programs);
     stopwatch_free(gpu->stopwatch);
+    checker_free(gpu->checker);
     gpu->blocks = NULL;
     gpu->programs = NULL;
     gpu->stopwatch = NULL;
+    gpu->checker = NULL;
 }
 
 // The only way to empty the device heap, or to resize it or the printf buffer once they are used.

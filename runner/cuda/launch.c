@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <time.h>
 
+#include "cuda/check.h"
 #include "cuda/objects.h"
 #include "cuda/outcome.h"
 
@@ -73,10 +74,12 @@ bool flight_prepare(Flight *flight, Gpu *gpu, const Launch *launch, Error *error
 {
     GpuKernel *kernel = find_kernel(gpu, launch, error);
     *flight = (Flight){.gpu = gpu, .launch = launch, .kernel = kernel};
+    const CheckedProgram *checked = gpu_program_of(launch->program)->checked;
     if (!kernel || !deadline_check(gpu->settings.deadline, "preparing the launch", error) ||
         !limits_check(&gpu->limits, launch, &kernel->compiled, error) ||
         !opt_in_shared(kernel, launch->shared, error) || !opt_in_cluster(kernel, launch, error) ||
         !check_cooperative(gpu, kernel, launch, error) ||
+        (checked && !check_prepare(gpu, checked, error)) ||
         (kernel->may_print && !capture_begin(&flight->capture, error)))
         return false;
     gpu->heap_used |= kernel->may_allocate;
@@ -180,6 +183,21 @@ static bool report_end(const Flight *flight, CUresult result, const char *assert
     return false;
 }
 
+// A suppressed access may be why a kernel overran, so even then what the checks found comes first.
+static bool report_checked_end(const Flight *flight, CUresult result, const char *assertions,
+                               Faults *faults, Error *error)
+{
+    const CheckedProgram *checked = gpu_program_of(flight->launch->program)->checked;
+    if (!checked)
+        return report_end(flight, result, assertions, faults, error);
+    Faults ending = {0};
+    bool ended = report_end(flight, result, assertions, &ending, error);
+    bool is_clean =
+        check_collect(flight->gpu, checked, flight->launch, ending.list.items, faults, error);
+    faults_free(&ending);
+    return ended && is_clean;
+}
+
 static bool collect_text(Flight *flight, CUresult result, Text *printed, Text *assertions,
                          Error *error)
 {
@@ -202,7 +220,8 @@ bool flight_land(Flight *flight, bool queued, const LaunchOutput *output, Error 
     Text assertions = {0};
     bool collected = !flight->kernel->may_print ||
                      collect_text(flight, result, output->printed, &assertions, error);
-    bool ended = report_end(flight, result, text_string(&assertions), output->faults, error);
+    bool ended =
+        report_checked_end(flight, result, text_string(&assertions), output->faults, error);
     text_free(&assertions);
     free(flight->params);
     return queued && collected && ended && gpu_store_surfaces(flight->gpu, error);

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "cuda/check.h"
+
 // Pooled sizes are the powers of two from 512 bytes to 1 MiB, so the pool holds under 32 MiB.
 enum { SMALLEST_BLOCK = 512, SIZE_CLASSES = 12, KEPT_PER_CLASS = 16 };
 
@@ -78,7 +80,9 @@ void gpu_return_block(Gpu *gpu, uint64_t address, uint64_t size)
 bool gpu_allocate(Device *device, Region *region, Error *error)
 {
     Gpu *gpu = gpu_of(device);
-    if (!gpu_take_block(gpu, array_bytes(&region->type), region->name, &region->address, error))
+    if (gpu->settings.check ? !check_allocate(gpu, region, error)
+                            : !gpu_take_block(gpu, array_bytes(&region->type), region->name,
+                                              &region->address, error))
         return false;
     gpu->holdings++;
     return true;
@@ -88,7 +92,8 @@ void gpu_release(Device *device, const Region *region)
 {
     Gpu *gpu = gpu_of(device);
     gpu->holdings--;
-    gpu_return_block(gpu, region->address, array_bytes(&region->type));
+    if (!check_release(gpu, region))
+        gpu_return_block(gpu, region->address, array_bytes(&region->type));
 }
 
 static bool finish(Error *error)

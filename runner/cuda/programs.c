@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cuda/check.h"
 #include "cuda/jit.h"
 
 enum { KEPT_PROGRAMS = 16 };
@@ -78,21 +79,24 @@ static bool is_stateless(const Program *program)
 static GpuProgram *load_afresh(Gpu *gpu, const Program *program, Error *error)
 {
     CUmodule module = NULL;
-    if (!jit_load(gpu, program->files.items, program->files.count, program->maxregs, &module,
-                  error))
+    CheckedProgram *checked = NULL;
+    if (gpu->settings.check ? !(checked = check_load(gpu, program, &module, error))
+                            : !jit_load(gpu, program->files.items, program->files.count,
+                                        program->maxregs, &module, error))
         return NULL;
     GpuProgram *loaded =
         memory_alloc(1, sizeof *loaded + program->kernels.count * sizeof loaded->kernels[0]);
     loaded->serial = program->serial;
     loaded->module = module;
-    loaded->is_reusable = is_stateless(program);
+    loaded->checked = checked;
+    loaded->is_reusable = !checked && is_stateless(program);
     return loaded;
 }
 
 LoadedProgram *gpu_load(Device *device, const Program *program, Error *error)
 {
     Gpu *gpu = gpu_of(device);
-    GpuProgram *loaded = take_kept(gpu->programs, program->serial);
+    GpuProgram *loaded = gpu->settings.check ? NULL : take_kept(gpu->programs, program->serial);
     if (!loaded && !(loaded = load_afresh(gpu, program, error)))
         return NULL;
     loaded->program = program;
@@ -104,6 +108,7 @@ static void discard(Gpu *gpu, GpuProgram *loaded)
 {
     if (gpu_can_release(gpu))
         RELEASE_CALL(gpu, cuModuleUnload, loaded->module);
+    check_unload(gpu, loaded->checked);
     free(loaded);
 }
 

@@ -18,7 +18,8 @@ typedef struct GpuProgram {
     const Program *program; // NULL while the module waits in the pool
     uint64_t serial;
     CUmodule module;
-    bool is_reusable; // nothing in it can differ from a fresh load
+    bool is_reusable;               // nothing in it can differ from a fresh load
+    struct CheckedProgram *checked; // NULL unless it was loaded under --check
     GpuKernel kernels[];
 } GpuProgram;
 

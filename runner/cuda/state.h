@@ -29,6 +29,7 @@ typedef struct Gpu {
     struct ProgramPool *programs;
     struct LiveObject *objects;
     struct Stopwatch *stopwatch; // NULL until a launch is timed
+    struct Checker *checker;     // NULL until something is checked
 } Gpu;
 
 static inline Gpu *gpu_of(Device *device)

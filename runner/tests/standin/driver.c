@@ -341,7 +341,8 @@ static void *host(CUdeviceptr address)
 CUresult cuModuleGetGlobal(CUdeviceptr *address, size_t *size, CUmodule module, const char *name)
 {
     ENTER();
-    *size = (size_t)standin_setting("STANDIN_SYMBOL", 4);
+    bool is_of_checks = strncmp(name, "__ptxrun_", strlen("__ptxrun_")) == 0;
+    *size = is_of_checks ? 1 << 20 : (size_t)standin_setting("STANDIN_SYMBOL", 4);
     return allocate(address, *size);
 }
 
@@ -367,6 +368,37 @@ CUresult cuMemFree(CUdeviceptr address)
     size_t *block = host(address - HEADER);
     munmap(block, HEADER + *block);
     return CUDA_SUCCESS;
+}
+
+CUresult cuMemGetAllocationGranularity(size_t *page, const CUmemAllocationProp *properties,
+                                       CUmemAllocationGranularity_flags flags)
+{
+    ENTER();
+    *page = 2 << 20;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuMemAddressReserve(CUdeviceptr *address, size_t size, size_t alignment,
+                             CUdeviceptr wanted, unsigned long long flags)
+{
+    ENTER();
+    void *start = mmap(NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    *address = (uintptr_t)start;
+    return start == MAP_FAILED ? CUDA_ERROR_OUT_OF_MEMORY : CUDA_SUCCESS;
+}
+
+CUresult cuMemAddressFree(CUdeviceptr address, size_t size)
+{
+    ENTER();
+    return munmap(host(address), size) == 0 ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+}
+
+CUresult cuMemSetAccess(CUdeviceptr address, size_t size, const CUmemAccessDesc *access,
+                        size_t count)
+{
+    ENTER();
+    bool fits = size <= MEMORY / 2 && mprotect(host(address), size, PROT_READ | PROT_WRITE) == 0;
+    return fits ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
 }
 
 CUresult cuMemHostAlloc(void **bytes, size_t size, unsigned flags)
