@@ -3,6 +3,7 @@
 #ifndef PTXRUN_CLI_CLI_H
 #define PTXRUN_CLI_CLI_H
 
+#include "bench/bench.h"
 #include "suite/suite.h"
 
 // Bits, so that a flag can name the commands that take it.
@@ -36,6 +37,7 @@ typedef struct Arguments {
     const char *compile_options; // for `inspect` and `init`
 
     SuiteOptions suite; // the flags of `test` alone
+    BenchOptions bench; // ... and of `bench`
 } Arguments;
 
 struct Command {
@@ -70,6 +72,7 @@ Status command_run(const Arguments *arguments);
 Status command_test(const Arguments *arguments);
 Status command_inspect(const Arguments *arguments);
 Status command_init(const Arguments *arguments);
+Status command_bench(const Arguments *arguments);
 Status command_devices(const Arguments *arguments);
 
 #endif

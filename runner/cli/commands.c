@@ -6,6 +6,7 @@
 const Command COMMANDS[] = {
     {COMMAND_RUN, NULL, "SPEC|-", 1, 1, "run one spec", command_run},
     {COMMAND_TEST, "test", "PATH...", 1, SIZE_MAX, "run every spec under these paths", command_test},
+    {COMMAND_BENCH, "bench", "SPEC|-", 1, 1, "time the launches of a spec, and compare them", command_bench},
     {COMMAND_INSPECT, "inspect", "MODULE... [KERNEL]", 1, SIZE_MAX, "describe a module's kernels and symbols", command_inspect},
     {COMMAND_INIT, "init", "MODULE... [KERNEL]", 1, SIZE_MAX, "print a first spec for a kernel", command_init},
     {COMMAND_DEVICES, "devices", "", 0, 0, "list the devices of this machine", command_devices},

@@ -113,6 +113,16 @@ const Flag FLAGS[] = {
 
     {"options", 0, "TEXT", COMMAND_INSPECT | COMMAND_INIT, store_text, AT(compile_options), "for compiling .cu files, as in [module]"},
 
+    {"sweep", 0, "VAR=A,B,...", COMMAND_BENCH, store_assignment, AT(bench.sweeps), "time each of these values of a var"},
+    {"hot", 0, NULL, COMMAND_BENCH, store_switch, AT(bench.hot), "back to back: no cache flush, no buffers restored"},
+    {"max-time", 0, "SECONDS", COMMAND_BENCH, store_seconds, AT(bench.max_time), "the most to sample a combination for; by default 1"},
+    {"samples", 0, "N", COMMAND_BENCH, store_count, AT(bench.samples), "take exactly this many samples"},
+    {"profile", 0, NULL, COMMAND_BENCH, store_switch, AT(bench.profile), "for use under a profiler: plain launches, one process"},
+    {"csv", 0, "FILE", COMMAND_BENCH, store_text, AT(bench.csv), "write the results as CSV"},
+    {"plot", 0, "FILE.svg", COMMAND_BENCH, store_text, AT(bench.plot), "plot the results"},
+    {"baseline", 0, "FILE.json", COMMAND_BENCH, store_text, AT(bench.baseline), "compare with an earlier `bench --json`"},
+    {"max-slowdown", 0, "PERCENT", COMMAND_BENCH, store_text, AT(bench.max_slowdown), "what the baseline tolerates; by default 5%"},
+
     {"define", 'D', "NAME=VALUE", COMMANDS_THAT_RUN, store_assignment, AT(run.defines), "override a var of the spec"},
     {"device", 0, "DEVICE", COMMANDS_ALL, store_text, AT(device_name), "auto, cpu, gpu or gpu:N; by default PTXRUN_DEVICE, then auto"},
     {"check", 0, NULL, COMMANDS_THAT_RUN, store_switch, AT(run.check), "check every memory access, and explain each fault"},
