@@ -144,6 +144,20 @@ bool store_list_kernels(ProgramStore *store, Error *error)
     return true;
 }
 
+size_t kernel_next_argument(const Kernel *kernel, size_t param)
+{
+    const Param *first = &kernel->params[param];
+    return param + (first->starts_array ? numba_array_params(first->array_rank) : 1);
+}
+
+size_t kernel_argument_count(const Kernel *kernel)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < kernel_visible_params(kernel); i = kernel_next_argument(kernel, i))
+        count++;
+    return count;
+}
+
 void kernel_format_signature(const Kernel *kernel, Text *out)
 {
     text_add(out, kernel->signature);

@@ -179,6 +179,11 @@ static inline size_t kernel_visible_params(const Kernel *kernel)
     return kernel->param_count - (kernel->triton ? kernel->triton->hidden_params : 0);
 }
 
+// The parameter at which the next argument starts: a Numba array is one argument of several.
+size_t kernel_next_argument(const Kernel *kernel, size_t param);
+// How many values `params` needs.
+size_t kernel_argument_count(const Kernel *kernel);
+
 // "saxpy(int, float, float const*, float*)", or with PTX's types, "saxpy(.u32, .f32, .u64, .u64)".
 void kernel_format_signature(const Kernel *kernel, Text *out);
 

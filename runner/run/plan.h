@@ -29,7 +29,8 @@ typedef struct LaunchStep {
     bool grid_counts_threads;
     Extent block; // where absent, `default_block`
     Dim3 default_block;
-    Extent cluster;
+    Extent cluster; // where absent, `default_cluster`
+    Dim3 default_cluster;
     const Expr *shared; // where NULL, `default_shared`
     uint32_t default_shared;
     bool cooperative;

@@ -51,6 +51,7 @@ static void take_defaults(LaunchStep *launch)
     if (required[0] == 0)
         launch->default_block = (Dim3){triton->block, 1, 1};
     launch->default_shared = triton->shared;
+    launch->default_cluster = (Dim3){triton->cluster[0], triton->cluster[1], triton->cluster[2]};
     launch->cooperative = triton->cooperative;
 }
 
@@ -97,7 +98,7 @@ bool plan_launch(Plan *plan, const Section *section, Step *step, Error *error)
     if (!find_kernel(plan, keys, launch))
         return false;
     take_defaults(launch);
-    if (!read_geometry(keys, launch) || !plan_params(plan, section, launch, error) ||
+    if (!read_geometry(keys, launch) || !plan_params(plan, section, step, error) ||
         !check_required_keys(step, plan->modules.items[launch->module].program, error))
         return false;
     Launch measured;
@@ -160,6 +161,7 @@ bool launch_measure(const Step *step, Evaluator *evaluator, Launch *launch, Erro
     const LaunchStep *planned = &step->launch;
     *launch = (Launch){.kernel = planned->kernel,
                        .block = planned->default_block,
+                       .cluster = planned->default_cluster,
                        .shared = planned->default_shared,
                        .cooperative = planned->cooperative,
                        .where = step->where};

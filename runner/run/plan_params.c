@@ -113,30 +113,21 @@ static Contents *plan_param(const ParamPlanner *planner, size_t index, const Sou
     return contents;
 }
 
-bool plan_params(Plan *plan, const Section *section, LaunchStep *launch, Error *error)
+bool plan_params(Plan *plan, const Section *section, Step *step, Error *error)
 {
-    static const Source NO_PARAMS = {.text = ""};
-    const Kernel *kernel = launch->kernel;
-    ParamPlanner planner = {plan, kernel, error};
+    LaunchStep *launch = &step->launch;
+    ParamPlanner planner = {plan, launch->kernel, error};
     const Entry *entry = section_find(section, "params");
-    const Source *source = entry ? entry_source(&plan->arena, entry) : &NO_PARAMS;
+    const Source *source = entry_source(
+        &plan->arena, entry ? entry : &(Entry){.value = "", .value_where = section->where});
     const Node *list = parse_values(&plan->arena, source, error);
-    if (!list)
+    const ParamValue *values = list ? plan_spread_params(plan, step, source, list, error) : NULL;
+    if (!values)
         return false;
-
-    size_t count = node_child_count(list);
-    if (count != kernel->param_count) {
-        error_set(error, STATUS_INVALID, entry ? entry->value_where : section->where,
-                  "'params' has %zu value%s, but %s takes %zu parameter%s; give one for each",
-                  count, plural(count), kernel->source_name, kernel->param_count,
-                  plural(kernel->param_count));
-        return show_signature(&planner);
-    }
-    launch->params = ARENA_ARRAY(&plan->arena, Contents *, count);
-    size_t index = 0;
-    for (const Node *node = list->children; node; node = node->next, index++) {
-        launch->params[index] = plan_param(&planner, index, source, node);
-        if (!launch->params[index])
+    launch->params = ARENA_ARRAY(&plan->arena, Contents *, launch->kernel->param_count);
+    for (size_t i = 0; i < launch->kernel->param_count; i++) {
+        launch->params[i] = plan_param(&planner, i, values[i].source, values[i].node);
+        if (!launch->params[i])
             return false;
     }
     return true;

@@ -43,7 +43,17 @@ bool plan_try_contents(Plan *plan, const Contents *contents, uint64_t most, Erro
 
 bool plan_steps(Plan *plan, Error *error);
 bool plan_launch(Plan *plan, const Section *section, Step *step, Error *error);
-bool plan_params(Plan *plan, const Section *section, LaunchStep *launch, Error *error);
+bool plan_params(Plan *plan, const Section *section, Step *step, Error *error);
+
+typedef struct ParamValue {
+    const Source *source;
+    const Node *node;
+} ParamValue;
+
+// One for each of the kernel's parameters, from the `list` of those that the spec gives.
+const ParamValue *plan_spread_params(Plan *plan, const Step *step, const Source *source,
+                                     const Node *list, Error *error);
+
 bool plan_expect(Plan *plan, const Section *section, Step *step, Error *error);
 bool plan_expect_stdout(Plan *plan, const Section *section, Step *step, Error *error);
 bool plan_expect_error(Plan *plan, const Section *section, Step *step, Error *error);

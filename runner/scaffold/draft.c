@@ -1,6 +1,5 @@
 #include "scaffold/draft.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -53,20 +52,9 @@ const Type *draft_guess_type(const Origin *origin)
     return type ? type : type_of_scalar(SCALAR_F32);
 }
 
-static bool is_usable_name(const char *name)
-{
-    if (!name || isdigit((unsigned char)name[0]) || strlen(name) > LINE_WIDTH)
-        return false;
-    for (const char *at = name; *at; at++) {
-        if (!isalnum((unsigned char)*at) && *at != '_')
-            return false;
-    }
-    return name[0] != '\0';
-}
-
 static const char *claim_name(Draft *draft, const Argument *argument, const char *role)
 {
-    const char *name = is_usable_name(argument->name)
+    const char *name = argument->name && is_plain_name(argument->name)
                            ? argument->name
                            : arena_printf(&draft->arena, "%s%zu", role, argument->number);
     const char *stem = name;
@@ -296,23 +284,13 @@ static const char *add_argument(Draft *draft, const Argument *argument, size_t i
     return arena_printf(&draft->arena, "u8[%zu]", param->size);
 }
 
-// The parameter at which the next argument starts.
-static size_t after_argument(const Kernel *kernel, size_t index)
-{
-    const Param *param = &kernel->params[index];
-    return index + (param->starts_array ? numba_array_params(param->array_rank) : 1);
-}
-
 static void add_arguments(Draft *draft)
 {
     const Kernel *kernel = draft->kernel;
     size_t end = kernel_visible_params(kernel);
-    size_t count = 0;
-    for (size_t i = 0; i < end; i = after_argument(kernel, i))
-        count++;
-    const char **names = argument_names(&draft->arena, kernel, count);
+    const char **names = argument_names(&draft->arena, kernel, kernel_argument_count(kernel));
     size_t line_start = 0;
-    for (size_t i = 0, number = 1; i < end; i = after_argument(kernel, i), number++) {
+    for (size_t i = 0, number = 1; i < end; i = kernel_next_argument(kernel, i), number++) {
         Argument argument = {names[number - 1], number, kernel->params[i].source_type,
                              first_use(draft, i)};
         const char *value = add_argument(draft, &argument, i);

@@ -125,14 +125,16 @@ static const char *kernel_name(Draft *draft)
 static void add_grid(Draft *draft, Text *out)
 {
     const Geometry *geometry = &draft->geometry;
+    const uint32_t *clusters =
+        draft->kernel->triton ? draft->kernel->triton->cluster : draft->kernel->bounds.cluster;
     Text grid = {0};
     for (unsigned axis = 0; axis < geometry->axes; axis++) {
         uint64_t unit = axis == 0 ? geometry->per_block : geometry->block[axis];
-        uint32_t cluster = MAX_OF(draft->kernel->bounds.cluster[axis], 1);
+        uint32_t cluster = MAX_OF(clusters[axis], 1);
         text_add(&grid, axis ? ", " : "");
         if (!draft->flow.axes && draft->kernel->function)
             text_printf(&grid, "%u", cluster);
-        else if (cluster > 1 && !draft->kernel->triton)
+        else if (cluster > 1)
             text_printf(&grid, "%u * cdiv(n, %" PRIu64 ")", cluster, unit * cluster);
         else
             text_printf(&grid, "cdiv(n, %" PRIu64 ")", unit);
