@@ -2,7 +2,7 @@
 #ifndef PTXRUN_CPU_ACCESS_H
 #define PTXRUN_CPU_ACCESS_H
 
-#include "cpu/decoder.h"
+#include "cpu/machine.h"
 
 // For each of `lanes`, moves `size` bytes (a power of two up to 32, and the alignment required)
 // between `addresses[lane]` in `space` and `data + lane * size`. A bad access is reported as the
@@ -11,5 +11,66 @@ void warp_load(Warp *warp, const Instruction *instruction, Lanes lanes, Space sp
                const LaneU64 *addresses, unsigned size, void *data);
 void warp_store(Warp *warp, const Instruction *instruction, Lanes lanes, Space space,
                 const LaneU64 *addresses, unsigned size, const void *data);
+
+// One instruction's access, for handlers that go lane by lane.
+typedef struct Access {
+    Warp *warp;
+    const Instruction *instruction;
+    Space space;
+    unsigned size;
+    bool reads; // both for an atomic
+    bool writes;
+} Access;
+
+// Where one lane's access lies.
+typedef struct Place {
+    Space space; // never generic
+    uint64_t address;
+    const Window *window;
+    uint64_t offset; // in the window's bytes
+} Place;
+
+static inline const char *access_name(const Access *access)
+{
+    return !access->writes ? "read" : access->reads ? "atomic" : "write";
+}
+
+// Sets the space, the address in it and the window, which is NULL where there is none.
+static inline void access_resolve(const Access *access, uint64_t address, Place *place)
+{
+    Block *block = access->warp->block;
+    Space space = access->space;
+    // A GPU keeps its constants in global memory, where a pointer from the host finds them.
+    if (space == SPACE_GENERIC || (space == SPACE_GLOBAL && space_of(address) == SPACE_CONST))
+        space = space_of(address);
+    place->space = space;
+    place->address = address = space == SPACE_GLOBAL ? address : (uint32_t)address;
+    if (space == SPACE_GLOBAL)
+        place->window = windows_find(&block->grid->memory->global, space, address);
+    else if (space == SPACE_SHARED)
+        place->window = windows_find(&block->shared, space, address);
+    else if (space == SPACE_LOCAL)
+        place->window = &access->warp->stack;
+    else
+        place->window = windows_find(space == SPACE_CONST ? &block->grid->memory->constant
+                                                          : &block->grid->params,
+                                     space, address);
+}
+
+static inline void access_count(const Access *access, Space space, unsigned lanes)
+{
+    uint64_t *bytes = access->warp->block->bytes[space];
+    bytes[0] += access->reads ? access->size * lanes : 0;
+    bytes[1] += access->writes ? access->size * lanes : 0;
+}
+
+// The host memory of one lane's access; NULL if it is bad, which has then been reported. `stored`
+// is what a plain write is about to put there, or NULL.
+uint8_t *access_lane(const Access *access, unsigned lane, uint64_t address, const void *stored);
+
+// Fills in the access and its place, and reports the incident.
+struct Incident;
+void access_report(const Access *access, unsigned lane, const Place *place,
+                   struct Incident *incident);
 
 #endif

@@ -63,7 +63,44 @@
     X("cvt", decode_cvt)
 
 // Data movement, control, synchronisation.
-#define MACHINE_OPCODES(X)
+#define MACHINE_OPCODES(X)                                                                         \
+    X("mov", decode_mov)                                                                           \
+    X("cvta", decode_cvta)                                                                         \
+    X("isspacep", decode_isspacep)                                                                 \
+    X("ld", decode_transfer)                                                                       \
+    X("ldu", decode_transfer)                                                                      \
+    X("st", decode_transfer)                                                                       \
+    X("atom", decode_atomic)                                                                       \
+    X("red", decode_atomic)                                                                        \
+    X("cp", decode_cp)                                                                             \
+    X("fence", decode_fence)                                                                       \
+    X("membar", decode_fence)                                                                      \
+    X("prefetch", decode_prefetch)                                                                 \
+    X("prefetchu", decode_prefetch)                                                                \
+    X("applypriority", decode_prefetch)                                                            \
+    X("createpolicy", decode_createpolicy)                                                         \
+    X("nanosleep", decode_nanosleep)                                                               \
+    X("griddepcontrol", decode_no_effect)                                                          \
+    X("pmevent", decode_no_effect)                                                                 \
+    X("bra", decode_bra)                                                                           \
+    X("brx", decode_brx)                                                                           \
+    X("call", decode_call)                                                                         \
+    X("ret", decode_ret)                                                                           \
+    X("exit", decode_exit)                                                                         \
+    X("trap", decode_trap)                                                                         \
+    X("brkpt", decode_trap)                                                                        \
+    X("alloca", decode_alloca)                                                                     \
+    X("stacksave", decode_stacksave)                                                               \
+    X("stackrestore", decode_stackrestore)                                                         \
+    X("bar", decode_barrier)                                                                       \
+    X("barrier", decode_barrier)                                                                   \
+    X("mbarrier", decode_mbarrier)                                                                 \
+    X("shfl", decode_shfl)                                                                         \
+    X("vote", decode_vote)                                                                         \
+    X("match", decode_match)                                                                       \
+    X("redux", decode_redux)                                                                       \
+    X("elect", decode_elect)                                                                       \
+    X("activemask", decode_activemask)
 
 #define OPCODES(X) MATH_OPCODES(X) MACHINE_OPCODES(X)
 

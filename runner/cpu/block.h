@@ -1,0 +1,21 @@
+// The host memory of one block, and running its warps in turn.
+#ifndef PTXRUN_CPU_BLOCK_H
+#define PTXRUN_CPU_BLOCK_H
+
+#include "cpu/machine.h"
+
+typedef enum BlockState {
+    BLOCK_BUSY,
+    BLOCK_WAITING, // some of it spins, and no atomic of its own has changed anything
+    BLOCK_ENDED,   // or stopped by a fault
+} BlockState;
+
+// NULL where there is no memory.
+Block *block_create(Grid *grid);
+void block_free(Block *block);
+
+void block_start(Block *block, uint64_t index);
+// Runs for a bounded time.
+BlockState block_run(Block *block);
+
+#endif

@@ -1,0 +1,317 @@
+#include "cpu/check/shadow.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "cpu/check/order.h"
+#include "cpu/findings.h"
+#include "cpu/spread.h"
+
+// Types
+
+static bool is_wrong_float_type(const Access *access, const Window *window)
+{
+    DataType type = access->instruction->origin->scalar;
+    if ((type != TYPE_F32 && type != TYPE_F64) || !window->region)
+        return false;
+    const Type *element = window->region->type.element;
+    return type_is_scalar(element) && element->size * 8 != data_bits(type) &&
+           scalar_info(element->leaves[0].scalar)->is_real;
+}
+
+static void hint_at_type(const Access *access, unsigned lane, const Region *region)
+{
+    char text[512];
+    snprintf(
+        text, sizeof text,
+        "%.200s %s '%.100s' as f%u, but it holds %s; declare the buffer with the kernel's type",
+        access->warp->block->grid->launch->kernel->source_name, access->writes ? "writes" : "reads",
+        region->name, access->size * 8, region->type.element->name);
+    report(access->warp, access->instruction, lane,
+           &(Incident){FAULT_OTHER, .detail = text, .is_hint = true});
+}
+
+// Unwritten bytes
+
+static void check_written(const Access *access, unsigned lane, const Place *place)
+{
+    uint8_t *unwritten = place->window->unwritten + place->offset;
+    // Copies of structs and vectors read padding too, so one written byte is enough.
+    if (access->reads && !memchr(unwritten, 0, access->size)) {
+        Incident incident = {FAULT_UNINITIALIZED, "read of uninitialized memory",
+                             .detail = "nothing has written there"};
+        access_report(access, lane, place, &incident);
+    }
+    if (access->writes)
+        memset(unwritten, 0, access->size);
+}
+
+// Races
+
+static Stamp stamp_of_lane(const Access *access, unsigned lane)
+{
+    const Warp *warp = access->warp;
+    const Block *block = warp->block;
+    return order_stamp_at(block, block->order->time) |
+           (Stamp)(warp->index * WARP_SIZE + lane) << block->grid->races->thread_shift |
+           (Stamp)access->instruction->origin->index << STAMP_ORIGIN_SHIFT;
+}
+
+static unsigned bytes_in_word(uint64_t offset, unsigned size)
+{
+    return size >= 4 ? STAMP_BYTES : ((1U << size) - 1) << (offset & 3);
+}
+
+static bool tolerates(Strength strength, Strength other, bool other_writes)
+{
+    return strength == STRENGTH_SWAP || (strength == STRENGTH_BOUND && !other_writes) ||
+           (strength != STRENGTH_PLAIN && other != STRENGTH_PLAIN);
+}
+
+static bool is_race(const Access *access, unsigned lane, const Place *place, const Witness *earlier,
+                    bool earlier_writes)
+{
+    const Warp *warp = access->warp;
+    Strength own = access->instruction->origin->strength, other = earlier->origin->strength;
+    if (place->space == SPACE_SHARED && earlier->block != warp->block->index)
+        return false;
+    if (tolerates(own, other, earlier_writes) || tolerates(other, own, access->writes))
+        return false;
+    // Only plain data needs a fence: the flag or counter that signals it comes after the fence.
+    if (warp->order->has_acquired && (other != STRENGTH_PLAIN || !earlier_writes))
+        return false;
+    return !order_precedes(warp, lane, earlier);
+}
+
+static const char *cure_for(const Warp *warp, const Witness *earlier)
+{
+    if (warp->order->has_acquired)
+        return "if a flag or lock orders the two, the writer needs a __threadfence() before it";
+    if (earlier->block != warp->block->index)
+        return "nothing orders the two blocks; use atomics, or a second launch";
+    return earlier->thread / WARP_SIZE == warp->index
+               ? "no __syncwarp() or __syncthreads() lies between the two"
+               : "no __syncthreads() lies between the two";
+}
+
+// Tells whether the access races with the stamped one. If `is_reported`, it says so.
+static bool check_stamp(const Access *access, unsigned lane, const Place *place, Stamp stamp,
+                        bool was_write, bool is_reported)
+{
+    if (!(stamp & bytes_in_word(place->offset, access->size)))
+        return false;
+    Witness earlier = order_read_stamp(access->warp->block->grid, stamp);
+    if (!is_race(access, lane, place, &earlier, was_write))
+        return false;
+    if (is_reported) {
+        Incident incident = {
+            FAULT_RACE,
+            place->space == SPACE_SHARED ? "race in shared memory" : "race in global memory",
+            .detail = cure_for(access->warp, &earlier),
+            .other = earlier.origin,
+            .other_access = !was_write                  ? "read"
+                            : earlier.origin->is_atomic ? "atomic"
+                                                        : "write",
+            .other_block = earlier.block,
+            .other_thread = earlier.thread,
+        };
+        access_report(access, lane, place, &incident);
+    }
+    return true;
+}
+
+// Returns whether it reported a race.
+static bool check_word(const Access *access, unsigned lane, const Place *place, uint64_t word,
+                       bool changes_nothing, bool may_report)
+{
+    Stamp *write = &place->window->writes[word], *read = &place->window->reads[word];
+    Stamp own = stamp_of_lane(access, lane) | bytes_in_word(place->offset, access->size);
+    Stamp last_write = __atomic_load_n(write, __ATOMIC_RELAXED);
+    if (!access->writes) {
+        __atomic_store_n(read, own, __ATOMIC_RELAXED);
+        return may_report && !(last_write & STAMP_AGREED) &&
+               check_stamp(access, lane, place, last_write, true, true);
+    }
+    // Threads often store the same value, such as a flag, and then any order gives the same.
+    if (changes_nothing && check_stamp(access, lane, place, last_write, true, false))
+        own |= STAMP_AGREED;
+    __atomic_store_n(write, own, __ATOMIC_RELAXED);
+    return may_report && !changes_nothing &&
+           (check_stamp(access, lane, place, last_write, true, true) ||
+            check_stamp(access, lane, place, __atomic_load_n(read, __ATOMIC_RELAXED), false, true));
+}
+
+static void check_races(const Access *access, unsigned lane, const Place *place, const void *stored)
+{
+    bool changes_nothing =
+        stored && memcmp(stored, place->window->bytes + place->offset, access->size) == 0;
+    bool has_reported = false;
+    for (unsigned at = 0; at < access->size; at += 4)
+        has_reported |= check_word(access, lane, place, (place->offset + at) / 4, changes_nothing,
+                                   !has_reported);
+}
+
+void shadow_note_lane(const Access *access, unsigned lane, const Place *place, const void *stored)
+{
+    if (is_wrong_float_type(access, place->window))
+        hint_at_type(access, lane, place->window->region);
+    if (place->window->unwritten)
+        check_written(access, lane, place);
+    if (place->window->writes)
+        check_races(access, lane, place, stored);
+}
+
+void shadow_renew(Grid *grid, uint64_t address, uint64_t size)
+{
+    const Window *window = windows_find(&grid->memory->global, SPACE_GLOBAL, address);
+    uint64_t offset = address - window->base;
+    if (window->unwritten)
+        memset(window->unwritten + offset, 1, size);
+    memset(window->writes + offset / 4, 0, (size + 3) / 4 * sizeof(Stamp));
+    memset(window->reads + offset / 4, 0, (size + 3) / 4 * sizeof(Stamp));
+}
+
+// A warp at a time. All that these decide is that there is nothing to report.
+
+// Stamps that plainly precede an access: none, the thread's own, and those from `oldest` up to the
+// block's last barrier.
+typedef struct Quiet {
+    int64_t oldest;
+    int64_t settled;
+    Stamp who;
+    Stamp own; // of lane 0, with the bytes of a whole word
+    Stamp lane_step;
+} Quiet;
+
+SPREAD_FUNCTION bool is_quiet(const Quiet *quiet, Stamp stamp, Stamp own)
+{
+    return (stamp == 0) | (((stamp ^ own) & quiet->who) == 0) |
+           (((int64_t)stamp >= quiet->oldest) & ((int64_t)stamp < quiet->settled));
+}
+
+// For half a warp that accesses consecutive elements of `words` words each.
+SPREAD_FUNCTION bool stamp_run(const Quiet *quiet, Stamp own, Stamp *restrict writes,
+                               Stamp *restrict reads, unsigned words, bool is_write)
+{
+    Stamp stamps[HALF_WARP * 4];
+    for (unsigned lane = 0; lane < HALF_WARP; lane++, own += quiet->lane_step) {
+        for (unsigned k = 0; k < words; k++)
+            stamps[lane * words + k] = own;
+    }
+    uint64_t loud = 0;
+    for (unsigned i = 0; i < HALF_WARP * words; i++)
+        loud |= !is_quiet(quiet, writes[i], stamps[i]);
+    for (unsigned i = 0; is_write && i < HALF_WARP * words; i++)
+        loud |= !is_quiet(quiet, reads[i], stamps[i]);
+    if (loud)
+        return false;
+    Stamp *to = is_write ? writes : reads;
+    for (unsigned i = 0; i < HALF_WARP * words; i++)
+        to[i] = stamps[i];
+    return true;
+}
+
+SPREAD_FUNCTION bool stamp_contiguous(const Access *access, const Spread *spread,
+                                      const Quiet *quiet, unsigned words)
+{
+    const Window *window = spread->place.window;
+    for (unsigned lane = 0; lane < WARP_SIZE; lane += HALF_WARP) {
+        uint64_t word = (spread->place.offset + (uint64_t)spread->deltas[lane]) / 4;
+        if (!stamp_run(quiet, quiet->own + lane * quiet->lane_step, window->writes + word,
+                       window->reads + word, words, access->writes))
+            return false;
+    }
+    return true;
+}
+
+SPREAD_FUNCTION bool stamp_lanes(const Access *access, Lanes lanes, const Spread *spread,
+                                 const Quiet *quiet)
+{
+    const Window *window = spread->place.window;
+    Stamp *to = access->writes ? window->writes : window->reads;
+    unsigned size = access->size;
+    bool is_write = access->writes;
+    FOR_EACH_LANE (lane, lanes) {
+        uint64_t offset = spread->place.offset + (uint64_t)spread->deltas[lane];
+        Stamp own = ((quiet->own + lane * quiet->lane_step) & ~(Stamp)STAMP_BYTES) |
+                    bytes_in_word(offset, size);
+        for (uint64_t word = offset / 4; word * 4 < offset + size; word++) {
+            Stamp write = window->writes[word], read = is_write ? window->reads[word] : 0;
+            if ((write & own & STAMP_BYTES && !is_quiet(quiet, write, own)) ||
+                (read & own & STAMP_BYTES && !is_quiet(quiet, read, own)))
+                return false;
+            to[word] = own;
+        }
+    }
+    return true;
+}
+
+// Of the lanes that read one place, the last leaves its stamp. Only the write of one of them could
+// be quiet to it and not to the others, and then it is not quiet to the first.
+#define ENDS_OF_HALVES 0x80018001U
+
+VECTORIZED static bool stamp_spread(const Access *access, Lanes lanes, const Spread *spread)
+{
+    const Block *block = access->warp->block;
+    const RaceDetector *races = block->grid->races;
+    Quiet quiet = {
+        .oldest = spread->place.space == SPACE_SHARED ? 0 : (int64_t)order_stamp_at(block, 0),
+        .settled = (int64_t)order_stamp_at(block, block->order->settled),
+        .who = races->who,
+        .own = stamp_of_lane(access, 0) | STAMP_BYTES,
+        .lane_step = (Stamp)1 << races->thread_shift,
+    };
+    if (spread->pattern == PATTERN_CONTIGUOUS && access->size == 4)
+        return stamp_contiguous(access, spread, &quiet, 1);
+    if (spread->pattern == PATTERN_CONTIGUOUS && access->size == 8)
+        return stamp_contiguous(access, spread, &quiet, 2);
+    if (spread->pattern == PATTERN_CONTIGUOUS && access->size == 16)
+        return stamp_contiguous(access, spread, &quiet, 4);
+    bool is_broadcast = spread->pattern == PATTERN_UNIFORM && !access->writes;
+    return stamp_lanes(access, is_broadcast ? ENDS_OF_HALVES : lanes, spread, &quiet);
+}
+
+// Looks at each lane's first byte alone: if that is written, there is nothing to report.
+VECTORIZED static bool is_written(const Spread *spread, Lanes lanes, unsigned size)
+{
+    const uint8_t *unwritten = spread->place.window->unwritten + spread->place.offset;
+    uint8_t found = 0;
+    if (spread->pattern == PATTERN_CONTIGUOUS && size == 4) {
+        for (unsigned i = 0; i < HALF_WARP * 4; i++)
+            found |= unwritten[i] | (unwritten + spread->deltas[HALF_WARP])[i];
+        return !found;
+    }
+    FOR_EACH_LANE (lane, spread->pattern == PATTERN_UNIFORM ? ENDS_OF_HALVES : lanes)
+        found |= unwritten[spread->deltas[lane]];
+    return !found;
+}
+
+static void mark_written(const Spread *spread, Lanes lanes, unsigned size)
+{
+    uint8_t *unwritten = spread->place.window->unwritten + spread->place.offset;
+    if (spread->pattern == PATTERN_CONTIGUOUS) {
+        memset(unwritten, 0, (size_t)HALF_WARP * size);
+        memset(unwritten + spread->deltas[HALF_WARP], 0, (size_t)HALF_WARP * size);
+        return;
+    }
+    FOR_EACH_LANE (lane, lanes) {
+        if (size == 4)
+            memset(unwritten + spread->deltas[lane], 0, 4);
+        else
+            memset(unwritten + spread->deltas[lane], 0, size);
+    }
+}
+
+bool shadow_note_spread(const Access *access, Lanes lanes, const Spread *spread)
+{
+    const Window *window = spread->place.window;
+    if (window->unwritten && access->reads && !is_written(spread, lanes, access->size))
+        return false;
+    if (window->writes && !stamp_spread(access, lanes, spread))
+        return false;
+    if (window->unwritten && access->writes)
+        mark_written(spread, lanes, access->size);
+    if (is_wrong_float_type(access, window))
+        hint_at_type(access, lowest_lane(lanes), window->region);
+    return true;
+}

@@ -1,0 +1,398 @@
+#include "cpu/decode/statement.h"
+#include "cpu/ops/move.h"
+#include "cpu/special.h"
+
+Width data_width(DataType type)
+{
+    return type == TYPE_PRED ? WIDTH_PREDICATE : data_bits(type) > 32 ? WIDTH_PAIR : WIDTH_WORD;
+}
+
+Width register_width(const Decoder *decoder, Register id)
+{
+    return decoder->draft.registers.items[id].width;
+}
+
+Register new_register(Decoder *decoder, Width width)
+{
+    return draft_register(&decoder->draft, width, decoder->current->index);
+}
+
+Register constant_register(Decoder *decoder, uint64_t bits, Width width)
+{
+    uint64_t value = width == WIDTH_PAIR ? bits : width == WIDTH_WORD ? (uint32_t)bits : bits != 0;
+    return draft_preset(&decoder->draft, (Preset){.value = value, .width = width});
+}
+
+Register resize_register(Decoder *decoder, Register from, Width width)
+{
+    if (register_width(decoder, from) == width)
+        return from;
+    Register to = new_register(decoder, width);
+    if (width == WIDTH_PAIR)
+        emit_extension(decoder, to, from, TYPE_U32);
+    else
+        emit_field(decoder, to, from, 0);
+    return to;
+}
+
+Register offset_register(Decoder *decoder, Register from, uint64_t offset)
+{
+    if (offset == 0)
+        return from;
+    Width width = register_width(decoder, from);
+    Register sum = new_register(decoder, width);
+    Register addend = constant_register(decoder, offset, width);
+    EMIT_WITH(decoder, add_handler(width), 0, RESULT(sum), SOURCE(from), SOURCE(addend));
+    return sum;
+}
+
+static unsigned named_bits(const PtxRegister *named)
+{
+    return ptx_type_info(named->type)->bits;
+}
+
+static Width named_width(const PtxRegister *named)
+{
+    return named->type == PTX_PRED  ? WIDTH_PREDICATE
+           : named_bits(named) > 32 ? WIDTH_PAIR
+                                    : WIDTH_WORD;
+}
+
+Register named_register(Decoder *decoder, const PtxRegister *named)
+{
+    Register *first = &decoder->registers[named->index];
+    if (!*first) {
+        *first = new_register(decoder, named_width(named));
+        unsigned count = named->lanes * (named_bits(named) > 64 ? 2 : 1);
+        for (unsigned i = 1; i < count; i++)
+            new_register(decoder, named_width(named));
+    }
+    return *first;
+}
+
+unsigned operand_count(const Decoder *decoder)
+{
+    return decoder->now.ptx->operand_count;
+}
+
+const PtxOperand *use_operand(Decoder *decoder, unsigned index)
+{
+    if (index >= operand_count(decoder)) {
+        reject_invalid(decoder, "%s has too few operands", decoder->now.ptx->mnemonic);
+        return NULL;
+    }
+    decoder->now.operands_used |= UINT64_C(1) << index;
+    return &decoder->now.ptx->operands[index];
+}
+
+static bool is_group(const PtxOperand *operand)
+{
+    return operand->kind == PTX_OPERAND_VECTOR || operand->kind == PTX_OPERAND_PAIR;
+}
+
+unsigned operand_parts(const Decoder *decoder, unsigned index)
+{
+    if (index >= operand_count(decoder))
+        return 1;
+    const PtxOperand *operand = &decoder->now.ptx->operands[index];
+    if (operand->kind == PTX_OPERAND_REGISTER && !operand->selector)
+        return operand->reg->lanes;
+    if (operand->kind == PTX_OPERAND_SPECIAL && !operand->selector)
+        return special_has_axes(operand->name) ? 4 : 1;
+    return is_group(operand) ? operand->count : 1;
+}
+
+bool operand_literal(Decoder *decoder, unsigned index, uint64_t *value)
+{
+    if (index >= operand_count(decoder))
+        return false;
+    const PtxOperand *operand = &decoder->now.ptx->operands[index];
+    if (operand->kind != PTX_OPERAND_CONSTANT || operand->constant.kind > PTX_CONSTANT_UNSIGNED)
+        return false;
+    *value = use_operand(decoder, index)->constant.bits;
+    return true;
+}
+
+// Stands in for an operand that was refused, so that decoding can go on harmlessly.
+static Register refuse(Decoder *decoder, const PtxOperand *operand, DataType type, const char *why)
+{
+    if (operand && !decoder->has_failed)
+        reject_invalid(decoder, "'%.100s' %s",
+                       ptx_span_text(decoder->body->module, operand->span, &decoder->draft.arena),
+                       why);
+    return new_register(decoder, data_width(type));
+}
+
+// Whether a register can serve as an operand of `type`, at its own width.
+static bool select_register(Decoder *decoder, const PtxOperand *operand, DataType type,
+                            Register *id)
+{
+    const PtxRegister *named = operand->reg;
+    int lane = operand->selector ? ptx_selector_lane(operand->selector) : 0;
+    if (lane < 0 || operand->minus) {
+        reject_unsupported(decoder);
+        return false;
+    }
+    unsigned bits = named_bits(named);
+    bool is_one_value = operand->selector ? (unsigned)lane < named->lanes : named->lanes == 1;
+    bool has_size =
+        named_width(named) == data_width(type) || (decoder->now.allows_wide && type != TYPE_PRED);
+    if (!is_one_value || !has_size || bits < data_bits(type) || bits > 64) {
+        refuse(decoder, operand, type, "is not a register of the size that the instruction needs");
+        return false;
+    }
+    *id = named_register(decoder, named) + (Register)lane;
+    return true;
+}
+
+static Register register_source(Decoder *decoder, const PtxOperand *operand, DataType type)
+{
+    Register id;
+    if (!select_register(decoder, operand, type, &id))
+        return new_register(decoder, data_width(type));
+    if (type != TYPE_PRED && !operand->negated) {
+        id = offset_register(decoder, id, (uint64_t)operand->offset);
+        return resize_register(decoder, id, data_width(type));
+    }
+    if (type != TYPE_PRED || operand->offset)
+        return refuse(decoder, operand, type, "mixes a predicate and a number");
+    if (!operand->negated)
+        return id;
+    Register negation = new_register(decoder, WIDTH_PREDICATE);
+    EMIT_WITH(decoder, copy_handler(WIDTH_PREDICATE), ALL_LANES, RESULT(negation), SOURCE(id));
+    return negation;
+}
+
+static uint64_t constant_bits(PtxConstant constant, DataType type)
+{
+    static const PtxType AS[TYPE_COUNT] = {
+        [TYPE_F16] = PTX_F16, [TYPE_F32] = PTX_F32, [TYPE_TF32] = PTX_F32, [TYPE_F64] = PTX_F64,
+        [TYPE_B64] = PTX_B64, [TYPE_U64] = PTX_B64, [TYPE_S64] = PTX_B64,
+    };
+    return ptx_constant_bits(constant, AS[type] ? AS[type] : PTX_B32);
+}
+
+static Register address_source(Decoder *decoder, const PtxOperand *operand, DataType type)
+{
+    Width width = data_width(type);
+    Space space;
+    if (data_bits(type) < 32)
+        return refuse(decoder, operand, type, "is an address, which needs 32 or 64 bits");
+    Register address = variable_address(decoder, operand->variable, operand->offset, width, &space);
+    if (operand->generic && width == WIDTH_PAIR)
+        return offset_register(decoder, address, generic_address(space, 0));
+    return address;
+}
+
+static Register function_source(Decoder *decoder, const PtxOperand *operand, DataType type)
+{
+    const ProgramFile *file = decoder->current->file;
+    const PtxFunction *function =
+        program_link_function(decoder->image->program, &file, operand->function);
+    if (!function)
+        reject_lacking(decoder, "a pointer to %s", operand->function->name);
+    return constant_register(decoder, function ? function_address(file, function) : 0,
+                             data_width(type));
+}
+
+Register source_register(Decoder *decoder, const PtxOperand *operand, DataType type)
+{
+    if (type == TYPE_NONE || type == TYPE_B128)
+        reject_unsupported(decoder);
+    if (!operand || decoder->has_failed)
+        return new_register(decoder, data_width(type));
+    switch (operand->kind) {
+    case PTX_OPERAND_REGISTER:
+        return register_source(decoder, operand, type);
+    case PTX_OPERAND_CONSTANT:
+        return constant_register(decoder, constant_bits(operand->constant, type), data_width(type));
+    case PTX_OPERAND_SPECIAL:
+        return special_register(decoder, operand->name, operand->selector, data_width(type));
+    case PTX_OPERAND_VARIABLE:
+        return address_source(decoder, operand, type);
+    case PTX_OPERAND_FUNCTION:
+        return function_source(decoder, operand, type);
+    case PTX_OPERAND_SINK:
+        return constant_register(decoder, 0, data_width(type));
+    case PTX_OPERAND_NAME:
+        return refuse(decoder, operand, type, "is not declared");
+    default:
+        return refuse(decoder, operand, type, "is not a register or a constant");
+    }
+}
+
+static bool needs_widening(const Decoder *decoder, const PtxRegister *named, DataType type)
+{
+    if (named_width(named) != data_width(type))
+        return true;
+    return named_bits(named) > data_bits(type) &&
+           (data_class(type) == CLASS_SIGNED || !decoder->now.zero_extends);
+}
+
+Register result_register(Decoder *decoder, const PtxOperand *operand, DataType type)
+{
+    if (type == TYPE_NONE || type == TYPE_B128)
+        reject_unsupported(decoder);
+    if (!operand || decoder->has_failed || operand->kind == PTX_OPERAND_SINK)
+        return new_register(decoder, data_width(type));
+    if (operand->kind == PTX_OPERAND_NAME || operand->kind == PTX_OPERAND_SPECIAL)
+        return refuse(decoder, operand, type, "is not a declared register");
+    if (operand->kind != PTX_OPERAND_REGISTER || operand->negated || operand->offset)
+        return refuse(decoder, operand, type, "cannot be written");
+    Register id;
+    if (!select_register(decoder, operand, type, &id))
+        return new_register(decoder, data_width(type));
+    if (!needs_widening(decoder, operand->reg, type))
+        return id;
+    if (decoder->now.widening_count == MOST_OPERANDS)
+        return refuse(decoder, operand, type, "is one result too many");
+    Register narrow = new_register(decoder, data_width(type));
+    decoder->widenings[decoder->now.widening_count++] = (Widening){narrow, id, type};
+    return narrow;
+}
+
+// `storage` holds a part that the text does not spell out: one lane of a vector register.
+static const PtxOperand *use_part(Decoder *decoder, unsigned index, unsigned part,
+                                  PtxOperand *storage)
+{
+    static const char *const SELECTORS[] = {"x", "y", "z", "w"};
+    const PtxOperand *operand = use_operand(decoder, index);
+    if (!operand)
+        return NULL;
+    unsigned parts = operand_parts(decoder, index);
+    if (part >= parts || (!is_group(operand) && part >= COUNT_OF(SELECTORS))) {
+        refuse(decoder, operand, TYPE_B32, "has too few registers");
+        return NULL;
+    }
+    if (is_group(operand))
+        return &operand->items[part];
+    if (parts == 1)
+        return operand;
+    *storage = *operand;
+    storage->selector = SELECTORS[part];
+    return storage;
+}
+
+Register source_part(Decoder *decoder, unsigned index, unsigned part, DataType type)
+{
+    PtxOperand storage;
+    return source_register(decoder, use_part(decoder, index, part, &storage), type);
+}
+
+Register result_part(Decoder *decoder, unsigned index, unsigned part, DataType type)
+{
+    PtxOperand storage;
+    return result_register(decoder, use_part(decoder, index, part, &storage), type);
+}
+
+void add_source_part(Decoder *decoder, unsigned index, unsigned part, DataType type)
+{
+    add_operand(decoder, SOURCE(source_part(decoder, index, part, type)));
+}
+
+void add_result_part(Decoder *decoder, unsigned index, unsigned part, DataType type)
+{
+    add_operand(decoder, RESULT(result_part(decoder, index, part, type)));
+}
+
+static void expect_one_part(Decoder *decoder, unsigned index)
+{
+    if (operand_parts(decoder, index) != 1)
+        refuse(decoder, use_operand(decoder, index), TYPE_B32, "should be a single value");
+}
+
+void add_source(Decoder *decoder, unsigned index, DataType type)
+{
+    expect_one_part(decoder, index);
+    add_source_part(decoder, index, 0, type);
+}
+
+void add_result(Decoder *decoder, unsigned index, DataType type)
+{
+    expect_one_part(decoder, index);
+    add_result_part(decoder, index, 0, type);
+}
+
+Register half_register(Decoder *decoder, unsigned index, unsigned half)
+{
+    const PtxOperand *operand = use_operand(decoder, index);
+    bool is_wide =
+        operand && operand->kind == PTX_OPERAND_REGISTER && operand->reg->type == PTX_B128;
+    return is_wide ? named_register(decoder, operand->reg) + half
+                   : refuse(decoder, operand, TYPE_B64, "is not a .b128 register");
+}
+
+void allow_wide_registers(Decoder *decoder)
+{
+    decoder->now.allows_wide = true;
+}
+
+void add_constant(Decoder *decoder, uint64_t bits, DataType type)
+{
+    add_operand(decoder, SOURCE(constant_register(decoder, bits, data_width(type))));
+}
+
+void add_carry(Decoder *decoder)
+{
+    if (!decoder->carry)
+        decoder->carry = draft_pinned_register(&decoder->draft, WIDTH_WORD, NO_FUNCTION);
+    add_operand(decoder, (DraftOperand){decoder->carry, ROLE_BOTH});
+}
+
+Temporary add_temporary_result(Decoder *decoder, DataType type)
+{
+    Register id = new_register(decoder, data_width(type));
+    add_operand(decoder, RESULT(id));
+    return (Temporary){id};
+}
+
+void add_temporary_source(Decoder *decoder, Temporary temporary)
+{
+    add_operand(decoder, SOURCE(temporary.id));
+}
+
+static Register variable_base(Decoder *decoder, const PtxOperand *operand, Space space)
+{
+    Space own;
+    bool is_small = space > SPACE_GLOBAL && operand->variable->space != PTX_GLOBAL;
+    Register base =
+        variable_address(decoder, operand->variable, 0, is_small ? WIDTH_WORD : WIDTH_PAIR, &own);
+    if (space == SPACE_GENERIC)
+        return offset_register(decoder, base, generic_address(own, 0));
+    if (space != own)
+        reject_invalid(decoder, "%s is in %s memory, not %s", operand->variable->name,
+                       space_name(own), space_name(space));
+    return base;
+}
+
+static Register address_base(Decoder *decoder, const PtxOperand *address, Space space)
+{
+    if (address->count == 0)
+        return constant_register(decoder, 0, WIDTH_PAIR);
+    const PtxOperand *base = &address->items[0];
+    if (base->kind == PTX_OPERAND_VARIABLE)
+        return variable_base(decoder, base, space);
+    bool is_narrow = base->kind == PTX_OPERAND_REGISTER && named_bits(base->reg) <= 32;
+    return source_register(decoder, base, is_narrow ? TYPE_B32 : TYPE_B64);
+}
+
+Address decode_address(Decoder *decoder, unsigned index, Space space)
+{
+    const PtxOperand *operand = use_operand(decoder, index);
+    if (operand && operand->kind == PTX_OPERAND_VARIABLE &&
+        operand->offset == (int32_t)operand->offset)
+        return (Address){variable_base(decoder, operand, space), (int32_t)operand->offset};
+    if (!operand || operand->kind != PTX_OPERAND_ADDRESS || operand->count > 1)
+        return (Address){.base = refuse(decoder, operand, TYPE_B64, "is not an address")};
+    Register base = address_base(decoder, operand, space);
+    if (operand->offset == (int32_t)operand->offset)
+        return (Address){base, (int32_t)operand->offset};
+    return (Address){.base = offset_register(decoder, base, (uint64_t)operand->offset)};
+}
+
+void add_address(Decoder *decoder, unsigned index, Space space)
+{
+    Address address = decode_address(decoder, index, space);
+    Register sum = offset_register(decoder, address.base, (uint64_t)(int64_t)address.offset);
+    add_operand(decoder, SOURCE(resize_register(decoder, sum, WIDTH_PAIR)));
+}

@@ -1,0 +1,161 @@
+// The decoder from the inside: for the files that implement cpu/decoder.h, and for the opcodes that
+// need more than it offers.
+#ifndef PTXRUN_CPU_DECODE_STATEMENT_H
+#define PTXRUN_CPU_DECODE_STATEMENT_H
+
+#include "cpu/decode/draft.h"
+
+enum { MOST_MODIFIERS = 64 };
+
+// A defined function that the kernel can reach.
+typedef struct Callee {
+    const ProgramFile *file;
+    const PtxFunction *function;
+    uint64_t address;
+    uint32_t index; // in Code.functions
+} Callee;
+
+// Where a function's variable or parameter is kept.
+typedef struct Home {
+    enum { HOME_NONE, HOME_WORDS, HOME_FRAME, HOME_REGISTER } kind;
+    Register first_word;      // of 32-bit registers with consecutive numbers
+    uint32_t offset;          // in the frame
+    const PtxRegister *named; // that a .reg parameter is
+} Home;
+
+// A result whose register is wider than the instruction's type.
+typedef struct Widening {
+    Register from;
+    Register to;
+    DataType type;
+} Widening;
+
+// What holds for one statement.
+typedef struct Statement {
+    const PtxInstruction *ptx;
+    Origin *origin;
+    Register guard;
+    bool guard_negated;
+    uint64_t modifiers_taken;
+    uint64_t operands_used;
+    bool allows_wide;
+    bool zero_extends; // its handlers leave zeros above a narrow result
+    bool is_decoded;
+    Exit jump; // EXIT_BRANCH or EXIT_SWITCH, if it is one
+    unsigned pending_count;
+    unsigned widening_count;
+} Statement;
+
+struct Decoder {
+    // The kernel
+    Draft draft;
+    Image *image;
+    const Kernel *kernel;
+    Error *error;
+    bool has_failed;
+    Map opcodes;
+    Map callees;          // by address
+    Map shared_addresses; // by variable
+    uint32_t dynamic_shared;
+    uint32_t reserved_shared;
+    Register carry;
+    LIST(Register) transfer; // the words in which arguments and results travel
+
+    // The function
+    const Callee *current;
+    const PtxBody *body;
+    Register *registers; // the first of each PtxRegister; 0 until it is mentioned
+    Home *homes[PTX_OF_PROTOTYPE];
+    uint32_t statements; // in the open segment
+
+    Statement now;
+    DraftOperand pending[MOST_OPERANDS];
+    Widening widenings[MOST_OPERANDS];
+};
+
+// statement.c
+
+void statement_start(Decoder *decoder, const PtxInstruction *ptx);
+void statement_decode(Decoder *decoder, const PtxInstruction *ptx);
+// Fails with the error that a callee has already set.
+void reject_with_error(Decoder *decoder);
+// `reason` completes "the CPU device does not support ...".
+void reject_lacking(Decoder *decoder, const char *format, ...) PRINTF_LIKE(2, 3);
+
+// Takes every modifier that starts with `prefix`, and tells whether there was one.
+bool take_prefixed(Decoder *decoder, const char *prefix);
+// The N of .vN, or 1.
+unsigned take_vector(Decoder *decoder);
+
+void add_operand(Decoder *decoder, DraftOperand operand);
+// For a statement that does not end in `emit`: widens its results, and counts it as decoded.
+void finish_instruction(Decoder *decoder);
+// These leave the pending operands alone, and so can prepare them.
+void emit_with(Decoder *decoder, Handler handler, uint32_t mode, const DraftOperand *operands,
+               unsigned count);
+void emit_copy(Decoder *decoder, Register to, Register from);
+#define EMIT_WITH(decoder, handler, mode, ...)                                                     \
+    emit_with(decoder, handler, mode, (DraftOperand[]){__VA_ARGS__},                               \
+              COUNT_OF(((DraftOperand[]){__VA_ARGS__})))
+
+// Makes the pending operands the control of a segment. The segment is valid until the next one.
+Segment *end_segment(Decoder *decoder, Exit exit, Handler handler, uint32_t mode);
+
+// operands.c
+
+Width data_width(DataType type);
+Width register_width(const Decoder *decoder, Register id);
+Register new_register(Decoder *decoder, Width width);
+Register constant_register(Decoder *decoder, uint64_t bits, Width width);
+// A new register, of `width`, that holds the value, truncated or extended with zeros.
+Register resize_register(Decoder *decoder, Register from, Width width);
+Register offset_register(Decoder *decoder, Register from, uint64_t offset);
+// The first of those that stand for it: one for each lane of a vector, two for 128 bits.
+Register named_register(Decoder *decoder, const PtxRegister *named);
+
+// Marks it as used. NULL, having failed, where there is no such operand.
+const PtxOperand *use_operand(Decoder *decoder, unsigned index);
+Register source_register(Decoder *decoder, const PtxOperand *operand, DataType type);
+Register result_register(Decoder *decoder, const PtxOperand *operand, DataType type);
+// As add_source_part and add_result_part, but they return the register.
+Register source_part(Decoder *decoder, unsigned index, unsigned part, DataType type);
+Register result_part(Decoder *decoder, unsigned index, unsigned part, DataType type);
+// One 64-bit half of a .b128 register.
+Register half_register(Decoder *decoder, unsigned index, unsigned half);
+
+// A register of 32 or 64 bits, plus an offset.
+typedef struct Address {
+    Register base;
+    int32_t offset;
+} Address;
+Address decode_address(Decoder *decoder, unsigned index, Space space);
+
+// variables.c
+
+// Gives a place to each variable and parameter of the current function.
+void assign_homes(Decoder *decoder);
+// NULL for a variable of the module, and for a kernel's parameter.
+const Home *home_of(const Decoder *decoder, const PtxVariable *variable);
+// Its address plus `offset`, in the space that is returned.
+Register variable_address(Decoder *decoder, const PtxVariable *variable, int64_t offset,
+                          Width width, Space *space);
+// The local address at `offset` in the current function's frame.
+Register frame_address(Decoder *decoder, uint64_t offset, Width width);
+// The shared address of the memory that the driver reserves for cooperative groups.
+uint32_t reserved_shared_address(Decoder *decoder);
+
+// callees.c
+
+// Lists in the code every function that the kernel can call, and returns them in that order.
+const Callee *const *find_callees(Decoder *decoder);
+// NULL where no file defines it.
+const Callee *callee_of(const Decoder *decoder, const PtxFunction *function);
+
+// ops/call.c: the moves with which the current function starts and ends.
+void receive_arguments(Decoder *decoder);
+void emit_return(Decoder *decoder);
+
+// ops/load.c: a 32-bit word of the current function's frame.
+void emit_frame_word(Decoder *decoder, uint32_t offset, DraftOperand word);
+
+#endif

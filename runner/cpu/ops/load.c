@@ -1,0 +1,350 @@
+// ld and st.
+#include <string.h>
+
+#include "cpu/check/order.h"
+#include "cpu/opcodes.h"
+#include "cpu/ops/consistency.h"
+#include "cpu/ops/move.h"
+#include "cpu/spread.h"
+#include "cpu/warp.h"
+
+// The first element comes first, to have its spare lanes; the others follow the offset.
+enum { FIRST_ELEMENT, ADDRESS, OFFSET, MORE_ELEMENTS };
+enum { MOST_ELEMENTS = 8, LARGEST_ACCESS = 32 };
+
+// What the mode holds.
+typedef struct Transfer {
+    uint8_t space;
+    uint8_t count;        // of elements
+    uint8_t element_size; // bytes
+    uint8_t address_width;
+} Transfer;
+
+static inline Transfer transfer_of(const Instruction *instruction)
+{
+    Transfer transfer;
+    memcpy(&transfer, &instruction->mode, sizeof transfer);
+    return transfer;
+}
+
+static inline void *element_operand(Warp *warp, const Instruction *instruction, unsigned element)
+{
+    return OPERAND(element == 0 ? FIRST_ELEMENT : MORE_ELEMENTS + element - 1);
+}
+
+static uint64_t lane_address(Warp *warp, const Instruction *instruction, Width width, unsigned lane)
+{
+    uint64_t address = lane_value(OPERAND(ADDRESS), width, lane) +
+                       (uint64_t)(int64_t)(int32_t)instruction->operands[OFFSET];
+    return width == WIDTH_PAIR ? address : (uint32_t)address;
+}
+
+SPREAD_FUNCTION void load_element(void *to, unsigned lane, const uint8_t *from, unsigned size)
+{
+    uint64_t value = 0;
+    memcpy(&value, from, size);
+    set_lane_value(to, size == 8 ? WIDTH_PAIR : WIDTH_WORD, lane, value);
+}
+
+SPREAD_FUNCTION void store_element(uint8_t *to, const void *from, unsigned lane, unsigned size)
+{
+    uint64_t value = lane_value(from, size == 8 ? WIDTH_PAIR : WIDTH_WORD, lane);
+    memcpy(to, &value, size);
+}
+
+static void load_by_lane(const Access *access, Lanes lanes)
+{
+    static const uint8_t ZEROS[LARGEST_ACCESS];
+    Warp *warp = access->warp;
+    const Instruction *instruction = access->instruction;
+    Transfer transfer = transfer_of(instruction);
+    FOR_EACH_LANE (lane, lanes) {
+        uint64_t address = lane_address(warp, instruction, transfer.address_width, lane);
+        const uint8_t *from = access_lane(access, lane, address, NULL);
+        for (unsigned i = 0; i < transfer.count; i++)
+            load_element(element_operand(warp, instruction, i), lane,
+                         (from ? from : ZEROS) + i * transfer.element_size, transfer.element_size);
+    }
+}
+
+static void store_by_lane(const Access *access, Lanes lanes)
+{
+    Warp *warp = access->warp;
+    const Instruction *instruction = access->instruction;
+    Transfer transfer = transfer_of(instruction);
+    FOR_EACH_LANE (lane, lanes) {
+        uint8_t data[LARGEST_ACCESS];
+        for (unsigned i = 0; i < transfer.count; i++)
+            store_element(data + i * transfer.element_size, element_operand(warp, instruction, i),
+                          lane, transfer.element_size);
+        uint64_t address = lane_address(warp, instruction, transfer.address_width, lane);
+        uint8_t *to = access_lane(access, lane, address, data);
+        if (to)
+            memcpy(to, data, access->size);
+    }
+}
+
+// `stride` is the distance from lane to lane within each half of the warp.
+SPREAD_FUNCTION void load_halves(void *restrict to, const Spread *spread, const uint8_t *first,
+                                 unsigned stride, unsigned size)
+{
+    const uint8_t *restrict low = first, *restrict high = first + spread->deltas[HALF_WARP];
+    for (unsigned lane = 0; lane < HALF_WARP; lane++)
+        load_element(to, lane, low + lane * stride, size);
+    for (unsigned lane = 0; lane < HALF_WARP; lane++)
+        load_element(to, HALF_WARP + lane, high + lane * stride, size);
+}
+
+SPREAD_FUNCTION void load(Warp *warp, const Instruction *instruction, Lanes lanes, Width width,
+                          unsigned size, unsigned count)
+{
+    Access access = {warp, instruction, transfer_of(instruction).space, size * count,
+                     .reads = true};
+    Spread spread;
+    if (!spread_find(&access, lanes, OPERAND(ADDRESS), width,
+                     (int32_t)instruction->operands[OFFSET], &spread)) {
+        load_by_lane(&access, lanes);
+        return;
+    }
+    for (unsigned i = 0; i < count; i++) {
+        void *to = element_operand(warp, instruction, i);
+        const uint8_t *first = spread.first + i * size;
+        if (spread.pattern == PATTERN_UNIFORM) {
+            load_halves(to, &spread, first, 0, size);
+        } else if (spread.pattern == PATTERN_CONTIGUOUS && count == 1) {
+            load_halves(to, &spread, first, size, size);
+        } else if (lanes == ALL_LANES) {
+            for (unsigned lane = 0; lane < WARP_SIZE; lane++)
+                load_element(to, lane, first + spread.deltas[lane], size);
+        } else {
+            FOR_EACH_LANE (lane, lanes)
+                load_element(to, lane, first + spread.deltas[lane], size);
+        }
+    }
+}
+
+SPREAD_FUNCTION void store_halves(const Spread *spread, const void *restrict from, unsigned size)
+{
+    for (unsigned half = 0; half < WARP_SIZE; half += HALF_WARP) {
+        uint8_t *restrict to = spread->first + spread->deltas[half];
+        for (unsigned lane = 0; lane < HALF_WARP; lane++)
+            store_element(to + lane * size, from, half + lane, size);
+    }
+}
+
+SPREAD_FUNCTION void store(Warp *warp, const Instruction *instruction, Lanes lanes, Width width,
+                           unsigned size, unsigned count)
+{
+    Access access = {warp, instruction, transfer_of(instruction).space, size * count,
+                     .writes = true};
+    Spread spread;
+    if (!spread_find(&access, lanes, OPERAND(ADDRESS), width,
+                     (int32_t)instruction->operands[OFFSET], &spread)) {
+        store_by_lane(&access, lanes);
+    } else if (spread.pattern == PATTERN_CONTIGUOUS && count == 1) {
+        store_halves(&spread, OPERAND(FIRST_ELEMENT), size);
+    } else {
+        for (unsigned i = 0; i < count; i++) {
+            const void *from = element_operand(warp, instruction, i);
+            FOR_EACH_LANE (lane, lanes)
+                store_element(spread.first + spread.deltas[lane] + i * size, from, lane, size);
+        }
+    }
+}
+
+// For each size of element: scalars by the width of their address, and vectors.
+#define TRANSFER_HANDLERS(verb, size)                                                              \
+    VECTORIZED HANDLER(verb##size##_pair)                                                          \
+    {                                                                                              \
+        verb(warp, instruction, lanes, WIDTH_PAIR, size, 1);                                       \
+    }                                                                                              \
+    VECTORIZED HANDLER(verb##size##_word)                                                          \
+    {                                                                                              \
+        verb(warp, instruction, lanes, WIDTH_WORD, size, 1);                                       \
+    }                                                                                              \
+    VECTORIZED HANDLER(verb##size##_vector)                                                        \
+    {                                                                                              \
+        verb(warp, instruction, lanes, WIDTH_PAIR, size, transfer_of(instruction).count);          \
+    }
+#define TRANSFER_ROW(verb, size) {verb##size##_pair, verb##size##_word, verb##size##_vector},
+#define FOR_EACH_SIZE(X, verb) X(verb, 1) X(verb, 2) X(verb, 4) X(verb, 8)
+
+FOR_EACH_SIZE(TRANSFER_HANDLERS, load)
+FOR_EACH_SIZE(TRANSFER_HANDLERS, store)
+
+static void emit_transfer(Decoder *decoder, Transfer transfer, Address address,
+                          const DraftOperand *elements)
+{
+    enum { VECTOR = 2 };
+    const Handler LOADS[][3] = {FOR_EACH_SIZE(TRANSFER_ROW, load)};
+    const Handler STORES[][3] = {FOR_EACH_SIZE(TRANSFER_ROW, store)};
+    if (transfer.count > 1)
+        address.base = resize_register(decoder, address.base, WIDTH_PAIR);
+    transfer.address_width = (uint8_t)register_width(decoder, address.base);
+    DraftOperand operands[MORE_ELEMENTS + MOST_ELEMENTS] = {elements[0], SOURCE(address.base),
+                                                            NUMBER(address.offset)};
+    for (unsigned i = 1; i < transfer.count; i++)
+        operands[MORE_ELEMENTS + i - 1] = elements[i];
+    const Handler *row =
+        (elements[0].role == ROLE_RESULT ? LOADS : STORES)[__builtin_ctz(transfer.element_size)];
+    uint32_t mode;
+    memcpy(&mode, &transfer, sizeof mode);
+    emit_with(decoder, row[transfer.count > 1 ? VECTOR : transfer.address_width], mode, operands,
+              MORE_ELEMENTS + transfer.count - 1U);
+}
+
+void emit_frame_word(Decoder *decoder, uint32_t offset, DraftOperand word)
+{
+    Address address = {frame_address(decoder, 0, WIDTH_WORD), (int32_t)offset};
+    emit_transfer(decoder, (Transfer){SPACE_LOCAL, 1, .element_size = 4}, address, &word);
+}
+
+// Stands before a strong load. The mode is the width of the address.
+HANDLER(note_poll)
+{
+    warp_note_poll(warp, lane_value(OPERAND(0), instruction->mode, lowest_lane(lanes)) +
+                             instruction->operands[1]);
+    order_acquire(warp);
+}
+
+// Parameters named directly are not memory here.
+
+static void load_kernel_param(Decoder *decoder, Register to, uint64_t offset, unsigned size)
+{
+    Preset preset = {offset, PRESET_PARAM, size, .width = register_width(decoder, to)};
+    emit_copy(decoder, to, draft_preset(&decoder->draft, preset));
+}
+
+static void load_from_words(Decoder *decoder, Register to, Register word, unsigned shift,
+                            unsigned size)
+{
+    if (size == 8)
+        emit_pairing(decoder, to, word, word + 1);
+    else
+        emit_field(decoder, to, word, shift);
+}
+
+static void store_to_words(Decoder *decoder, Register word, Register from, unsigned shift,
+                           unsigned size)
+{
+    if (size < 4)
+        emit_insertion(decoder, word, word, from, shift, 8 * size);
+    else
+        emit_field(decoder, word, from, 0);
+    if (size == 8)
+        emit_field(decoder, word + 1, from, 32);
+}
+
+// The parameter that the address names, if it is not kept in memory.
+static const PtxVariable *direct_param(Decoder *decoder, unsigned index)
+{
+    const PtxOperand *address = use_operand(decoder, index);
+    if (!address || address->kind != PTX_OPERAND_ADDRESS || address->count != 1 ||
+        address->items[0].kind != PTX_OPERAND_VARIABLE)
+        return NULL;
+    const PtxVariable *variable = address->items[0].variable;
+    const Home *home = home_of(decoder, variable);
+    return variable->space == PTX_PARAM && (!home || home->kind == HOME_WORDS) ? variable : NULL;
+}
+
+// A kernel may read from one parameter on into the next; ptxas lets it.
+static void transfer_param(Decoder *decoder, const PtxVariable *variable, int64_t start,
+                           Transfer transfer, const DraftOperand *elements)
+{
+    const Home *home = home_of(decoder, variable);
+    unsigned size = transfer.element_size;
+    uint64_t offset = (uint64_t)start + (home ? 0 : variable->offset);
+    uint64_t limit = home ? align_up(variable->size, 4) : decoder->kernel->param_size;
+    bool is_load = elements[0].role == ROLE_RESULT;
+    if (offset > limit || limit - offset < size * transfer.count ||
+        (home && offset % MIN_OF(size, 4)))
+        reject_invalid(decoder, "the access lies outside %s, or is misaligned", variable->name);
+    if (!home && (!is_load || variable->owner != PTX_OF_PARAMS))
+        reject_invalid(decoder, "%s cannot be accessed this way", variable->name);
+    for (unsigned i = 0; i < transfer.count && !decoder->has_failed; i++, offset += size) {
+        Register word = home ? home->first_word + (Register)(offset / 4) : 0;
+        if (!home)
+            load_kernel_param(decoder, elements[i].id, offset, size);
+        else if (is_load)
+            load_from_words(decoder, elements[i].id, word, offset % 4 * 8, size);
+        else
+            store_to_words(decoder, word, elements[i].id, offset % 4 * 8, size);
+    }
+}
+
+// Decoding
+
+// A device function's parameters that are in memory are in its frame.
+static Space take_transfer_space(Decoder *decoder, unsigned address)
+{
+    if (take_modifier(decoder, "param::entry"))
+        return SPACE_PARAM;
+    Space space = take_modifier(decoder, "param::func") ? SPACE_PARAM : take_space(decoder);
+    bool is_in_frame = space == SPACE_PARAM && !decoder->current->function->is_entry &&
+                       !direct_param(decoder, address);
+    return is_in_frame ? SPACE_LOCAL : space;
+}
+
+// Fills in the elements and their shape.
+static void decode_elements(Decoder *decoder, unsigned index, Role role, Transfer *transfer,
+                            DraftOperand *elements)
+{
+    unsigned count = take_vector(decoder);
+    DataType type = take_type(decoder);
+    allow_wide_registers(decoder);
+    if (data_bits(type) < 8 || count * data_bits(type) > 8 * LARGEST_ACCESS ||
+        (type == TYPE_B128 && count > 1))
+        reject_unsupported(decoder);
+    if (operand_parts(decoder, index) != count)
+        reject_invalid(decoder, "%s needs %u register%s", decoder->now.ptx->mnemonic, count,
+                       plural(count));
+    decoder->now.origin->scalar = count == 1 ? type : TYPE_NONE;
+    transfer->count = (uint8_t)(type == TYPE_B128 ? 2 : count);
+    transfer->element_size = (uint8_t)(MIN_OF(data_bits(type), 64) / 8);
+    for (unsigned i = 0; i < transfer->count; i++) {
+        Register id = type == TYPE_B128     ? half_register(decoder, index, i)
+                      : role == ROLE_RESULT ? result_part(decoder, index, i, type)
+                                            : source_part(decoder, index, i, type);
+        elements[i] = (DraftOperand){id, role};
+    }
+}
+
+static void transfer_memory(Decoder *decoder, unsigned index, Transfer transfer,
+                            const DraftOperand *elements, Consistency consistency)
+{
+    Address address = decode_address(decoder, index, transfer.space);
+    emit_release(decoder, consistency);
+    if (consistency.is_strong && elements[0].role == ROLE_RESULT)
+        EMIT_WITH(decoder, note_poll, register_width(decoder, address.base), SOURCE(address.base),
+                  NUMBER(address.offset));
+    emit_transfer(decoder, transfer, address, elements);
+    emit_acquire(decoder, consistency);
+}
+
+// ld, ldu and st
+void decode_transfer(Decoder *decoder)
+{
+    bool is_load = !string_equals(decoder_opcode(decoder), "st");
+    unsigned address = is_load ? 1 : 0;
+    Consistency consistency = take_consistency(decoder);
+    // Code from before the memory model signals through accesses that bypass the L1 cache.
+    consistency.is_strong |= take_choice(decoder, "cg cv wt") >= 0;
+    decoder->now.origin->strength = consistency.is_strong ? STRENGTH_STRONG : STRENGTH_PLAIN;
+    take_choice(decoder, "ca cs lu wb");
+    take_modifier(decoder, "nc");
+    take_cache_hints(decoder);
+
+    Transfer transfer = {.space = (uint8_t)take_transfer_space(decoder, address)};
+    const PtxVariable *param =
+        transfer.space == SPACE_PARAM ? direct_param(decoder, address) : NULL;
+    decoder->now.zero_extends = !param || !home_of(decoder, param);
+    DraftOperand elements[MOST_ELEMENTS];
+    decode_elements(decoder, 1 - address, is_load ? ROLE_RESULT : ROLE_SOURCE, &transfer, elements);
+    if (decoder->has_failed)
+        return;
+    if (param)
+        transfer_param(decoder, param, use_operand(decoder, address)->offset, transfer, elements);
+    else
+        transfer_memory(decoder, address, transfer, elements, consistency);
+    finish_instruction(decoder);
+}

@@ -1,0 +1,43 @@
+// Running one warp, whose lanes may be at different places.
+#ifndef PTXRUN_CPU_WARP_H
+#define PTXRUN_CPU_WARP_H
+
+#include "cpu/machine.h"
+
+static inline bool warp_can_run(const Warp *warp)
+{
+    return warp->ready.count > 0 || warp->resting.count > 0;
+}
+
+// Runs until every lane has exited, is parked or spins, or the warp has had its share.
+void warp_take_turn(Warp *warp);
+
+// Adds lanes to `groups`, merging those at the same segment.
+void groups_add(Groups *groups, uint32_t segment, Lanes lanes);
+
+static inline void warp_resume(Warp *warp, uint32_t segment, Lanes lanes)
+{
+    groups_add(&warp->ready, segment, lanes);
+}
+
+// For instructions by which a thread may wait for another. A loop that polls the same things twice
+// running, and changes nothing, gives way.
+static inline void warp_note_wait(Warp *warp, uint64_t what)
+{
+    warp->polls = (warp->polls * 31 + what) | 1;
+}
+
+// A wait for memory, which another block might write.
+static inline void warp_note_poll(Warp *warp, uint64_t address)
+{
+    warp->block->idle_waits = 0;
+    warp_note_wait(warp, address);
+}
+
+static inline void warp_note_change(Warp *warp)
+{
+    warp->block->has_progressed = true;
+    warp_note_poll(warp, ++warp->block->changes << 1);
+}
+
+#endif
