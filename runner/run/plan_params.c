@@ -57,12 +57,14 @@ static void warn_of_pointee(Plan *plan, const Contents *contents, const Param *p
         return;
     const ScalarInfo *held = scalar_info(array->type.element->leaves[0].scalar);
     const ScalarInfo *read = scalar_info(param->pointee->leaves[0].scalar);
-    if (held != read && (held->is_real || read->is_real || held->size != read->size))
+    // Kernels often take the narrow floats as integers of their size, and raw bytes as a uint4.
+    bool is_alike = held->size == read->size && (!held->is_real || held->size < sizeof(float));
+    if (held != read && (read->is_real || (!is_alike && type_is_scalar(param->pointee))))
         notes_add(plan->settings.notes, NOTE_WARNING, contents_location(contents),
-                  "%s holds %s, but %s is %s; unless the kernel means to reinterpret it, declare "
-                  "it as %s",
+                  "%s holds %s, but %s is %s; declare it as %s, or pass ptr(%s) if the kernel "
+                  "means to reinterpret it",
                   array->name, array->type.element->name, what, param->source_type,
-                  param->pointee->name);
+                  param->pointee->name, array->name);
 }
 
 // .u32 takes both 3000000000 and -1, but the kernel's int or unsigned would see another number.

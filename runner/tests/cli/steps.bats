@@ -1,0 +1,250 @@
+#!/usr/bin/env bats
+# Launches, [set], [repeat], expectations and outputs.
+# shellcheck disable=SC2016 # `${var}` is meant for the spec
+
+load helpers
+
+LAUNCH=('[launch]' 'threads = n' 'block = 4' 'params = n, 2, x, y')
+
+# Writes a spec in which x = 0, 1, ... and y = 1; each launch adds 2x to y.
+write() {
+    printf '%s\n' '[module]' "file = $ROOT/ptx/saxpy.ptx" '[vars]' 'n = 8' '[buffers]' \
+        'x = f32[n]: i' 'y = f32[n]: 1' "$@" >spec.ini
+}
+
+# runs STATUS LINE...
+runs() {
+    write "${@:2}"
+    ptxrun_exits "$1" spec.ini
+}
+
+launched() {
+    runs "$1" "${LAUNCH[@]}" "${@:2}"
+}
+
+with_params() {
+    runs "$1" "${@:3}" '[launch]' 'grid = 1' 'block = 8' "params = $2"
+}
+
+@test "a failed expectation shows the count, the first few and the largest error" {
+    launched 1 '[expect y]' 'equals = i < 2 ? 2*i + 1 : 3*i'
+    stderr_has 'spec.ini:12: FAILED: y: 6 of 8 elements differ (exact)' 'y[2]: got 5, want 6' \
+        'largest error 6, at y[7]: got 15, want 21'
+    ptxrun_exits 1 spec.ini --json
+    json_holds '.status == "fail"'
+}
+
+@test "every expectation is checked, also after one has failed" {
+    launched 1 '[expect y]' 'equals = 0' '[expect x]' 'equals = 9'
+    stderr_has 'y: 8 of 8' 'x: 8 of 8'
+}
+
+@test "tolerances" {
+    launched 1 '[expect y]' 'equals = (2*i + 1) * (1 + 2**-22)'
+    stderr_has 'got 1, want 1.0000002' 'may be rounding'
+    launched 0 '[expect y]' 'equals = (2*i + 1) * (1 + 2**-22)' 'ulp = 4'
+    launched 0 '[expect y]' 'equals = (2*i + 1) * 1.001' 'rtol = 0.001'
+    launched 1 '[expect y]' 'equals = 2*i + 1.5' 'atol = 0.49'
+    launched 2 '[expect y]' 'equals = 0' 'atol = inf'
+    launched 2 '[expect y]' 'holds = y > 0' 'atol = 1'
+}
+
+@test "a NaN fails unless nan = equal, and is never shown alike" {
+    runs 1 'z = f32[1]: nan' "${LAUNCH[@]}" '[expect z]' 'equals = nan' 'atol = 1'
+    stderr_has 'nan = equal'
+    stderr_lacks 'want nan'
+    runs 0 'z = f32[1]: nan' "${LAUNCH[@]}" '[expect z]' 'equals = nan' 'nan = equal'
+}
+
+@test "a buffer that the kernel did not reach looks unwritten" {
+    runs 1 '[launch]' 'grid = 1' 'block = 4' 'params = n, 2, x, y' '[expect y]' 'equals = 2*i + 1'
+    stderr_has 'y looks partly unwritten'
+    runs 1 'z = f32[n]: undef' "${LAUNCH[@]}" '[expect z]' 'equals = 1'
+    stderr_has 'z looks unwritten, with 8 of them still undef'
+    launched 1 '[expect y]' 'equals = 100'
+    stderr_lacks unwritten
+}
+
+@test "old() is the first fill, and forgetting it gets a hint" {
+    launched 0 "${LAUNCH[@]}" '[expect y]' 'equals = 4*x[i] + old(y[i])'
+    launched 1 '[expect y]' 'equals = 2*x[i] + y[i]'
+    stderr_has 'old(y[i])'
+    launched 0 '[expect y]' 'equals = y'
+    stderr_has 'compares y with itself'
+}
+
+@test "holds and where" {
+    launched 0 '[expect y]' 'holds = y[i] > y[i - 1]' 'where = i > 0'
+    launched 1 '[expect y]' 'holds = y < 14'
+    stderr_has 'the condition fails for 1 of 8 elements' 'y[7]: got 15'
+    launched 2 '[expect y]' 'equals = 0' 'where = i > n'
+    stderr_has 'selects no element'
+}
+
+@test "an expected value of another type or count is refused" {
+    launched 2 '[expect y]' 'equals = [1, 3]'
+    launched 2 '[expect y]' 'equals = f64[n]: 2*i + 1'
+    launched 2 '[expect why]' 'equals = 1'
+    launched 2 '[expect n]' 'equals = 8'
+    stderr_has "'n' is a var"
+}
+
+@test "[set] sees the whole buffer as it was" {
+    write '[set]' 'x = x[n - 1 - i]' "${LAUNCH[@]}" '[expect y]' 'equals = 2*(n - 1 - i) + 1'
+    ptxrun_exits 0 spec.ini -D n=600000
+}
+
+@test "[repeat] nests, counts from 0, and names the round that failed" {
+    runs 0 '[repeat a]' 'count = 4' '[repeat b]' 'count = a' "${LAUNCH[@]}" '[end]' '[end]' \
+        '[expect y]' 'equals = 6*2*i + 1'
+    runs 1 '[repeat t]' 'count = 5' "${LAUNCH[@]}" '[expect y]' 'holds = y[1] < 6' '[end]'
+    stderr_has 'in [repeat] at t = 2'
+    [ "$(grep -c FAILED <<<"$stderr")" -eq 1 ]
+    runs 2 '[repeat t]' 'count = 1' "${LAUNCH[@]}" '[end]' '[expect y]' 'equals = t'
+    runs 0 '[repeat]' 'count = 0' "${LAUNCH[@]}" '[expect y]' 'equals = 5' '[end]'
+    stderr_has 'never checked'
+}
+
+@test "a launch may be sized by what an earlier one wrote" {
+    launched 0 '[launch]' 'grid = 1' 'block = y[1]' 'params = n, y[0], x, y' \
+        '[expect y]' 'equals = 2*i + 1 + (i < 3 ? i : 0)'
+}
+
+@test "params are checked for count, size and kind" {
+    with_params 2 'n, 2, x'
+    stderr_has "'params' has 3 values, but saxpy takes 4" 'saxpy(.u32, .f32, .u64, .u64)'
+    with_params 2 '2.5, n, x, y'
+    stderr_has 'an integer is needed' 'parameter 1 of saxpy'
+    with_params 2 'n, f64(1), x, y'
+    stderr_has 'f64 of 8 bytes, but parameter 2 of saxpy is .f32'
+    with_params 2 'n, i32(1), x, y'
+    with_params 2 'x, y, n, 2'
+    stderr_has 'is an address'
+    with_params 2 '2**32, 2, x, y'
+    with_params 2 'n, 2, x + 4, y'
+    stderr_has '&x[k]'
+    with_params 0 '-1, 2, null, null'
+}
+
+@test "an address may point into a buffer" {
+    runs 0 '[launch]' 'grid = 1' 'block = 4' 'params = 4, 1, &x[4], y' \
+        '[expect y]' 'equals = [5, 6, 7, 8, 1, 1, 1, 1]'
+    with_params 2 'n, 1, &x[n + 1], y'
+}
+
+@test "geometry is checked before anything runs" {
+    runs 2 '[launch]' 'grid = n / 3' 'block = 4' 'params = n, 2, x, y'
+    stderr_has 'cdiv'
+    runs 2 '[launch]' 'grid = n // 256' 'block = 256' 'params = n, 2, x, y'
+    stderr_has 'grid is 0 along x'
+    runs 2 '[launch]' 'grid = 1' 'params = n, 2, x, y'
+    stderr_has "needs 'block'"
+    runs 2 '[launch]' 'grid = 1' 'block = 64, 64' 'params = n, 2, x, y'
+    stderr_has 1024
+    runs 2
+    stderr_has 'no [launch]'
+}
+
+@test "[output] writes columns, selected rows and a file for each round" {
+    launched 0 '[output]' 'values = i, y, y - x' 'where = x > 5' 'file = t.csv'
+    [ "$(<t.csv)" = $'i,y,y - x\n6,13,7\n7,15,8' ]
+    launched 0 '[output]' 'values = sum(t, 0, n, y[t])'
+    stdout_has 64
+    runs 0 '[repeat t]' 'count = 2' "${LAUNCH[@]}" '[output]' 'values = y' 'file = y${t}.npy' '[end]'
+    runs 0 '[repeat t]' 'count = 2' "${LAUNCH[@]}" '[expect y]' 'equals = file("y${t}.npy")' '[end]'
+    exits 1 cmp -s y0.npy y1.npy
+    runs 2 'z = f32[3]' "${LAUNCH[@]}" '[output]' 'values = y, z'
+    stderr_has 'z has 3 elements, but 8 are needed'
+}
+
+@test "[expect-error] needs a fault, and one of its kind" {
+    local faulty=('[launch]' 'grid = 1' 'block = 8' 'params = n, 2, x, null')
+    runs 3 "${faulty[@]}"
+    runs 0 "${faulty[@]}" '[expect-error]' 'kind = out-of-bounds'
+    runs 1 "${faulty[@]}" '[expect-error]' 'kind = assert'
+    stderr_has 'expected a fault of kind assert, but it was out-of-bounds'
+    launched 1 '[expect-error]'
+    launched 2 '[expect-error]' 'kind = oob'
+}
+
+@test "under --check later launches still run, each fault is told once, and nothing is written" {
+    write '[repeat]' 'count = 3' '[launch]' 'grid = 1' 'block = 9' 'params = 9, 2, x, y' '[end]' \
+        '[output]' 'values = y' 'file = y.csv'
+    ptxrun_exits 3 spec.ini --check --json
+    json_holds '[.faults[].count] == [3, 3, 3]'
+    [ ! -e y.csv ]
+}
+
+@test "--dry-run finds a bad element deep in a buffer" {
+    write 'z = u16[70000]: i' "${LAUNCH[@]}"
+    ptxrun_exits 2 spec.ini --dry-run
+    stderr_has 'at i = 65536'
+}
+
+# printing STATUS LINE...: two threads print the same line of six pointers.
+printing() {
+    printf '%s\n' '[module]' "file = $ROOT/ptx/params.ptx" '[repeat k]' 'count = 2' '[launch]' \
+        'kernel = six_pointers' 'grid = 1' 'block = 1' \
+        'params = ptr(k + 1), ptr(2), ptr(3), ptr(4), ptr(5), ptr(6)' '[end]' \
+        '[expect-stdout]' "${@:2}" >spec.ini
+    ptxrun_exits "$1" spec.ini
+}
+
+@test "[expect-stdout]" {
+    local one='"0x1 0x2 0x3 0x4 0x5 0x6\n"' two='"0x2 0x2 0x3 0x4 0x5 0x6\n"'
+    printing 0 "equals = $one," "  $two"
+    printing 1 "equals = $two, $one"
+    stderr_has 'stdout differs at line 1' "got  $one" "want $two"
+    printing 0 "equals = $two, $one" 'order = any'
+    printing 1 "equals = $one, $one" 'order = any'
+    printing 0 'contains = 0x2 0x2'
+    printing 1 'contains = "0x1", "0x7"'
+    printing 2 'contains = ""'
+    printf '0x1 0x2 0x3 0x4 0x5 0x6\r\n0x2 0x2 0x3 0x4 0x5 0x6\r\n' >windows.txt
+    printing 0 'equals = file("windows.txt")'
+}
+
+# constants STATUS LINE...
+constants() {
+    printf '%s\n' '[module]' "file = $ROOT/ptx/constants.ptx" '[buffers]' 'out = f64[4, 4]' \
+        "${@:2}" '[launch]' 'grid = 1' 'block = 4, 4' 'params = out' >spec.ini
+    ptxrun_exits "$1" spec.ini --print offset
+}
+
+@test "a symbol takes PTX's type or a stated one, and reads back as it was set" {
+    constants 0 '[constants]' 'offset = -3' 'table_a = f64[4, 4]: i' 'scale = table_a[1, 1]'
+    stdout_is -3
+    constants 2 '[constants]' 'table_a = [1, 2]'
+    stderr_has 'state the value'
+    constants 2 '[constants]' 'scale = 1' '[buffers]' 'scale = f64[1]'
+    stderr_has 'both a symbol and the buffer'
+    constants 0 '[set]' 'offset = 4'
+    stderr_has "constant 'scale'"
+    stderr_lacks "constant 'offset'"
+}
+
+@test "modules have names, and symbols of their own" {
+    cat >spec.ini <<EOF
+[module a]
+file = $ROOT/ptx/constants.ptx
+[module b]
+file = $ROOT/ptx/constants.ptx
+[buffers]
+out = f64[16]
+[constants a]
+offset = 1
+[constants b]
+offset = 2
+[launch]
+module = b
+grid = 1
+block = 4, 4
+params = out
+[expect out]
+equals = a::offset + 1
+EOF
+    ptxrun_exits 0 spec.ini
+    sed -i '/module = b/d' spec.ini
+    ptxrun_exits 2 spec.ini
+    stderr_has 'say which module is meant'
+}
