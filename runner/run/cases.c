@@ -1,5 +1,6 @@
 #include "run/cases.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "formula/lexer.h"
@@ -39,14 +40,19 @@ static bool ends_word(const char *item, size_t length)
     return true;
 }
 
-static bool read_arch(Keys keys, unsigned *arch)
+static bool read_arch(Keys keys, TestSettings *test)
 {
-    uint64_t value = 0;
     const Entry *entry = section_find(keys.section, "arch");
-    if (entry && (!key_count(keys, "arch", &value) || value < 10 || value > HIGHEST_ARCH))
+    if (!entry)
+        return true;
+    char *suffix = NULL;
+    uint64_t value = strtoull(entry->value, &suffix, 10);
+    test->arch_is_exact = suffix > entry->value && string_equals(suffix, "a");
+    if (!(test->arch_is_exact || key_count(keys, "arch", &value)) || value < 10 ||
+        value > HIGHEST_ARCH)
         return INVALID(keys.error, entry->value_where,
                        "arch is a compute capability without its point; write arch = 90 for sm_90");
-    *arch = (unsigned)value;
+    test->arch = (unsigned)value;
     return true;
 }
 
@@ -60,11 +66,10 @@ bool plan_test_settings(Names *names, const Spec *spec, TestSettings *test, Erro
         return true;
     size_t device = DEVICE_ANY;
     test->where = keys.section->where;
-    bool ok = key_amount(keys, "timeout", &test->timeout) &&
-              key_texts(keys, "tags", ends_word, &test->tags) &&
-              key_flag(keys, "check", &test->check) &&
-              key_word(keys, "device", DEVICES, COUNT_OF(DEVICES), &device) &&
-              read_arch(keys, &test->arch);
+    bool ok =
+        key_amount(keys, "timeout", &test->timeout) &&
+        key_texts(keys, "tags", ends_word, &test->tags) && key_flag(keys, "check", &test->check) &&
+        key_word(keys, "device", DEVICES, COUNT_OF(DEVICES), &device) && read_arch(keys, test);
     test->device = (DeviceNeed)device;
     const Entry *timeout = section_find(keys.section, "timeout");
     if (ok && timeout && test->timeout == 0)

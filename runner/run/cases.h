@@ -11,6 +11,7 @@ typedef struct TestSettings {
     bool check;
     DeviceNeed device;
     unsigned arch;
+    bool arch_is_exact; // "90a": code for one architecture alone
 } TestSettings;
 
 // One combination of a sweep.

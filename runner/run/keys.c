@@ -43,7 +43,7 @@ bool key_count(Keys keys, const char *key, uint64_t *count)
     return node && compile_count(&compiler, node, count);
 }
 
-bool key_amount(Keys keys, const char *key, double *amount)
+bool key_real(Keys keys, const char *key, double *real)
 {
     const Entry *entry = section_find(keys.section, key);
     if (!entry)
@@ -53,10 +53,19 @@ bool key_amount(Keys keys, const char *key, double *amount)
     const Node *node = start(keys, entry, (Setting){0}, &compiler);
     if (!node || !compile_constant(&compiler, compile_as(&compiler, node, NUMBER_REAL), &number))
         return false;
-    *amount = number.real;
-    return (number.real >= 0 && isfinite(number.real)) ||
-           REFUSE(&compiler, node, "%s is %s, but it must be a finite number from 0 up", key,
-                  number_format(number).text);
+    *real = number.real;
+    return true;
+}
+
+bool key_amount(Keys keys, const char *key, double *amount)
+{
+    const Entry *entry = section_find(keys.section, key);
+    if (!key_real(keys, key, amount))
+        return false;
+    return !entry || (*amount >= 0 && isfinite(*amount)) ||
+           INVALID(keys.error, entry->value_where,
+                   "%s is %s, but it must be a finite number from 0 up", key,
+                   real_format(*amount).text);
 }
 
 bool key_flag(Keys keys, const char *key, bool *flag)
@@ -84,16 +93,19 @@ bool key_text(Keys keys, const char *key, const char **text)
 bool key_word(Keys keys, const char *key, const char *const *words, size_t count, size_t *index)
 {
     const char *text = NULL;
-    if (!key_text(keys, key, &text))
-        return false;
-    for (size_t i = 0; text && i < count; i++) {
+    return key_text(keys, key, &text) &&
+           (!text || match_word(keys, key, text, words, count, index));
+}
+
+bool match_word(Keys keys, const char *key, const char *text, const char *const *words,
+                size_t count, size_t *index)
+{
+    for (size_t i = 0; i < count; i++) {
         if (strcasecmp(text, words[i]) == 0) {
             *index = i;
             return true;
         }
     }
-    if (!text)
-        return true;
     error_set(keys.error, STATUS_INVALID, section_find(keys.section, key)->value_where,
               "%s cannot be '%.60s'; write", key, text);
     for (size_t i = 0; i < count; i++)

@@ -18,11 +18,15 @@ bool key_condition(Keys keys, const char *key, const Shape *shape, const Expr **
 
 // These are known while planning.
 bool key_count(Keys keys, const char *key, uint64_t *count);
+bool key_real(Keys keys, const char *key, double *real);
 bool key_amount(Keys keys, const char *key, double *amount); // finite, from 0 up
 bool key_flag(Keys keys, const char *key, bool *flag);
 bool key_text(Keys keys, const char *key, const char **text);
 // One of `words`, in any case.
 bool key_word(Keys keys, const char *key, const char *const *words, size_t count, size_t *index);
+// The same for `text`, a part of that key's value.
+bool match_word(Keys keys, const char *key, const char *text, const char *const *words,
+                size_t count, size_t *index);
 // Texts between commas, or between spaces where `ends_item` says so.
 bool key_texts(Keys keys, const char *key, bool (*ends_item)(const char *, size_t), Strings *texts);
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "run/objects.h"
 #include "run/reader.h"
 #include "run/steps.h"
 
@@ -155,9 +156,12 @@ bool run_launch(Session *session, const Step *step, Error *error)
     unsigned char *params = block + (-(uintptr_t)block % PARAM_ALIGNMENT);
     Launch launch;
     ReadyLaunch ready;
+    LaunchObjects objects = {0};
     bool ok = deadline_check(session->plan.settings.deadline, "launching kernels", error) &&
               prepare(session, step, &launch, params, &ready, error) &&
+              objects_create(&session->storage, &step->launch, params, &objects, error) &&
               send(session, step, &ready, error);
+    objects_destroy(&session->storage, &step->launch, params, &objects);
     free(block);
     return ok;
 }

@@ -46,6 +46,9 @@ static bool find(Scope *scope, const char *text, Binding *binding, Error *error)
     Name *name = map_get(&names->values, text);
     if (name && !names_resolve(names, name, error))
         return false;
+    if (name && name->kind == NAME_OBJECT)
+        return INVALID(error, NOWHERE,
+                       "'%s' can only stand by itself in 'params'; name its buffer here", text);
     *binding = name ? name->binding : (Binding){0};
     return true;
 }
@@ -78,6 +81,7 @@ static void offer_names(Scope *scope, Suggestion *suggestion)
 {
     offer_kind((Names *)scope, NAME_VAR, suggestion);
     offer_kind((Names *)scope, NAME_BUFFER, suggestion);
+    offer_kind((Names *)scope, NAME_OBJECT, suggestion);
 }
 
 static void offer_types(Scope *scope, Suggestion *suggestion)

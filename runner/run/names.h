@@ -22,7 +22,7 @@ typedef struct Variable {
     bool is_rewritten; // by a [set]
 } Variable;
 
-typedef enum NameKind { NAME_VAR, NAME_TYPE, NAME_BUFFER, NAME_COUNTER } NameKind;
+typedef enum NameKind { NAME_VAR, NAME_TYPE, NAME_BUFFER, NAME_COUNTER, NAME_OBJECT } NameKind;
 
 typedef struct Name {
     NameKind kind;
@@ -33,6 +33,7 @@ typedef struct Name {
     Stage stage;
     Binding binding; // BINDING_NONE for a counter outside its [repeat]
     const Type *type;
+    const struct PlannedObject *object;
 } Name;
 
 typedef struct Names {

@@ -1,5 +1,6 @@
 #include <stdlib.h>
 
+#include "run/objects.h"
 #include "run/planner.h"
 
 enum { TRIAL_BYTES = 64 << 10 };
@@ -116,7 +117,8 @@ bool plan_build(Plan *plan, const Spec *spec, const RunOptions *options, ArchQue
               plan_settings(plan, result, error) && resolve_names(plan, NAME_VAR, error) &&
               resolve_names(plan, NAME_TYPE, error) && plan_modules(plan, arch, error) &&
               plan_constants(plan, error) && resolve_names(plan, NAME_BUFFER, error) &&
-              plan_fills(plan, error) && plan_steps(plan, error) && plan_closing_steps(plan, error);
+              plan_objects(plan, error) && plan_fills(plan, error) && plan_steps(plan, error) &&
+              plan_closing_steps(plan, error);
     if (!ok)
         return error_locate(error, (Location){.file = spec->path});
     plan_warn_of_unset(plan);

@@ -21,6 +21,12 @@ typedef struct Extent {
     const Expr *axes[3];
 } Extent;
 
+// A parameter whose value is a texture, surface or tensor map.
+typedef struct ObjectParam {
+    size_t param;
+    const struct PlannedObject *planned;
+} ObjectParam;
+
 typedef struct LaunchStep {
     const char *label; // its LABEL, else the kernel's name
     size_t module;
@@ -35,6 +41,7 @@ typedef struct LaunchStep {
     uint32_t default_shared;
     bool cooperative;
     Contents **params; // one for each of the kernel's
+    LIST(ObjectParam) objects;
     const Expr *bytes; // these two may be NULL
     const Expr *flops;
     bool must_fault; // an [expect-error] follows

@@ -102,9 +102,12 @@ bool plan_launch(Plan *plan, const Section *section, Step *step, Error *error)
         !check_required_keys(step, plan->modules.items[launch->module].program, error))
         return false;
     Launch measured;
+    CompiledKernel known = {
+        .static_shared = kernel_reach(plan->modules.items[launch->module].program, launch->kernel)
+                             ->static_shared};
     return launch_needs(launch) != 0 ||
            (launch_measure(step, &plan->names.scope.evaluator, &measured, error) &&
-            limits_check(&WIDEST_LIMITS, &measured, NULL, error));
+            limits_check(&WIDEST_LIMITS, &measured, &known, error));
 }
 
 unsigned launch_needs(const LaunchStep *step)

@@ -1,4 +1,5 @@
 // Matches a launch's `params` with the kernel's signature. The driver checks none of this.
+#include "run/objects.h"
 #include "run/planner.h"
 
 typedef struct ParamPlanner {
@@ -128,9 +129,13 @@ bool plan_params(Plan *plan, const Section *section, Step *step, Error *error)
         return false;
     launch->params = ARENA_ARRAY(&plan->arena, Contents *, launch->kernel->param_count);
     for (size_t i = 0; i < launch->kernel->param_count; i++) {
-        launch->params[i] = plan_param(&planner, i, values[i].source, values[i].node);
+        const ParamValue *value = &values[i];
+        launch->params[i] =
+            plan_find_object(plan, value->node)
+                ? plan_object_param(plan, launch, i, value->source, value->node, error)
+                : plan_param(&planner, i, value->source, value->node);
         if (!launch->params[i])
             return false;
     }
-    return true;
+    return plan_check_surfaces(launch, error);
 }

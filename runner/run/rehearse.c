@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "device/limits.h"
+#include "run/objects.h"
 #include "run/planner.h"
 
 // Enough for any ordinary spec, and still quick for a buffer of gigabytes.
@@ -67,6 +68,21 @@ static void describe_declarations(Rehearsal *rehearsal)
         add_contents(&text, &variable->contents);
         add_item(rehearsal, variable->symbol ? "constant" : "buffer", variable->array.name, &text,
                  variable->entry->where.line);
+    }
+}
+
+static void describe_objects(Rehearsal *rehearsal)
+{
+    const Names *names = &rehearsal->plan->names;
+    for (size_t i = 0; i < names->all.count; i++) {
+        const PlannedObject *planned = names->all.items[i]->object;
+        if (!planned)
+            continue;
+        const Section *section = planned->section;
+        Text text = {0};
+        text_printf(&text, "of %s", planned->buffer->array.name);
+        add_item(rehearsal, section_kind_name(section->kind), section->name, &text,
+                 section->where.line);
     }
 }
 
@@ -177,6 +193,7 @@ bool plan_rehearse(Plan *plan, Result *result, Error *error)
             return false;
     }
     describe_declarations(&rehearsal);
+    describe_objects(&rehearsal);
     for (size_t i = 0; i < plan->steps.count; i++) {
         if (!rehearse_step(&rehearsal, &plan->steps.items[i]))
             return false;

@@ -15,10 +15,10 @@ static Device *take_device(Session *session, Error *error)
     }
     result->has_device = true;
     result->device = device->info;
-    if (device->info.arch >= test->arch)
+    if (test->arch_is_exact ? device->info.arch == test->arch : device->info.arch >= test->arch)
         return device;
-    error_set(error, STATUS_SKIP, test->where, "needs sm_%u or later, but %s is sm_%u", test->arch,
-              device->info.name, device->info.arch);
+    error_set(error, STATUS_SKIP, test->where, "needs sm_%u%s, but %s is sm_%u", test->arch,
+              test->arch_is_exact ? " exactly" : " or later", device->info.name, device->info.arch);
     return NULL;
 }
 

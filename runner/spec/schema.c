@@ -21,6 +21,12 @@ static const SectionRule SECTIONS[SECTION_KIND_COUNT] = {
             "buffers", "arrays in device memory", " arrays inputs data memory "),
     SECTION(SECTION_CONSTANTS, SECTION_USER_KEYS | SECTION_MAY_BE_NAMED | SECTION_ONCE_PER_NAME,
             "constants", "values for __constant__ and __device__ variables", " symbols globals const "),
+    SECTION(SECTION_TEXTURE, SECTION_NEEDS_NAME,
+            "texture", "a buffer as a texture object", " tex sampler "),
+    SECTION(SECTION_SURFACE, SECTION_NEEDS_NAME,
+            "surface", "a buffer as a surface object", " surf "),
+    SECTION(SECTION_TENSORMAP, SECTION_NEEDS_NAME,
+            "tensormap", "a buffer as a TMA tensor map", " tma descriptor "),
     SECTION(SECTION_TEST, SECTION_ONCE,
             "test", "time limit, tags and what the spec needs", NULL),
     SECTION(SECTION_SWEEP, SECTION_USER_KEYS | SECTION_ONCE,
@@ -51,11 +57,27 @@ static const KeyRule KEYS[] = {
     {SECTION_MODULE, KEY_OPTIONAL, "stack", "bytes of stack for each thread", NULL},
     {SECTION_MODULE, KEY_OPTIONAL, "printf", "bytes for the kernels' printf", NULL},
 
+    {SECTION_TEXTURE, KEY_REQUIRED, "buffer", "the buffer that holds the texels", " data source "},
+    {SECTION_TEXTURE, KEY_OPTIONAL, "memory", "array, or linear for tex1Dfetch", " resource restype "},
+    {SECTION_TEXTURE, KEY_OPTIONAL, "filter", "point or linear", " filtermode "},
+    {SECTION_TEXTURE, KEY_OPTIONAL, "coordinates", "texels or normalized", " normalized normalizedcoords coords "},
+    {SECTION_TEXTURE, KEY_OPTIONAL, "address", "clamp, wrap, mirror or border", " addressmode "},
+    {SECTION_TEXTURE, KEY_OPTIONAL, "border", "the value outside, for address = border", " bordercolor "},
+    {SECTION_TEXTURE, KEY_OPTIONAL, "read", "element, or normalized for integers as floats", " readmode "},
+
+    {SECTION_SURFACE, KEY_REQUIRED, "buffer", "the buffer that is read and written", " data source "},
+
+    {SECTION_TENSORMAP, KEY_REQUIRED, "buffer", "the buffer that holds the tensor", " data source tensor "},
+    {SECTION_TENSORMAP, KEY_REQUIRED, "box", "the elements of one copy, along each axis", " tile boxdim block_shape "},
+    {SECTION_TENSORMAP, KEY_OPTIONAL, "swizzle", "none, 32, 64 or 128 bytes", NULL},
+    {SECTION_TENSORMAP, KEY_OPTIONAL, "promotion", "into the L2 cache: none, 64, 128 or 256 bytes", " l2 l2promotion "},
+    {SECTION_TENSORMAP, KEY_OPTIONAL, "fill", "zero or nan, for what lies outside", " oob oobfill "},
+
     {SECTION_TEST, KEY_OPTIONAL, "timeout", "the time limit in seconds", NULL},
     {SECTION_TEST, KEY_MAY_BE_EMPTY, "tags", "words that --tag selects by", " labels "},
     {SECTION_TEST, KEY_OPTIONAL, "check", "true to run as under --check", NULL},
     {SECTION_TEST, KEY_OPTIONAL, "device", "gpu or cpu: skipped on the other", NULL},
-    {SECTION_TEST, KEY_OPTIONAL, "arch", "the least compute capability, as in 90", " sm cc "},
+    {SECTION_TEST, KEY_OPTIONAL, "arch", "the least compute capability, as in 90; 90a for that one alone", " sm cc "},
 
     {SECTION_SWEEP, KEY_OPTIONAL, "where", "which combinations count", NULL},
 
