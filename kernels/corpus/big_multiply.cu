@@ -1,5 +1,6 @@
 // The 128-bit product of two 64-bit numbers, by a carry chain over 32-bit halves.
-__global__ void big_multiply(const unsigned *a, const unsigned *b, uint4 *products)
+__global__ void big_multiply(const unsigned long long *a, const unsigned long long *b,
+                             unsigned long long *products)
 {
     int i = threadIdx.x;
     uint4 r;
@@ -13,6 +14,6 @@ __global__ void big_multiply(const unsigned *a, const unsigned *b, uint4 *produc
         "mad.lo.cc.u32  %2, %5, %7, %2;\n\t"
         "madc.hi.u32    %3, %5, %7, %3;"
         : "=&r"(r.x), "=&r"(r.y), "=&r"(r.z), "=&r"(r.w)
-        : "r"(a[2 * i]), "r"(a[2 * i + 1]), "r"(b[2 * i]), "r"(b[2 * i + 1]));
-    products[i] = r;
+        : "r"(unsigned(a[i])), "r"(unsigned(a[i] >> 32)), "r"(unsigned(b[i])), "r"(unsigned(b[i] >> 32)));
+    ((uint4 *)products)[i] = r;
 }

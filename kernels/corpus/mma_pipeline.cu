@@ -6,7 +6,9 @@
 
 // c = a b' on one warp, for f16 matrices a[16][depth] and b[8][depth]. While mma.sync works on one
 // slice of 16, cp.async fetches the next.
-typedef unsigned short Half;
+struct Half {
+    unsigned short bits;
+};
 
 __device__ static unsigned shared_address(const void *p)
 {
