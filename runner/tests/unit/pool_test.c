@@ -34,7 +34,7 @@ static bool work(void *context, size_t job, Workbench *bench, Text *reply)
         _exit(0);
     if (action == 't')
         kill(getppid(), SIGTERM);
-    while (action == 'h' || action == 't')
+    if (action == 'h' || action == 't')
         pause();
     pid_t self = getpid();
     text_append(reply, (const char *)&self, sizeof self);
