@@ -48,7 +48,9 @@ static bool read_flag(Parser *parser, const char *word, Error *error)
     int length = is_long ? (int)strcspn(word, "=") : 2;
     const Flag *flag = find_flag(word, (size_t)length);
     const char *value = word[length] ? word + length + is_long : NULL;
-    if (!flag || (value && !flag->value && !is_long))
+    bool lacks_dash =
+        !is_long && find_flag(arena_printf(&arguments->arena, "-%s", word), strlen(word) + 1);
+    if (!flag || lacks_dash || (value && !flag->value && !is_long))
         return refuse_flag(&arguments->arena, word, error);
     if (value && !flag->value)
         return INVALID(error, NOWHERE, "%.*s takes no value", length, word);

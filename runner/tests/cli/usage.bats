@@ -149,7 +149,7 @@ refused() {
 
 @test "--json keeps every value exact" {
     passing a.ini '[types]' 'Pair = { i8 a[2], f64 b }' '[buffers]' \
-        'u = u64[]: [2**64 - 1]' 's = i64[]: [-(2**63)]' 'f = f32[]: [0.1, nan, inf, -inf, -0.0]' \
+        'u = u64[]: [0xffffffffffffffff]' 's = i64[]: [-(2**63)]' 'f = f32[]: [0.1, nan, inf, -inf, -0.0]' \
         'p = Pair[1]: {[1, -2], 1e300}' 'a = ptr[]: [ptr(0x10)]'
     ptxrun_exits 0 a.ini --json --print u --print s --print f --print p --print a --print u
     stdout_has '"u": [18446744073709551615]' '"s": [-9223372036854775808]' \
