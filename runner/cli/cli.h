@@ -29,6 +29,7 @@ typedef struct Arguments {
     RunOptions run;
     const char *device_name; // as typed
     DeviceChoice device;
+    bool no_rerun;
     bool json;
     bool quiet;
     bool verbose;

@@ -126,6 +126,7 @@ const Flag FLAGS[] = {
     {"define", 'D', "NAME=VALUE", COMMANDS_THAT_RUN, store_assignment, AT(run.defines), "override a var of the spec"},
     {"device", 0, "DEVICE", COMMANDS_ALL, store_text, AT(device_name), "auto, cpu, gpu or gpu:N; by default PTXRUN_DEVICE, then auto"},
     {"check", 0, NULL, COMMANDS_THAT_RUN, store_switch, AT(run.check), "check every memory access, and explain each fault"},
+    {"no-rerun", 0, NULL, COMMAND_RUN | COMMAND_TEST, store_switch, AT(no_rerun), "after a GPU fault, do not run again with --check to explain it"},
     {"timeout", 0, "SECONDS", COMMANDS_ALL, store_seconds, AT(run.timeout), "give up after this long"},
     {"out-dir", 0, "DIR", COMMANDS_THAT_RUN, store_text, AT(run.out_dir), "the folder for the files that a spec writes"},
     {"json", 0, NULL, COMMANDS_ALL, store_switch, AT(json), "print one JSON object, and nothing else"},

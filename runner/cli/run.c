@@ -4,6 +4,7 @@
 
 #include "base/encoding.h"
 #include "cli/backstop.h"
+#include "cli/explain.h"
 #include "report/json.h"
 #include "run/cases.h"
 
@@ -121,6 +122,8 @@ static Status show_result(const Arguments *arguments, const Spec *spec, const Re
 
 Status command_run(const Arguments *arguments)
 {
+    if (explain_is_rerun())
+        return explain_rerun(arguments);
     Result result = {.notes = {.listener = cli_show_note, .context = (void *)arguments}};
     if (!check_usage(arguments, &result.error))
         return cli_fail(arguments, NULL, &result.error);
@@ -131,14 +134,18 @@ Status command_run(const Arguments *arguments)
 
     const char *path = arguments->operands.items[0];
     Spec spec = {.path = path};
+    double time_limit = arguments->run.timeout;
     if (spec_read(path, &spec, &result.error)) {
-        backstop_arm(arguments, own_timeout(&spec, &arguments->run));
+        if (time_limit == 0)
+            time_limit = own_timeout(&spec, &arguments->run);
+        backstop_arm(arguments, time_limit);
         run_echoing(arguments, &spec, backends, &result);
     } else {
         result.status = result.error.status;
     }
     backends_free(backends);
     backstop_disarm();
+    explain_faults(arguments, &spec, time_limit, &result);
 
     Status status = show_result(arguments, &spec, &result);
     result_free(&result);

@@ -11,7 +11,7 @@ Status command_test(const Arguments *arguments)
     options.device_name = arguments->device_name;
     options.device = arguments->device;
     options.notes = &notes;
-    options.explain_faults = true;
+    options.explain_faults = !arguments->no_rerun;
     options.json = arguments->json;
     options.verbosity = cli_report(arguments, stdout, NULL).verbosity;
 

@@ -22,6 +22,10 @@ json_t *json_from_device(const DeviceInfo *device);
 json_t *json_from_error(const Error *error);
 json_t *json_from_notes(const Notes *notes);
 
+// The way back. Strings stay those of the object.
+Location json_to_location(const json_t *object);
+LaunchFault json_to_fault(const json_t *object);
+
 // Takes over `value`.
 void json_put(json_t *object, const char *key, json_t *value);
 // `file`, `line` and `column`, as far as they are known.

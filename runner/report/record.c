@@ -70,6 +70,7 @@ static json_t *from_fault(const LaunchFault *launch_fault)
     json_put(object, "message", json_from_text(text_string(&message)));
     text_free(&message);
     json_put_location(object, launch_fault->where);
+    put_known(object, "summary", fault->summary);
     put_known(object, "kernel", fault->kernel);
     put_site(object, &fault->site);
     put_target(object, &fault->target);
