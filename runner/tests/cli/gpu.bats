@@ -1,0 +1,114 @@
+# The GPU back end on a real GPU: what driver.bats assumes of the driver, seen to hold.
+
+load helpers
+
+setup() {
+    common_setup
+    need_gpu
+}
+
+# probe 'MODULE KEY' KERNEL LINE...: a spec for one block of a kernel of probes.ptx.
+probe() {
+    printf '%s\n' '[module]' "file = $ROOT/ptx/gpu/probes.ptx" "$1" \
+        '[buffers]' 'x = i32[200]' '[launch]' "kernel = $2" 'grid = 1' "${@:3}"
+}
+
+# saxpy_from FILE: specs/saxpy.ini with another module.
+saxpy_from() {
+    sed "s|^file = .*|file = $1|; s|^params = .*|params = i32(n), f32(a), x, y|" "$ROOT/specs/saxpy.ini"
+}
+
+gpu_arch() {
+    grep -m1 '^gpu:' "$BATS_FILE_TMPDIR/devices" | grep -o 'sm_[0-9]*'
+}
+
+@test "the examples of GPU features pass" {
+    ptxrun_exits 0 test "$ROOT/specs/gpu"
+}
+
+@test "a failed load shows the offending line" {
+    sed 's/^\tret;/\tbogus.f32 %f1;/' "$ROOT/ptx/saxpy.ptx" >bad.ptx
+    ptxrun_exits 2 - < <(saxpy_from bad.ptx)
+    stderr_has "bad.ptx:$(grep -n bogus bad.ptx | cut -d: -f1)" '| bogus.f32 %f1;' ptxas
+    ptxrun_exits 2 - < <(probe '' empty 'block = 1' | sed 's/^file = .*/&, bad.ptx/')
+    stderr_has '| bogus.f32 %f1;'
+}
+
+@test "a newer .version is lowered, and a newer .target explained" {
+    sed 's/^\.version .*/.version 19.9/' "$ROOT/ptx/saxpy.ptx" >new.ptx
+    ptxrun_exits 0 - < <(saxpy_from new.ptx)
+    stderr_has '19.9 lowered'
+    sed 's/^\.target .*/.target sm_900/' "$ROOT/ptx/saxpy.ptx" >new.ptx
+    ptxrun_exits 4 - < <(saxpy_from new.ptx)
+    stderr_has 'targets sm_900' "is $(gpu_arch)"
+}
+
+@test "cubins and fatbins run" {
+    need nvcc
+    source=$ROOT/kernels/saxpy.cu
+    nvcc -cubin -arch="$(gpu_arch)" "$source" -o plain.cubin
+    nvcc -cubin -rdc=true -arch="$(gpu_arch)" "$source" -o relocatable.cubin
+    nvcc -fatbin -arch="$(gpu_arch)" "$source" -o both.fatbin
+    for file in plain.cubin relocatable.cubin both.fatbin; do
+        ptxrun_exits 0 - < <(saxpy_from "$file")
+    done
+    [ "$(gpu_arch)" = sm_75 ] && return
+    nvcc -cubin -arch=sm_75 "$source" -o old.cubin
+    ptxrun_exits 4 - < <(saxpy_from old.cubin)
+    stderr_has 'built for sm_75'
+}
+
+@test "shared memory above 48 KiB needs no asking" {
+    ptxrun_exits 0 - < <(probe '' fill_shared 'block = 1' 'shared = 16KiB' 'params = 4096, x' \
+        '[expect x]' 'equals = i == 0 ? 4097 : 0')
+}
+
+@test "the largest block that is named does fit, and maxregs makes room" {
+    ptxrun_exits 4 - < <(probe '' many_registers 'block = 1024' 'params = x')
+    [[ $stderr =~ the\ largest\ block\ that\ fits\ is\ ([0-9]+) ]]
+    ptxrun_exits 0 - < <(probe '' many_registers "block = ${BASH_REMATCH[1]}" 'params = x')
+    ptxrun_exits 0 - < <(probe 'maxregs = 64' many_registers 'block = 1024' 'params = x')
+}
+
+@test "lost printf output is noticed, and the key cures it" {
+    ptxrun_exits 0 - < <(probe 'printf = 1MiB' print_lines 'block = 1024' | sed 's/grid = 1/grid = 6/')
+    [ "${#lines[@]}" -lt 6144 ]
+    stderr_has 'may have been lost'
+    ptxrun_exits 0 - < <(probe 'printf = 4MiB' print_lines 'block = 1024' | sed 's/grid = 1/grid = 6/')
+    [ "${#lines[@]}" -eq 6144 ]
+    stderr_lacks lost
+}
+
+@test "a failed assertion gives its text and what was printed before" {
+    ptxrun_exits 3 --json - < <(probe '' assert_below 'block = 2' 'params = 1')
+    json_holds '.stdout == "checking\nchecking\n"' '.error.kind == "assert"'
+    stdout_has 'threadIdx.x < n'
+}
+
+@test "faults have their kinds, and each costs a suite one case" {
+    probe '' store 'block = 1' 'params = ptr(8)' '[expect-error]' 'kind = out-of-bounds' >1.ini
+    probe '' store 'block = 1' 'params = ptr(9)' '[expect-error]' 'kind = misaligned' >2.ini
+    probe '' give_up 'block = 1' '[expect-error]' 'kind = trap' >3.ini
+    probe '' empty 'block = 1' >4.ini
+    ptxrun_exits 0 test .
+    stdout_has '4 passed'
+}
+
+@test "a kernel that overruns meets the timeout" {
+    ptxrun_exits 124 --timeout 3 - < <(probe '' wait_cycles 'block = 1' 'params = 20_000_000_000')
+    stderr_has 'running wait_cycles'
+}
+
+@test "neither the heap nor a limit carries over to the next spec" {
+    take() {
+        probe "$1" take_heap 'block = 1' "params = $2, x" '[expect x]' "equals = $3" 'where = i == 0'
+    }
+    take '' 5MiB 1 >1.ini
+    take '' 5MiB 1 >2.ini
+    take 'heap = 64MiB' 40MiB 1 >3.ini
+    take '' 40MiB 0 >4.ini
+    probe 'stack = 64KiB' recurse 'block = 1' 'params = 400, x' \
+        '[expect x]' 'equals = i == 0 ? 400 : 0' >5.ini
+    ptxrun_exits 0 test -j 1 .
+    stdout_has '5 passed'
+}
