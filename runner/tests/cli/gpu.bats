@@ -65,6 +65,7 @@ gpu_arch() {
 
 @test "the largest block that is named does fit, and maxregs makes room" {
     ptxrun_exits 4 - < <(probe '' many_registers 'block = 1024' 'params = x')
+    # shellcheck disable=SC2154 # set by bats
     [[ $stderr =~ the\ largest\ block\ that\ fits\ is\ ([0-9]+) ]]
     ptxrun_exits 0 - < <(probe '' many_registers "block = ${BASH_REMATCH[1]}" 'params = x')
     ptxrun_exits 0 - < <(probe 'maxregs = 64' many_registers 'block = 1024' 'params = x')
