@@ -113,7 +113,10 @@ def layer_norm(x: T, y: T) -> None:
     i = indices(128)
     row = tl.load(x + i)
     centred = row - tl.sum(row) / 128
-    tl.store(y + i, centred * tl.rsqrt(tl.sum(centred * centred) / 128))
+    # A plain product would be fused into the sum. The lanes of a warp would then round differently,
+    # and race when all of them store their total in one place.
+    squares = libdevice.mul_rn(centred, centred)
+    tl.store(y + i, centred * tl.rsqrt(tl.sum(squares) / 128))
 
 
 @kernel("*fp32 *fp32 *fp32 *fp32 i32", arch=80)
