@@ -50,7 +50,7 @@ bool session_plan(Session *session, const Spec *spec, const RunOptions *options,
     ArchQuery arch = {options->dry_run ? NULL : ask_arch, session};
     bool ok = plan_build(&session->plan, spec, options, arch, result, &error);
     result->checked = session->plan.settings.check;
-    result->read_stdin = session->plan.names.scope.stdin_taken;
+    result->read_stdin = session->plan.names.scope.stdin_taken && !spec->from_stdin;
     if (ok && options->dry_run)
         ok = plan_rehearse(&session->plan, result, &error);
     if (ok)

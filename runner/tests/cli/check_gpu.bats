@@ -1,0 +1,165 @@
+# --check on the GPU, and the rerun that explains a fault. The tests named "stand-in" need no GPU.
+
+load helpers
+load standin
+
+# Writes plain.ini: the planted fault of that name, neither checked nor expected.
+unchecked() {
+    sed -e '/^check *=/d' -e '/^\[expect-error\]/,$d' -e "s|= \.\./|= $ROOT/specs/$(dirname "$1")/../|" \
+        "$ROOT/specs/$1.ini" >plain.ini
+}
+
+# Writes cubin.ini: the same, with the module as machine code for the first GPU.
+as_cubin() {
+    unchecked "$1"
+    local arch
+    arch=$("$PTXRUN" devices | grep -m 1 '^gpu:' | grep -o 'sm_[0-9]*')
+    ptxas -arch="$arch" "$(sed -n 's/^file *= //p' plain.ini)" -o module.cubin
+    sed 's/^file *=.*/file = module.cubin/' plain.ini >cubin.ini
+}
+
+# Each line of standard input is: spec|summary|element|thread|count. All name their source line.
+findings_are() {
+    "$PTXRUN" test "$ROOT/specs/faults" --json >suite.json || true
+    local name summary element thread count found
+    while IFS='|' read -r name summary element thread count; do
+        found=$(jq -r --arg name "/$name.ini" '.cases[] | select(.spec | endswith($name)) | .faults[0] |
+            "\(.summary)|\(.element // "")|\(.thread | join(","))|\(.count)|\(.source.line > 0)"' suite.json)
+        [ "$found" = "$summary|$element|$thread|$count|true" ] || fail "$name: $found" || wrong=1
+    done
+    [ -z "${wrong-}" ]
+}
+
+planted_findings() {
+    cat <<'END'
+global_write_past_end|out-of-bounds write|y[100]|36,0,0|1
+global_read_before_start|out-of-bounds read|x[-1]|0,0,0|1
+global_unsigned_index|out-of-bounds read|x[4294967295]|0,0,0|1
+global_one_byte|out-of-bounds read|text[13]|0,0,0|1
+global_vector_tail|out-of-bounds read|x[28]|7,0,0|1
+global_into_neighbour|out-of-bounds write|a[128]|1,0,0|1
+global_swapped_axes|out-of-bounds write|m[4, 0]|4,0,0|16
+global_atomic|out-of-bounds atomic|bins[16]|16,0,0|16
+global_null_pointer|out-of-bounds read||0,0,0|32
+global_misaligned_vector|misaligned read|x[1]|0,0,0|8
+global_misaligned_atomic|misaligned atomic|bytes[2]|0,0,0|1
+global_device_variable|out-of-bounds write|counters[8]|8,0,0|1
+constant_table|out-of-bounds read|weights[4]|4,0,0|1
+shared_overflow|out-of-bounds write|tile[64]|63,0,0|1
+shared_underflow|out-of-bounds read|tile[-1]|0,0,0|1
+shared_into_neighbour|out-of-bounds read|first[32]|31,0,0|1
+shared_dynamic_size|out-of-bounds write|tile[16]|16,0,0|48
+shared_generic_pointer|out-of-bounds write|first[32]|31,0,0|1
+shared_atomic|out-of-bounds atomic|bins[16]|16,0,0|16
+async_copy_source|out-of-bounds read|x[31]|31,0,0|1
+trap|trap||5,0,0|1
+assert|failed assertion||31,0,0|1
+END
+}
+
+@test "the CPU device places each planted fault" {
+    planted_findings | findings_are
+}
+
+@test "the GPU places each planted fault alike" {
+    need_gpu
+    planted_findings | findings_are
+}
+
+@test "the GPU reports both halo reads of the faulty stencil, and goes on" {
+    need_gpu
+    unchecked ./stencil_faulty
+    ptxrun_exits 3 plain.ini --check
+    stderr_has 'out-of-bounds read in second_derivative, block (0,0,0) thread (0,0,0)' \
+        '4 bytes at u[-1]; u is f32[150]' 'stencil_faulty.cu:12 (stencil_faulty.ptx:' \
+        'block (2,0,0) thread (0,0,0)' '4 bytes at u[192]'
+}
+
+@test "the GPU counts every fault of a large grid, and names the first thread" {
+    need_gpu
+    unchecked faults/global_write_past_end
+    sed -i -e 's/^grid .*/grid = 2**16/' -e 's/^params .*/params = y, 2**22/' plain.ini
+    ptxrun_exits 3 plain.ini --check --json
+    json_holds '.faults | length == 1' '.faults[0].count == 4194304 - 100' \
+        '.faults[0] | .block == [1, 0, 0] and .thread == [36, 0, 0] and .index == 100'
+}
+
+@test "a GPU fault is explained by a rerun, also for a spec on standard input" {
+    need_gpu
+    unchecked faults/global_misaligned_vector
+    ptxrun_exits 3 - --json <plain.ini
+    json_holds '.error.kind == "misaligned"' '.faults | length == 1' '.faults[0].element == "x[1]"' \
+        '.error.message | contains("x[1]")'
+    stderr_has 'was run again with --check'
+}
+
+@test "a cubin's read past a buffer meets an unmapped page, and the limits are told" {
+    need_gpu
+    need ptxas
+    as_cubin ./stencil_faulty
+    ptxrun_exits 3 cubin.ini --check
+    stderr_has 'out-of-bounds access' 'holds only machine code' 'misses reads before a buffer'
+}
+
+@test "a cubin's write just past a buffer is found afterwards" {
+    need_gpu
+    need ptxas
+    as_cubin faults/global_write_past_end
+    ptxrun_exits 3 cubin.ini --check
+    stderr_has 'out-of-bounds write' 'at y[100]; y is f32[100]'
+}
+
+@test "stand-in: a fault brings one rerun, which prints and writes nothing" {
+    use_standin
+    unchecked ./saxpy
+    STANDIN_RESULT=700 ptxrun_exits 3 - -D n=77 <plain.ini
+    traced 2 cuInit
+    traced 1 cuMemHostAlloc
+    stderr_has 'did not place the fault: no check saw it'
+    stdout_is ''
+}
+
+@test "stand-in: --no-rerun and --check bring none" {
+    use_standin
+    STANDIN_RESULT=700 ptxrun_exits 3 "$ROOT/specs/saxpy.ini" --no-rerun
+    STANDIN_RESULT=700 ptxrun_exits 3 "$ROOT/specs/saxpy.ini" --check
+    traced 2 cuInit
+    STANDIN_RESULT=700 ptxrun_exits 1 test "$ROOT/specs/saxpy.ini" --no-rerun
+    traced 3 cuInit
+}
+
+@test "stand-in: data from standard input cannot be read again, which is said" {
+    use_standin
+    unchecked ./saxpy
+    sed -i 's/^x = .*/x = f32[n]: file("-", "csv")/' plain.ini
+    STANDIN_RESULT=700 ptxrun_exits 3 plain.ini -D n=2 <<<$'1\n2'
+    stderr_has 'standard input has been read'
+    traced 1 cuInit
+}
+
+@test "stand-in: buffers fall back on ordinary blocks where none can be mapped" {
+    use_standin
+    unchecked faults/global_write_past_end
+    STANDIN_FAIL=cuMemAddressReserve=801 ptxrun_exits 0 plain.ini --check
+    traced 0 cuMemMap
+    ptxrun_exits 0 plain.ini --check
+    traced 1 cuMemMap
+    traced 1 cuMemUnmap
+    traced 1 cuMemAddressFree
+}
+
+@test "stand-in: accesses that are left unchecked are named" {
+    use_standin
+    cat >k.ptx <<'END'
+.version 8.0
+.target sm_90
+.address_size 64
+.visible .entry k(.param .u64 p) {
+    .reg .b64 %a; .reg .b32 %r;
+    ld.param.u64 %a, [p];
+    multimem.ld_reduce.add.u32 %r, [%a];
+}
+END
+    ptxrun_exits 0 - --check <<<$'[module]\nfile = k.ptx\n[launch]\ngrid = 1\nblock = 1\nparams = null'
+    stderr_has 'of 1 instruction are not checked' 'k.ptx:7: multimem.ld_reduce.add.u32 %r, [%a];'
+}
