@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/litter.h"
 
 enum { MOST_LINKS = 40, NAME_ATTEMPTS = 100 };
 
@@ -136,8 +137,10 @@ static bool name_temporary(OutFile *file)
             result = linkat(AT_FDCWD, descriptor_path(file), AT_FDCWD, name, AT_SYMLINK_FOLLOW);
         else
             result = file->descriptor = open(name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-        if (result >= 0)
+        if (result >= 0) {
             file->temporary = name;
+            litter_add(name);
+        }
         if (result >= 0 || errno != EEXIST)
             break;
     }
@@ -262,6 +265,7 @@ static int put_in_place(OutFile *file)
     file->descriptor = -1;
     if (close(descriptor) != 0 || rename(file->temporary, file->target) != 0)
         return errno;
+    litter_forget(file->temporary);
     file->temporary = NULL;
     return 0;
 }
@@ -286,8 +290,10 @@ void outfile_discard(OutFile *file)
         return;
     if (file->descriptor >= 0)
         close(file->descriptor);
-    if (file->temporary)
+    if (file->temporary) {
         unlink(file->temporary);
+        litter_forget(file->temporary);
+    }
     arena_free(&file->arena);
     free(file);
 }

@@ -7,6 +7,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/litter.h"
 #include "report/json.h"
 
 // Lets a run that does watch the clock say where it was.
@@ -25,6 +26,7 @@ static struct {
 static void give_up(int signal_number)
 {
     (void)signal_number;
+    litter_remove_all();
     _exit(STATUS_TIMEOUT);
 }
 

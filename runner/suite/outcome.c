@@ -54,7 +54,6 @@ bool outcome_produce(const SuiteCase *test, const SuiteOptions *options, RunOpti
     Spec spec = {0};
     Result result = {0};
     run.defines = test->defines;
-    run.timeout = test->timeout;
     run.programs = bench->programs;
     if (read_case(test, &spec, &result.error))
         run_spec(&spec, &run, bench->backends, &result);

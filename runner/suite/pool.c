@@ -125,15 +125,19 @@ static void give_job(Team *team, Slot *slot)
     worker_send(slot->socket, &slot->job, sizeof slot->job);
 }
 
-// SIGTERM first, which a worker holds off while it puts a file in place.
+// SIGTERM comes before SIGKILL, so that the worker leaves no unfinished file.
+static void terminate(Slot *slot)
+{
+    kill(slot->process, SIGTERM);
+    dismiss(slot);
+}
+
 static void stop_all(Team *team)
 {
     team->stopping = true;
     for (Slot *slot = team->slots; slot < team->slots + team->size; slot++) {
-        if (has_process(slot)) {
-            kill(slot->process, SIGTERM);
-            dismiss(slot);
-        }
+        if (has_process(slot))
+            terminate(slot);
     }
 }
 
@@ -168,24 +172,34 @@ static void describe_end(int status, Error *error)
         error_append(error, "crashed: %s", strsignal(WTERMSIG(status)));
 }
 
-// For a worker that has closed its socket, or with `overran` one that has stayed silent too long.
-static void lose_worker(Team *team, Slot *slot, bool overran)
+// The worker has closed its socket.
+static void lose_worker(Team *team, Slot *slot)
 {
     Slot was = *slot;
-    int status = bury(slot, was.state == SLOT_STARTING ? SLOT_RETIRED : SLOT_EMPTY);
     Error error;
-    if (!overran)
-        describe_end(status, &error);
-    else if (was.state == SLOT_STARTING)
-        error_set(&error, STATUS_UNAVAILABLE, NOWHERE, "the driver did not start within %g s",
-                  STARTUP_SECONDS);
-    else
-        deadline_check(was.deadline, "waiting for a file, a pipe or the driver", &error);
-
+    describe_end(bury(slot, was.state == SLOT_STARTING ? SLOT_RETIRED : SLOT_EMPTY), &error);
     if (was.state == SLOT_STARTING)
         *team->startup_error = error;
     else if (was.state == SLOT_BUSY)
         finish_job(team, &was, NULL, &error);
+}
+
+// The worker has stayed silent too long.
+static void give_up_on(Team *team, Slot *slot)
+{
+    Slot was = *slot;
+    if (was.state == SLOT_BUSY) {
+        Error error;
+        deadline_check(was.deadline, "waiting for a file, a pipe or the driver", &error);
+        terminate(slot);
+        finish_job(team, &was, NULL, &error);
+    } else if (was.state == SLOT_STARTING) {
+        error_set(team->startup_error, STATUS_UNAVAILABLE, NOWHERE,
+                  "the driver did not start within %g s", STARTUP_SECONDS);
+        bury(slot, SLOT_RETIRED);
+    } else {
+        bury(slot, SLOT_EMPTY);
+    }
 }
 
 static void take_message(Team *team, Slot *slot, WorkerMessage message)
@@ -215,7 +229,7 @@ static void read_from(Team *team, Slot *slot)
     char bytes[READ_STEP];
     ssize_t count = read(slot->socket, bytes, sizeof bytes);
     if (count == 0 || (count < 0 && errno != EINTR))
-        lose_worker(team, slot, false);
+        lose_worker(team, slot);
     if (count <= 0 || slot->state == SLOT_LEAVING)
         return;
     text_append(&slot->inbox, bytes, (size_t)count);
@@ -259,7 +273,7 @@ static void wait_for_news(Team *team)
         if (watched[i].revents)
             read_from(team, &team->slots[i]);
         else if (seconds_left(&team->slots[i], now) < 0)
-            lose_worker(team, &team->slots[i], true);
+            give_up_on(team, &team->slots[i]);
     }
 }
 

@@ -85,17 +85,20 @@ static void show_cases(Driver *driver, bool is_end)
     print(driver, &report);
 }
 
-static bool work(void *context, size_t job, Workbench *bench, Text *reply)
-{
-    const Driver *driver = context;
-    return outcome_produce(driver->queue.items[job], driver->suite.options, driver->run, bench,
-                           reply);
-}
-
+// The run that explains a fault has only what the first one left.
 static double time_limit(void *context, size_t job)
 {
     const Driver *driver = context;
-    return driver->queue.items[job]->timeout;
+    const SuiteCase *test = driver->queue.items[job];
+    return test->timeout - (test->outcome.status == STATUS_FAULT ? test->outcome.seconds : 0);
+}
+
+static bool work(void *context, size_t job, Workbench *bench, Text *reply)
+{
+    const Driver *driver = context;
+    RunOptions run = driver->run;
+    run.timeout = time_limit(context, job);
+    return outcome_produce(driver->queue.items[job], driver->suite.options, run, bench, reply);
 }
 
 static bool finished(void *context, size_t job, const JobOutcome *ended)
@@ -176,7 +179,9 @@ static void replace_if_failed(Driver *driver, SuiteCase *test, Outcome *outcome)
 static bool has_unplaced_fault(const Driver *driver, const SuiteCase *test)
 {
     (void)driver;
-    return test->outcome.status == STATUS_FAULT && test->outcome.fault_unplaced;
+    const Outcome *outcome = &test->outcome;
+    return outcome->status == STATUS_FAULT && outcome->fault_unplaced &&
+           outcome->seconds < test->timeout;
 }
 
 static void replace_if_explained(Driver *driver, SuiteCase *test, Outcome *outcome)
@@ -224,7 +229,7 @@ static void run_cases(Driver *driver)
     driver->run.skip_outputs = true;
     run_pass(driver, &CONFIRMING, NULL);
     driver->run.check = true;
-    if (options->explain_faults)
+    if (options->explain_faults && !options->run.check)
         run_pass(driver, &EXPLAINING, NULL);
 }
 

@@ -1,11 +1,7 @@
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
+#include "tests/unit/support.h"
 
-#include <cmocka.h>
 #include <errno.h>
 #include <signal.h>
-#include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -73,9 +69,8 @@ static Script run_script(const char *jobs, unsigned workers)
     return script;
 }
 
-static void keeps_a_worker_until_it_is_spent(void **state)
+TEST(keeps_a_worker_until_it_is_spent)
 {
-    (void)state;
     Script script = run_script("olsoo", 1);
     assert_int_not_equal(script.worker[0], getpid());
     assert_int_equal(script.worker[0], script.worker[2]);
@@ -84,9 +79,8 @@ static void keeps_a_worker_until_it_is_spent(void **state)
     assert_int_equal(script.reply_size[1], LONG_REPLY);
 }
 
-static void a_lost_worker_costs_one_job(void **state)
+TEST(a_lost_worker_costs_one_job)
 {
-    (void)state;
     static const char JOBS[] = "ochoeccooc";
     for (unsigned workers = 1; workers <= 4; workers += 3) {
         Script script = run_script(JOBS, workers);
@@ -99,9 +93,8 @@ static void a_lost_worker_costs_one_job(void **state)
     }
 }
 
-static void stops_for_a_signal_or_when_told(void **state)
+TEST(stops_for_a_signal_or_when_told)
 {
-    (void)state;
     Script script = run_script("otoo", 1);
     assert_int_equal(script.stop_signal, SIGTERM);
     assert_memory_equal(script.times_finished, ((int[]){1, 0, 0, 0}), 4 * sizeof(int));
@@ -111,9 +104,8 @@ static void stops_for_a_signal_or_when_told(void **state)
     assert_memory_equal(script.times_finished, ((int[]){1, 1, 0, 0}), 4 * sizeof(int));
 }
 
-static void fails_where_no_worker_gets_a_device(void **state)
+TEST(fails_where_no_worker_gets_a_device)
 {
-    (void)state;
     Script script = {.jobs = "oo"};
     Pool pool = {2, 2, {DEVICE_GPU, 9999}, NULL, &script, work, time_limit, finished};
     Error error;

@@ -1,9 +1,4 @@
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-
-#include <cmocka.h>
-#include <string.h>
+#include "tests/unit/support.h"
 
 #include "base/text.h"
 #include "spec/schema.h"
@@ -56,16 +51,14 @@ static void check_refused(const char *text, unsigned line, unsigned column, cons
     assert_string_equal(error.file, "a.ini");
 }
 
-static void ignores_case_of_fixed_words_only(void **state)
+TEST(ignores_case_of_fixed_words_only)
 {
-    (void)state;
     check("[LAUNCH Big]\nGrid = N\n[Vars]\nN = 1\nn = 2\n[Sweep]\nWHERE = N\nN = 1",
           "[launch Big]grid=N|[vars]N=1|n=2|[sweep]where=N|N=1|");
 }
 
-static void cures_what_stock_inih_gets_wrong(void **state)
+TEST(cures_what_stock_inih_gets_wrong)
 {
-    (void)state;
     check("[constants]\nns::scale = 1\n    indented = 2\n", "[constants]ns::scale=1|indented=2|");
     check("[vars]\n[vars]\n[set]\n[set]\n", "[vars][vars][set][set]");
     check("[vars]\na = \"x ; y # z\" ; gone\nb = 1 # gone\nc = 'q ; r'\nd = x#y;z\n",
@@ -74,9 +67,8 @@ static void cures_what_stock_inih_gets_wrong(void **state)
     check("[vars]\n\x01 = \x01", "[vars]\x01=\x01|");
 }
 
-static void keeps_names_and_values_of_any_length(void **state)
+TEST(keeps_names_and_values_of_any_length)
 {
-    (void)state;
     Text word = {0};
     for (int length = 1; length < 450; length++) {
         text_add_char(&word, (char)('a' + length % 26));
@@ -91,9 +83,8 @@ static void keeps_names_and_values_of_any_length(void **state)
     text_free(&word);
 }
 
-static void joins_continued_lines(void **state)
+TEST(joins_continued_lines)
 {
-    (void)state;
     check("[vars]\na = [1, ; one\n  ; none\n\n  2\n]\nb = 3", "[vars]a=[1,\n\n\n  2\n]|b=3|");
     check("[vars]\na = 1, # one\n\t2,\n[3]\nb = 4", "[vars]a=1,\n\t2,\n[3]|b=4|");
     check("[vars]\na = \"(\"\nb = ',' \nc = \"\\\"(\"\n", "[vars]a=\"(\"|b=','|c=\"\\\"(\"|");
@@ -101,9 +92,8 @@ static void joins_continued_lines(void **state)
     check("[vars]\na = 1,\nb == 2", "[vars]a=1,\nb == 2|");
 }
 
-static void reads_text_however_it_was_saved(void **state)
+TEST(reads_text_however_it_was_saved)
 {
-    (void)state;
     static const char EXPECTED[] = "[vars]a=[1,\n2]|b=\xC3\xA9|";
     check("\xEF\xBB\xBF[vars]\r\na\t=\t[1,\r\n2]\r\nb = \xC3\xA9", EXPECTED);
     check("  [ vars ]  ; c\ra=[1,\r2]\rb=\xE9\r", EXPECTED);
@@ -116,9 +106,8 @@ static void reads_text_however_it_was_saved(void **state)
     check_bytes(big, sizeof big, EXPECTED);
 }
 
-static void undoes_the_typography_of_web_pages(void **state)
+TEST(undoes_the_typography_of_web_pages)
 {
-    (void)state;
     check(NBSP "[vars]" NBSP "\na" NBSP "=" NBSP "1" NBSP "; gone\n", "[vars]a=1|");
     check("[vars]\na = “x ; y”\nb = ‘z’\nc = „w“\nd = −1\xE2\x80\x8B",
           "[vars]a=\"x ; y\"|b='z'|c=\"w\"|d=-1|");
@@ -127,9 +116,8 @@ static void undoes_the_typography_of_web_pages(void **state)
     check("[vars]\na = \"“x" NBSP "y”\"\nb = bob’s", "[vars]a=\"“x" NBSP "y”\"|b=bob’s|");
 }
 
-static void places_keys_and_values(void **state)
+TEST(places_keys_and_values)
 {
-    (void)state;
     static const char TEXT[] = "; é\n\n [vars]\n  é  =   (1 +\n 2)\nb=3\n";
     Spec spec = {0};
     Error error;
@@ -146,9 +134,8 @@ static void places_keys_and_values(void **state)
     spec_free(&spec);
 }
 
-static void refuses_broken_lines(void **state)
+TEST(refuses_broken_lines)
 {
-    (void)state;
     check_refused("[vars]\na = f(1\nb = (2)\n", 2, 6, "'(' is never closed");
     check_refused("[vars]\na = \"x\nb = \"y\"", 2, 5, "quote is not closed");
     check_refused("[vars]\na = 1,\n\nb = 2", 2, 0, "remove the comma");
@@ -164,9 +151,8 @@ static void refuses_broken_lines(void **state)
     check(LAUNCH "params =", "[launch]grid=1|params=|");
 }
 
-static void suggests_sections_and_keys(void **state)
+TEST(suggests_sections_and_keys)
 {
-    (void)state;
     check_refused("[lanch]", 1, 1, "did you mean 'launch'?");
     check_refused("[kernel]", 1, 1, "did you mean 'launch'?");
     check_refused("[expect_stdout]", 1, 1, "did you mean 'expect-stdout'?");
@@ -179,9 +165,8 @@ static void suggests_sections_and_keys(void **state)
     check_refused(LAUNCH "zzzzzz = 1", 3, 1, "\ncooperative ");
 }
 
-static void refuses_repeats(void **state)
+TEST(refuses_repeats)
 {
-    (void)state;
     check_refused(LAUNCH "GRID = 2", 3, 1, "given twice in this [launch], first on line 2");
     check_refused("[vars]\na = 1\na = 1", 3, 1, "given twice");
     check_refused("[module]\nfile = a\n[module]\nfile = b", 3, 1, "[module NAME]");
@@ -191,9 +176,8 @@ static void refuses_repeats(void **state)
     check("[buffers]\nx=1\n[buffers]\ny=2", "[buffers]x=1|[buffers]y=2|");
 }
 
-static void refuses_incomplete_and_misplaced_sections(void **state)
+TEST(refuses_incomplete_and_misplaced_sections)
 {
-    (void)state;
     check_refused("[module]\n", 1, 1, "needs 'file'");
     check_refused("[launch]\nblock = 1", 1, 1, "needs 'grid'");
     check_refused(LAUNCH "threads = 1", 3, 1, "not both");
@@ -206,9 +190,8 @@ static void refuses_incomplete_and_misplaced_sections(void **state)
     check_refused("[end]", 1, 1, "no [repeat]");
 }
 
-static void holds_to_its_limits(void **state)
+TEST(holds_to_its_limits)
 {
-    (void)state;
     Text text = {0};
     for (int depth = 0; depth <= 200; depth++)
         text_add(&text, "[repeat]\ncount = 1\n");
@@ -224,9 +207,8 @@ static void holds_to_its_limits(void **state)
     text_free(&text);
 }
 
-static void every_section_kind_has_a_row(void **state)
+TEST(every_section_kind_has_a_row)
 {
-    (void)state;
     for (int kind = 0; kind < SECTION_KIND_COUNT; kind++) {
         const char *word = section_kind_name((SectionKind)kind);
         assert_non_null(word);
