@@ -62,8 +62,16 @@ $(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.o $(BUILD)/libptxrun.a
 	@mkdir -p $(@D)
 	$(LINK) -o $@ $^ $(LIBS) -lcmocka
 
+$(BUILD)/differential: $(patsubst runner/%.c,$(BUILD)/obj/%.o,$(wildcard runner/tests/differential/*.c)) \
+		$(BUILD)/libptxrun.a
+	$(LINK) -o $@ $^ $(LIBS)
+
+record-differential: $(BUILD)/differential
+	$< record >$(BUILD)/answers
+	xz -9e --stdout $(BUILD)/answers >runner/tests/differential/answers.xz
+
 # All that the tests need built.
-test-programs: $(BUILD)/ptxrun $(UNIT_TESTS)
+test-programs: $(BUILD)/ptxrun $(BUILD)/differential $(UNIT_TESTS)
 
 # A second make does the building, so that pkg-config is asked after the packages have arrived.
 BUILD_ON_ALL_CORES = $(MAKE) --silent $(if $(filter -j%,$(MAKEFLAGS)),,-j$$(nproc))
@@ -94,7 +102,7 @@ clean:
 
 include scripts/packaging/install.mk
 
-.PHONY: check-packages test-programs demo test ptx lint print-cflags clean
+.PHONY: check-packages record-differential test-programs demo test ptx lint print-cflags clean
 .SECONDARY: $(UNIT_TESTS:$(BUILD)/unit/%=$(BUILD)/obj/tests/unit/%.o)
 .DELETE_ON_ERROR:
 -include $(wildcard $(BUILD)/obj/*/*.d $(BUILD)/obj/*/*/*.d)

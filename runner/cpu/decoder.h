@@ -96,6 +96,11 @@ unsigned operand_parts(const Decoder *decoder, unsigned index);
 // Whether it is an integer literal, such as lop3's table. If so, it counts as used.
 bool operand_literal(Decoder *decoder, unsigned index, uint64_t *value);
 
+// For video instructions: what follows the dot of `r.b0`, or NULL; and the sign of `-r`. Once asked
+// for, these are no longer part of the statement's operands.
+const char *take_selector(Decoder *decoder, unsigned index);
+bool take_minus(Decoder *decoder, unsigned index);
+
 void add_source(Decoder *decoder, unsigned index, DataType type);
 void add_result(Decoder *decoder, unsigned index, DataType type);
 // One register of {a, b, ...} or a|b. Part 0 of a plain operand is the operand.

@@ -60,7 +60,35 @@
     X("selp", decode_selp)                                                                         \
     X("slct", decode_slct)                                                                         \
     X("testp", decode_testp)                                                                       \
-    X("cvt", decode_cvt)
+    X("cvt", decode_cvt)                                                                           \
+    X("vadd", decode_video)                                                                        \
+    X("vsub", decode_video)                                                                        \
+    X("vabsdiff", decode_video)                                                                    \
+    X("vmin", decode_video)                                                                        \
+    X("vmax", decode_video)                                                                        \
+    X("vshl", decode_video)                                                                        \
+    X("vshr", decode_video)                                                                        \
+    X("vset", decode_video)                                                                        \
+    X("vmad", decode_video)                                                                         \
+    X("vadd2", decode_video)                                                                  \
+    X("vsub2", decode_video)                                                                  \
+    X("vavrg2", decode_video)                                                                 \
+    X("vabsdiff2", decode_video)                                                              \
+    X("vmin2", decode_video)                                                                  \
+    X("vmax2", decode_video)                                                                  \
+    X("vset2", decode_video)                                                                  \
+    X("vadd4", decode_video)                                                                  \
+    X("vsub4", decode_video)                                                                  \
+    X("vavrg4", decode_video)                                                                 \
+    X("vabsdiff4", decode_video)                                                              \
+    X("vmin4", decode_video)                                                                  \
+    X("vmax4", decode_video)                                                                  \
+    X("vset4", decode_video)                                                                  \
+    X("mma", decode_mma)                                                                           \
+    X("wmma", decode_wmma)                                                                         \
+    X("ldmatrix", decode_ldmatrix)                                                                 \
+    X("stmatrix", decode_ldmatrix)                                                                 \
+    X("movmatrix", decode_movmatrix)
 
 // Data movement, control, synchronisation.
 #define MACHINE_OPCODES(X)                                                                         \

@@ -4,6 +4,7 @@
 
 #include "cpu/decode/flow.h"
 #include "cpu/decode/statement.h"
+#include "cpu/math/contract.h"
 
 // Where a basic block has ended up.
 typedef struct Extent {
@@ -89,6 +90,7 @@ static bool decode_function(Decoder *decoder, const Callee *callee)
     *LIST_ADD(&code->arena, &code->bodies) = body;
     if (!ptx_body_parse(callee->file->ptx, callee->function, body, decoder->error))
         return false;
+    contract_products(body);
     start_function(decoder, callee, body);
     Arena scratch = {0};
     Flow flow;

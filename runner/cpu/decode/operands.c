@@ -113,6 +113,22 @@ bool operand_literal(Decoder *decoder, unsigned index, uint64_t *value)
     return true;
 }
 
+const char *take_selector(Decoder *decoder, unsigned index)
+{
+    decoder->now.allows_selectors = true;
+    const PtxOperand *operand = use_operand(decoder, index);
+    if (!operand || operand->kind != PTX_OPERAND_REGISTER || !operand->selector)
+        return NULL;
+    return ptx_selector_lane(operand->selector) < 0 ? operand->selector : NULL;
+}
+
+bool take_minus(Decoder *decoder, unsigned index)
+{
+    decoder->now.allows_minus = true;
+    const PtxOperand *operand = use_operand(decoder, index);
+    return operand && operand->minus;
+}
+
 // Stands in for an operand that was refused, so that decoding can go on harmlessly.
 static Register refuse(Decoder *decoder, const PtxOperand *operand, DataType type, const char *why)
 {
@@ -129,7 +145,9 @@ static bool select_register(Decoder *decoder, const PtxOperand *operand, DataTyp
 {
     const PtxRegister *named = operand->reg;
     int lane = operand->selector ? ptx_selector_lane(operand->selector) : 0;
-    if (lane < 0 || operand->minus) {
+    if (lane < 0 && decoder->now.allows_selectors)
+        lane = 0;
+    if (lane < 0 || (operand->minus && !decoder->now.allows_minus)) {
         reject_unsupported(decoder);
         return false;
     }

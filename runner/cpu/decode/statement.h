@@ -39,6 +39,8 @@ typedef struct Statement {
     uint64_t modifiers_taken;
     uint64_t operands_used;
     bool allows_wide;
+    bool allows_selectors;
+    bool allows_minus;
     bool zero_extends; // its handlers leave zeros above a narrow result
     bool is_decoded;
     Exit jump; // EXIT_BRANCH or EXIT_SWITCH, if it is one

@@ -1,88 +1,78 @@
-// The .approx instructions. Each is worked out in double and rounded, which is well within the
-// ISA's bounds. They use series rather than libm, whose last bits differ between systems.
+// The .approx instructions, and div.full: the special function unit, with the scaling that the
+// assembler puts around it to handle subnormals.
 #include "cpu/math/arithmetic.h"
-#include "cpu/math/ieee.h"
+#include "cpu/math/contract.h"
+#include "cpu/math/sfu.h"
 
-// Adding this rounds a small double to a whole number, which the sum has in its low bits.
-#define ROUNDER 0x1.8p52
-
-LANE_FUNCTION double pick(bool condition, double yes, double no)
+LANE_FUNCTION float pick(bool condition, float yes, float no)
 {
-    return f64_value(pick64(condition, f64_bits(yes), f64_bits(no)));
+    return f32_value(pick32(condition, f32_bits(yes), f32_bits(no)));
 }
 
-// e^x - 1, for |x| up to 0.35.
-LANE_FUNCTION double small_expm1(double x)
+// The sources have been flushed under MODE_FTZ, so only a zero is tiny then.
+LANE_FUNCTION bool is_tiny(float x)
 {
-    double tail = 1 / 720. + x * (1 / 5040. + x * (1 / 40320. + x * (1 / 362880.)));
-    return x * (1 + x * (1 / 2. + x * (1 / 6. + x * (1 / 24. + x * (1 / 120. + x * tail)))));
+    return fabsf(x) < 0x1p-126F;
 }
 
-LANE_FUNCTION double power_of_two(double x)
+LANE_FUNCTION float scale_up(float x)
 {
-    x = pick(x > 200, 200, pick(x < -200, -200, x));
-    double whole = x + ROUNDER;
-    double scale = f64_value((f64_bits(whole) + 1023) << 52);
-    return (1 + small_expm1((x - (whole - ROUNDER)) * M_LN2)) * scale;
+    return pick(is_tiny(x), 0x1p24F, 1);
 }
 
-LANE_FUNCTION double logarithm(double x)
+// MODE_HIGH scales a divisor whose reciprocal would be subnormal.
+LANE_FUNCTION float scaled_for_divisor(float x, float divisor, uint32_t mode)
 {
-    // x is m * 2^exponent, with m within a factor of sqrt(2) of 1.
-    uint64_t shifted = f64_bits(x) + f64_bits(1) - f64_bits(M_SQRT1_2);
-    double exponent = f64_value(f64_bits(ROUNDER) + (shifted >> 52)) - ROUNDER - 1023;
-    double m = f64_value((shifted & low_bits(52)) + f64_bits(M_SQRT1_2));
-    double s = (m - 1) / (m + 1);
-    double z = s * s;
-    double series = 1 + z * (1 / 3. + z * (1 / 5. + z * (1 / 7. + z * (1 / 9. + z * (1 / 11.)))));
-    double result = pick(x < INFINITY, exponent + 2 * M_LOG2E * s * series, x);
-    return pick(x == 0, -INFINITY, pick(x < 0, NAN, result));
+    float scale = pick(fabsf(divisor) > 0x1p126F, mode & MODE_HIGH ? 0.25F : 1, scale_up(divisor));
+    return f32_source(f32_bits(x * scale), mode);
 }
 
-// The sine of x plus `phase` turns. Like the GPU, it first converts x to turns in single precision,
-// rounding toward zero, which is what limits its accuracy for large x.
-LANE_FUNCTION double sine(double x, double phase)
+LANE_FUNCTION float reciprocal(float b, uint32_t mode)
 {
-    double turns = f64_value(f64_bits(x * (float)(0.5 / M_PI)) & ~low_bits(52 - 23));
-    turns = pick(fabs(turns) < 0x1p24, turns, turns * 0);
-    turns = pick(phase == 0, turns, turns + phase);
-    turns -= turns + ROUNDER - ROUNDER;
-    double y = 2 * M_PI * pick(fabs(turns) > 0.25, copysign(0.5, turns) - turns, turns);
-    double z = y * y;
-    double tail = 1 / 362880. - z * (1 / 39916800. - z * (1 / 6227020800.));
-    return y * (1 - z * (1 / 6. - z * (1 / 120. - z * (1 / 5040. - z * tail))));
+    return f32_value(sfu_rcp(f32_bits(scaled_for_divisor(b, b, mode))));
 }
 
-LANE_FUNCTION double hyperbolic_tangent(double x)
+// The assembler works out a constant's reciprocal itself, correctly rounded.
+LANE_FUNCTION float constant_reciprocal(float b, uint32_t mode)
 {
-    double twice = 2 * fabs(x);
-    double grown = pick(twice < 0.35, small_expm1(twice), power_of_two(twice * M_LOG2E) - 1);
-    return copysign(grown / (grown + 2), x);
+    return f32_source(f32_bits(1 / scaled_for_divisor(b, b, mode)), MODE_FTZ);
 }
 
-// div.approx multiplies by a reciprocal, which is zero where it would be subnormal.
-LANE_FUNCTION double fast_quotient(double a, double b)
+LANE_FUNCTION float power_of_two(float x, uint32_t mode)
 {
-    return a / pick(fabs(b) > 0x1p126, copysign(INFINITY, b), b);
+    bool halves = x < (mode & MODE_FTZ ? -INFINITY : -126);
+    float power = f32_value(sfu_ex2(f32_bits(x * pick(halves, 0.5F, 1))));
+    return power * pick(halves, power, 1);
+}
+
+LANE_FUNCTION float product(float a, float b, uint32_t mode)
+{
+    return f32_value(f32_finish_product(a * b, 2 * a * b, mode));
 }
 
 #define APPROXIMATION(name, second, expression)                                                    \
-    LANE_FUNCTION double name##_value(double a, double b)                                          \
+    LANE_FUNCTION float name##_value(float a, float b, uint32_t mode)                              \
     {                                                                                              \
-        (void)b;                                                                                   \
+        (void)a, (void)b, (void)mode;                                                              \
         return expression;                                                                         \
     }                                                                                              \
-    VECTOR_HANDLER(                                                                                \
-        name, U32, U32, U32, U32, second, second,                                                  \
-        f32_finish((float)name##_value(f32_source(a, mode), f32_source(b, mode)), mode))
+    VECTOR_HANDLER(name, U32, U32, U32, U32, second, second,                                       \
+                   f32_finish(name##_value(f32_source(a, mode), f32_source(b, mode), mode), mode))
 
-APPROXIMATION(div_f32, 2, fast_quotient(a, b))
-APPROXIMATION(rsqrt_f32, 1, 1 / sqrt(a))
-APPROXIMATION(ex2_f32, 1, power_of_two(a))
-APPROXIMATION(lg2_f32, 1, logarithm(a))
-APPROXIMATION(sin_f32, 1, sine(a, 0))
-APPROXIMATION(cos_f32, 1, sine(a, 0.25))
-APPROXIMATION(tanh_f32, 1, hyperbolic_tangent(a))
+#define SCALED(function, x) f32_value(function(f32_bits((x)*scale_up(x))))
+
+APPROXIMATION(div_f32, 2, product(scaled_for_divisor(a, b, mode), reciprocal(b, mode), mode))
+APPROXIMATION(div_dividend, 2, scaled_for_divisor(a, b, mode))
+APPROXIMATION(div_reciprocal, 2, reciprocal(b, mode))
+APPROXIMATION(div_constant, 2, constant_reciprocal(b, mode))
+APPROXIMATION(rcp_f32, 1, scaled_for_divisor(1, a, mode) * reciprocal(a, mode))
+APPROXIMATION(sqrt_f32, 1, SCALED(sfu_sqrt, a) * pick(is_tiny(a), 0x1p-12F, 1))
+APPROXIMATION(rsqrt_f32, 1, SCALED(sfu_rsqrt, a) * pick(is_tiny(a), 0x1p12F, 1))
+APPROXIMATION(ex2_f32, 1, power_of_two(a, mode))
+APPROXIMATION(lg2_f32, 1, SCALED(sfu_lg2, a) - pick(is_tiny(a), 24, 0))
+APPROXIMATION(sin_f32, 1, f32_value(sfu_sine(sfu_turns(a), false)))
+APPROXIMATION(cos_f32, 1, f32_value(sfu_sine(sfu_turns(a), true)))
+APPROXIMATION(tanh_f32, 1, f32_value(sfu_tanh(f32_bits(a))))
 
 // tanh with MODE_HIGH, else ex2.
 SCALAR(half_function)
@@ -90,46 +80,72 @@ SCALAR(half_function)
     const Minifloat *format = float_format(in->type);
     uint64_t result = 0;
     for (unsigned shift = 0; shift < in->bits; shift += 16) {
-        double x = narrow_source(format, in->a >> shift, in->mode);
-        double y = in->mode & MODE_HIGH ? hyperbolic_tangent(x) : power_of_two(x);
-        result |= (uint64_t)narrow_result(format, y, in->mode) << shift;
+        uint32_t x = f32_bits((float)narrow_source(format, in->a >> shift, in->mode));
+        uint32_t y = in->mode & MODE_HIGH ? sfu_tanh(x) : sfu_ex2(x);
+        double value = f32_value(y) > minifloat_max(format) ? INFINITY : f32_value(y);
+        result |= (uint64_t)narrow_result(format, value, ROUND_TOWARD_ZERO) << shift;
     }
     return result;
 }
 
-static uint64_t flushed_upper_word(uint64_t bits)
+// The unit's functions of a double use only its upper 32 bits, and give only those.
+static double coarse_f64(double x, bool root)
 {
-    return bits & (bits & F64_INFINITY ? ~low_bits(32) : F64_SIGN);
+    uint64_t bits = f64_bits(x);
+    int exponent = (int)(bits >> 52 & 0x7FF) - 1023;
+    if (isnan(f64_value(bits & ~low_bits(32))) || (root && x <= -0x1p-1022))
+        return f64_value((uint64_t)F32_NAN << 32);
+    if (exponent == -1023 || exponent == 1024)
+        return copysign(exponent < 0 ? INFINITY : 0, x);
+    uint32_t odd = root ? (uint32_t)exponent & 1 : 0;
+    uint32_t reduced = F32_ONE + (odd << 23) + ((uint32_t)(bits >> 32 & 0xFFFFF) << 3);
+    float y = f32_value((root ? sfu_rsqrt(reduced) : sfu_rcp(reduced)) & ~7U);
+    double result = ldexp(y, root ? -(exponent >> 1) : -exponent);
+    return copysign(result < 0x1p-1022 ? 0 : result, x);
 }
 
-// With .ftz these read and write only the upper 32 bits. rsqrt with MODE_HIGH, else rcp.
-SCALAR(coarse_f64)
+// rsqrt with MODE_HIGH, else rcp.
+SCALAR(flushing_f64)
 {
-    double x = f64_value(flushed_upper_word(in->a));
-    double y = 1 / (in->mode & MODE_HIGH ? sqrt(x) : x);
-    return isnan(y) ? (uint64_t)F32_NAN << 32 : flushed_upper_word(f64_bits(y) + (1U << 31));
+    return f64_bits(coarse_f64(f64_value(in->a), in->mode & MODE_HIGH));
 }
 
-VECTOR1(rsqrt_f64, U64, F64, f64_result(1 / sqrt(a), a, 0, 0))
+// One step of third order from the coarse root.
+SCALAR(rsqrt_f64)
+{
+    double x = f64_value(in->a);
+    if (!(x > 0 && x < INFINITY))
+        return f64_result(1 / sqrt(x), x, 0, 0);
+    double scale = x < 0x1p-1022 ? 0x1p27 : 1;
+    x *= scale * scale;
+    double y = coarse_f64(x, true);
+    double error = fma(x, -(y * y), 1);
+    return f64_bits(fma(fma(error, 0.375, 0.5), y * error, y) * scale);
+}
 
-void decode_approximate(Decoder *decoder, Operation operation, DataType type)
+void decode_approximate(Decoder *decoder, Operation operation, DataType type, bool full_range)
 {
     static const Handler F32_HANDLERS[OP_COUNT] = {
-        [OP_DIV] = div_f32, [OP_RSQRT] = rsqrt_f32, [OP_EX2] = ex2_f32,   [OP_LG2] = lg2_f32,
-        [OP_SIN] = sin_f32, [OP_COS] = cos_f32,     [OP_TANH] = tanh_f32,
+        [OP_DIV] = div_f32,     [OP_RCP] = rcp_f32, [OP_SQRT] = sqrt_f32,
+        [OP_RSQRT] = rsqrt_f32, [OP_EX2] = ex2_f32, [OP_LG2] = lg2_f32,
+        [OP_SIN] = sin_f32,     [OP_COS] = cos_f32, [OP_TANH] = tanh_f32,
     };
-    if (type == TYPE_F32 && (operation == OP_RCP || operation == OP_SQRT)) {
-        decode_f32(decoder, operation);
+    static const Handler FACTORS[] = {div_dividend, div_reciprocal, div_constant};
+    if (take_modifier(decoder, PRODUCT_OF_FACTORS)) {
+        decode_f32(decoder, OP_MUL);
         return;
     }
+    int factor =
+        take_choice(decoder, DIVIDEND_FACTOR " " RECIPROCAL_FACTOR " " CONSTANT_RECIPROCAL_FACTOR);
     uint32_t mode = take_flag(decoder, "ftz", MODE_FTZ);
     Signature signature = uniform_signature(type, operation_sources(operation));
     if (type == TYPE_F32)
-        emit_typed(decoder, F32_HANDLERS[operation], mode, signature);
+        emit_typed(decoder, factor < 0 ? F32_HANDLERS[operation] : FACTORS[factor],
+                   full_range || operation == OP_RCP ? mode | MODE_HIGH : mode, signature);
     else if (is_half_type(type) && (operation == OP_EX2 || operation == OP_TANH))
         emit_scalar(decoder, half_function, operation == OP_TANH ? MODE_HIGH : mode, signature);
     else if (type == TYPE_F64 && mode && (operation == OP_RCP || operation == OP_RSQRT))
-        emit_scalar(decoder, coarse_f64, operation == OP_RSQRT ? MODE_HIGH : 0, signature);
+        emit_scalar(decoder, flushing_f64, operation == OP_RSQRT ? MODE_HIGH : 0, signature);
     else if (type == TYPE_F64 && operation == OP_RSQRT)
-        emit_typed(decoder, rsqrt_f64, 0, signature);
+        emit_scalar(decoder, rsqrt_f64, 0, signature);
 }

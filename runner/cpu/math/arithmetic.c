@@ -39,8 +39,9 @@ void decode_arithmetic(Decoder *decoder)
 {
     Operation operation = find_operation(decoder);
     DataType type = take_type(decoder);
-    if (take_modifier(decoder, "approx"))
-        decode_approximate(decoder, operation, type);
+    bool full_range = operation == OP_DIV && take_modifier(decoder, "full");
+    if (full_range || take_modifier(decoder, "approx"))
+        decode_approximate(decoder, operation, type, full_range);
     else if (type == TYPE_F32)
         decode_f32(decoder, operation);
     else if (type == TYPE_F64)

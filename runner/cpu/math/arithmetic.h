@@ -41,7 +41,8 @@ void decode_carrying(Decoder *decoder, Operation operation, DataType type, bool 
 void decode_f32(Decoder *decoder, Operation operation);
 void decode_f64(Decoder *decoder, Operation operation);
 void decode_half(Decoder *decoder, Operation operation, DataType type);
-void decode_approximate(Decoder *decoder, Operation operation, DataType type);
+// With .approx, or with `full_range` div.full.
+void decode_approximate(Decoder *decoder, Operation operation, DataType type, bool full_range);
 
 // The low or high half of a product of two extended values of that many bits.
 uint64_t multiply_half(uint64_t a, uint64_t b, unsigned bits, bool is_signed, bool high);

@@ -12,8 +12,7 @@ HANDLER(add_with_carry)
     unsigned bits = mode & IS_WIDE ? 64 : 32;
     bool is_signed = mode & IS_SIGNED;
     LaneU32 *flag = OPERAND(1);
-    FOR_EACH_LANE(lane, lanes)
-    {
+    FOR_EACH_LANE (lane, lanes) {
         uint64_t a = read_lane(OPERAND(2), lane, bits);
         uint64_t b = read_lane(OPERAND(3), lane, bits);
         if (operation == OP_MAD) {

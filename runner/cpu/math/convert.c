@@ -97,9 +97,26 @@ SCALAR(float_to_integer)
     return saturate_integer(in->result_type, value < 0, magnitude);
 }
 
+// A NaN's sign and leading payload, made quiet.
+static uint64_t narrow_nan(const Minifloat *format, uint64_t bits)
+{
+    unsigned width = format_bits(format);
+    uint64_t payload = ((bits | F64_QUIET) & low_bits(52)) >> (52 - format->mantissa_bits);
+    return bits >> 63 << (width - 1) | low_bits(format->exponent_bits) << format->mantissa_bits |
+           payload;
+}
+
+// A NaN's payload survives a conversion to or from f64, and a rounding of its bits to tf32.
 SCALAR(float_to_float)
 {
-    double value = source_value(in, in->a);
+    bool flushes = mode_for(in->type, in->mode) & MODE_FTZ;
+    double value = source_value(in, flushes && f32_is_nan((uint32_t)in->a) ? F32_NAN : in->a);
+    if (isnan(value) && !(in->mode & MODE_SATURATE)) {
+        if (in->type == TYPE_F64 && in->result_type != TYPE_F64)
+            return narrow_nan(float_format(in->result_type), in->a);
+        if ((in->mode & MODE_VARIANT) == ROUND_NEAREST_AWAY)
+            return ((in->a >> 13) - !!(in->mode & MODE_FINITE)) << 13;
+    }
     if (in->mode & MODE_WHOLE)
         value = round_to_whole(value, in->mode);
     return result_bits(in, value);
@@ -189,6 +206,8 @@ static Handler find_vector_handler(DataType to, DataType from, uint32_t mode)
         {TYPE_S32, TYPE_F32, MODE_WHOLE, f32_to_nearest_s32},
         {TYPE_F32, TYPE_F32, MODE_WHOLE, f32_to_nearest_f32},
         {TYPE_F32, TYPE_F32, MODE_SATURATE, f32_to_f32},
+        {TYPE_F32, TYPE_F32, 0, copy_32},
+        {TYPE_F64, TYPE_F64, 0, copy_64},
         {TYPE_F64, TYPE_F32, 0, f32_to_f64},
         {TYPE_F32, TYPE_F64, 0, f64_to_f32},
         {TYPE_F32, TYPE_F16, 0, widen_f16},
@@ -265,6 +284,9 @@ void decode_cvt(Decoder *decoder)
     uint32_t mode = take_conversion_mode(decoder);
     DataType to = take_type(decoder);
     DataType from = take_type(decoder);
+    // The GPU ignores .ftz here, which shows when rounding away from zero.
+    if (to == TYPE_F16)
+        mode &= ~(uint32_t)MODE_FTZ;
     bool two_sources = data_class(to) == CLASS_PACKED && from == TYPE_F32;
     Signature signature = {to, {from, two_sources ? from : TYPE_NONE}};
     allow_wide_registers(decoder);

@@ -3,28 +3,32 @@
 #include "cpu/math/ieee.h"
 
 // Defines `name`, for round to nearest with no modifiers, and name_general_rounded for the rest.
+// The expression gives `times` the result, with one rounding.
 #define F32_OPERATION(name, second, third, expression)                                             \
-    LANE_FUNCTION float name##_value(float a, float b, float c)                                    \
+    LANE_FUNCTION float name##_value(float a, float b, float c, float times)                       \
     {                                                                                              \
         (void)b, (void)c;                                                                          \
         return expression;                                                                         \
     }                                                                                              \
-    VECTOR_HANDLER(name, U32, F32, F32, F32, second, third, f32_result(name##_value(a, b, c)))     \
+    LANE_FUNCTION uint32_t name##_finished(float a, float b, float c, uint32_t mode)               \
+    {                                                                                              \
+        return f32_finish_product(name##_value(a, b, c, 1), name##_value(a, b, c, 2), mode);       \
+    }                                                                                              \
+    VECTOR_HANDLER(name, U32, F32, F32, F32, second, third, f32_result(name##_value(a, b, c, 1)))  \
     VECTOR_HANDLER(                                                                                \
         name##_general, U32, U32, U32, U32, second, third,                                         \
-        f32_finish(name##_value(f32_source(a, mode), f32_source(b, mode), f32_source(c, mode)),    \
-                   mode))                                                                          \
+        name##_finished(f32_source(a, mode), f32_source(b, mode), f32_source(c, mode), mode))      \
     ROUNDED(name##_general)
 
-F32_OPERATION(add_f32, 2, 2, a + b)
-F32_OPERATION(sub_f32, 2, 2, a - b)
-F32_OPERATION(mul_f32, 2, 2, (a * b))
-F32_OPERATION(fma_f32, 2, 3, fmaf(a, b, c))
-F32_OPERATION(div_f32, 2, 2, a / b)
-F32_OPERATION(rcp_f32, 1, 1, 1 / a)
-F32_OPERATION(sqrt_f32, 1, 1, sqrtf(a))
-F32_OPERATION(abs_f32, 1, 1, fabsf(a))
-F32_OPERATION(neg_f32, 1, 1, -a)
+F32_OPERATION(add_f32, 2, 2, (a + b) * times)
+F32_OPERATION(sub_f32, 2, 2, (a - b) * times)
+F32_OPERATION(mul_f32, 2, 2, (a * times) * b)
+F32_OPERATION(fma_f32, 2, 3, fmaf((a * times), b, (c * times)))
+F32_OPERATION(div_f32, 2, 2, (a * times) / b)
+F32_OPERATION(rcp_f32, 1, 1, times / a)
+F32_OPERATION(sqrt_f32, 1, 1, sqrtf(a) * times)
+F32_OPERATION(abs_f32, 1, 1, fabsf(a) * times)
+F32_OPERATION(neg_f32, 1, 1, -a *times)
 
 // Orders as the values do, with -0 below +0.
 LANE_FUNCTION int32_t order_key(uint32_t bits)
@@ -65,9 +69,6 @@ void decode_f32(Decoder *decoder, Operation operation)
         [OP_ABS] = {abs_f32, abs_f32_general_rounded},
         [OP_NEG] = {neg_f32, neg_f32_general_rounded},
     };
-    // A correctly rounded quotient is within the bound of div.full.
-    if (operation == OP_DIV)
-        take_modifier(decoder, "full");
     uint32_t mode = take_flag(decoder, "ftz", MODE_FTZ);
     if (operation == OP_MIN || operation == OP_MAX) {
         mode |= take_extremum_flags(decoder) | (operation == OP_MAX ? MODE_HIGH : 0);

@@ -54,8 +54,14 @@ uint32_t narrow_result(const Minifloat *format, double value, uint32_t mode)
         value = value > 0 ? MIN_OF(value, 1) : 0;
     if (mode & MODE_RELU && value <= 0)
         value = 0;
-    uint32_t bits = minifloat_encode(format, value, mode & MODE_VARIANT, mode & MODE_FINITE);
-    return flush(format, bits, mode);
+    Rounding rounding = mode & MODE_VARIANT;
+    // What is flushed is decided as for f32_finish_product.
+    if (mode & MODE_FTZ && fabs(value) < 1) {
+        uint32_t twice = minifloat_encode(format, 2 * value, rounding, false);
+        if ((twice & low_bits(format_bits(format) - 1)) >> format->mantissa_bits < 2)
+            value *= 0;
+    }
+    return minifloat_encode(format, value, rounding, mode & MODE_FINITE);
 }
 
 double sum_to_odd(double a, double b)

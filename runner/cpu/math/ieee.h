@@ -72,6 +72,16 @@ LANE_FUNCTION uint32_t f32_finish(float value, uint32_t mode)
     return pick32(mode & MODE_SATURATE, clamped, bits);
 }
 
+// Under MODE_FTZ, a product or quotient is flushed if it would be subnormal when rounded to the
+// full 24 bits. Where it has come out as the least normal number, `twice` the operation tells.
+LANE_FUNCTION uint32_t f32_finish_product(float value, float twice, uint32_t mode)
+{
+    uint32_t bits = f32_bits(value);
+    uint32_t rounded_up = pick32(fabsf(twice) < 0x1p-125F, mode & MODE_FTZ ? 1 : 0, 0);
+    bits -= pick32((bits & ~F32_SIGN) == F32_LEAST_NORMAL, rounded_up, 0);
+    return f32_finish(f32_value(bits), mode);
+}
+
 LANE_FUNCTION uint32_t f16_flush(uint32_t bits, uint32_t mode)
 {
     uint32_t kept = mode & MODE_FTZ ? 0x8000 : 0xFFFF;

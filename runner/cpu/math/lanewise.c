@@ -75,8 +75,7 @@ void run_scalar(Warp *warp, const Instruction *instruction, Lanes lanes,
     unsigned count = MIN_OF(mode >> MODE_SOURCE_COUNT_SHIFT & 7, MOST_SOURCES);
     uint64_t *const values[MOST_SOURCES] = {&in.a, &in.b, &in.c, &in.d};
 
-    FOR_EACH_LANE(lane, lanes)
-    {
+    FOR_EACH_LANE (lane, lanes) {
         for (unsigned i = 0; i < count; i++) {
             unsigned bits = mode >> (MODE_WIDE_SOURCES_SHIFT + i) & 1 ? 64 : 32;
             *values[i] = extend(read_lane(OPERAND(i + 1), lane, bits), in.bits, in.is_signed);

@@ -34,7 +34,10 @@ static uint64_t combine_floats(Atomic atomic, bool is_global, uint64_t old, uint
     }
     if (atomic.type == TYPE_F64) {
         double a = f64_value(old), b = f64_value(value);
-        return f64_result(a + b, b, a, 0);
+        // The L2 cache passes a NaN on as it is.
+        if (is_global && isunordered(a, b))
+            return isnan(b) ? value : old;
+        return f64_result(a + b, a, b, 0);
     }
     Operation operation = atomic.operation == ADD   ? OP_ADD
                           : atomic.operation == MIN ? OP_MIN
