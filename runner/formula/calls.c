@@ -73,7 +73,7 @@ static Expr *compile_cast(Compiler *compiler, const Node *node, const Type *type
 static Expr *compile_function(Compiler *compiler, const Node *node, const RealFunction *function,
                               bool is_single)
 {
-    size_t arity = function->one ? 1 : function->two ? 2 : 3;
+    size_t arity = real_function_arity(function);
     if (node_child_count(node) != arity)
         return compile_error(compiler, node, "%s takes %zu argument%s, not %zu", node->name, arity,
                              plural(arity), node_child_count(node));

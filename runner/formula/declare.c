@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "base/file.h"
+#include "formula/build.h"
 #include "formula/contents.h"
 
 typedef struct Declaration {
@@ -171,22 +172,22 @@ static bool declare_list(Declaration *declaration)
     return false;
 }
 
+// Tells f32[n] from x[n], which read alike.
 static bool is_type_with_extents(Compiler *compiler, const Node *node, bool *answer)
 {
-    const Node *name = node->kind == NODE_INDEX ? node->children : node;
-    Binding binding = {0};
-    const Type *type = NULL;
     *answer = false;
-    if (name == node || name->kind != NODE_NAME)
+    if (node->kind != NODE_INDEX || node->children->kind != NODE_NAME)
         return true;
+    const Node *name = node->children;
+    const Type *type = NULL;
     if (!compiler->scope->find_type(compiler->scope, name->name, &type, compiler->error))
         return compile_locate(compiler, name);
     // A buffer called `half` may well be declared as half[n].
-    if (!(type && compiler->setting.is_first_fill) &&
-        !compiler->scope->find(compiler->scope, name->name, &binding, compiler->error))
-        return compile_locate(compiler, name);
-    *answer = !binding.array &&
-              (type || binding.text || (compiler->setting.is_first_fill && !binding.kind));
+    Binding binding = {0};
+    bool declares = compiler->setting.is_first_fill;
+    if (!(type && declares) && !compile_find(compiler, name, &binding))
+        return false;
+    *answer = !binding.array && (type || binding.text || (declares && !binding.kind));
     return true;
 }
 

@@ -73,6 +73,11 @@ typedef struct RealFunction {
     bool gives_integer;
 } RealFunction;
 
+static inline size_t real_function_arity(const RealFunction *function)
+{
+    return function->one ? 1 : function->two ? 2 : 3;
+}
+
 enum { MAX_OPERANDS = 3 };
 
 typedef struct Expr {

@@ -160,9 +160,9 @@ void real_functions_offer(Suggestion *suggestion)
 void real_function(const RealFunction *function, Lanes *const *arguments, size_t count)
 {
     bool is_uniform = true;
-    for (size_t i = 0; i < MAX_OPERANDS && arguments[i]; i++)
+    for (size_t i = 0; i < real_function_arity(function); i++)
         is_uniform = is_uniform && arguments[i]->form == LANES_UNIFORM;
-    for (size_t i = 0; !is_uniform && i < MAX_OPERANDS && arguments[i]; i++)
+    for (size_t i = 0; !is_uniform && i < real_function_arity(function); i++)
         lanes_spread(arguments[i], count);
 
     double *x = arguments[0]->reals;

@@ -28,8 +28,10 @@ static bool resolve_array(Compiler *compiler, const Node *node, Reference *refer
     if (node->kind == NODE_NAME && !compile_is_local(compiler, node->name)) {
         if (!compile_find(compiler, node, &binding))
             return false;
-        if (binding.kind == BINDING_NONE)
-            return compile_unknown_name(compiler, node) != NULL;
+        if (binding.kind == BINDING_NONE) {
+            compile_unknown_name(compiler, node);
+            return false;
+        }
     }
     if (!binding.array)
         return REFUSE(compiler, node, "'%s' is not a buffer, so it has no elements and no address",

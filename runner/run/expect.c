@@ -89,8 +89,8 @@ static bool run_check(Session *session, Check *check, Comparison *total, Error *
                  .shape = &expect->type.shape,
                  .element_size = expect->type.element->size,
                  .where = expect->where,
-                 .is_costly = expect->holds ? expect->holds->is_costly : expect->equals->is_costly,
-                 .task = expect->holds ? test_chunk : compare_chunk,
+                 .is_costly = expect->equals ? expect->equals->is_costly : expect->holds->is_costly,
+                 .task = expect->equals ? compare_chunk : test_chunk,
                  .context = check};
     if (!pass_run(&session->storage, &pass, error))
         return false;

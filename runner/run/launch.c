@@ -183,27 +183,28 @@ bool run_expect_error(Session *session, const Step *step, Error *error)
         return true;
     Result *result = session->result;
     const Faults *faults = &result->fault_store;
-    const Fault *found = NULL;
-    for (size_t i = session->first_fault; !found && i < faults->list.count; i++) {
-        if (step->fault.any_kind || faults->list.items[i].kind == step->fault.kind)
-            found = &faults->list.items[i];
+    bool has_fault = session->first_fault < faults->list.count;
+    FaultKind kind = has_fault ? faults->list.items[session->first_fault].kind : FAULT_OTHER;
+    for (size_t i = session->first_fault; !step->fault.any_kind && i < faults->list.count; i++) {
+        if (faults->list.items[i].kind == step->fault.kind)
+            kind = step->fault.kind;
     }
+    bool passed = has_fault && (step->fault.any_kind || kind == step->fault.kind);
 
     Text message = {0};
-    const char *wanted = step->fault.any_kind ? "any" : fault_kind_name(step->fault.kind);
-    if (found) {
-        text_printf(&message, "the launch faulted: %s", fault_kind_name(found->kind));
-    } else if (session->first_fault < faults->list.count) {
-        text_printf(&message, "expected a fault of kind %s, but it was %s", wanted,
-                    fault_kind_name(faults->list.items[session->first_fault].kind));
+    if (!passed)
+        text_add(&message, "expected a fault");
+    if (!passed && !step->fault.any_kind)
+        text_printf(&message, " of kind %s", fault_kind_name(step->fault.kind));
+    if (has_fault)
+        text_printf(&message, "%s %s", passed ? "the launch faulted:" : ", but it was",
+                    fault_kind_name(kind));
+    else
+        text_add(&message, ", but the launch had none");
+    if (!has_fault && !result->checked)
+        text_add(&message, "\nmany faults show only under --check; put check = true in [test]");
+    if (has_fault && !passed)
         disown_faults(result, step->fault.launch_line);
-    } else {
-        text_printf(&message, "expected a fault of %s%s%s, but the launch had none",
-                    step->fault.any_kind ? "" : "kind ", wanted,
-                    step->fault.any_kind ? " kind" : "");
-        if (!result->checked)
-            text_add(&message, "\nmany faults show only under --check; put check = true in [test]");
-    }
-    verdict_finish(session, step, verdict, found != NULL, &message);
+    verdict_finish(session, step, verdict, passed, &message);
     return true;
 }

@@ -53,10 +53,10 @@ void names_close(Names *names);
 
 bool names_resolve(Names *names, Name *name, Error *error);
 // Refuses a name that is taken, reserved or no identifier.
-Name *names_add(Names *names, NameKind kind, const char *name, Location where, Error *error);
+Name *names_add(Names *names, NameKind kind, const char *text, Location where, Error *error);
 Variable *names_add_variable(Names *names, const char *name, Location where);
-// Fails with a suggestion unless `name` is a var.
-Name *names_find_var(Names *names, const char *name, Location where, Error *error);
+// Fails with a suggestion unless `text` names a var.
+Name *names_find_var(Names *names, const char *text, Location where, Error *error);
 
 // The values of a line of [sweep], each as it would be typed after -D.
 bool names_read_sweep(Names *names, Name *var, const Source *source, Strings *values, Error *error);

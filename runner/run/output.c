@@ -18,8 +18,8 @@ typedef struct Writing {
 
 static size_t row_size(const Table *table)
 {
-    size_t size = 0;
-    for (size_t i = 0; i < table->column_count; i++)
+    size_t size = table->columns[0].type->size;
+    for (size_t i = 1; i < table->column_count; i++)
         size += table->columns[i].type->size;
     return size;
 }

@@ -36,7 +36,7 @@ static bool search_shape(ShapeSearch *search, const Node *node)
     if (!compile_find_array(search->compiler, node->kind == NODE_INDEX ? rest : node, &array))
         return false;
     if (array && node->kind == NODE_INDEX) {
-        rest = rest->next;
+        rest = node->children->next;
         if (!search->indexed && mentions_index(node))
             search->indexed = array;
     } else if (array && (!search->bare || search->bare->type.shape.rank == 0)) {

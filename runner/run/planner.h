@@ -18,7 +18,7 @@ bool plan_find_module(Plan *plan, const char *name, Location where, size_t *inde
 
 bool plan_constants(Plan *plan, Error *error);
 // A buffer, else a symbol of any module.
-Variable *plan_find_variable(Plan *plan, const char *name, Location where, Error *error);
+Variable *plan_find_variable(Plan *plan, const char *text, Location where, Error *error);
 // The Scope's `find_symbol`.
 bool plan_find_symbol(Scope *scope, const char *name, Binding *binding, Error *error);
 // A value for a buffer or symbol, declared and compiled.

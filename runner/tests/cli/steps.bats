@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # Launches, [set], [repeat], expectations and outputs.
-# shellcheck disable=SC2016 # `${var}` is meant for the spec
+# shellcheck disable=SC2016,SC2154 # `${var}` is meant for the spec; bats sets $stderr
 
 load helpers
 
