@@ -200,7 +200,7 @@ static void note_doubts(const Bench *bench)
         notes_add(notes, NOTE_WARNING, NOWHERE,
                   "the GPU's clocks were throttled (power or heat) in %zu of %zu samples",
                   throttled, samples);
-    if (loose > 0 && !bench->options->samples)
+    if (loose > 0 && !bench->options->samples && !bench->options->profile)
         notes_add(notes, NOTE_INFO, NOWHERE,
                   "time ran out before %zu median%s had settled; --max-time allows more", loose,
                   plural(loose));

@@ -8,7 +8,8 @@
 #include "bench/views.h"
 #include "value/plot.h"
 
-// An axis is logarithmic once its largest value is this many times its least.
+// An axis is logarithmic once its largest value is this many times its least. Beside a
+// logarithmic x, y takes the same span, so that a power law is a straight line.
 enum { LOG_SPAN_X = 8, LOG_SPAN_Y = 50, MOST_MARKS = 10 };
 #define NO_VAR SIZE_MAX
 
@@ -84,7 +85,8 @@ static void choose_y_axis(Chart *chart)
             most = fmax(most, row->measured.time.median);
         }
     }
-    bool logarithmic = least > 0 && most >= LOG_SPAN_Y * least;
+    bool logarithmic =
+        least > 0 && most >= (chart->plot.x.logarithmic ? LOG_SPAN_X : LOG_SPAN_Y) * least;
     chart->unit = time_unit(logarithmic ? least : most);
     chart->plot.y =
         (PlotAxis){arena_printf(&chart->arena, "median %s (%s), with its %d%% interval",

@@ -16,6 +16,7 @@ TimeUnit time_unit(double seconds)
 // A column that stays empty is left out.
 typedef enum ColumnId {
     COLUMN_LAUNCH,
+    COLUMN_CALLS,
     COLUMN_MEDIAN,
     COLUMN_SPREAD,
     COLUMN_SAMPLES,
@@ -36,10 +37,25 @@ typedef enum ColumnId {
 } ColumnId;
 
 static const char *const HEADINGS[COLUMN_COUNT] = {
-    "launch",     "median",       "spread",     "samples",    "GB/s",
-    "peak",       "GFLOP/s",      "regs",       "shared",     "local",
-    "occupancy",  "instructions", "global r/w", "shared r/w", "vs fastest launch",
-    "vs fastest", "vs baseline"};
+    [COLUMN_LAUNCH] = "launch",
+    [COLUMN_CALLS] = "calls",
+    [COLUMN_MEDIAN] = "median",
+    [COLUMN_SPREAD] = "spread",
+    [COLUMN_SAMPLES] = "samples",
+    [COLUMN_BANDWIDTH] = "GB/s",
+    [COLUMN_PEAK] = "peak",
+    [COLUMN_FLOPS] = "GFLOP/s",
+    [COLUMN_REGISTERS] = "regs",
+    [COLUMN_SHARED] = "shared",
+    [COLUMN_LOCAL] = "local",
+    [COLUMN_OCCUPANCY] = "occupancy",
+    [COLUMN_INSTRUCTIONS] = "instructions",
+    [COLUMN_GLOBAL_TRAFFIC] = "global r/w",
+    [COLUMN_SHARED_TRAFFIC] = "shared r/w",
+    [COLUMN_VS_LAUNCHES] = "vs fastest launch",
+    [COLUMN_VS_COMBINATIONS] = "vs fastest",
+    [COLUMN_VS_BASELINE] = "vs baseline",
+};
 
 // Each line has a cell for each swept var, then those of ColumnId; NULL is empty.
 typedef struct Grid {
@@ -126,6 +142,8 @@ static void fill_cells(Grid *grid, const Bench *bench, const Row *row, const cha
     const Summary *time = &measured->time;
     TimeUnit unit = time_unit(time->median);
     cells[COLUMN_LAUNCH] = printable(grid, row->label);
+    if (measured->launches > 1)
+        cells[COLUMN_CALLS] = arena_string(arena, integer_format(measured->launches).text);
     cells[COLUMN_MEDIAN] = arena_printf(
         arena, "%s %s", time->median > 0 ? figure(arena, time->median / unit.seconds) : "0",
         unit.name);

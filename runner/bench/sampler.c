@@ -5,7 +5,8 @@
 #include "bench/news.h"
 #include "bench/trial.h"
 
-enum { MOST_TRIALS = 256, FEWEST_ROUNDS = 5, FEWEST_TIGHT_ROUNDS = 20, MOST_ROUNDS = 100000 };
+// With fewer than 8 samples, even their whole range is not a 99% interval.
+enum { MOST_TRIALS = 256, FEWEST_ROUNDS = 8, FEWEST_TIGHT_ROUNDS = 20, MOST_ROUNDS = 100000 };
 // In seconds.
 static const double DEFAULT_MAX_TIME = 1;
 static const double WARM_UP = 0.02; // for the clocks to rise

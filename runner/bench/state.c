@@ -35,7 +35,8 @@ static void enter(Rivals *rivals, const Row *row)
 static Standing standing_of(const Row *row, const Rivals *rivals)
 {
     const Row *fastest = rivals->fastest;
-    if (rivals->count < 2)
+    // One sample says nothing of the noise.
+    if (rivals->count < 2 || row->measured.time.count < 2)
         return (Standing){0};
     if (row == fastest)
         return (Standing){row, {1, 1, 1}};

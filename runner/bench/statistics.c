@@ -8,9 +8,11 @@ static const double Z = 2.576;
 // The step of a GPU's event clock, in seconds.
 static const double TICK = 32e-9;
 static const double TIGHT = 0.0025;
-// Where its buffers and code happen to lie moves a kernel's time by this share, in every sample
-// alike, so no number of samples makes a ratio more certain.
-static const double PLACEMENT = 0.01;
+// Where its buffers happen to lie moves a kernel's time in every sample alike, so no number of
+// samples makes a ratio more certain than this: some seconds, kept between two shares of the time.
+static const double PLACEMENT_SECONDS = 0.7e-6;
+static const double LEAST_PLACEMENT = 0.01;
+static const double MOST_PLACEMENT = 0.04;
 
 static int compare_doubles(const void *a, const void *b)
 {
@@ -35,27 +37,30 @@ Summary summarize(double *samples, size_t count)
                      median > 0 ? middle_half / median : 0};
 }
 
-static double half_width(const Summary *summary)
-{
-    return fmax(summary->high - summary->median, summary->median - summary->low);
-}
-
 bool summary_is_tight(const Summary *summary)
 {
-    return half_width(summary) <= fmax(TIGHT * summary->median, 1.5 * TICK);
+    return fmax(summary->high - summary->median, summary->median - summary->low) <=
+           fmax(TIGHT * summary->median, 1.5 * TICK);
 }
 
-// As a share of the median.
-static double uncertainty(const Summary *summary, bool interleaved)
+// The logarithm of the factor between the median and one end of its interval.
+static double doubt(const Summary *summary, double end, bool interleaved)
 {
-    double share = fmax(half_width(summary), TICK) / fmax(summary->median, TICK);
-    return interleaved ? share : fmax(share, summary->spread / 2);
+    double median = fmax(summary->median, TICK);
+    double least = fmax(TICK / median, interleaved ? 0 : summary->spread / 2);
+    return fmax(fabs(log(fmax(end, TICK) / median)), log1p(least));
 }
 
+// Independent doubts add like the sides of a right angle.
 Ratio ratio_of(const Summary *numerator, const Summary *denominator, bool interleaved)
 {
-    double value = fmax(numerator->median, TICK) / fmax(denominator->median, TICK);
-    double margin = 1 + hypot(PLACEMENT, hypot(uncertainty(numerator, interleaved),
-                                               uncertainty(denominator, interleaved)));
-    return (Ratio){value, value / margin, value * margin};
+    double base = fmax(denominator->median, TICK);
+    double value = fmax(numerator->median, TICK) / base;
+    double placement = log1p(fmin(fmax(PLACEMENT_SECONDS / base, LEAST_PLACEMENT), MOST_PLACEMENT));
+    double below = hypot(doubt(numerator, numerator->low, interleaved),
+                         doubt(denominator, denominator->high, interleaved));
+    double above = hypot(doubt(numerator, numerator->high, interleaved),
+                         doubt(denominator, denominator->low, interleaved));
+    return (Ratio){value, value / exp(hypot(placement, below)),
+                   value * exp(hypot(placement, above))};
 }

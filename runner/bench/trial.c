@@ -124,8 +124,10 @@ static void keep_pass(Trial *trial, Timeline *timeline)
 
 static bool replay_failed(Trial *trial)
 {
-    error_append(&trial->result.error, "\nit passed its check, and failed when it was run again%s",
-                 restores(trial) ? "" : "; under --hot its buffers are not restored in between");
+    const char *label = trial->combination->sweep->label;
+    notes_add(&trial->result.notes, NOTE_WARNING, (Location){.file = trial->bench->spec->path},
+              "%s passed its check, but failed when it was run again%s", label[0] ? label : "it",
+              restores(trial) ? "" : "; under --hot its buffers are not restored in between");
     return false;
 }
 

@@ -248,6 +248,21 @@ static bool keep_form(Operator op, Lanes *out, const Lanes *right, Bounds bounds
     return true;
 }
 
+// For i // 3 and i % 251, counting is several times faster than dividing.
+static void divide_ramp(Operator op, Lanes *out, uint64_t divisor, size_t count)
+{
+    uint64_t quotient = (uint64_t)out->low / divisor;
+    uint64_t remainder = (uint64_t)out->low % divisor;
+    for (size_t k = 0; k < count; k++) {
+        out->bits[k] = op == OP_MODULO ? remainder : quotient;
+        if (++remainder == divisor) {
+            remainder = 0;
+            quotient++;
+        }
+    }
+    out->form = LANES_VARIED;
+}
+
 bool integer_binary(Evaluator *evaluator, const Expr *expr, Lanes *out, Lanes *right)
 {
     Bounds bounds = {0};
@@ -256,7 +271,11 @@ bool integer_binary(Evaluator *evaluator, const Expr *expr, Lanes *out, Lanes *r
         return compute_lane_by_lane(evaluator, expr, out, right);
     if (keep_form(expr->op, out, right, bounds, evaluator->count))
         return true;
-    run_loop(expr->op, out->bits, right->bits, lanes_pair(out, right, evaluator->count));
+    bool divides = expr->op == OP_MODULO || expr->op == OP_FLOOR_DIVIDE;
+    if (divides && out->form == LANES_RAMP && right->form == LANES_UNIFORM)
+        divide_ramp(expr->op, out, (uint64_t)right->low, evaluator->count);
+    else
+        run_loop(expr->op, out->bits, right->bits, lanes_pair(out, right, evaluator->count));
     out->low = bounds.low;
     out->high = bounds.high;
     return true;

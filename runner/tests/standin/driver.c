@@ -32,6 +32,7 @@ static struct {
     bool has_launched;
     bool is_running;
     int allowed_shared;
+    unsigned blocks; // of the latest kernel
 } context;
 
 static _Thread_local bool has_context;
@@ -452,7 +453,7 @@ static void trace_params(void **params)
     }
 }
 
-static CUresult launch(CUfunction function, unsigned shared, void **params)
+static CUresult launch(CUfunction function, unsigned blocks, unsigned shared, void **params)
 {
     if (function != HANDLE(CUfunction))
         return CUDA_SUCCESS;
@@ -460,6 +461,7 @@ static CUresult launch(CUfunction function, unsigned shared, void **params)
         shared > (unsigned)context.allowed_shared)
         return CUDA_ERROR_INVALID_VALUE;
     trace_params(params);
+    context.blocks = blocks;
     context.has_launched = true;
     context.is_running = true;
     return CUDA_SUCCESS;
@@ -470,14 +472,14 @@ CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, u
                         CUstream stream, void **params, void **extra)
 {
     ENTER();
-    return launch(function, shared, params);
+    return launch(function, grid_x, shared, params);
 }
 
 CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function, void **params,
                           void **extra)
 {
     ENTER();
-    return launch(function, config->sharedMemBytes, params);
+    return launch(function, config->gridDimX, config->sharedMemBytes, params);
 }
 
 static CUresult kernel_result(void)
@@ -520,7 +522,7 @@ CUresult cuStreamSynchronize(CUstream stream)
 CUresult cuEventElapsedTime(float *milliseconds, CUevent start, CUevent stop)
 {
     ENTER();
-    *milliseconds = 0.25F;
+    *milliseconds = 0.25F * (float)context.blocks;
     return CUDA_SUCCESS;
 }
 

@@ -15,7 +15,7 @@
 //   STANDIN_PRINT      how many lines each kernel prints (0)
 //   STANDIN_RESULT     how each kernel ends (0); with 600, CUDA_ERROR_NOT_READY, it never does
 //
-// It refuses to compile PTX that holds the instruction `bogus`.
+// Each block along x takes 250 us. It refuses to compile PTX that holds the instruction `bogus`.
 #ifndef PTXRUN_TESTS_STANDIN_H
 #define PTXRUN_TESTS_STANDIN_H
 
