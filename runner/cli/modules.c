@@ -2,9 +2,8 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
+#include "base/encoding.h"
 #include "base/file.h"
 #include "cli/backstop.h"
 #include "report/json.h"
@@ -120,7 +119,7 @@ static json_t *start_record(const Subject *subject, const DeviceInfo *device)
 static bool print_text(Subject *subject, Text *text)
 {
     Report report = {0};
-    report_add(&report, text_string(text));
+    encoding_add_printable(&report.text, text_string(text), text->length);
     text_free(text);
     return report_to_stdout(&report, &subject->error);
 }
@@ -151,13 +150,12 @@ Status command_inspect(const Arguments *arguments)
     return close_subject(&subject, succeeded);
 }
 
-// Where standard output is a file, as in `ptxrun init k.ptx > k.ini`; otherwise NULL.
+// Where standard output is the spec's file, as in `ptxrun init k.ptx > k.ini`; otherwise NULL.
 static const char *folder_of_output(Arena *arena)
 {
-    struct stat status;
     char path[PATH_MAX];
-    bool is_file = fstat(STDOUT_FILENO, &status) == 0 && S_ISREG(status.st_mode);
-    return is_file && realpath("/proc/self/fd/1", path) ? path_folder(arena, path) : NULL;
+    bool is_spec = realpath("/proc/self/fd/1", path) && path_has_extension(path, ".ini");
+    return is_spec ? path_folder(arena, path) : NULL;
 }
 
 static bool print_spec(Subject *subject)

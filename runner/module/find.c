@@ -170,7 +170,7 @@ static const Kernel *find_only_kernel(const Program *program, const Lookup *look
         append_kernel_hint(program, NULL, error);
     } else {
         error_set(error, STATUS_INVALID, NOWHERE,
-                  "the module has %zu kernels; name one as `kernel`:", program->kernels.count);
+                  "the module has %zu kernels; name one of them:", program->kernels.count);
         append_list(lookup, error);
     }
     return NULL;

@@ -43,7 +43,8 @@ static void study_params(const Kernel *kernel, const Flow *flow, Geometry *geome
                                   kernel->producer != PRODUCER_NUMBA;
         }
     }
-    uint64_t step = compared ? compared : addressed;
+    // Where only a thread's place in its block is checked, each block takes one row.
+uint64_t step = compared ? compared : geometry->has_rows ? 1 : addressed;
     geometry->per_block = step <= LONGEST_STEP ? step : geometry->block[0];
 }
 
