@@ -66,7 +66,8 @@ static Trace trace_of_variable(const Frame *frame, const PtxVariable *variable)
         return (Trace){.slot = alias ? alias->variable : variable};
     }
     if (variable->space == PTX_SHARED)
-        return variable->is_unsized ? trace_of_origin(&flow->dynamic_shared) : (Trace){0};
+        return variable->is_unsized ? trace_of_origin(&flow->dynamic_shared)
+                                    : (Trace){.tile_size = variable->size};
     const ProgramFile *file = frame->file;
     Slot key = variable_key(program_link_variable(follower->program, &file, variable));
     Origin *origin = entry_for(&flow->symbols, &flow->arena, &key, sizeof key, sizeof *origin);
@@ -84,7 +85,9 @@ static Trace trace_of_special(Flow *flow, const PtxOperand *operand)
     if (lane < 0 || (!is_block && !string_equals(operand->name, "%tid")))
         return (Trace){.block_sizes = lane == 0 && string_equals(operand->name, "%ntid")};
     flow->axes |= 1U << lane;
-    return (Trace){.axes = 1U << lane, .step.fixed = is_block && lane == 0};
+    return (Trace){.axes = 1U << lane,
+                   .step.fixed = is_block && lane == 0,
+                   .thread_steps = {!is_block && lane == 0, !is_block && lane == 1}};
 }
 
 static Trace trace_of(const Frame *frame, const PtxOperand *operand)
@@ -168,6 +171,17 @@ static void access_slots(Frame *frame, const PtxInstruction *instruction, const 
     }
 }
 
+static void note_tile(Flow *flow, const Trace *address)
+{
+    uint64_t x = address->thread_steps[0];
+    uint64_t y = address->thread_steps[1];
+    if (!address->tile_size || !x || (y && y <= x))
+        return;
+    uint64_t tile[2] = {(y ? y : address->tile_size) / x, y ? address->tile_size / y : 1};
+    if (tile[1] > flow->tile[1] || (tile[1] == flow->tile[1] && tile[0] > flow->tile[0]))
+        memcpy(flow->tile, tile, sizeof tile);
+}
+
 // Of the terms of an address, the known pointers; failing those, the first. Gives an element.
 static Origin *access_memory(Flow *flow, const Trace *address, PtxType type, unsigned how)
 {
@@ -213,6 +227,7 @@ static void follow_access(Frame *frame, const PtxInstruction *instruction, uint3
     bool is_atomic =
         string_equals(instruction->opcode, "atom") || string_equals(instruction->opcode, "red");
     unsigned how = is_atomic ? PTX_USE_READ | PTX_USE_WRITE : stores ? PTX_USE_WRITE : PTX_USE_READ;
+    note_tile(flow, &address);
     Origin *element = access_memory(flow, &address, type, how);
     if (!stores) {
         assign(frame, &operands[0], element ? trace_of_origin(element) : (Trace){.type = type});

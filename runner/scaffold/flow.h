@@ -43,6 +43,9 @@ typedef struct Flow {
     Map symbols;           // see flow_of_symbol
     Origin dynamic_shared; // its address
     unsigned axes;         // whose indices are read
+    // The most threads along x and y for which a .shared array that they index has room; 0 for
+    // none.
+    uint64_t tile[2];
     bool syncs_grid;
     bool has_stack; // .local variables or calls
 } Flow;

@@ -136,7 +136,10 @@ static void add_grid(Draft *draft, Text *out)
             text_printf(&grid, "%u", cluster);
         else if (cluster > 1)
             text_printf(&grid, "%u * cdiv(n, %" PRIu64 ")", cluster, unit * cluster);
-        else if (unit > 1) text_printf(&grid, "cdiv(n, %" PRIu64 ")", unit); else text_add(&grid, "n");
+        else if (unit > 1)
+            text_printf(&grid, "cdiv(n, %" PRIu64 ")", unit);
+        else
+            text_add(&grid, "n");
     }
     draft_line(out, "grid  ", text_string(&grid), "guess");
     text_free(&grid);

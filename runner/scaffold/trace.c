@@ -66,7 +66,10 @@ static Trace add(Trace a, const Trace *b)
     add_bases(&a, b);
     a.axes |= b->axes;
     a.step = (Step){a.step.fixed + b->step.fixed, a.step.per_thread + b->step.per_thread};
+    a.thread_steps[0] += b->thread_steps[0];
+    a.thread_steps[1] += b->thread_steps[1];
     a.block_sizes += b->block_sizes;
+    a.tile_size = MAX_OF(a.tile_size, b->tile_size);
     a.origin = b->is_constant ? a.origin : a.is_constant ? b->origin : NULL;
     a.slot = b->is_constant ? a.slot : NULL;
     a.is_exact = false;
@@ -77,10 +80,12 @@ static Trace add(Trace a, const Trace *b)
 
 static Trace scale(const Trace *a, uint32_t times, uint32_t over)
 {
-    return (Trace){.origin = a->origin,
-                   .axes = a->axes,
-                   .step = {a->step.fixed * times / over, a->step.per_thread * times / over},
-                   .block_sizes = a->block_sizes * times / over};
+    return (Trace){
+        .origin = a->origin,
+        .axes = a->axes,
+        .step = {a->step.fixed * times / over, a->step.per_thread * times / over},
+        .thread_steps = {a->thread_steps[0] * times / over, a->thread_steps[1] * times / over},
+        .block_sizes = a->block_sizes * times / over};
 }
 
 static Trace multiply(const Trace *a, const Trace *b)

@@ -16,10 +16,12 @@ typedef struct Trace {
 
     unsigned axes; // the indices that it depends on
     Step step;
-    uint32_t block_sizes; // how many times %ntid.x it holds
+    uint32_t thread_steps[2]; // how many times it holds %tid.x and %tid.y
+    uint32_t block_sizes;     // how many times %ntid.x it holds
     bool is_constant;
     int64_t constant;
 
+    uint64_t tile_size;      // of the .shared array that it points into
     const PtxVariable *slot; // the .local or .param variable that it points into, at `constant`
 } Trace;
 

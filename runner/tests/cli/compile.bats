@@ -1,0 +1,175 @@
+#!/usr/bin/env bats
+# .cu files, through NVRTC.
+# shellcheck disable=SC2016 # ${var} is the spec's
+
+load helpers
+load modules
+
+setup() {
+    common_setup
+    [[ $BATS_TEST_DESCRIPTION == 'without NVRTC'* ]] || need_nvrtc
+    cat >k.cu <<'CUDA'
+#include "value.h"
+__global__ void k(int *out) { *out = VALUE; }
+CUDA
+    printf '#ifndef VALUE\n#define VALUE 7\n#endif\n' >value.h
+}
+
+# spec MODULE-LINE [LAUNCH-LINE]: writes k.ini, which launches one thread on `out`.
+spec() {
+    printf '[module]\n%b\n[vars]\nv = 3\n[buffers]\nout = i32[1]\n' "$1" >k.ini
+    printf '[launch]\n%s\ngrid = 1\nblock = 1\nparams = out\n' "${2-}" >>k.ini
+}
+
+# gives NUMBER [ARGUMENT...]
+gives() {
+    ptxrun_exits 0 k.ini --print out -v "${@:2}"
+    stdout_is "$1"
+}
+
+@test "without NVRTC, a .cu file is unavailable and the message says what to do" {
+    PTXRUN_NVRTC=$PWD/absent.so ptxrun_exits 4 inspect k.cu
+    stderr_has 'needs NVRTC' 'absent.so' 'nvcc -ptx'
+}
+
+@test "a result is cached until the source, a header or an option changes" {
+    spec 'file = k.cu'
+    gives 7 && stderr_has ': compiled'
+    gives 7 && stderr_has 'taken from the cache'
+    sed -i s/7/8/ value.h
+    gives 8
+    sed -i 's/= VALUE/= -VALUE/' k.cu
+    gives -8
+    spec 'file = k.cu\noptions = -DVALUE=${v}'
+    gives -3
+    gives -4 -D v=4
+}
+
+@test "a header that comes to hide another is noticed" {
+    mkdir first second
+    mv value.h second
+    spec 'file = k.cu\noptions = -Ifirst -I second'
+    gives 7
+    echo '#define VALUE 9' >first/value.h
+    gives 9
+}
+
+@test "a header that a macro names is never stale" {
+    sed -i 's/#include "value.h"/#define NAME "value.h"\n#include NAME/' k.cu
+    spec 'file = k.cu'
+    gives 7
+    sed -i s/7/8/ value.h
+    gives 8
+}
+
+@test "a damaged or unwritable cache only costs time, and processes share one" {
+    spec 'file = k.cu'
+    for i in 1 2 3 4; do "$PTXRUN" k.ini -q --print out >"$i.txt" & done
+    wait
+    [ "$(cat ./?.txt | tr -d '\n')" = 7777 ]
+    truncate -s 100 "$XDG_CACHE_HOME"/ptxrun/nvrtc/*.json
+    gives 7 && stderr_has ': compiled'
+    XDG_CACHE_HOME=$PWD/k.cu gives 7
+    stderr_has 'not cached'
+}
+
+@test "a macro that the source redefines is an error, even after #undef or under -w" {
+    spec 'file = k.cu\noptions = -w -DVALUE=${v}'
+    for lines in '\n#define VALUE 7' '#undef VALUE\n#define VALUE 7'; do
+        printf '%b\n' "$lines" >value.h
+        ptxrun_exits 2 k.ini
+        stderr_has 'value.h:2' 'redefines VALUE' '#ifndef VALUE'
+    done
+}
+
+@test "options that would do nothing are pointed out" {
+    spec 'file = k.cu\noptions = -DVALEU=3'
+    gives 7 && stderr_has 'no source mentions VALEU'
+    spec "file = \"$ROOT/ptx/saxpy.ptx\"\noptions = -DVALUE=3"
+    ptxrun_exits 2 k.ini
+    stderr_has 'would do nothing'
+}
+
+@test "the compiler's errors and warnings pass through, also from the cache" {
+    spec 'file = k.cu'
+    sed -i 's/{ /{ int idle; /' k.cu
+    gives 7 && gives 7 && stderr_has 'k.cu(2): warning' idle
+    echo 'int main() {}' >>k.cu
+    ptxrun_exits 2 k.ini
+    stderr_has 'k.cu(3): error' '__CUDACC_RTC__'
+    spec 'file = k.cu\noptions = --no-such-option'
+    ptxrun_exits 2 k.ini
+    stderr_has no-such-option
+}
+
+@test "templates are instantiated, in whichever of the linked sources has them" {
+    cat >k.cu <<'CUDA'
+extern __constant__ int base;
+__device__ int twice(int);
+namespace ns {
+template <class U, int N> __global__ void k(int *out) { *out = twice(N) + base + sizeof(U) * sizeof(T); }
+}
+CUDA
+    echo '__constant__ int base = 100; __device__ int twice(int x) { return 2 * x; }' >other.cu
+    spec 'file = other.cu, k.cu\noptions = -DT=short' 'kernel = "ns::k<size_t, ${v} + 1>"'
+    gives 124
+    spec 'file = k.cu, other.cu\noptions = -DT=short' 'kernel = "ns::k<flaot, 1>"'
+    ptxrun_exits 2 k.ini
+    stderr_has 'could not instantiate' '"flaot" is undefined'
+}
+
+@test "the toolkit's headers and the usual C ones are found" {
+    cat >k.cu <<'CUDA'
+#include <cassert>
+#include <cfloat>
+#include <cmath>
+#include <cstdint>
+#include <stdio.h>
+#include <cooperative_groups.h>
+#include <cuda/std/limits>
+#include <cuda_fp16.h>
+#include <cuda_runtime.h>
+__global__ void k(int32_t *out)
+{
+    uint64_t rank = cooperative_groups::this_thread_block().thread_rank();
+    *out = rank + std::sqrt(float(__half(16.0f))) + (INFINITY > FLT_MAX) + int(M_PI) +
+           (cuda::std::numeric_limits<int>::max() == INT_MAX) + isnan(NAN);
+}
+CUDA
+    spec 'file = k.cu'
+    gives 10 && stderr_lacks warning
+    gives 10 && stderr_has 'taken from the cache'
+}
+
+@test "a source is compiled for the device, unless options name an architecture" {
+    spec 'file = k.cu\noptions = -DVALUE=__CUDA_ARCH__'
+    gives 900
+    spec 'file = k.cu\noptions = -O3 -arch sm_80 -DVALUE=__CUDA_ARCH__'
+    gives 800
+}
+
+@test "a fault is placed at its line of the source" {
+    sed -i 's/\*out =/out[1] =/' k.cu
+    spec 'file = k.cu'
+    ptxrun_exits 3 k.ini
+    stderr_has 'k.cu:2'
+}
+
+@test "GPU: linked sources with a template run, and inspect counts spills" {
+    need_gpu
+    echo '__device__ int f(int); template <int N> __global__ void k(int *out) { *out = f(N); }' >k.cu
+    echo '__device__ int f(int x) { return x * x; }' >other.cu
+    spec 'file = k.cu, other.cu' 'kernel = "k<${v}>"'
+    gives 9
+    cat >k.cu <<'CUDA'
+__global__ void __launch_bounds__(1024, 1) k(volatile double *x)
+{
+    double held[64];
+    _Pragma("unroll") for (int i = 0; i < 64; i++) held[i] = x[i];
+    _Pragma("unroll") for (int i = 0; i < 64; i++) x[i] = held[63 - i];
+}
+CUDA
+    # 128 words are live at once, and 1,024 threads can have 64 registers each.
+    ptxrun_exits 0 inspect --json k.cu
+    json_holds '.kernels[0].gpu | .registers <= 64 and .spills >= 256'
+}

@@ -1,0 +1,97 @@
+#!/usr/bin/env bats
+# `ptxrun init`
+
+load helpers
+load modules
+
+# first_spec ARGUMENT...: writes first.ini, leaves its text in $output, and runs it under --check.
+first_spec() {
+    "$PTXRUN" init "$@" >first.ini
+    ptxrun_exits 0 first.ini --check
+    stderr_lacks warning
+    output=$(<first.ini)
+}
+
+@test "types and sizes come from how the PTX uses its parameters" {
+    first_spec "$ROOT/ptx/saxpy.ptx"
+    stdout_has 'in3 = f32[n]: rand()' 'guess: type' 'params = n, arg2, in3, out4' '[output]'
+}
+
+@test "element-wise kernels of every compiler run unedited" {
+    for build in nvcc-O3 nvcc-G clang-O0 clang-O2 triton numba; do
+        first_spec "$ROOT/ptx/corpus/$build/black_scholes.ptx"
+        stdout_has '= f32[n]'
+    done
+}
+
+@test "the first spec is valid for every example and every kernel of the corpus" {
+    for file in "$ROOT"/ptx/corpus/{nvcc-O3,triton,numba}/*.ptx; do
+        "$PTXRUN" init "$file" >first.ini
+        exits 0 "$PTXRUN" first.ini --dry-run
+    done
+    for kernel in $("$PTXRUN" inspect --json "$ROOT/ptx/params.ptx" | jq -r '.kernels[].mangled'); do
+        first_spec "$ROOT/ptx/params.ptx" "$kernel"
+    done
+}
+
+@test "the block fits the kernel's shared tile" {
+    first_spec "$ROOT/ptx/matmul.ptx" 'matmul<8>'
+    stdout_has 'kernel = "matmul<8>"' 'block  = 8, 8' 'f32[n * n]'
+}
+
+@test "every constant that the kernel reads gets a value, and a pointer a buffer" {
+    exits 0 "$PTXRUN" init "$ROOT/ptx/constants.ptx"
+    stdout_has 'scale = 1.0' 'offset = 1' 'table_a = f64[16]' 'table_c = f64[16]'
+    first_spec "$ROOT/ptx/device_pointer.ptx" through_symbol
+    stdout_has 'points = &points_data'
+}
+
+@test "a source lends its names, and structs, vectors and shared memory are worked out" {
+    need_nvrtc
+    mkdir include specs
+    echo '#define WIDTH 4' >include/width.h
+    cat >k.cu <<'CUDA'
+#include <cuda_fp16.h>
+#include "width.h"
+struct View { const double *data; char unused; int size; };
+template <class T> __global__ void wide(const T *from, T *to, View view, __half bias, bool twice)
+{
+    extern __shared__ double staged[];
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i >= view.size)
+        return;
+    staged[threadIdx.x] = view.data[i];
+    for (int k = 0; k < WIDTH; k++)
+        to[WIDTH * i + k] = from[WIDTH * i + k] * (twice ? GAIN : 1) + float(bias);
+}
+CUDA
+    "$PTXRUN" init k.cu 'wide<float>' --options '-I include -DGAIN=2' >specs/first.ini
+    ptxrun_exits 0 specs/first.ini --check
+    output=$(<specs/first.ini)
+    stdout_has 'file = ../k.cu' '-I../include' 'from = f32[4 * n]' 'View = { ptr at0,' \
+        'view_at0 = f64[n]' 'f16(bias)' 'sizeof(f64)'
+}
+
+@test "the path holds wherever the spec is run from, whatever the folder is called" {
+    local folder='a "b" ${c} ; é'
+    mkdir "$folder" elsewhere
+    cp "$ROOT/ptx/saxpy.ptx" "$folder"
+    "$PTXRUN" init "$folder/saxpy.ptx" | cat >elsewhere/piped.ini
+    "$PTXRUN" init "$folder/saxpy.ptx" >elsewhere/saved.ini
+    grep -q '^file = "\.\./a ' elsewhere/saved.ini
+    ptxrun_exits 0 elsewhere/piped.ini
+    ptxrun_exits 0 elsewhere/saved.ini
+}
+
+@test "machine code gets its types from the C++ signature" {
+    "$PTXRUN" init "$MODULES/interface.cubin" mix >first.ini
+    ptxrun_exits 0 first.ini --dry-run
+    stdout_has 'float4{1.0, 1.0, 1.0, 1.0}'
+}
+
+@test "init lists the kernels where it cannot choose, and prints JSON on request" {
+    ptxrun_exits 2 init "$ROOT/ptx/matmul.ptx"
+    stderr_has 'matmul<16>(float const*' 'as in: ptxrun init'
+    ptxrun_exits 0 init --json "$ROOT/ptx/saxpy.ptx"
+    json_holds '.spec | contains("[launch]")'
+}
