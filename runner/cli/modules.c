@@ -77,12 +77,8 @@ static Status close_subject(Subject *subject, bool succeeded)
 
 static const char *why_not_ask_gpu(const Subject *subject)
 {
-    size_t size = 0;
-    for (size_t i = 0; i < subject->program->files.count; i++)
-        size += subject->program->files.items[i].kind == FILE_PTX
-                    ? subject->program->files.items[i].size
-                    : 0;
-    if (size > QUICK_JIT_BYTES && subject->arguments->device.kind == DEVICE_ANY)
+    if (program_ptx_size(subject->program) > QUICK_JIT_BYTES &&
+        subject->arguments->device.kind == DEVICE_ANY)
         return "so large a module is compiled for a GPU only with --device gpu";
     return subject->program->unresolved.count ? "the module has unresolved externs" : NULL;
 }

@@ -128,7 +128,7 @@ static void explain_failure(const Lookup *lookup, const char *what, Error *error
     if (shown)
         error_append(error, "\nits %s%s:", what, shown == 1 ? " is" : "s are");
     else
-        error_append(error, "\nit has no %ss at all", what);
+        error_append(error, ", nor any other");
     append_list(lookup, error);
 }
 
@@ -150,7 +150,7 @@ static void append_kernel_hint(const Program *program, const char *name, Error *
     for (size_t i = 0; i < program->files.count; i++)
         is_compiled |= program->files.items[i].is_compiled;
     if (instance && instance->failure)
-        error_append(error, "\nthe compiler could not instantiate it:\n%s", instance->failure);
+        error_append(error, "\nthe compiler could not instantiate it:%s", instance->failure);
     else if (is_compiled && !program->kernels.count)
         error_append(error,
                      "\na template becomes a kernel only once it is named with its arguments, "

@@ -41,6 +41,14 @@ void program_release(const Program *program)
     free(store);
 }
 
+size_t program_ptx_size(const Program *program)
+{
+    size_t size = 0;
+    for (size_t i = 0; i < program->files.count; i++)
+        size += program->files.items[i].ptx ? program->files.items[i].ptx->size : 0;
+    return size;
+}
+
 static void tell_notes(const ProgramStore *store, Notes *notes)
 {
     for (size_t i = 0; i < store->notes.list.count; i++) {

@@ -162,6 +162,9 @@ const Program *program_open(const ProgramRequest *request, ProgramCache *cache, 
 const Program *program_retain(const Program *program);
 void program_release(const Program *program);
 
+// The bytes of PTX in all its files.
+size_t program_ptx_size(const Program *program);
+
 // `name` is mangled, or as in the source with any spacing: "f", "ns::f", "gemm<float>",
 // "f(float*)". NULL asks for the only kernel.
 const Kernel *program_find_kernel(const Program *program, const char *name, Error *error);

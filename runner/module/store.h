@@ -23,7 +23,7 @@ typedef struct Unit {
 // What became of a template's name that the compiler was asked for: one of the two.
 typedef struct Instance {
     const char *mangled;
-    const char *failure;
+    const char *failure; // a line for each file, each after a line break
 } Instance;
 
 typedef struct ProgramStore {

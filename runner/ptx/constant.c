@@ -323,9 +323,28 @@ static bool parse_conditional(PtxLexer *lexer, unsigned depth, PtxConstant *valu
     return true;
 }
 
+// Tables are millions of short decimal numbers, each straight before its comma.
+static bool accept_table_entry(PtxLexer *lexer, PtxConstant *value)
+{
+    enum { SAFE_DIGITS = 18 };
+    const PtxToken *token = &lexer->token;
+    if (token->kind != PTX_TOKEN_NUMBER || *lexer->next != ',' || token->length > SAFE_DIGITS ||
+        (token->text[0] == '0' && token->length > 1))
+        return false;
+    uint64_t number = 0;
+    for (size_t i = 0; i < token->length; i++) {
+        if (token->text[i] < '0' || token->text[i] > '9')
+            return false;
+        number = 10 * number + (uint64_t)(token->text[i] - '0');
+    }
+    *value = (PtxConstant){PTX_CONSTANT_SIGNED, number};
+    ptx_advance(lexer);
+    return true;
+}
+
 bool ptx_parse_constant(PtxLexer *lexer, PtxConstant *value)
 {
-    return parse_conditional(lexer, 0, value);
+    return accept_table_entry(lexer, value) || parse_conditional(lexer, 0, value);
 }
 
 bool ptx_parse_integer(PtxLexer *lexer, int64_t *value)

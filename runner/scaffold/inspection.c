@@ -7,7 +7,9 @@
 #include "scaffold/flow.h"
 
 enum {
-    QUICK_CODE_BYTES = 4 << 20,
+    // Decoding takes ten times as long as reading the interface.
+    LARGE_MODULE = 8 << 20,
+    DECODED_OF_LARGE = 256 << 10,
     USUAL_BLOCK = 256,
 };
 
@@ -43,14 +45,14 @@ void inspection_gather(const Program *program, const Kernel *only, bool is_thoro
     inspection->program = program;
     inspection->users = ARENA_ARRAY(&inspection->arena, SymbolUsers, program->symbols.count);
     Error *error = ARENA_NEW(&inspection->arena, Error);
-    uint64_t bytes_read = 0;
+    uint64_t budget =
+        is_thorough || program_ptx_size(program) < LARGE_MODULE ? UINT64_MAX : DECODED_OF_LARGE;
     for (size_t i = 0; i < program->kernels.count; i++) {
         const Kernel *kernel = &program->kernels.items[i];
         KernelFacts facts = {.kernel = kernel, .reach = kernel_reach(program, kernel)};
         Flow flow = {.has_stack = true};
-        if (only ? kernel == only
-                 : is_thorough || bytes_read + facts.reach->code_size <= QUICK_CODE_BYTES) {
-            bytes_read += facts.reach->code_size;
+        if (only ? kernel == only : facts.reach->code_size <= budget) {
+            budget -= facts.reach->code_size;
             ask_cpu(inspection, &facts, error);
             flow_follow(program, kernel, &flow);
         }

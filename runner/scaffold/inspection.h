@@ -37,8 +37,8 @@ typedef struct Inspection {
     const DeviceInfo *gpu; // NULL where none was asked
 } Inspection;
 
-// Of all kernels where `only` is NULL. Then, unless `is_thorough`, only the first few megabytes
-// of them have their instructions read.
+// Of all kernels where `only` is NULL. Then, unless `is_thorough`, only the first kernels of a
+// large module have their instructions read.
 void inspection_gather(const Program *program, const Kernel *only, bool is_thorough,
                        Inspection *inspection);
 // Has the GPU compile the program, to learn what each kernel takes.

@@ -253,7 +253,7 @@ static Compiled compile_or_recall(Compiler *compiler, Arena *arena, const char *
     return compiled;
 }
 
-static void keep_instances(Compiler *compiler, const Compiled *compiled)
+static void keep_instances(Compiler *compiler, const char *path, const Compiled *compiled)
 {
     Arena *arena = &compiler->store->arena;
     for (size_t i = 0; i < compiler->templates.count; i++) {
@@ -261,9 +261,9 @@ static void keep_instances(Compiler *compiler, const Compiled *compiled)
         const Instance *made = &compiled->instances[i];
         if (made->mangled)
             *kept = (Instance){arena_string(arena, made->mangled), NULL};
-        else if (made->failure && !kept->mangled &&
-                 (!kept->failure || strstr(kept->failure, "is undefined")))
-            kept->failure = arena_string(arena, made->failure);
+        else if (made->failure && !kept->mangled)
+            kept->failure = arena_printf(arena, "%s\n  %s: %s", kept->failure ? kept->failure : "",
+                                         path, made->failure);
     }
 }
 
@@ -281,7 +281,7 @@ static bool compile_source(Compiler *compiler, Arena *arena, const char *path, T
     if (compiled.log[0] && !compiler->options.hides_warnings)
         notes_add(&compiler->store->notes, NOTE_WARNING, NOWHERE, "compiling '%s':\n%.*s", path,
                   trimmed_length(compiled.log), compiled.log);
-    keep_instances(compiler, &compiled);
+    keep_instances(compiler, path, &compiled);
     text_truncate(contents, 0);
     text_add(contents, compiled.ptx);
     return true;

@@ -11,6 +11,8 @@
 #define IMPLICIT_HEADER "ptxrun_implicit.h"
 
 void headers_list_stand_ins(Arena *arena, Words *names, Words *texts);
+// Without the warnings that a header defines the stand-ins' macros anew, as the toolkit's do.
+char *headers_tidy_log(Arena *arena, const char *log);
 
 typedef struct HeaderSearch {
     Arena *arena;

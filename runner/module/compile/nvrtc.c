@@ -183,7 +183,8 @@ static void compile_once(Arena *arena, const CompileJob *job, Compiled *compiled
     }
     if (calls.CompileProgram(program, (int)job->options.count, job->options.items) == 0)
         compiled->ptx = fetch(arena, program, calls.GetPTXSize, calls.GetPTX);
-    compiled->log = fetch(arena, program, calls.GetProgramLogSize, calls.GetProgramLog);
+    compiled->log = headers_tidy_log(
+        arena, fetch(arena, program, calls.GetProgramLogSize, calls.GetProgramLog));
     for (size_t i = 0; compiled->ptx && i < job->templates.count; i++) {
         const char *mangled = NULL;
         if (calls.GetLoweredName(program, job->templates.items[i], &mangled) == 0)

@@ -1,6 +1,11 @@
 // NVRTC has the C library's device functions built in, but none of its headers, types or macros.
 #include "module/compile/headers.h"
 
+#include <string.h>
+
+// What the compiler's messages call them all.
+#define STAND_IN_NAME "ptxrun's C library"
+
 // The 64-bit types are `long long`, as in the toolkit's own headers under NVRTC.
 static const char INTEGERS[] =
     "#pragma once\n"
@@ -40,8 +45,13 @@ static const char IMPLICIT[] =
     "#define ULONG_MAX 18446744073709551615UL\n"
     "#define LLONG_MAX 9223372036854775807LL\n#define LLONG_MIN (-LLONG_MAX - 1)\n"
     "#define ULLONG_MAX 18446744073709551615ULL\n"
-    "#define INFINITY __builtin_huge_valf()\n#define NAN __builtin_nanf(\"\")\n"
-    "#define HUGE_VALF __builtin_huge_valf()\n#define HUGE_VAL __builtin_huge_val()\n"
+    "#if __CUDACC_VER_MAJOR__ >= 13\n"
+    "#define INFINITY __builtin_bit_cast(float, 0x7F800000)\n"
+    "#define NAN __builtin_bit_cast(float, 0x7FC00000)\n"
+    "#else\n"
+    "#define INFINITY __int_as_float(0x7F800000)\n#define NAN __int_as_float(0x7FC00000)\n"
+    "#endif\n"
+    "#define HUGE_VALF INFINITY\n#define HUGE_VAL ((double)INFINITY)\n"
     "#define M_E 2.7182818284590452354\n#define M_LOG2E 1.4426950408889634074\n"
     "#define M_LOG10E 0.43429448190325182765\n#define M_LN2 0.69314718055994530942\n"
     "#define M_LN10 2.30258509299404568402\n#define M_PI 3.14159265358979323846\n"
@@ -81,7 +91,24 @@ void headers_list_stand_ins(Arena *arena, Words *names, Words *texts)
     for (size_t i = 0; i < COUNT_OF(STAND_INS); i++) {
         for (size_t j = 0; j < COUNT_OF(STAND_INS[i].names) && STAND_INS[i].names[j]; j++) {
             *LIST_ADD(arena, names) = STAND_INS[i].names[j];
-            *LIST_ADD(arena, texts) = STAND_INS[i].text;
+            *LIST_ADD(arena, texts) =
+                arena_printf(arena, "#line 1 \"" STAND_IN_NAME "\"\n%s", STAND_INS[i].text);
         }
     }
+}
+
+char *headers_tidy_log(Arena *arena, const char *log)
+{
+    Text kept = {0};
+    while (*log) {
+        const char *end = strstr(log, "\n\n");
+        size_t length = end ? (size_t)(end - log) + 2 : strlen(log);
+        char *message = arena_slice(arena, log, length);
+        bool is_noise =
+            string_starts_with(message, "Remark: ") ||
+            (strstr(message, "warning #47-D") && strstr(message, " of " STAND_IN_NAME ")"));
+        text_add(&kept, is_noise ? "" : message);
+        log += length;
+    }
+    return text_finish(&kept, arena);
 }

@@ -34,8 +34,10 @@ gives() {
 
 @test "a result is cached until the source, a header or an option changes" {
     spec 'file = k.cu'
-    gives 7 && stderr_has ': compiled'
-    gives 7 && stderr_has 'taken from the cache'
+    gives 7
+    stderr_has ': compiled'
+    gives 7
+    stderr_has 'taken from the cache'
     sed -i s/7/8/ value.h
     gives 8
     sed -i 's/= VALUE/= -VALUE/' k.cu
@@ -68,7 +70,8 @@ gives() {
     wait
     [ "$(cat ./?.txt | tr -d '\n')" = 7777 ]
     truncate -s 100 "$XDG_CACHE_HOME"/ptxrun/nvrtc/*.json
-    gives 7 && stderr_has ': compiled'
+    gives 7
+    stderr_has ': compiled'
     XDG_CACHE_HOME=$PWD/k.cu gives 7
     stderr_has 'not cached'
 }
@@ -84,7 +87,8 @@ gives() {
 
 @test "options that would do nothing are pointed out" {
     spec 'file = k.cu\noptions = -DVALEU=3'
-    gives 7 && stderr_has 'no source mentions VALEU'
+    gives 7
+    stderr_has 'no source mentions VALEU'
     spec "file = \"$ROOT/ptx/saxpy.ptx\"\noptions = -DVALUE=3"
     ptxrun_exits 2 k.ini
     stderr_has 'would do nothing'
@@ -93,7 +97,9 @@ gives() {
 @test "the compiler's errors and warnings pass through, also from the cache" {
     spec 'file = k.cu'
     sed -i 's/{ /{ int idle; /' k.cu
-    gives 7 && gives 7 && stderr_has 'k.cu(2): warning' idle
+    gives 7
+    gives 7
+    stderr_has 'k.cu(2): warning' idle
     echo 'int main() {}' >>k.cu
     ptxrun_exits 2 k.ini
     stderr_has 'k.cu(3): error' '__CUDACC_RTC__'
@@ -137,8 +143,10 @@ __global__ void k(int32_t *out)
 }
 CUDA
     spec 'file = k.cu'
-    gives 10 && stderr_lacks warning
-    gives 10 && stderr_has 'taken from the cache'
+    gives 10
+    stderr_lacks warning
+    gives 10
+    stderr_has 'taken from the cache'
 }
 
 @test "a source is compiled for the device, unless options name an architecture" {
