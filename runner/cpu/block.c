@@ -76,10 +76,26 @@ static bool create_shared(Block *block)
                            .size = array_bytes(&region->type),
                            .region = region,
                            .variable = grid->code->shared.items[i].variable};
-        if (!back_window(window, grid->races))
+        if (!back_window(window, grid->races && window->variable))
             return false;
     }
     return true;
+}
+
+static void open_shortcuts(Block *block)
+{
+    const Grid *grid = block->grid;
+    const Windows *spaces[] = {
+        [SPACE_GENERIC] = &grid->memory->global, [SPACE_GLOBAL] = &grid->memory->global,
+        [SPACE_SHARED] = &block->shared,         [SPACE_CONST] = &grid->memory->constant,
+        [SPACE_PARAM] = &grid->params,
+    };
+    for (Space space = 0; space <= SPACE_PARAM; space++) {
+        if (spaces[space])
+            block->shortcuts[space] =
+                (Shortcut){spaces[space]->items, (uint32_t)spaces[space]->count,
+                           space <= SPACE_GLOBAL ? GLOBAL_WINDOW_BITS : SMALL_WINDOW_BITS};
+    }
 }
 
 Block *block_create(Grid *grid)
@@ -89,6 +105,8 @@ Block *block_create(Grid *grid)
     // An odd number of cache lines, so that the lanes' stacks do not evict each other.
     block->stack_stride = (uint32_t)align_up(grid->stack_size, 64) | 64;
     bool ok = create_shared(block);
+    if (!grid->races)
+        open_shortcuts(block);
     for (unsigned i = 0; ok && i < grid->warps; i++)
         ok = create_warp(block, i);
     if (ok && (!grid->races || order_create(block)))
@@ -145,7 +163,9 @@ void block_start(Block *block, uint64_t index)
     block->is_stopped = false;
     block->issued = block->changes = block->idle_waits = block->report_count = 0;
     block->live_warps = ALL_LANES >> (MOST_WARPS - grid->warps);
-    memset(block->barriers, 0, sizeof block->barriers);
+    FOR_EACH_LANE (number, block->busy_barriers)
+        block->barriers[number] = (Barrier){0};
+    block->busy_barriers = 0;
     for (size_t i = 1; i < block->shared.count; i++) {
         Window *window = &block->shared.items[i];
         memset(window->bytes, 0, window->size);

@@ -87,7 +87,7 @@ void report(Warp *warp, const Instruction *instruction, unsigned lane, const Inc
     Grid *grid = block->grid;
     if (block->is_stopped)
         return;
-    block->is_stopped = incident->is_fatal || !grid->settings->check;
+    block->is_stopped = incident->is_fatal || !(grid->settings->check || incident->is_hint);
     pthread_mutex_lock(&grid->lock);
     Finding *finding = find_or_add(grid, instruction->origin, incident);
     uint64_t count = block->is_stopped ? 1 : finding->fault.count + 1;
@@ -129,6 +129,11 @@ void report_misuse(Warp *warp, const Instruction *instruction, unsigned lane, co
     report_formatted(warp, instruction, lane, (Incident){FAULT_OTHER, .summary = summary}, format,
                      arguments);
     va_end(arguments);
+}
+
+void report_hint(Warp *warp, const Instruction *instruction, unsigned lane, const char *text)
+{
+    report(warp, instruction, lane, &(Incident){FAULT_OTHER, .detail = text, .is_hint = true});
 }
 
 void abandon_for_memory(Grid *grid)

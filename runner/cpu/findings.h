@@ -36,6 +36,9 @@ void report_fatal(Warp *warp, const Instruction *instruction, unsigned lane, Fau
 void report_misuse(Warp *warp, const Instruction *instruction, unsigned lane, const char *summary,
                    const char *format, ...) PRINTF_LIKE(5, 6);
 
+// A warning, which does not stop the launch.
+void report_hint(Warp *warp, const Instruction *instruction, unsigned lane, const char *text);
+
 void abandon_for_memory(Grid *grid);
 void report_out_of_memory(Block *block);
 

@@ -89,6 +89,14 @@ struct Warp {
     struct WarpOrder *order;       // NULL unless checking
 };
 
+// The windows of one space, for the accesses that need nothing but a check of their bounds. Empty
+// where that is never enough: for local memory, and under --check.
+typedef struct Shortcut {
+    const Window *windows;
+    uint32_t count;
+    uint32_t shift;
+} Shortcut;
+
 typedef struct Barrier {
     uint32_t arrived; // a bit for each warp
     uint32_t waiting; // those of them that wait
@@ -108,9 +116,11 @@ struct Block {
     uint32_t live_warps; // a bit for each
     Warp *warps[MOST_WARPS];
     Barrier barriers[BARRIER_COUNT];
-    Barrier completed; // the one whose warps are being released
+    uint32_t busy_barriers; // a bit for each at which a warp has arrived
+    Barrier completed;      // the one whose warps are being released
 
     Windows shared;
+    Shortcut shortcuts[SPACE_PARAM + 1];
     uint32_t stack_stride;
     Text printed;
     uint64_t issued;         // statements, counted once a warp
@@ -119,7 +129,7 @@ struct Block {
     uint64_t last_idle_wait; // as `issued` was then
     uint64_t report_count;
     uint64_t instructions;              // these two over all its blocks, counted for each thread
-    uint64_t bytes[SPACE_PARAM + 1][2]; // by space: read, written
+    uint64_t bytes[SPACE_PARAM + 1][2]; // read, written; by space, of which generic is global
     struct BlockOrder *order;           // NULL unless checking
 };
 

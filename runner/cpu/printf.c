@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "cpu/access.h"
+#include "cpu/findings.h"
 
 enum {
     MOST_ARGUMENTS = 32, // as on a GPU
@@ -27,6 +28,7 @@ typedef struct Conversion {
     int precision; // negative for none
     unsigned size; // of an integer
     char letter;
+    bool is_foreign; // C has it, and CUDA does not
 } Conversion;
 
 static bool read_bytes(const Caller *caller, uint64_t address, void *to, unsigned size)
@@ -78,11 +80,13 @@ static const char *parse_conversion(Printer *printer, const char *at, Conversion
     }
     conversion->width = parse_number(printer, &at);
     if (*at == '.') {
-        at++;
+        conversion->is_foreign = *++at == '*';
         conversion->precision = parse_number(printer, &at);
     }
-    for (; *at && strchr("hlzjt", *at); at++)
+    for (; *at && strchr("hlzjt", *at); at++) {
         conversion->size = *at == 'h' ? MAX_OF(conversion->size / 2, 1) : 8;
+        conversion->is_foreign |= conversion->size == 1 || (*at != 'h' && *at != 'l');
+    }
     conversion->letter = *at;
     return at;
 }
@@ -136,6 +140,8 @@ static bool print_conversion(Printer *printer, const Conversion *conversion)
         PRINT_AS(printer, conversion, "", (void *)(uintptr_t)take_argument(printer, 8));
     } else if (letter == 's') {
         print_string(printer, conversion);
+    } else if (letter == '%') {
+        text_add_char(printer->out, '%');
     } else {
         return false;
     }
@@ -143,21 +149,21 @@ static bool print_conversion(Printer *printer, const Conversion *conversion)
 }
 #pragma GCC diagnostic pop
 
+static void warn_of_garbage(const Caller *caller)
+{
+    report_hint(caller->warp, caller->instruction, caller->lane,
+                "a GPU prints garbage here: its printf takes at most 32 arguments, and knows "
+                "neither the lengths hh, z, j and t nor a precision of *");
+}
+
 static void print_format(Printer *printer, const char *at)
 {
     for (const char *percent; (percent = strchr(at, '%'));) {
         text_append(printer->out, at, (size_t)(percent - at));
-        if (percent[1] == '%') {
-            text_add_char(printer->out, '%');
-            at = percent + 2;
-            continue;
-        }
-        if (printer->taken >= MOST_ARGUMENTS) {
-            at = percent;
-            break;
-        }
         Conversion conversion;
         at = parse_conversion(printer, percent + 1, &conversion);
+        if (conversion.is_foreign || (printer->taken >= MOST_ARGUMENTS && conversion.letter != '%'))
+            warn_of_garbage(printer->caller);
         if (print_conversion(printer, &conversion))
             at++;
         else

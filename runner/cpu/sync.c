@@ -36,6 +36,7 @@ static void complete_if_full(Block *block, unsigned number)
         order_complete_barrier(block, number);
     block->completed = *barrier;
     *barrier = (Barrier){0};
+    block->busy_barriers &= ~(1U << number);
     FOR_EACH_LANE (index, block->completed.waiting)
         pass_barrier(block->warps[index]);
 }
@@ -89,6 +90,7 @@ static void arrive_if_gathered(Warp *warp)
         return;
     barrier->arrived |= 1U << warp->index;
     barrier->threads = threads;
+    warp->block->busy_barriers |= 1U << number;
     if (segment->control.run)
         count_votes(warp, barrier);
     if (warp->order)
@@ -274,10 +276,8 @@ void sync_exit(Warp *warp, Lanes lanes)
     if (warp->live)
         return;
     block->live_warps &= ~(1U << warp->index);
-    for (unsigned number = 0; number < BARRIER_COUNT; number++) {
-        if (block->barriers[number].arrived)
-            complete_if_full(block, number);
-    }
+    FOR_EACH_LANE (number, block->busy_barriers)
+        complete_if_full(block, number);
 }
 
 static void describe_wait(Warp *warp, Group group, Text *out)

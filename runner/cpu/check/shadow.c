@@ -27,8 +27,7 @@ static void hint_at_type(const Access *access, unsigned lane, const Region *regi
         "%.200s %s '%.100s' as f%u, but it holds %s; declare the buffer with the kernel's type",
         access->warp->block->grid->launch->kernel->source_name, access->writes ? "writes" : "reads",
         region->name, access->size * 8, region->type.element->name);
-    report(access->warp, access->instruction, lane,
-           &(Incident){FAULT_OTHER, .detail = text, .is_hint = true});
+    report_hint(access->warp, access->instruction, lane, text);
 }
 
 // Unwritten bytes
@@ -76,6 +75,12 @@ static bool is_race(const Access *access, unsigned lane, const Place *place, con
     if (place->space == SPACE_SHARED && earlier->block != warp->block->index)
         return false;
     if (tolerates(own, other, earlier_writes) || tolerates(other, own, access->writes))
+        return false;
+    // Triton lets the lanes of a warp store a reduction's result together, though rounding may have
+    // left it slightly different in each.
+    if (earlier->origin == access->instruction->origin && earlier->block == warp->block->index &&
+        earlier->thread / WARP_SIZE == warp->index &&
+        warp->block->grid->launch->kernel->producer == PRODUCER_TRITON)
         return false;
     // Only plain data needs a fence: the flag or counter that signals it comes after the fence.
     if (warp->order->has_acquired && (other != STRENGTH_PLAIN || !earlier_writes))

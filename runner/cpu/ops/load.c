@@ -32,7 +32,8 @@ static inline void *element_operand(Warp *warp, const Instruction *instruction, 
     return OPERAND(element == 0 ? FIRST_ELEMENT : MORE_ELEMENTS + element - 1);
 }
 
-static uint64_t lane_address(Warp *warp, const Instruction *instruction, Width width, unsigned lane)
+SPREAD_FUNCTION uint64_t lane_address(Warp *warp, const Instruction *instruction, Width width,
+                                      unsigned lane)
 {
     uint64_t address = lane_value(OPERAND(ADDRESS), width, lane) +
                        (uint64_t)(int64_t)(int32_t)instruction->operands[OFFSET];
@@ -84,15 +85,42 @@ static void store_by_lane(const Access *access, Lanes lanes)
     }
 }
 
-// `stride` is the distance from lane to lane within each half of the warp.
-SPREAD_FUNCTION void load_halves(void *restrict to, const Spread *spread, const uint8_t *first,
-                                 unsigned stride, unsigned size)
+// Two runs of memory, one for each half of the warp.
+typedef struct Halves {
+    uint8_t *low;
+    uint8_t *high;
+} Halves;
+
+SPREAD_FUNCTION Halves halves_of(const Spread *spread, unsigned offset)
 {
-    const uint8_t *restrict low = first, *restrict high = first + spread->deltas[HALF_WARP];
+    return (Halves){spread->first + offset, spread->first + offset + spread->deltas[HALF_WARP]};
+}
+
+// Half a warp's elements of 4 or 8 bytes, which lie in a register as they do in memory.
+SPREAD_FUNCTION void copy_half(void *to, const void *from, unsigned size)
+{
+    for (unsigned i = 0; i < HALF_WARP * size / sizeof(EightWords); i++)
+        ((EightWords *)to)[i] = ((const EightWords *)from)[i];
+}
+
+// `stride` is the distance from lane to lane: 0 or the size.
+SPREAD_FUNCTION void load_half(void *restrict to, unsigned first_lane, const uint8_t *restrict from,
+                               unsigned stride, unsigned size)
+{
+    if (stride >= 4) {
+        copy_half((uint8_t *)to + first_lane * size, from, size);
+        return;
+    }
+    uint8_t elements[HALF_WARP * 2];
+    memcpy(elements, from, stride ? HALF_WARP * size : size);
     for (unsigned lane = 0; lane < HALF_WARP; lane++)
-        load_element(to, lane, low + lane * stride, size);
-    for (unsigned lane = 0; lane < HALF_WARP; lane++)
-        load_element(to, HALF_WARP + lane, high + lane * stride, size);
+        load_element(to, first_lane + lane, elements + lane * stride, size);
+}
+
+SPREAD_FUNCTION void load_halves(void *to, Halves from, unsigned stride, unsigned size)
+{
+    load_half(to, 0, from.low, stride, size);
+    load_half(to, HALF_WARP, from.high, stride, size);
 }
 
 SPREAD_FUNCTION void load(Warp *warp, const Instruction *instruction, Lanes lanes, Width width,
@@ -110,9 +138,9 @@ SPREAD_FUNCTION void load(Warp *warp, const Instruction *instruction, Lanes lane
         void *to = element_operand(warp, instruction, i);
         const uint8_t *first = spread.first + i * size;
         if (spread.pattern == PATTERN_UNIFORM) {
-            load_halves(to, &spread, first, 0, size);
+            load_halves(to, halves_of(&spread, i * size), 0, size);
         } else if (spread.pattern == PATTERN_CONTIGUOUS && count == 1) {
-            load_halves(to, &spread, first, size, size);
+            load_halves(to, halves_of(&spread, 0), size, size);
         } else if (lanes == ALL_LANES) {
             for (unsigned lane = 0; lane < WARP_SIZE; lane++)
                 load_element(to, lane, first + spread.deltas[lane], size);
@@ -123,13 +151,21 @@ SPREAD_FUNCTION void load(Warp *warp, const Instruction *instruction, Lanes lane
     }
 }
 
-SPREAD_FUNCTION void store_halves(const Spread *spread, const void *restrict from, unsigned size)
+SPREAD_FUNCTION void store_half(uint8_t *restrict to, const void *restrict from,
+                                unsigned first_lane, unsigned size)
 {
-    for (unsigned half = 0; half < WARP_SIZE; half += HALF_WARP) {
-        uint8_t *restrict to = spread->first + spread->deltas[half];
-        for (unsigned lane = 0; lane < HALF_WARP; lane++)
-            store_element(to + lane * size, from, half + lane, size);
+    if (size >= 4) {
+        copy_half(to, (const uint8_t *)from + first_lane * size, size);
+        return;
     }
+    for (unsigned lane = 0; lane < HALF_WARP; lane++)
+        store_element(to + lane * size, from, first_lane + lane, size);
+}
+
+SPREAD_FUNCTION void store_halves(Halves to, const void *from, unsigned size)
+{
+    store_half(to.low, from, 0, size);
+    store_half(to.high, from, HALF_WARP, size);
 }
 
 SPREAD_FUNCTION void store(Warp *warp, const Instruction *instruction, Lanes lanes, Width width,
@@ -142,7 +178,7 @@ SPREAD_FUNCTION void store(Warp *warp, const Instruction *instruction, Lanes lan
                      (int32_t)instruction->operands[OFFSET], &spread)) {
         store_by_lane(&access, lanes);
     } else if (spread.pattern == PATTERN_CONTIGUOUS && count == 1) {
-        store_halves(&spread, OPERAND(FIRST_ELEMENT), size);
+        store_halves(halves_of(&spread, 0), OPERAND(FIRST_ELEMENT), size);
     } else {
         for (unsigned i = 0; i < count; i++) {
             const void *from = element_operand(warp, instruction, i);
@@ -152,16 +188,71 @@ SPREAD_FUNCTION void store(Warp *warp, const Instruction *instruction, Lanes lan
     }
 }
 
+// The commonest case of all, without a Spread: a whole warp, scalars, and a pattern.
+SPREAD_FUNCTION bool find_halves(Warp *warp, const Instruction *instruction, Width width,
+                                 unsigned stride, unsigned size, Halves *halves)
+{
+    const Shortcut *shortcut = &warp->block->shortcuts[transfer_of(instruction).space];
+    uint64_t low = lane_address(warp, instruction, width, 0);
+    uint64_t high = lane_address(warp, instruction, width, HALF_WARP);
+    if (low >> shortcut->shift >= shortcut->count || (low | high) & (size - 1))
+        return false;
+    const Window *window = &shortcut->windows[low >> shortcut->shift];
+    uint64_t length = (HALF_WARP - 1) * stride + size;
+    low -= window->base;
+    high -= window->base;
+    if (window->heap || length > window->size || MAX_OF(low, high) > window->size - length ||
+        !spread_has_stride(OPERAND(ADDRESS), width, stride))
+        return false;
+    *halves = (Halves){window->bytes + low, window->bytes + high};
+    return true;
+}
+
+SPREAD_FUNCTION bool load_quickly(Warp *warp, const Instruction *instruction, Width width,
+                                  unsigned size)
+{
+    const void *addresses = OPERAND(ADDRESS);
+    Halves halves;
+    if (lane_value(addresses, width, 0) == lane_value(addresses, width, 1)) {
+        if (!find_halves(warp, instruction, width, 0, size, &halves))
+            return false;
+        load_halves(OPERAND(FIRST_ELEMENT), halves, 0, size);
+    } else {
+        if (!find_halves(warp, instruction, width, size, size, &halves))
+            return false;
+        load_halves(OPERAND(FIRST_ELEMENT), halves, size, size);
+    }
+    warp->block->bytes[transfer_of(instruction).space][0] += WARP_SIZE * size;
+    return true;
+}
+
+SPREAD_FUNCTION bool store_quickly(Warp *warp, const Instruction *instruction, Width width,
+                                   unsigned size)
+{
+    Space space = transfer_of(instruction).space;
+    Halves halves;
+    if (space >= SPACE_CONST || !find_halves(warp, instruction, width, size, size, &halves))
+        return false;
+    store_halves(halves, OPERAND(FIRST_ELEMENT), size);
+    warp->block->bytes[space][1] += WARP_SIZE * size;
+    return true;
+}
+
+#define SCALAR_HANDLER(name, verb, width, size)                                                    \
+    VECTORIZED HANDLER(name##_spread)                                                              \
+    {                                                                                              \
+        verb(warp, instruction, lanes, width, size, 1);                                            \
+    }                                                                                              \
+    VECTORIZED HANDLER(name)                                                                       \
+    {                                                                                              \
+        if (lanes != ALL_LANES || !verb##_quickly(warp, instruction, width, size))                 \
+            name##_spread(warp, instruction, lanes);                                               \
+    }
+
 // For each size of element: scalars by the width of their address, and vectors.
 #define TRANSFER_HANDLERS(verb, size)                                                              \
-    VECTORIZED HANDLER(verb##size##_pair)                                                          \
-    {                                                                                              \
-        verb(warp, instruction, lanes, WIDTH_PAIR, size, 1);                                       \
-    }                                                                                              \
-    VECTORIZED HANDLER(verb##size##_word)                                                          \
-    {                                                                                              \
-        verb(warp, instruction, lanes, WIDTH_WORD, size, 1);                                       \
-    }                                                                                              \
+    SCALAR_HANDLER(verb##size##_pair, verb, WIDTH_PAIR, size)                                      \
+    SCALAR_HANDLER(verb##size##_word, verb, WIDTH_WORD, size)                                      \
     VECTORIZED HANDLER(verb##size##_vector)                                                        \
     {                                                                                              \
         verb(warp, instruction, lanes, WIDTH_PAIR, size, transfer_of(instruction).count);          \
