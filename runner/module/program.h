@@ -187,6 +187,9 @@ size_t kernel_next_argument(const Kernel *kernel, size_t param);
 // How many values `params` needs.
 size_t kernel_argument_count(const Kernel *kernel);
 
+// Whether the kernel's code takes that parameter, as it is, for a global address. Parses the body.
+bool kernel_uses_as_address(const Kernel *kernel, size_t param);
+
 // "saxpy(int, float, float const*, float*)", or with PTX's types, "saxpy(.u32, .f32, .u64, .u64)".
 void kernel_format_signature(const Kernel *kernel, Text *out);
 

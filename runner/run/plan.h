@@ -94,7 +94,8 @@ typedef struct OutputStep {
 typedef struct Step {
     SectionKind kind;
     Location where;
-    unsigned depth; // how many [repeat]s enclose it
+    unsigned depth;   // how many [repeat]s enclose it
+    size_t enclosing; // the step of the innermost
     union {
         LaunchStep launch;
         SetStep set;

@@ -17,6 +17,23 @@ static bool show_signature(const ParamPlanner *planner)
     return false;
 }
 
+static bool check_pointer(const ParamPlanner *planner, size_t index, const Contents *contents,
+                          const char *what)
+{
+    const Param *param = &planner->kernel->params[index];
+    if (contents->type.element == type_of_scalar(SCALAR_PTR))
+        return true;
+    bool may_be_pointer = !param->source_type && !contents->states_type &&
+                          param->size == sizeof(uint64_t) &&
+                          !scalar_info(contents->type.element->leaves[0].scalar)->is_real;
+    if (!param->is_pointer && !(may_be_pointer && kernel_uses_as_address(planner->kernel, index)))
+        return true;
+    return INVALID(
+        planner->error, contents_location(contents),
+        "'%s' is a number, but %s is a pointer; give a buffer, null, or ptr(...) for a raw address",
+        node_excerpt(contents->source, contents->node).text, what);
+}
+
 // What the C++ signature says and PTX does not.
 static bool check_source_type(const Contents *contents, const Param *param, const char *what,
                               Error *error)
@@ -25,12 +42,6 @@ static bool check_source_type(const Contents *contents, const Param *param, cons
     const Type *wanted = param->value_type;
     bool is_address = given == type_of_scalar(SCALAR_PTR);
     Excerpt excerpt = node_excerpt(contents->source, contents->node);
-    if (param->is_pointer && !is_address)
-        return INVALID(
-            error, contents_location(contents),
-            "'%s' is a number, but %s is a pointer; give a buffer, null, or ptr(...) for "
-            "a raw address",
-            excerpt.text, what);
     if (!wanted || wanted == type_of_scalar(SCALAR_PTR))
         return true;
     if (is_address)
@@ -101,6 +112,7 @@ static Contents *plan_param(const ParamPlanner *planner, size_t index, const Sou
     if (!contents_declare(&plan->names.scope, source, node, place, contents, error))
         return NULL;
     if (!plan_check_fit(contents, &declared, error) ||
+        !check_pointer(planner, index, contents, what) ||
         !check_source_type(contents, param, what, error)) {
         show_signature(planner);
         return NULL;

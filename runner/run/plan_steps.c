@@ -20,6 +20,7 @@ static Step *add_step(StepPlanner *planner, SectionKind kind, Location where)
     step->kind = kind;
     step->where = where;
     step->depth = planner->depth;
+    step->enclosing = planner->depth ? planner->open[planner->depth - 1].step : 0;
     return step;
 }
 

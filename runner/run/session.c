@@ -80,16 +80,13 @@ bool session_start(Session *session)
 
 void describe_round(const Session *session, const Step *step, Text *out)
 {
-    const Step *steps = session->plan.steps.items;
-    size_t index = (size_t)(step - steps);
-    for (size_t i = 0; step->depth > 0 && i < index; i++) {
-        if (steps[i].kind != SECTION_REPEAT || steps[i].repeat.end <= index)
-            continue;
-        const char *name = steps[i].repeat.variable;
-        text_printf(out, "%s%s%s %" PRIu64, steps[i].depth ? ", " : "\nin [repeat] at ",
-                    name ? name : "round", name ? " =" : "",
-                    session->storage.counters[steps[i].depth]);
-    }
+    if (step->depth == 0)
+        return;
+    const Step *repeat = &session->plan.steps.items[step->enclosing];
+    const char *name = repeat->repeat.variable;
+    describe_round(session, repeat, out);
+    text_printf(out, "%s%s%s %" PRIu64, repeat->depth ? ", " : "\nin [repeat] at ",
+                name ? name : "round", name ? " =" : "", session->storage.counters[repeat->depth]);
 }
 
 static bool run_steps(Session *session, size_t first, size_t end, Error *error);

@@ -120,6 +120,8 @@ with_params() {
     with_params 2 'n, i32(1), x, y'
     with_params 2 'x, y, n, 2'
     stderr_has 'is an address'
+    with_params 2 'n, 2, x, n'
+    stderr_has 'parameter 4 of saxpy is a pointer'
     with_params 2 '2**32, 2, x, y'
     with_params 2 'n, 2, x + 4, y'
     stderr_has '&x[k]'
