@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -231,7 +232,10 @@ static bool write_all(OutFile *file, off_t offset, const char *bytes, size_t siz
         ssize_t count =
             offset < 0 ? write(file->descriptor, bytes + done, size - done)
                        : pwrite(file->descriptor, bytes + done, size - done, offset + (off_t)done);
-        if (count < 0 && errno != EINTR)
+        // Whoever made a pipe may have made it non-blocking.
+        if (count < 0 && errno == EAGAIN)
+            poll(&(struct pollfd){file->descriptor, POLLOUT, 0}, 1, -1);
+        else if (count < 0 && errno != EINTR)
             return write_failed(file->shown, errno, error);
         done += (size_t)MAX_OF(count, 0);
     }

@@ -51,10 +51,12 @@ static void check(Sampler *sampler, const Combination *combination, Workbench *w
     Result result = {0};
     start_work_on(sampler, combination);
     run_spec(sampler->bench->spec, &run, workbench->backends, &result);
-    if (result.status == STATUS_PASS && result.launches == 0) {
+    if (result.status == STATUS_PASS && (result.launches == 0 || result.read_stdin)) {
         result.status = STATUS_INVALID;
         error_set(&result.error, STATUS_INVALID, (Location){.file = sampler->bench->spec->path},
-                  "no kernel is launched, so there is nothing to time");
+                  result.read_stdin ? "bench reads its data more than once, so not from standard "
+                                      "input; save it to a file"
+                                    : "no kernel is launched, so there is nothing to time");
     }
     news_add_result(news, sampler->bench, combination, PHASE_CHECKED, &result);
     sampler->device_lost = result.device_lost;

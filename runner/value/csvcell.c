@@ -39,6 +39,8 @@ static bool take(Span *span, const char *const *choices, bool from_back)
     if (span->start == span->end || is_digit(from_back ? span->end[-1] : *span->start))
         return false;
     for (; *choices; choices++) {
+        if (!from_back && **choices != *span->start)
+            continue;
         size_t length = strlen(*choices);
         if (length > span_length(*span) ||
             memcmp(from_back ? span->end - length : span->start, *choices, length) != 0)

@@ -364,11 +364,25 @@ static bool open_by_format(DataFile *file, const DataRequest *request, Error *er
                   request->path);
 }
 
+// So that an endless pipe does not fill the disk. No format takes so many bytes for a number.
+static uint64_t pipe_limit(const DataRequest *request)
+{
+    enum { HEADER_BYTES = 16 << 20, NUMBER_BYTES = 256 };
+    bool is_csv = request->format && string_starts_with(request->format, "csv");
+    Integer limit = is_csv ? LARGEST_CSV : UINT64_MAX;
+    if (request->shape && request->element) {
+        Integer numbers = (Integer)shape_count(request->shape) * request->element->leaf_count;
+        limit = MIN_OF(limit, HEADER_BYTES + numbers * NUMBER_BYTES);
+    }
+    return (uint64_t)limit;
+}
+
 DataFile *datafile_open(const DataRequest *request, Error *error)
 {
     DataFile *file = memory_alloc(1, sizeof *file);
     file->type.element = request->element;
-    if (infile_open(arena_string(&file->arena, request->path), &file->input, error) &&
+    if (infile_open(arena_string(&file->arena, request->path), pipe_limit(request), &file->input,
+                    error) &&
         open_by_format(file, request, error) && adopt_declared_shape(file, request->shape, error))
         return file;
     datafile_close(file);

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -25,14 +26,16 @@ static int open_temporary(void)
 }
 
 // Returns 0 or an errno value.
-static int copy_stream(int stream, InFile *file)
+static int copy_stream(int stream, uint64_t limit, InFile *file)
 {
     char block[COPY_STEP];
-    for (;;) {
+    while (file->size <= limit) {
         ssize_t count = read(stream, block, sizeof block);
         if (count == 0)
             return 0;
-        if (count < 0 && errno != EINTR)
+        if (count < 0 && errno == EAGAIN)
+            poll(&(struct pollfd){stream, POLLIN, 0}, 1, -1);
+        else if (count < 0 && errno != EINTR)
             return errno;
         for (ssize_t done = 0, written = 0; done < count; done += written) {
             written = write(file->descriptor, block + done, (size_t)(count - done));
@@ -41,18 +44,23 @@ static int copy_stream(int stream, InFile *file)
             file->size += (uint64_t)written;
         }
     }
+    return EFBIG;
 }
 
-static bool spool(InFile *file, Error *error)
+static bool spool(InFile *file, uint64_t limit, Error *error)
 {
     int stream = file->descriptor;
     file->descriptor = open_temporary();
-    int cause = file->descriptor < 0 ? errno : copy_stream(stream, file);
+    int cause = file->descriptor < 0 ? errno : copy_stream(stream, limit, file);
     close(stream);
+    if (file->size > limit)
+        return INVALID(error, NOWHERE,
+                       "the data in '%s' goes on past %s, more than can be used; cut it with head",
+                       file->name, byte_size(limit).text);
     return cause == 0 || cannot_read(file, STATUS_UNAVAILABLE, strerror(cause), error);
 }
 
-bool infile_open(const char *path, InFile *file, Error *error)
+bool infile_open(const char *path, uint64_t pipe_limit, InFile *file, Error *error)
 {
     bool is_stdin = string_equals(path, "-");
     *file = (InFile){.name = is_stdin ? "<stdin>" : path};
@@ -71,7 +79,7 @@ bool infile_open(const char *path, InFile *file, Error *error)
     if ((S_ISCHR(status.st_mode) || S_ISBLK(status.st_mode)) && !isatty(file->descriptor))
         return cannot_read(file, STATUS_INVALID,
                            is_stdin ? "nothing is piped in" : "it is a device, not a file", error);
-    return spool(file, error);
+    return spool(file, pipe_limit, error);
 }
 
 bool infile_read(const InFile *file, uint64_t offset, void *bytes, size_t size, Error *error)

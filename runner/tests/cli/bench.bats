@@ -147,6 +147,15 @@ check_restoring() {
     check_restoring
 }
 
+@test "buffers too large to copy are filled anew" {
+    (ulimit -v 1000000 && "$PTXRUN" --version) || skip 'needs a build without sanitizers'
+    spec r.ini '[buffers]' 'z = i32[4]: 1' 'big = u8[560MiB]' \
+        '[launch]' 'kernel = insist' 'grid = 1' 'block = 1' 'params = z[0]' \
+        '[launch]' 'kernel = fill' 'grid = 1' 'block = 4' 'params = z, 0'
+    ulimit -v 1000000
+    PTXRUN_THREADS=1 ptxrun_exits 0 bench r.ini --samples 2
+}
+
 @test "the CPU device reports counts, marked as not GPU time" {
     variant_spec '[output]' 'values = y' 'file = y.npy'
     ptxrun_exits 0 bench k.ini --samples 3 --json --check

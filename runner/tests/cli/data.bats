@@ -45,6 +45,17 @@ numpy_holds() {
     done
 }
 
+@test "an endless input is refused" {
+    data_spec 'x = u8[4]: file("-", "bin")'
+    ptxrun_exits 2 d.ini < <(yes)
+    stderr_has 'goes on past'
+    ptxrun_exits 2 bench d.ini < <(printf 1234)
+    stderr_has 'not from standard input'
+    data_spec 'x = u8[]: file("/dev/zero", "bin")'
+    ptxrun_exits 2 d.ini
+    stderr_has 'it is a device'
+}
+
 @test "a spreadsheet's file is read from a path with spaces and accents" {
     printf '\xEF\xBB\xBFMesures;\r\nx;y\r\n1,5;-2\r\n;\r\n' >'données 1.csv'
     data_spec 'p = float2[]: file("données 1.csv")'
