@@ -6,15 +6,17 @@ function escaped(text) {
     return text
 }
 
-# Code and bold text become bold. A link keeps its text.
-function styled(text,    out, span) {
+# Code and bold text become bold. A link keeps its text, and the name of the page it leads to.
+function styled(text,    out, span, page) {
     while (match(text, /`[^`]+`|\*\*[^*`]+\*\*|\[[^][]+\]\([^() ]+\)/)) {
         out = out escaped(substr(text, 1, RSTART - 1))
         span = substr(text, RSTART, RLENGTH)
         text = substr(text, RSTART + RLENGTH)
         if (span ~ /^\[/) {
+            page = span
+            gsub(/^.*\]\(|(#.*)?\)$/, "", page)
             sub(/\]\([^() ]+\)$/, "", span)
-            out = out styled(substr(span, 2))
+            out = out styled(substr(span, 2)) (page == "" ? "" : " (" escaped(page) ")")
         } else {
             gsub(span ~ /^`/ ? "`" : "\\*\\*", "", span)
             out = out "*" escaped(span) "*"
