@@ -115,11 +115,13 @@ static Outcome read_reply(Suite *suite, const json_t *reply)
         .where = {keep_string(suite, error, "file"),
                   (unsigned)json_integer_value(json_object_get(error, "line")), 0},
         .report = keep_string(suite, reply, "report"),
-        .printed = keep_printed(suite, record),
+        .printed = "",
         .skip_refused = json_is_true(json_object_get(reply, "skip_refused")),
         .fault_unplaced = json_is_true(json_object_get(reply, "fault_unplaced")),
         .record = suite->options->json ? json_incref(record) : NULL,
     };
+    if (outcome.status != STATUS_PASS || suite->options->junit)
+        outcome.printed = keep_printed(suite, record);
     note_effects(suite, record, outcome.device);
     return outcome;
 }

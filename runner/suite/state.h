@@ -15,7 +15,7 @@ typedef struct Outcome {
     const char *message;
     Location where;
     const char *report;  // notes and findings, as printable text
-    const char *printed; // the end of what the kernels printed, as UTF-8
+    const char *printed; // the end of what the kernels printed, if a report will show it
     bool skip_refused;   // it failed for --no-skip
     bool fault_unplaced;
     json_t *record; // kept under --json only
