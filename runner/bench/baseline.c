@@ -6,7 +6,6 @@
 #include "base/encoding.h"
 #include "base/file.h"
 #include "base/map.h"
-#include "bench/views.h"
 
 enum { LARGEST_BASELINE = 64 << 20 };
 static const double DEFAULT_SLOWDOWN = 0.05;

@@ -4,14 +4,6 @@
 #include "bench/views.h"
 #include "value/csvcell.h"
 
-json_t *json_from_assignments(const Assignments *assignments)
-{
-    json_t *object = json_object();
-    for (size_t i = 0; i < assignments->count; i++)
-        json_put(object, assignments->items[i].name, json_from_text(assignments->items[i].value));
-    return object;
-}
-
 // What is 0 was not stated, or the device has no such thing.
 static json_t *real_or_null(double value)
 {
@@ -34,11 +26,6 @@ static json_t *json_from_standing(Standing standing, bool among_launches)
     json_put(object, "fastest",
              json_from_text(among_launches ? fastest->label : fastest->combination->sweep->label));
     return object;
-}
-
-static json_t *json_from_dim3(Dim3 dim)
-{
-    return json_pack("[III]", (json_int_t)dim.x, (json_int_t)dim.y, (json_int_t)dim.z);
 }
 
 static json_t *json_from_counts(const LaunchCounts *counts)

@@ -9,9 +9,9 @@ static const double Z = 2.576;
 static const double TICK = 32e-9;
 static const double TIGHT = 0.0025;
 // Where its buffers happen to lie moves a kernel's time in every sample alike, so no number of
-// samples makes a ratio more certain than this: some seconds, kept between two shares of the time.
+// samples makes a ratio more certain than this: a share and some seconds, up to a larger share.
+static const double PLACEMENT = 0.01;
 static const double PLACEMENT_SECONDS = 0.7e-6;
-static const double LEAST_PLACEMENT = 0.01;
 static const double MOST_PLACEMENT = 0.04;
 
 static int compare_doubles(const void *a, const void *b)
@@ -56,7 +56,7 @@ Ratio ratio_of(const Summary *numerator, const Summary *denominator, bool interl
 {
     double base = fmax(denominator->median, TICK);
     double value = fmax(numerator->median, TICK) / base;
-    double placement = log1p(fmin(fmax(PLACEMENT_SECONDS / base, LEAST_PLACEMENT), MOST_PLACEMENT));
+    double placement = log1p(fmin(PLACEMENT + PLACEMENT_SECONDS / base, MOST_PLACEMENT));
     double below = hypot(doubt(numerator, numerator->low, interleaved),
                          doubt(denominator, denominator->high, interleaved));
     double above = hypot(doubt(numerator, numerator->high, interleaved),

@@ -11,7 +11,6 @@ void bench_add_failures(Report *report, const Bench *bench);
 
 // Also the format of a baseline.
 json_t *json_from_bench(const Bench *bench);
-json_t *json_from_assignments(const Assignments *assignments);
 
 void bench_format_csv(const Bench *bench, Text *out);
 void bench_format_plot(const Bench *bench, Text *out);

@@ -52,6 +52,19 @@ void json_put_location(json_t *object, Location where)
         json_put(object, "column", json_integer(where.column));
 }
 
+json_t *json_from_dim3(Dim3 dim)
+{
+    return json_pack("[III]", (json_int_t)dim.x, (json_int_t)dim.y, (json_int_t)dim.z);
+}
+
+json_t *json_from_assignments(const Assignments *assignments)
+{
+    json_t *object = json_object();
+    for (size_t i = 0; i < assignments->count; i++)
+        json_put(object, assignments->items[i].name, json_from_text(assignments->items[i].value));
+    return object;
+}
+
 json_t *json_from_device(const DeviceInfo *device)
 {
     json_t *object = json_object();

@@ -5,7 +5,7 @@
 
 #include <jansson.h>
 
-#include "run/result.h"
+#include "run/run.h"
 
 // Rises only when a field changes its meaning or goes away.
 enum { JSON_SCHEMA = 1 };
@@ -17,6 +17,9 @@ json_t *json_from_bytes(const char *bytes, size_t size);
 json_t *json_from_real(double value);
 // A number below 2^63.
 json_t *json_from_count(uint64_t count);
+json_t *json_from_dim3(Dim3 dim);
+// An object of strings.
+json_t *json_from_assignments(const Assignments *assignments);
 json_t *json_from_device(const DeviceInfo *device);
 // `kind`, `message` and the place. The kind is the name of the status.
 json_t *json_from_error(const Error *error);

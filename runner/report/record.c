@@ -4,11 +4,6 @@
 
 #include "report/json.h"
 
-static json_t *from_dim3(Dim3 dim)
-{
-    return json_pack("[III]", (json_int_t)dim.x, (json_int_t)dim.y, (json_int_t)dim.z);
-}
-
 static json_t *from_location(Location where)
 {
     json_t *object = json_object();
@@ -34,8 +29,8 @@ static void put_known(json_t *object, const char *key, const char *string)
 static void put_site(json_t *object, const FaultSite *site)
 {
     if (site->has_thread) {
-        json_put(object, "block", from_dim3(site->block));
-        json_put(object, "thread", from_dim3(site->thread));
+        json_put(object, "block", json_from_dim3(site->block));
+        json_put(object, "thread", json_from_dim3(site->thread));
     }
     put_known(object, "access", site->access);
     put_known(object, "instruction", site->instruction);

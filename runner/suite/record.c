@@ -7,10 +7,7 @@ static json_t *from_case(const SuiteCase *test, const SuiteOptions *options)
     json_t *object = json_object();
     json_put(object, "name", json_from_text(test->name));
     json_put(object, "spec", json_from_text(test->path));
-    json_t *vars = json_object();
-    for (size_t i = 0; i < test->swept.count; i++)
-        json_put(vars, test->swept.items[i].name, json_from_text(test->swept.items[i].value));
-    json_put(object, "vars", vars);
+    json_put(object, "vars", json_from_assignments(&test->swept));
     Text command = {0};
     case_format_rerun(test, options, &command);
     json_put(object, "rerun", json_from_text(text_string(&command)));

@@ -12,7 +12,7 @@ from collections import defaultdict
 from harness import HERE, PTXRUN, ptxrun_json, require_gpu, run
 
 SWEEPS = {"chain.ini": "rounds=24_000,240_000,2_400_000", "stream.ini": "n=2**25,2**28"}
-PROFILED_SAMPLES = 9
+PROFILED_SAMPLES = 21
 NCU = ["ncu", "--clock-control", "none", "--cache-control", "all", "--csv"]
 DURATION = ["--metrics", "gpu__time_duration.sum", "--print-units", "base"]
 
