@@ -70,8 +70,16 @@ record-differential: $(BUILD)/differential
 	$< record >$(BUILD)/answers
 	xz -9e --stdout $(BUILD)/answers >runner/tests/differential/answers.xz
 
+# scripts/fuzz puts libFuzzer in the place of the main that only replays.
+FUZZ_MAIN ?= $(BUILD)/obj/tests/fuzz/replay.o
+FUZZ_TARGETS := $(patsubst runner/tests/fuzz/%_fuzz.c,$(BUILD)/fuzz/%,$(wildcard runner/tests/fuzz/*_fuzz.c))
+$(FUZZ_TARGETS): $(BUILD)/fuzz/%: $(addprefix $(BUILD)/obj/tests/fuzz/,%_fuzz.o fuzz.o mutate.o) \
+		$(filter %.o,$(FUZZ_MAIN)) $(BUILD)/libptxrun.a
+	@mkdir -p $(@D)
+	$(LINK) -o $@ $^ $(filter-out %.o,$(FUZZ_MAIN)) $(LIBS)
+
 # All that the tests need built.
-test-programs: $(BUILD)/ptxrun $(BUILD)/differential $(UNIT_TESTS)
+test-programs: $(BUILD)/ptxrun $(BUILD)/differential $(UNIT_TESTS) $(FUZZ_TARGETS)
 
 # A second make does the building, so that pkg-config is asked after the packages have arrived.
 BUILD_ON_ALL_CORES = $(MAKE) --silent $(if $(filter -j%,$(MAKEFLAGS)),,-j$$(nproc))

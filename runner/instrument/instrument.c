@@ -188,11 +188,12 @@ bool instrument_program(const Program *program, const unsigned *register_limits,
     bool done = true;
     for (unsigned i = 0; i < program->files.count; i++) {
         const ProgramFile *file = &program->files.items[i];
-        rewrites[i] = (Rewrite){.program = program,
-                                .file = file,
-                                .survey = &plan.survey,
-                                .out = out,
-                                .needs = {i, file->ptx->version, file->ptx->arch}};
+        rewrites[i] =
+            (Rewrite){.program = program,
+                      .file = file,
+                      .survey = &plan.survey,
+                      .out = out,
+                      .needs = {.file = i, .version = file->ptx->version, .arch = file->ptx->arch}};
         done = done && rewrite_file(&rewrites[i], &plan, &scratch, error);
     }
     for (size_t i = 0; i < program->files.count; i++)

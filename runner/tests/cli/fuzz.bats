@@ -1,0 +1,17 @@
+# Replays what each fuzz target starts from, with every input that once found a bug.
+
+load helpers
+
+replay() {
+    local inputs
+    cd "$ROOT" || return
+    mapfile -t inputs < <(scripts/fuzz --inputs "$1")
+    TMPDIR=$BATS_TEST_TMPDIR exits 0 timeout 300 "$(dirname "$PTXRUN")/fuzz/$1" "${inputs[@]}" </dev/null
+}
+
+@test "specs" { replay spec; }
+@test "formulas" { replay formula; }
+@test "PTX" { replay ptx; }
+@test ".npy files" { replay npy; }
+@test "CSV files" { replay csv; }
+@test "kernels on the CPU device" { replay cpu; }
