@@ -110,8 +110,12 @@ def main() -> None:
         rows = list(pool.map(lambda path: row(path, bare), paths))
     print("| Spec | ptxrun, CPU | ptxrun, GPU | compute-sanitizer |\n| --- | --- | --- | --- |")
     for name, on_cpu, on_gpu, sanitized in rows:
-        print(f"| `{name}` | {on_cpu} | {'the same' if on_gpu == on_cpu else on_gpu} | {sanitized} |")
-    found = [sum(cells[i] != "-" and "not run" not in cells[i] for cells in rows) for i in (1, 2, 3)]
+        print(
+            f"| `{name}` | {on_cpu} | {'the same' if on_gpu == on_cpu else on_gpu} | {sanitized} |"
+        )
+    found = [
+        sum(cells[i] != "-" and "not run" not in cells[i] for cells in rows) for i in (1, 2, 3)
+    ]
     print("| Found, of {} | {} | {} | {} |".format(len(rows), *found))
 
 
