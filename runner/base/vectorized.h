@@ -6,6 +6,9 @@
 
 #if !defined(__x86_64__) || defined(PTXRUN_PORTABLE) || defined(__clang_analyzer__)
 #define VECTORIZED
+#elif defined(__clang__) && __clang_major__ < 18
+// These export the chooser of a static function, so equal names in two files would collide.
+#define VECTORIZED
 #elif defined(__clang__) || __GNUC__ < 12
 #define VECTORIZED __attribute__((target_clones("avx2", "default")))
 #else
