@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "cpu/check/order.h"
+#include "cpu/check/taint.h"
 #include "cpu/ops/async.h"
 #include "cpu/special.h"
 #include "cpu/stack.h"
@@ -123,6 +124,7 @@ void block_free(Block *block)
         free_window(&warp->stack);
         stack_free(warp);
         async_free(warp);
+        taint_free(warp);
         free(warp);
     }
     for (size_t i = 0; i < block->shared.count; i++)
@@ -153,6 +155,17 @@ static void start_warp(Warp *warp)
         stack_reset(warp);
     if (warp->copies)
         async_free(warp);
+    if (warp->taint)
+        taint_free(warp);
+}
+
+uint64_t block_start_cost(const Grid *grid)
+{
+    enum { BYTES_A_STATEMENT = 1024 };
+    uint64_t bytes = grid->code->static_shared + grid->launch->shared +
+                     (uint64_t)grid->threads * grid->code->frames_size +
+                     (uint64_t)grid->warps * grid->code->warp_size;
+    return bytes / BYTES_A_STATEMENT;
 }
 
 void block_start(Block *block, uint64_t index)

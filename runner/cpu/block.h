@@ -14,6 +14,8 @@ typedef enum BlockState {
 Block *block_create(Grid *grid);
 void block_free(Block *block);
 
+// About as many statements as take the time of a start, which clears the block's memory.
+uint64_t block_start_cost(const Grid *grid);
 void block_start(Block *block, uint64_t index);
 // Runs for a bounded time.
 BlockState block_run(Block *block);

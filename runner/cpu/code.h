@@ -32,6 +32,22 @@ static inline uint32_t width_bytes(Width width)
     return width == WIDTH_PREDICATE ? sizeof(Lanes) : WARP_SIZE * (width == WIDTH_PAIR ? 8 : 4);
 }
 
+// How an instruction's results depend on its sources, for following uninitialised values.
+typedef enum Dependence {
+    DEPENDS_ON_ALL,
+    DEPENDS_ON_SOME,   // one source may mask or replace the others
+    DEPENDS_ON_ONE,    // d, a, b, and a predicate that chooses
+    DEPENDS_ON_LANES,  // its handler says on which
+    DEPENDS_ON_MEMORY, // a load or store, whose address is operand 1
+    DEPENDS_VISIBLY,   // its sources have effects beyond its results
+} Dependence;
+
+typedef struct Dataflow {
+    Dependence dependence;
+    uint64_t sources; // a bit for each operand
+    uint64_t results;
+} Dataflow;
+
 // How a segment ends, and the operands of its `control`.
 typedef enum Exit {
     EXIT_JUMP,
@@ -81,6 +97,7 @@ typedef struct Segment {
     const uint32_t *targets;
     uint32_t target_count;
     Instruction control;
+    Dataflow dataflow; // of the control
 } Segment;
 
 // Registers of one width that lie side by side.
@@ -130,8 +147,10 @@ typedef struct Code {
     LIST(PtxBody *) bodies;
     LIST(Origin *) origins;
     LIST(Segment) segments;
-    LIST(Function) functions; // callees first, so the kernel is last
-    Map functions_by_address; // those that a pointer may name
+    const Instruction *instructions;
+    const Dataflow *dataflows; // of each of those
+    LIST(Function) functions;  // callees first, so the kernel is last
+    Map functions_by_address;  // those that a pointer may name
     LIST(SharedVariable) shared;
     uint64_t static_shared;
     uint64_t frames_size; // of all functions together

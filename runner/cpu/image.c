@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+enum { CONST_SIZE = 64 << 10 };
+
 // A variable in a body is parsed anew for each kernel, so it is known by its place in the text.
 typedef struct PlaceKey {
     uint32_t file;
@@ -44,6 +46,12 @@ static Place *place_variable(Image *image, const ProgramFile *file, const PtxVar
     if (place)
         return place;
 
+    if (variable->space == PTX_CONST && (variable->size > CONST_SIZE - image->const_size)) {
+        error_set(error, STATUS_INVALID, where,
+                  "with '%s', the constants take more than the %s that a GPU has for them",
+                  variable->name, byte_size(CONST_SIZE).text);
+        return NULL;
+    }
     place = ARENA_NEW(&image->arena, Place);
     const char *name = arena_string(&image->arena, variable->name);
     *place = (Place){key, bytes_region(name, variable->size), file, *variable};
@@ -55,6 +63,7 @@ static Place *place_variable(Image *image, const ProgramFile *file, const PtxVar
         return NULL;
     }
     window->variable = &place->variable;
+    image->const_size += space == SPACE_CONST ? variable->size : 0;
     map_put_slice(&image->places, &image->arena, (const char *)&place->key, sizeof key, place);
     *LIST_ADD(&image->arena, &image->placed) = place;
     return place;

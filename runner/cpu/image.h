@@ -14,6 +14,7 @@ typedef struct Image {
     Map places;
     LIST(struct Place *) placed;
     size_t initialized; // how many of those
+    uint64_t const_size;
 } Image;
 
 // The generic address of a variable as `file` declares it, linked to its definition.

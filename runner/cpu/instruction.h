@@ -124,6 +124,7 @@ extern const uint32_t LANE_BITS[WARP_SIZE];
 #define SET_PREDICATE(...)                                                                         \
     do {                                                                                           \
         Lanes holds_ = 0;                                                                          \
+        INDEPENDENT_LANES                                                                          \
         for (unsigned lane = 0; lane < WARP_SIZE; lane++)                                          \
             holds_ |= LANE_BITS[lane] & -(Lanes)(__VA_ARGS__);                                     \
         blend_predicate(OPERAND(0), holds_, lanes);                                                \

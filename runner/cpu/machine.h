@@ -87,6 +87,7 @@ struct Warp {
     struct SavedRegisters *saved;  // by recursion; NULL until needed
     struct CopyQueue *copies;      // of cp.async; likewise
     struct WarpOrder *order;       // NULL unless checking
+    struct Taint *taint;           // NULL until it reads unwritten memory
 };
 
 // The windows of one space, for the accesses that need nothing but a check of their bounds. Empty

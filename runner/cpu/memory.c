@@ -67,10 +67,12 @@ Window *memory_allocate(Memory *memory, Space space, Region *region, Error *erro
     uint64_t room = MIN_OF(memory->capacity - memory->used, LARGEST_BUFFER);
     uint8_t *bytes = size <= room ? pages_allocate(size) : NULL;
     if (!bytes) {
-        error_set(error, STATUS_UNAVAILABLE, NOWHERE,
-                  "out of memory for '%s' (%s): the CPU device has %s, of which %s are in use",
-                  region->name, byte_size(size).text, byte_size(memory->capacity).text,
-                  byte_size(memory->used).text);
+        error_set(error, STATUS_UNAVAILABLE, NOWHERE, "out of memory for '%s' (%s): ", region->name,
+                  byte_size(size).text);
+        if (size > room)
+            error_append(error, "the CPU device has room for %s", byte_size(room).text);
+        else
+            error_append(error, "the system refuses this process that much more");
         return NULL;
     }
     uint64_t base = is_global ? ((uint64_t)index << GLOBAL_WINDOW_BITS) + LARGEST_BUFFER / 2

@@ -69,21 +69,21 @@
     X("vshl", decode_video)                                                                        \
     X("vshr", decode_video)                                                                        \
     X("vset", decode_video)                                                                        \
-    X("vmad", decode_video)                                                                         \
-    X("vadd2", decode_video)                                                                  \
-    X("vsub2", decode_video)                                                                  \
-    X("vavrg2", decode_video)                                                                 \
-    X("vabsdiff2", decode_video)                                                              \
-    X("vmin2", decode_video)                                                                  \
-    X("vmax2", decode_video)                                                                  \
-    X("vset2", decode_video)                                                                  \
-    X("vadd4", decode_video)                                                                  \
-    X("vsub4", decode_video)                                                                  \
-    X("vavrg4", decode_video)                                                                 \
-    X("vabsdiff4", decode_video)                                                              \
-    X("vmin4", decode_video)                                                                  \
-    X("vmax4", decode_video)                                                                  \
-    X("vset4", decode_video)                                                                  \
+    X("vmad", decode_video)                                                                        \
+    X("vadd2", decode_video)                                                                       \
+    X("vsub2", decode_video)                                                                       \
+    X("vavrg2", decode_video)                                                                      \
+    X("vabsdiff2", decode_video)                                                                   \
+    X("vmin2", decode_video)                                                                       \
+    X("vmax2", decode_video)                                                                       \
+    X("vset2", decode_video)                                                                       \
+    X("vadd4", decode_video)                                                                       \
+    X("vsub4", decode_video)                                                                       \
+    X("vavrg4", decode_video)                                                                      \
+    X("vabsdiff4", decode_video)                                                                   \
+    X("vmin4", decode_video)                                                                       \
+    X("vmax4", decode_video)                                                                       \
+    X("vset4", decode_video)                                                                       \
     X("mma", decode_mma)                                                                           \
     X("wmma", decode_wmma)                                                                         \
     X("ldmatrix", decode_ldmatrix)                                                                 \

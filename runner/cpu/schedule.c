@@ -55,6 +55,7 @@ static bool start_block(Worker *worker)
         *LIST_ADD(&worker->arena, &worker->blocks) = block;
     }
     block_start(worker->blocks.items[worker->running++], index);
+    worker->issued += block_start_cost(grid);
     return true;
 }
 

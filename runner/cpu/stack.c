@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cpu/check/taint.h"
 #include "cpu/findings.h"
 #include "cpu/warp.h"
 
@@ -209,6 +210,8 @@ void stack_return(Warp *warp, const Segment *segment, Lanes lanes)
         }
         if (!(target & WAS_INSIDE))
             *inside &= ~same;
+        else if (warp->taint)
+            taint_forget(warp, function, same);
         warp_resume(warp, target & ~WAS_INSIDE, same);
         lanes &= ~same;
     }

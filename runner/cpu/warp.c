@@ -1,5 +1,6 @@
 #include "cpu/warp.h"
 
+#include "cpu/check/taint.h"
 #include "cpu/findings.h"
 #include "cpu/stack.h"
 #include "cpu/sync.h"
@@ -25,11 +26,6 @@ void groups_add(Groups *groups, uint32_t segment, Lanes lanes)
     for (unsigned i = groups->count++; i > at; i--)
         groups->items[i] = groups->items[i - 1];
     groups->items[at] = (Group){segment, lanes};
-}
-
-static inline Lanes guarded(Warp *warp, const Instruction *instruction, Lanes lanes)
-{
-    return lanes & (*(const LaneU32 *)slot_at(warp, instruction->guard) ^ instruction->guard_flip);
 }
 
 static void take_switch(Warp *warp, const Segment *segment, Lanes lanes)
@@ -80,7 +76,7 @@ static bool is_spinning(Warp *warp)
 // Splits the group if its lanes disagree, and goes on with those that go to the lower segment.
 static inline Group take_branch(Warp *warp, const Segment *segment, Lanes lanes)
 {
-    Group taken = {segment->target, guarded(warp, &segment->control, lanes)};
+    Group taken = {segment->target, warp_guarded(warp, &segment->control, lanes)};
     Group other = {segment->next, lanes & ~taken.lanes};
     if (!taken.lanes || !other.lanes)
         return taken.lanes ? taken : other;
@@ -88,6 +84,15 @@ static inline Group take_branch(Warp *warp, const Segment *segment, Lanes lanes)
     Group later = is_taken_lower ? other : taken;
     warp_resume(warp, later.segment, later.lanes);
     return is_taken_lower ? taken : other;
+}
+
+static inline void run_segment(Warp *warp, const Segment *segment, Lanes lanes)
+{
+    for (const Instruction *at = segment->first, *end = segment->end; at != end; at++) {
+        Lanes executing = warp_guarded(warp, at, lanes);
+        if (executing)
+            at->run(warp, at, executing);
+    }
 }
 
 // Runs the group for as long as it is the lowest, up to `end` on the block's count of statements.
@@ -98,11 +103,10 @@ VECTORIZED static void run_group(Warp *warp, Group group, uint64_t end)
     for (;;) {
         uint32_t index = group.segment;
         const Segment *segment = &segments[index];
-        for (const Instruction *at = segment->first; at != segment->end; at++) {
-            Lanes lanes = guarded(warp, at, group.lanes);
-            if (lanes)
-                at->run(warp, at, lanes);
-        }
+        if (warp->order)
+            taint_run_segment(warp, segment, group.lanes);
+        else
+            run_segment(warp, segment, group.lanes);
         // One more, so that even a loop of empty segments uses up its turn.
         block->issued += segment->statements + 1;
         block->instructions += (uint64_t)segment->statements * lane_count(group.lanes);
@@ -110,7 +114,7 @@ VECTORIZED static void run_group(Warp *warp, Group group, uint64_t end)
             return;
 
         if (segment->exit > EXIT_BRANCH) {
-            Lanes lanes = guarded(warp, &segment->control, group.lanes);
+            Lanes lanes = warp_guarded(warp, &segment->control, group.lanes);
             warp_resume(warp, segment->next, group.lanes & ~lanes);
             if (lanes)
                 leave_segment(warp, segment, index, lanes);

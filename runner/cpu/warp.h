@@ -9,6 +9,12 @@ static inline bool warp_can_run(const Warp *warp)
     return warp->ready.count > 0 || warp->resting.count > 0;
 }
 
+// Those of the lanes that execute the instruction.
+static inline Lanes warp_guarded(Warp *warp, const Instruction *instruction, Lanes lanes)
+{
+    return lanes & (*(const LaneU32 *)slot_at(warp, instruction->guard) ^ instruction->guard_flip);
+}
+
 // Runs until every lane has exited, is parked or spins, or the warp has had its share.
 void warp_take_turn(Warp *warp);
 
@@ -24,20 +30,21 @@ static inline void warp_resume(Warp *warp, uint32_t segment, Lanes lanes)
 // running, and changes nothing, gives way.
 static inline void warp_note_wait(Warp *warp, uint64_t what)
 {
-    warp->polls = (warp->polls * 31 + what) | 1;
+    // Odd, since 0 means no poll.
+    warp->polls = (warp->polls * 31 + 2 * (what ^ what >> 32)) | 1;
 }
 
 // A wait for memory, which another block might write.
-static inline void warp_note_poll(Warp *warp, uint64_t address)
+static inline void warp_note_poll(Warp *warp, uint64_t what)
 {
     warp->block->idle_waits = 0;
-    warp_note_wait(warp, address);
+    warp_note_wait(warp, what);
 }
 
 static inline void warp_note_change(Warp *warp)
 {
     warp->block->has_progressed = true;
-    warp_note_poll(warp, ++warp->block->changes << 1);
+    warp_note_poll(warp, ++warp->block->changes);
 }
 
 #endif

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "cpu/check/order.h"
+#include "cpu/check/taint.h"
 #include "cpu/findings.h"
 #include "cpu/spread.h"
 
@@ -32,17 +33,47 @@ static void hint_at_type(const Access *access, unsigned lane, const Region *regi
 
 // Unwritten bytes
 
-static void check_written(const Access *access, unsigned lane, const Place *place)
+static bool is_buffer(const Place *place)
 {
-    uint8_t *unwritten = place->window->unwritten + place->offset;
-    // Copies of structs and vectors read padding too, so one written byte is enough.
-    if (access->reads && !memchr(unwritten, 0, access->size)) {
+    return place->space == SPACE_GLOBAL && !place->window->heap;
+}
+
+// Whether the place is known not to be padding. Memory declared as bytes may hold anything.
+static bool holds_value(const Access *access, const Place *place)
+{
+    const Type *element = place->window->region->type.element;
+    if (element->size == 1)
+        return access->size == 1;
+    size_t offset = place->offset % element->size;
+    for (size_t i = 0; i < element->leaf_count; i++) {
+        if (offset - element->leaves[i].offset < scalar_info(element->leaves[i].scalar)->size)
+            return true;
+    }
+    return false;
+}
+
+static void check_read(const Access *access, unsigned lane, const Place *place)
+{
+    // A vector or a copied struct may be written in part, so one written byte is enough.
+    if (memchr(place->window->unwritten + place->offset, 0, access->size))
+        return;
+    if ((is_buffer(place) && holds_value(access, place)) || !taint_note_read(access, lane, place)) {
         Incident incident = {FAULT_UNINITIALIZED, "read of uninitialized memory",
                              .detail = "nothing has written there"};
         access_report(access, lane, place, &incident);
     }
-    if (access->writes)
-        memset(unwritten, 0, access->size);
+}
+
+// A copy of what was never written is as good as unwritten.
+static void check_write(const Access *access, unsigned lane, const Place *place)
+{
+    bool is_tainted = taint_stored(access->warp) >> lane & 1;
+    if (is_tainted && is_buffer(place) && holds_value(access, place)) {
+        taint_report_store(access, lane);
+        is_tainted = false;
+    }
+    if (place->window->unwritten)
+        memset(place->window->unwritten + place->offset, is_tainted, access->size);
 }
 
 // Races
@@ -160,8 +191,10 @@ void shadow_note_lane(const Access *access, unsigned lane, const Place *place, c
 {
     if (is_wrong_float_type(access, place->window))
         hint_at_type(access, lane, place->window->region);
-    if (place->window->unwritten)
-        check_written(access, lane, place);
+    if (access->reads && place->window->unwritten)
+        check_read(access, lane, place);
+    if (access->writes)
+        check_write(access, lane, place);
     if (place->window->writes)
         check_races(access, lane, place, stored);
 }
@@ -310,7 +343,8 @@ static void mark_written(const Spread *spread, Lanes lanes, unsigned size)
 bool shadow_note_spread(const Access *access, Lanes lanes, const Spread *spread)
 {
     const Window *window = spread->place.window;
-    if (window->unwritten && access->reads && !is_written(spread, lanes, access->size))
+    if (taint_stored(access->warp) ||
+        (window->unwritten && access->reads && !is_written(spread, lanes, access->size)))
         return false;
     if (window->writes && !stamp_spread(access, lanes, spread))
         return false;

@@ -249,20 +249,34 @@ static Instruction make_instruction(const Draft *draft, const DraftInstruction *
     return made;
 }
 
+static Dataflow make_dataflow(const DraftInstruction *from)
+{
+    Dataflow flow = {.dependence = from->dependence};
+    for (uint32_t k = 0; k < from->operand_count; k++) {
+        flow.sources |= (uint64_t)((from->operands[k].role & ROLE_SOURCE) != 0) << k;
+        flow.results |= (uint64_t)((from->operands[k].role & ROLE_RESULT) != 0) << k;
+    }
+    return flow;
+}
+
 static void make_segments(const Draft *draft)
 {
     Code *code = draft->code;
     Instruction *next = ARENA_ARRAY(&code->arena, Instruction, draft->instructions.count);
-    const Instruction *first = next;
+    Dataflow *flows = ARENA_ARRAY(&code->arena, Dataflow, draft->instructions.count);
+    const Instruction *first = code->instructions = next;
+    code->dataflows = flows;
     for (size_t i = 0; i < draft->instructions.count; i++) {
         const DraftInstruction *from = &draft->instructions.items[i];
         if (from->is_control) {
             Segment *segment = &code->segments.items[from->segment];
             segment->control = make_instruction(draft, from);
+            segment->dataflow = make_dataflow(from);
             segment->first = first;
             segment->end = first = next;
         } else if (!from->is_dropped) {
             *next++ = make_instruction(draft, from);
+            *flows++ = make_dataflow(from);
         }
     }
 }

@@ -50,6 +50,7 @@ typedef struct DraftInstruction {
     Origin *origin;
     Register guard;
     bool guard_negated;
+    Dependence dependence;
     bool is_copy;    // of operand 1 to operand 0
     bool is_control; // ends the segment
     bool is_dropped;

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "cpu/check/taint.h"
 #include "cpu/opcodes.h"
 #include "cpu/ops/move.h"
 
@@ -208,6 +209,12 @@ void emit_with(Decoder *decoder, Handler handler, uint32_t mode, const DraftOper
     append(decoder, handler, mode, operands, count);
 }
 
+void set_dependence(Decoder *decoder, Dependence dependence)
+{
+    decoder->draft.instructions.items[decoder->draft.instructions.count - 1].dependence =
+        dependence;
+}
+
 void emit_copy(Decoder *decoder, Register to, Register from)
 {
     DraftOperand operands[] = {RESULT(to), SOURCE(from)};
@@ -229,6 +236,7 @@ void emit(Decoder *decoder, Handler handler, uint32_t mode)
     if (!handler)
         reject_unsupported(decoder);
     append(decoder, handler, mode, decoder->pending, decoder->now.pending_count);
+    set_dependence(decoder, taint_dependence_of(decoder->now.ptx));
     finish_instruction(decoder);
 }
 
@@ -236,6 +244,8 @@ Segment *end_segment(Decoder *decoder, Exit exit, Handler handler, uint32_t mode
 {
     Code *code = decoder->draft.code;
     append(decoder, handler, mode, decoder->pending, decoder->now.pending_count)->is_control = true;
+    set_dependence(decoder, exit == EXIT_WARP_SYNC ? taint_dependence_of(decoder->now.ptx)
+                                                   : DEPENDS_VISIBLY);
     decoder->now.pending_count = 0;
     Segment *segment = LIST_ADD(&code->arena, &code->segments);
     *segment = (Segment){

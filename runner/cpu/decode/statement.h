@@ -100,6 +100,9 @@ void emit_copy(Decoder *decoder, Register to, Register from);
     emit_with(decoder, handler, mode, (DraftOperand[]){__VA_ARGS__},                               \
               COUNT_OF(((DraftOperand[]){__VA_ARGS__})))
 
+// For the instruction emitted last. `emit` sets that of the opcode, and the others DEPENDS_ON_ALL.
+void set_dependence(Decoder *decoder, Dependence dependence);
+
 // Makes the pending operands the control of a segment. The segment is valid until the next one.
 Segment *end_segment(Decoder *decoder, Exit exit, Handler handler, uint32_t mode);
 

@@ -1,4 +1,5 @@
 // Operations across the lanes of a warp. The scheduler has gathered the lanes that take part.
+#include "cpu/check/taint.h"
 #include "cpu/decode/statement.h"
 #include "cpu/findings.h"
 #include "cpu/opcodes.h"
@@ -67,6 +68,8 @@ VECTORIZED HANDLER(shuffle)
     // Scans and reductions read past the end of a partial warp, and discard what they get.
     if (warp->order && variant == INDEXED)
         check_sources(warp, instruction, lanes, sources);
+    if (warp->taint)
+        taint_shuffle(warp, instruction, lanes, sources);
     uint32_t results[WARP_SIZE];
     Lanes partners = warp->partners;
     for (unsigned lane = 0; lane < WARP_SIZE; lane++)

@@ -111,10 +111,20 @@ SPREAD_FUNCTION void load_half(void *restrict to, unsigned first_lane, const uin
         copy_half((uint8_t *)to + first_lane * size, from, size);
         return;
     }
-    uint8_t elements[HALF_WARP * 2];
-    memcpy(elements, from, stride ? HALF_WARP * size : size);
-    for (unsigned lane = 0; lane < HALF_WARP; lane++)
-        load_element(to, first_lane + lane, elements + lane * stride, size);
+    if (stride > 0) {
+        for (unsigned lane = 0; lane < HALF_WARP; lane++)
+            load_element(to, first_lane + lane, from + lane * stride, size);
+        return;
+    }
+    uint64_t value = 0;
+    memcpy(&value, from, size);
+    if (size == 8) {
+        FourPairs *pairs = (FourPairs *)to + first_lane / 4;
+        pairs[0] = pairs[1] = pairs[2] = pairs[3] = (FourPairs){0} + value;
+    } else {
+        EightWords *words = (EightWords *)to + first_lane / 8;
+        words[0] = words[1] = (EightWords){0} + (uint32_t)value;
+    }
 }
 
 SPREAD_FUNCTION void load_halves(void *to, Halves from, unsigned stride, unsigned size)
@@ -282,6 +292,7 @@ static void emit_transfer(Decoder *decoder, Transfer transfer, Address address,
     memcpy(&mode, &transfer, sizeof mode);
     emit_with(decoder, row[transfer.count > 1 ? VECTOR : transfer.address_width], mode, operands,
               MORE_ELEMENTS + transfer.count - 1U);
+    set_dependence(decoder, DEPENDS_ON_MEMORY);
 }
 
 void emit_frame_word(Decoder *decoder, uint32_t offset, DraftOperand word)
@@ -290,12 +301,17 @@ void emit_frame_word(Decoder *decoder, uint32_t offset, DraftOperand word)
     emit_transfer(decoder, (Transfer){SPACE_LOCAL, 1, .element_size = 4}, address, &word);
 }
 
-// Stands before a strong load. The mode is the width of the address.
+// For the address of a strong load, and for the value that it finds. The mode is their width.
 HANDLER(note_poll)
 {
     warp_note_poll(warp, lane_value(OPERAND(0), instruction->mode, lowest_lane(lanes)) +
                              instruction->operands[1]);
     order_acquire(warp);
+}
+
+static void emit_poll(Decoder *decoder, Register what, int32_t offset)
+{
+    EMIT_WITH(decoder, note_poll, register_width(decoder, what), SOURCE(what), NUMBER(offset));
 }
 
 // Parameters named directly are not memory here.
@@ -405,10 +421,13 @@ static void transfer_memory(Decoder *decoder, unsigned index, Transfer transfer,
 {
     Address address = decode_address(decoder, index, transfer.space);
     emit_release(decoder, consistency);
-    if (consistency.is_strong && elements[0].role == ROLE_RESULT)
-        EMIT_WITH(decoder, note_poll, register_width(decoder, address.base), SOURCE(address.base),
-                  NUMBER(address.offset));
+    bool polls =
+        consistency.is_strong && elements[0].role == ROLE_RESULT && transfer.space != SPACE_LOCAL;
+    if (polls)
+        emit_poll(decoder, address.base, address.offset);
     emit_transfer(decoder, transfer, address, elements);
+    if (polls)
+        emit_poll(decoder, elements[0].id, 0);
     emit_acquire(decoder, consistency);
 }
 

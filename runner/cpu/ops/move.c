@@ -104,6 +104,7 @@ void emit_insertion(Decoder *decoder, Register to, Register word, Register field
 {
     EMIT_WITH(decoder, insert_field, shift, RESULT(to), SOURCE(word), SOURCE(field),
               NUMBER(low_mask(bits) << shift));
+    set_dependence(decoder, DEPENDS_ON_SOME);
 }
 
 VECTORIZED HANDLER(pair_words)
@@ -115,6 +116,7 @@ VECTORIZED HANDLER(pair_words)
 void emit_pairing(Decoder *decoder, Register to, Register low, Register high)
 {
     EMIT_WITH(decoder, pair_words, 0, RESULT(to), SOURCE(low), SOURCE(high));
+    set_dependence(decoder, DEPENDS_ON_SOME);
 }
 
 // mov
