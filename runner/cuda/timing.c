@@ -1,6 +1,6 @@
 // A sample is queued whole behind a gate kernel, which the host then opens:
 //
-//     [flush] gate | start event, kernel, stop event
+//     [flush, rehearsal] gate | start event, kernel, stop event
 //
 // so the GPU never waits for the host between the two events.
 #include "cuda/timing.h"
@@ -34,6 +34,7 @@ static const char HELPERS[] = ".version 6.0\n"
                               "    st.volatile.global.u32 [%flags+4], 1;\n"
                               "    ret;\n"
                               "}\n"
+                              ".visible .entry ptxrun_idle(.param .u64 unused) { ret; }\n"
                               ".visible .entry ptxrun_flush(.param .u64 scratch)\n"
                               "{\n"
                               "    .reg .u32 %block, %thread, %size, %index;\n"
@@ -64,6 +65,7 @@ typedef struct GateFlags {
 struct Stopwatch {
     CUfunction gate;
     CUfunction flush;
+    CUfunction idle;
     CUevent start;
     CUevent stop;
     GateFlags *flags;
@@ -85,6 +87,7 @@ static bool equip(Stopwatch *watch, Error *error)
     if (!DRIVER_CALL(error, cuModuleLoadDataEx, &module, HELPERS, 0, NULL, NULL) ||
         !DRIVER_CALL(error, cuModuleGetFunction, &watch->gate, module, "ptxrun_gate") ||
         !DRIVER_CALL(error, cuModuleGetFunction, &watch->flush, module, "ptxrun_flush") ||
+        !DRIVER_CALL(error, cuModuleGetFunction, &watch->idle, module, "ptxrun_idle") ||
         !DRIVER_CALL(error, cuEventCreate, &watch->start, 0) ||
         !DRIVER_CALL(error, cuEventCreate, &watch->stop, 0) ||
         !DRIVER_CALL(error, cuMemHostAlloc, &flags, sizeof(GateFlags), CU_MEMHOSTALLOC_DEVICEMAP))
@@ -124,13 +127,22 @@ static bool queue_flush(Gpu *gpu, Stopwatch *watch, Error *error)
            queue_helper(watch->flush, (unsigned)blocks, FLUSH_BLOCK, watch->scratch, error);
 }
 
+// The flush also evicts what launching and timing use themselves, which would add to the spread.
+static bool queue_rehearsal(const Stopwatch *watch, Error *error)
+{
+    return DRIVER_CALL(error, cuEventRecord, watch->start, STREAM) &&
+           queue_helper(watch->idle, 1, 1, 0, error) &&
+           DRIVER_CALL(error, cuEventRecord, watch->stop, STREAM);
+}
+
 static bool queue_sample(Flight *flight, Stopwatch *watch, Timing timing, Error *error)
 {
     bool gated = !timing.no_gate && watch->expiries < MOST_EXPIRIES;
     watch->flags->open = 0;
     watch->flags->expired = 0;
     // With unified addressing, which every 64-bit process has, the GPU uses the host's address.
-    bool queued = (!timing.cold || queue_flush(flight->gpu, watch, error)) &&
+    bool queued = (!timing.cold ||
+                   (queue_flush(flight->gpu, watch, error) && queue_rehearsal(watch, error))) &&
                   (!gated || queue_helper(watch->gate, 1, 1, (uintptr_t)watch->flags, error)) &&
                   DRIVER_CALL(error, cuEventRecord, watch->start, STREAM) &&
                   flight_queue(flight, error) &&

@@ -319,3 +319,14 @@ INI
     traced 1 'context on 0'
     traced 1 'context on 1'
 }
+
+@test "a timed launch waits behind a gate, after a flush unless it is hot" {
+    ptxrun_exits 0 bench k.ini --hot
+    stdout_has '250.0 us'
+    samples=$(grep -cx cuEventElapsedTime "$STANDIN_TRACE")
+    traced $((2 * samples)) cuEventRecord
+    traced 0 cuMemAlloc
+    ptxrun_exits 0 bench k.ini
+    traced 1 cuMemAlloc
+    STANDIN_FAIL=cuEventRecord=999 exits 4 "$PTXRUN" bench k.ini
+}

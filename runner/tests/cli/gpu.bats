@@ -26,6 +26,21 @@ gpu_arch() {
     ptxrun_exits 0 test "$ROOT/specs/gpu"
 }
 
+# variant EXAMPLE SED_SCRIPT: an example of specs/gpu/, edited.
+variant() {
+    sed "s|\.\./\.\./|$ROOT/|; $2" "$ROOT/specs/gpu/$1.ini"
+}
+
+@test "textures hold halves and integers, with an integer border" {
+    ptxrun_exits 0 - < <(variant texture '/^pixels/s/f32/f16/; /^voxels\|^shifted/s/f32/i32/')
+}
+
+@test "a tensor map fills with NaN, and clusters go past the portable size" {
+    [ "$(gpu_arch)" = sm_90 ] || skip 'needs sm_90'
+    ptxrun_exits 0 - < <(variant tensormap 's/^box.*/&\nfill = nan\npromotion = 256/; s/ : 0$/ : nan\nnan = equal/')
+    ptxrun_exits 0 -D size=16 "$ROOT/specs/gpu/cluster.ini"
+}
+
 @test "a failed load shows the offending line" {
     sed 's/^\tret;/\tbogus.f32 %f1;/' "$ROOT/ptx/saxpy.ptx" >bad.ptx
     ptxrun_exits 2 - < <(saxpy_from bad.ptx)
