@@ -145,11 +145,11 @@ LANE_FUNCTION uint32_t sfu_tanh(uint32_t x)
     static const int32_t FIRST[] = {0, 1, 2, 3, 5, 7, 11, 15, 19, 27, 43};
     static const int32_t CHOOSING[] = {0, 0, 0, 1, 1, 2, 2, 2, 3, 4, 3};
     int32_t exponent = sfu_exponent(x);
-    int32_t row = MIN_OF(MAX_OF(exponent, LEAST), MOST) - LEAST;
+    int32_t row = (int32_t)MIN_OF((uint32_t)(exponent - LEAST), MOST - LEAST);
     uint32_t bits = (x & F32_MANTISSA) << CHOOSING[row] >> 6;
     double sum =
         sfu_sum(TANH_SEGMENTS, (uint32_t)FIRST[row] + (bits >> PLACE_BITS), bits, (Weights){0x1p13, 1, 1});
-    uint32_t inside = sfu_scale(sfu_cut(sum), MIN_OF(exponent + 1, 0) - 39);
+    uint32_t inside = sfu_scale(sfu_cut(sum), MIN_OF(row + LEAST, -1) - 38);
     uint32_t result = pick32(exponent > MOST, F32_ONE, inside) | (x & F32_SIGN);
     return pick32(f32_is_nan(x), F32_NAN, pick32(exponent < LEAST, x, result));
 }
