@@ -164,9 +164,18 @@ LANE_FUNCTION uint32_t truncate_to_s32(uint32_t bits)
     return pick32(fits, (uint32_t)(int32_t)f32_value(pick32(fits, bits, 0)), limit);
 }
 
-LANE_FUNCTION uint32_t f32_to_bf16(uint32_t bits)
+// Adding 2^23 rounds to a whole number, and that is then corrected for other directions.
+LANE_FUNCTION float f32_to_whole(float value, uint32_t mode)
 {
-    return pick32(f32_is_nan(bits), 0x7FFF, (bits + 0x7FFF + (bits >> 16 & 1)) >> 16);
+    Rounding rounding = mode & MODE_VARIANT;
+    uint32_t sign = f32_bits(value) & F32_SIGN;
+    float magnitude = fabsf(value);
+    float nearest = magnitude + 0x1p23F - 0x1p23F;
+    uint32_t grows = pick32(sign, rounding == ROUND_DOWN, rounding == ROUND_UP);
+    uint32_t step = pick32(grows, pick32(nearest < magnitude, F32_ONE, 0),
+                           pick32(nearest > magnitude, F32_SIGN | F32_ONE, 0));
+    float whole = nearest + f32_value(pick32(rounding == ROUND_NEAREST_EVEN, 0, step));
+    return f32_value(pick32(magnitude < 0x1p23F, f32_bits(whole) | sign, f32_bits(value)));
 }
 
 VECTOR1(s32_to_f32, F32, S32, a)
@@ -176,8 +185,11 @@ VECTOR1(u16_to_f32, F32, U16, a)
 VECTOR1(s32_to_f64, F64, S32, a)
 VECTOR1(u32_to_f64, F64, U32, a)
 VECTOR1(f32_to_s32, U32, U32, truncate_to_s32(a))
-VECTOR1(f32_to_nearest_s32, U32, F32, truncate_to_s32(f32_bits(rintf(a))))
-VECTOR1(f32_to_nearest_f32, U32, F32, f32_result(rintf(a)))
+VECTOR1(f32_to_rounded_s32, U32, U32,
+        truncate_to_s32(f32_bits(f32_to_whole(f32_source(a, mode), mode))))
+VECTOR1(f32_to_whole_f32, U32, U32, f32_finish(f32_to_whole(f32_source(a, mode), mode), mode))
+VECTOR1(f32_to_tf32, U32, U32,
+        (a + pick32((a & F32_INFINITY) == F32_INFINITY, 0, 0x1000)) >> 13 << 13)
 VECTOR1(f32_to_f32, U32, F32, f32_finish(a, mode))
 VECTOR1(f32_to_f64, F64, F32, a)
 VECTOR1(f64_to_f32, F32, F64, a)
@@ -202,9 +214,7 @@ static Handler find_vector_handler(DataType to, DataType from, uint32_t mode)
         {TYPE_F64, TYPE_S32, 0, s32_to_f64},
         {TYPE_F64, TYPE_U32, 0, u32_to_f64},
         {TYPE_S32, TYPE_F32, MODE_WHOLE | ROUND_TOWARD_ZERO, f32_to_s32},
-        {TYPE_S32, TYPE_F32, MODE_WHOLE | ROUND_TOWARD_ZERO | MODE_FTZ, f32_to_s32},
-        {TYPE_S32, TYPE_F32, MODE_WHOLE, f32_to_nearest_s32},
-        {TYPE_F32, TYPE_F32, MODE_WHOLE, f32_to_nearest_f32},
+        {TYPE_TF32, TYPE_F32, ROUND_NEAREST_AWAY, f32_to_tf32},
         {TYPE_F32, TYPE_F32, MODE_SATURATE, f32_to_f32},
         {TYPE_F32, TYPE_F32, 0, copy_32},
         {TYPE_F64, TYPE_F64, 0, copy_64},
@@ -223,6 +233,8 @@ static Handler find_vector_handler(DataType to, DataType from, uint32_t mode)
         if (ROWS[i].to == to && ROWS[i].from == from && ROWS[i].mode == mode)
             return ROWS[i].handler;
     }
+    if (from == TYPE_F32 && mode & MODE_WHOLE && !(mode & (MODE_RELU | MODE_FINITE)))
+        return to == TYPE_F32 ? f32_to_whole_f32 : to == TYPE_S32 ? f32_to_rounded_s32 : NULL;
     return NULL;
 }
 

@@ -3,12 +3,14 @@
 #include "base/text.h"
 
 typedef struct RegisterState {
-    Term term;              // what it holds now
-    uint32_t written_until; // one past the latest instruction that writes it
-    uint32_t set_until;     // likewise, without a guard
+    // From a first pass over the body
+    uint32_t set_until; // one past the latest instruction that writes it
     uint32_t writes;
-    bool is_constant;    // its latest write is a mov of a literal
     bool crosses_blocks; // some block reads it before setting it
+
+    // In the second
+    uint32_t written_until;
+    Term term; // what it holds now
 } RegisterState;
 
 typedef struct Planner {
@@ -42,6 +44,11 @@ static bool is_fusible_type(PtxType type)
            type == PTX_BF16 || type == PTX_BF16X2;
 }
 
+static bool is_approximate(const PtxInstruction *ptx)
+{
+    return ptx_has_modifier(ptx, "approx") || ptx_has_modifier(ptx, "full");
+}
+
 static Part find_part(const PtxInstruction *ptx, const Step *step)
 {
     unsigned others = ptx->modifier_count - 1 - step->ftz - step->saturates;
@@ -54,11 +61,8 @@ static Part find_part(const PtxInstruction *ptx, const Step *step)
         return PART_SUM;
     if (others == 0 && may_define && string_equals(ptx->opcode, "mul"))
         return PART_PRODUCT;
-    bool is_approximate = ptx_has_modifier(ptx, "approx") || ptx_has_modifier(ptx, "full");
-    return others == 1 && may_define && is_approximate && step->type == PTX_F32 &&
-                   string_equals(ptx->opcode, "div")
-               ? PART_QUOTIENT
-               : PART_OTHER;
+    bool divides = string_equals(ptx->opcode, "div") && step->type == PTX_F32;
+    return others == 1 && may_define && divides && is_approximate(ptx) ? PART_QUOTIENT : PART_OTHER;
 }
 
 static void classify(const PtxInstruction *ptx, Step *step)
@@ -77,13 +81,14 @@ static bool ends_block(const PtxInstruction *ptx)
 {
     if (IS_AMONG(ptx->opcode, "bra", "brx", "call", "ret", "exit", "trap", "membar", "fence"))
         return true;
-    if (ptx->guard && IS_AMONG(ptx->opcode, "ld", "st", "atom", "red"))
+    if (ptx->guard && IS_AMONG(ptx->opcode, "ld", "st", "atom", "red", "cp", "shfl"))
         return true;
-    if (!IS_AMONG(ptx->opcode, "div", "rem", "rcp", "sqrt"))
+    if (!IS_AMONG(ptx->opcode, "div", "rem", "rcp", "sqrt", "rsqrt"))
         return false;
-    if (ptx_type_info(ptx_instruction_type(ptx, 0))->kind == PTX_CLASS_FLOAT)
-        return !ptx_has_modifier(ptx, "approx") && !ptx_has_modifier(ptx, "full");
-    return ptx->operand_count < 3 || ptx->operands[2].kind != PTX_OPERAND_CONSTANT;
+    PtxType type = ptx_instruction_type(ptx, 0);
+    if (type == PTX_F64 && !ptx_has_modifier(ptx, "ftz"))
+        return true;
+    return type != PTX_U32 && !is_approximate(ptx);
 }
 
 static void mark_targets(Step *steps, const PtxOperand *operands, uint32_t count)
@@ -148,13 +153,16 @@ static void survey_read(Planner *planner, RegisterState *state)
     state->crosses_blocks |= state->set_until <= planner->block_start;
 }
 
+static bool loads_literal(const Planner *planner, uint32_t index)
+{
+    return planner->steps[index].part == PART_COPY &&
+           planner->body->instructions.items[index].operands[1].kind == PTX_OPERAND_CONSTANT;
+}
+
 static void survey_write(Planner *planner, RegisterState *state)
 {
-    const PtxInstruction *ptx = &planner->body->instructions.items[planner->now];
     state->set_until = planner->now + 1;
     state->writes++;
-    state->is_constant = planner->steps[planner->now].part == PART_COPY &&
-                         ptx->operands[1].kind == PTX_OPERAND_CONSTANT;
 }
 
 static void survey(Planner *planner)
@@ -225,7 +233,9 @@ static bool is_constant(const Planner *planner, const PtxOperand *operand)
     if (!is_plain_register(operand))
         return operand->kind == PTX_OPERAND_CONSTANT;
     const RegisterState *state = &planner->registers[operand->reg->index];
-    return state->is_constant && state->writes == 1;
+    if (state->written_until > planner->block_start)
+        return loads_literal(planner, state->written_until - 1);
+    return state->writes == 1 && loads_literal(planner, state->set_until - 1);
 }
 
 static void trace(Planner *planner, const PtxInstruction *ptx, Step *step)

@@ -50,6 +50,42 @@ SCALAR(half_operation)
     return result;
 }
 
+LANE_FUNCTION uint32_t fma_to_odd(uint32_t a, uint32_t b, uint32_t c)
+{
+    return f64_to_f32_cut(sum_to_odd((double)f32_value(a) * f32_value(b), f32_value(c)), 1);
+}
+
+LANE_FUNCTION uint32_t f16_fma(uint32_t a, uint32_t b, uint32_t c)
+{
+    return f32_to_f16(fma_to_odd(f16_to_f32(a), f16_to_f32(b), f16_to_f32(c)));
+}
+
+LANE_FUNCTION uint32_t bf16_fma(uint32_t a, uint32_t b, uint32_t c)
+{
+    return f32_to_bf16(fma_to_odd(a << 16, b << 16, c << 16));
+}
+
+VECTOR3(fma_f16x2, U32, U32, U32, U32, f16_fma(a, b, c) | f16_fma(a >> 16, b >> 16, c >> 16) << 16)
+VECTOR3(fma_bf16x2, U32, U32, U32, U32,
+        bf16_fma(a, b, c) | bf16_fma(a >> 16, b >> 16, c >> 16) << 16)
+
+// Without modifiers, sums and products are all done as a fused multiply-add of pairs.
+static void emit_as_fma(Decoder *decoder, Operation operation, DataType type, bool is_f16)
+{
+    const uint32_t signs = 0x80008000;
+    uint32_t ones = is_f16 ? 0x3C003C00 : 0x3F803F80;
+    add_result(decoder, 0, type);
+    add_source(decoder, 2, type);
+    if (operation == OP_ADD || operation == OP_SUB)
+        add_constant(decoder, operation == OP_SUB ? signs | ones : ones, TYPE_B32);
+    add_source(decoder, 1, type);
+    if (operation == OP_MUL)
+        add_constant(decoder, signs, TYPE_B32);
+    if (operation == OP_FMA)
+        add_source(decoder, 3, type);
+    emit(decoder, is_f16 ? fma_f16x2 : fma_bf16x2, 0);
+}
+
 uint32_t half_reduce(Operation operation, DataType type, uint32_t a, uint32_t b)
 {
     Sources in = {.a = a, .b = b, .mode = operation, .type = type, .bits = data_bits(type)};
@@ -69,6 +105,9 @@ void decode_half(Decoder *decoder, Operation operation, DataType type)
     } else if (operation != OP_ABS && operation != OP_NEG) {
         return;
     }
-    emit_scalar(decoder, half_operation, mode,
-                uniform_signature(type, operation_sources(operation)));
+    if (mode == operation && operation <= OP_FMA)
+        emit_as_fma(decoder, operation, type, is_f16);
+    else
+        emit_scalar(decoder, half_operation, mode,
+                    uniform_signature(type, operation_sources(operation)));
 }

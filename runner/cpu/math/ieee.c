@@ -63,15 +63,3 @@ uint32_t narrow_result(const Minifloat *format, double value, uint32_t mode)
     }
     return minifloat_encode(format, value, rounding, mode & MODE_FINITE);
 }
-
-double sum_to_odd(double a, double b)
-{
-    // Knuth's two-sum gives the rounding error exactly.
-    double sum = a + b;
-    double b_part = sum - a;
-    double error = (a - (sum - b_part)) + (b - b_part);
-    if (!isfinite(sum) || error == 0)
-        return sum;
-    bool rounded_away = (error < 0) != (sum < 0);
-    return f64_value((f64_bits(sum) - rounded_away) | 1);
-}

@@ -88,7 +88,7 @@ LANE_FUNCTION uint32_t f16_flush(uint32_t bits, uint32_t mode)
     return pick32((bits & 0x7C00) == 0, bits & kept, bits);
 }
 
-// The two conversions below are minifloat's for the common case, in a form that vectorises.
+// The three conversions below are minifloat's for the common case, in a form that vectorises.
 
 LANE_FUNCTION uint32_t f16_to_f32(uint32_t half)
 {
@@ -107,6 +107,11 @@ LANE_FUNCTION uint32_t f32_to_f16(uint32_t bits)
     uint32_t subnormal = f32_bits(f32_value(magnitude) + 0.5F) - f32_bits(0.5F);
     uint32_t half = pick32(magnitude < f32_bits(0x1p-14F), subnormal, MIN_OF(normal, 0x7C00));
     return pick32(f32_is_nan(bits), 0x7FFF, half | (bits >> 16 & 0x8000));
+}
+
+LANE_FUNCTION uint32_t f32_to_bf16(uint32_t bits)
+{
+    return pick32(f32_is_nan(bits), 0x7FFF, (bits + 0x7FFF + (bits >> 16 & 1)) >> 16);
 }
 
 // f64 arithmetic passes a NaN operand on, made quiet. The first of these three wins.
@@ -140,6 +145,25 @@ uint32_t narrow_result(const Minifloat *format, double value, uint32_t mode);
 
 // a + b, with the last bit set if it is inexact. Rounding that to a narrow format gives what
 // rounding the exact sum would.
-double sum_to_odd(double a, double b);
+LANE_FUNCTION double sum_to_odd(double a, double b)
+{
+    // Knuth's two-sum gives the rounding error exactly, or a NaN if the sum is not finite.
+    double sum = a + b;
+    double b_part = sum - a;
+    double error = (a - (sum - b_part)) + (b - b_part);
+    uint64_t rounded_away = (f64_bits(error) ^ f64_bits(sum)) >> 63;
+    return f64_value(pick64(fabs(error) > 0, (f64_bits(sum) - rounded_away) | 1, f64_bits(sum)));
+}
+
+// Rounds toward zero, and sets the bits of `sticky` if that is inexact. The value must be zero or
+// above 2^-290 in magnitude.
+LANE_FUNCTION uint32_t f64_to_f32_cut(double value, uint32_t sticky)
+{
+    float nearest = (float)value;
+    // Scaled so that only zero becomes zero; a NaN where the value is not finite.
+    float excess = (float)((fabs((double)nearest) - fabs(value)) * 0x1p200);
+    uint32_t bits = f32_result(nearest);
+    return pick32(fabsf(excess) > 0, (bits - (excess > 0)) | sticky, bits);
+}
 
 #endif

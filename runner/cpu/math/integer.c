@@ -18,6 +18,25 @@ VECTOR2(min_u32, U32, U32, U32, MIN_OF(a, b))
 VECTOR2(min_s32, S32, S32, S32, MIN_OF(a, b))
 VECTOR2(max_u32, U32, U32, U32, MAX_OF(a, b))
 VECTOR2(max_s32, S32, S32, S32, MAX_OF(a, b))
+VECTOR2(min_s64, S64, S64, S64, MIN_OF(a, b))
+VECTOR2(max_s64, S64, S64, S64, MAX_OF(a, b))
+
+// Doubles divide 32-bit integers exactly, and in vectors. The ISA leaves a division by zero open;
+// the GPU gives all ones.
+LANE_FUNCTION uint32_t divide_32(uint32_t a, uint32_t b, bool is_signed, bool remainder)
+{
+    uint32_t a_sign = is_signed ? 0 - (a >> 31) : 0;
+    uint32_t b_sign = is_signed ? 0 - (b >> 31) : 0;
+    double divisor = ((b ^ b_sign) - b_sign) | (b == 0);
+    uint32_t magnitude = (uint32_t)(((a ^ a_sign) - a_sign) / divisor);
+    uint32_t quotient = (magnitude ^ a_sign ^ b_sign) - (a_sign ^ b_sign);
+    return (remainder ? a - quotient * b : quotient) | -(uint32_t)(b == 0);
+}
+
+VECTOR2(div_u32, U32, U32, U32, divide_32(a, b, false, false))
+VECTOR2(div_s32, U32, U32, U32, divide_32(a, b, true, false))
+VECTOR2(rem_u32, U32, U32, U32, divide_32(a, b, false, true))
+VECTOR2(rem_s32, U32, U32, U32, divide_32(a, b, true, true))
 
 VECTOR2(mul_hi_u32, U32, U32, U32, ((uint64_t)a * b) >> 32)
 VECTOR2(mul_hi_s32, U32, S32, S32, ((int64_t)a * b) >> 32)
@@ -51,7 +70,6 @@ static bool is_less(uint64_t a, uint64_t b, bool is_signed)
     return is_signed ? (int64_t)a < (int64_t)b : a < b;
 }
 
-// The ISA leaves a division by zero open. The GPU gives all ones.
 static uint64_t divide(uint64_t a, uint64_t b, bool is_signed, bool remainder)
 {
     if (b == 0)
@@ -153,8 +171,10 @@ void decode_integer(Decoder *decoder, Operation operation, DataType type)
         [OP_ADD] = {add_32, add_32, add_32, add_32, add_64, add_64},
         [OP_SUB] = {sub_32, sub_32, sub_32, sub_32, sub_64, sub_64},
         [OP_NEG] = {neg_32, neg_32, neg_32, neg_32, neg_64, neg_64},
-        [OP_MIN] = {[2] = min_u32, min_s32},
-        [OP_MAX] = {[2] = max_u32, max_s32},
+        [OP_DIV] = {[2] = div_u32, div_s32},
+        [OP_REM] = {[2] = rem_u32, rem_s32},
+        [OP_MIN] = {[2] = min_u32, min_s32, NULL, min_s64},
+        [OP_MAX] = {[2] = max_u32, max_s32, NULL, max_s64},
         [OP_ABS] = {[3] = abs_s32},
     };
     uint32_t flags = take_integer_flags(decoder, operation, type);

@@ -1,5 +1,7 @@
 #include "cpu/math/lanewise.h"
 
+#include <string.h>
+
 _Static_assert(TYPE_COUNT <= 64, "a mode has six bits for a type");
 
 uint32_t take_flag(Decoder *decoder, const char *name, uint32_t flag)
@@ -62,6 +64,20 @@ unsigned integer_type_index(DataType type)
     return data_bits(type) / 32 * 2 + (data_class(type) == CLASS_SIGNED);
 }
 
+VECTORIZED static void extend_lanes(uint64_t *restrict to, const void *restrict from, bool is_wide,
+                                    const Sources *in)
+{
+    if (is_wide) {
+        memcpy(to, from, WARP_SIZE * sizeof *to);
+        return;
+    }
+    const LaneU32 *words = from;
+    uint64_t kept = low_bits(in->bits);
+    uint64_t sign = in->is_signed ? kept / 2 + 1 : 0;
+    for (unsigned lane = 0; lane < WARP_SIZE; lane++)
+        to[lane] = ((words[lane] & kept) ^ sign) - sign;
+}
+
 void run_scalar(Warp *warp, const Instruction *instruction, Lanes lanes,
                 uint64_t (*function)(const Sources *))
 {
@@ -72,14 +88,17 @@ void run_scalar(Warp *warp, const Instruction *instruction, Lanes lanes,
     in.bits = data_bits(in.type);
     in.is_signed = data_class(in.type) == CLASS_SIGNED;
     unsigned result_bits = data_bits(in.result_type);
-    unsigned count = MIN_OF(mode >> MODE_SOURCE_COUNT_SHIFT & 7, MOST_SOURCES);
-    uint64_t *const values[MOST_SOURCES] = {&in.a, &in.b, &in.c, &in.d};
+    unsigned count = mode >> MODE_SOURCE_COUNT_SHIFT & 7;
 
+    uint64_t values[MOST_SOURCES][WARP_SIZE] = {0};
+    for (unsigned i = 0; i < MIN_OF(count, MOST_SOURCES); i++)
+        extend_lanes(values[i], OPERAND(i + 1), mode >> (MODE_WIDE_SOURCES_SHIFT + i) & 1, &in);
+    void *result = OPERAND(0);
     FOR_EACH_LANE (lane, lanes) {
-        for (unsigned i = 0; i < count; i++) {
-            unsigned bits = mode >> (MODE_WIDE_SOURCES_SHIFT + i) & 1 ? 64 : 32;
-            *values[i] = extend(read_lane(OPERAND(i + 1), lane, bits), in.bits, in.is_signed);
-        }
-        write_lane(OPERAND(0), lane, result_bits, function(&in));
+        in.a = values[0][lane];
+        in.b = values[1][lane];
+        in.c = values[2][lane];
+        in.d = values[3][lane];
+        write_lane(result, lane, result_bits, function(&in));
     }
 }

@@ -141,15 +141,16 @@ LANE_FUNCTION uint32_t sfu_sine(uint32_t x, bool cosine)
 LANE_FUNCTION uint32_t sfu_tanh(uint32_t x)
 {
     enum { LEAST = -8, MOST = 2 };
-    // For each exponent: its first segment, and how many bits choose among its segments.
-    static const int32_t FIRST[] = {0, 1, 2, 3, 5, 7, 11, 15, 19, 27, 43};
-    static const int32_t CHOOSING[] = {0, 0, 0, 1, 1, 2, 2, 2, 3, 4, 3};
     int32_t exponent = sfu_exponent(x);
-    int32_t row = (int32_t)MIN_OF((uint32_t)(exponent - LEAST), MOST - LEAST);
-    uint32_t bits = (x & F32_MANTISSA) << CHOOSING[row] >> 6;
+    uint32_t row = MIN_OF((uint32_t)(exponent - LEAST), MOST - LEAST);
+    // The rows have 1, 1, 1, 2, 2, 4, 4, 4, 8, 16 and 8 segments.
+    uint32_t choosing = 0U + (row > 2) + (row > 4) + (row > 7) + (row == 9);
+    uint32_t first = row + (MAX_OF(row, 3) - 3) + 2 * (MAX_OF(row, 5) - 5) +
+                     4 * (MAX_OF(row, 8) - 8) + 8 * (MAX_OF(row, 9) - 9);
+    uint32_t bits = (x & F32_MANTISSA) >> (6 - choosing);
     double sum =
-        sfu_sum(TANH_SEGMENTS, (uint32_t)FIRST[row] + (bits >> PLACE_BITS), bits, (Weights){0x1p13, 1, 1});
-    uint32_t inside = sfu_scale(sfu_cut(sum), MIN_OF(row + LEAST, -1) - 38);
+        sfu_sum(TANH_SEGMENTS, first + (bits >> PLACE_BITS), bits, (Weights){0x1p13, 1, 1});
+    uint32_t inside = sfu_scale(sfu_cut(sum), MIN_OF((int32_t)row + LEAST, -1) - 38);
     uint32_t result = pick32(exponent > MOST, F32_ONE, inside) | (x & F32_SIGN);
     return pick32(f32_is_nan(x), F32_NAN, pick32(exponent < LEAST, x, result));
 }

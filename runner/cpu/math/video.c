@@ -188,12 +188,12 @@ static bool take_parts(Decoder *decoder, unsigned bits, Video *video)
 
 static bool take_types(Decoder *decoder, Video *video)
 {
-    for (uint8_t flag = video->operation == SET ? A_SIGNED : D_SIGNED; flag <= B_SIGNED;
+    for (unsigned flag = video->operation == SET ? A_SIGNED : D_SIGNED; flag <= B_SIGNED;
          flag *= 2) {
         int is_signed = take_choice(decoder, "u32 s32");
         if (is_signed < 0)
             return false;
-        video->flags |= is_signed ? flag : 0;
+        video->flags |= (uint8_t)(is_signed ? flag : 0);
     }
     return true;
 }

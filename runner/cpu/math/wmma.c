@@ -82,7 +82,7 @@ static void move_register(Warp *warp, const Instruction *instruction, Lanes lane
     for (unsigned shift = 0; shift < transfer->register_bits; shift += transfer->piece_bits) {
         _Alignas(64) uint64_t addresses[WARP_SIZE];
         _Alignas(64) unsigned char pieces[WARP_SIZE * sizeof(uint64_t)] = {0};
-        find_addresses(transfer, number % transfer->fragment.registers, shift, addresses);
+        find_addresses(transfer, number, shift, addresses);
         if (!stores)
             warp_load(warp, instruction, lanes, transfer->space, addresses, size, pieces);
         FOR_EACH_LANE (lane, lanes) {
@@ -98,8 +98,15 @@ static void move_register(Warp *warp, const Instruction *instruction, Lanes lane
 HANDLER(load_fragment)
 {
     Transfer transfer = begin_transfer(warp, instruction);
-    for (unsigned number = 0; number < register_count(instruction->mode); number++)
+    unsigned distinct = transfer.fragment.registers;
+    for (unsigned number = 0; number < distinct; number++)
         move_register(warp, instruction, lanes, &transfer, number, false);
+    for (unsigned number = distinct; number < register_count(instruction->mode); number++) {
+        LaneU32 *copy = OPERAND(number);
+        const LaneU32 *earlier = OPERAND(number - distinct);
+        FOR_EACH_LANE (lane, lanes)
+            copy[lane] = earlier[lane];
+    }
 }
 
 HANDLER(store_fragment)
