@@ -17,7 +17,7 @@ typedef struct Walk {
     const ProgramFile *file;
     const PtxBody *body;
     Arena arena;
-    const PtxVariable **origins;
+    const Trace *origins;
 
     // The rest is for rewriting.
     Rewrite *rewrite;
@@ -42,9 +42,9 @@ SizedVariable sized_variable(const Program *program, const ProgramFile *file,
     return (SizedVariable){.declared = variable, .size = definition->size};
 }
 
-static bool is_surely_good(const MemoryAccess *access, SizedVariable variable)
+static bool is_surely_good(const MemoryAccess *access, SizedVariable variable, uint64_t offset)
 {
-    uint64_t offset = (uint64_t)access->address->offset;
+    offset += (uint64_t)access->address->offset;
     return variable.declared && !variable.is_dynamic && !access->count && offset <= variable.size &&
            variable.size - offset >= access->bits / 8 && offset % access->alignment == 0 &&
            variable.declared->alignment >= access->alignment;
@@ -54,16 +54,18 @@ static Treatment treat(const Walk *walk, const MemoryAccess *access, SizedVariab
 {
     const PtxOperand *base = access_base(access);
     bool is_direct = base && base->kind == PTX_OPERAND_VARIABLE;
-    const PtxVariable *variable = is_direct ? base->variable
-                                  : base    ? walk->origins[base->reg->index]
-                                            : NULL;
+    Trace trace = is_direct ? (Trace){base->variable, true, access->space == PTX_GENERIC, 0}
+                  : base    ? walk->origins[base->reg->index]
+                            : (Trace){0};
+    const PtxVariable *variable = trace.variable;
     *origin = (SizedVariable){0};
     if (is_direct && variable->space == PTX_PARAM)
         return NEEDS_NOTHING; // the assembler checks these
     if (variable && (is_direct || !access->in_cluster) &&
         (access->space == PTX_GENERIC || access->space == variable->space))
         *origin = sized_variable(walk->program, walk->file, variable);
-    if (is_direct && is_surely_good(access, *origin))
+    if (trace.is_fixed && trace.is_generic == (access->space == PTX_GENERIC) &&
+        is_surely_good(access, *origin, trace.offset))
         return NEEDS_NOTHING;
 
     PtxSpace space = is_direct ? variable->space : access->space;
@@ -252,19 +254,16 @@ void pad_shared_variable(Rewrite *rewrite, const PtxVariable *variable)
     // Only the form that compilers write: one name, one dimension at most, one line.
     const char *text = rewrite->file->ptx->text;
     const char *start = text + variable->span.start;
-    size_t length = variable->span.end - variable->span.start;
-    if (length == 0 || start[length - 1] != ';' || memchr(start, ',', length) ||
-        memchr(start, '/', length) || memchr(start, '\n', length))
-        return;
-    const char *bracket = memchr(start, '[', length);
-    if (bracket != memrchr(start, '[', length))
+    const char *suffix = start + strcspn(start, "[;,/\n");
+    const char *end = *suffix == '[' ? suffix + 1 + strspn(suffix + 1, "0123456789") : suffix;
+    if (*suffix == '[' && *end == ']')
+        end++;
+    if (*end != ';')
         return;
     uint64_t element_size = variable->size / variable->count;
-    text_printf(&rewrite->edits.pending, "[%" PRIu64 "];",
+    text_printf(&rewrite->edits.pending, "[%" PRIu64 "]",
                 variable->count + (SHARED_GAP + element_size - 1) / element_size);
-    edits_replace(&rewrite->edits,
-                  (PtxSpan){bracket ? (uint32_t)(bracket - text) : variable->span.end - 1,
-                            variable->span.end});
+    edits_replace(&rewrite->edits, (PtxSpan){(uint32_t)(suffix - text), (uint32_t)(end - text)});
 }
 
 uint32_t first_common_slot(const Survey *survey)

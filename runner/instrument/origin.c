@@ -19,11 +19,11 @@ typedef enum OriginKind {
 
 typedef struct Origin {
     OriginKind kind;
-    const PtxVariable *variable;
+    Trace trace;
 } Origin;
 
-static const Origin NUMBER = {ORIGIN_NUMBER, NULL};
-static const Origin MIXED = {ORIGIN_MIXED, NULL};
+static const Origin NUMBER = {ORIGIN_NUMBER, {0}};
+static const Origin MIXED = {ORIGIN_MIXED, {0}};
 
 typedef struct Tracer {
     const PtxBody *body;
@@ -42,18 +42,29 @@ static bool is_nameable(const Tracer *tracer, const PtxVariable *variable)
     return variable->owner == PTX_OF_MODULE || variable->span.start < tracer->outer_end;
 }
 
+// Still within reach of its variable, but no longer at a known place.
+static Origin loosen(Origin origin)
+{
+    origin.trace = (Trace){.variable = origin.trace.variable};
+    return origin;
+}
+
 static Origin join(Origin a, Origin b)
 {
     if (a.kind == ORIGIN_UNSET || b.kind == ORIGIN_UNSET)
         return a.kind == ORIGIN_UNSET ? b : a;
-    return a.kind == b.kind && a.variable == b.variable ? a : MIXED;
+    if (a.kind != b.kind || a.trace.variable != b.trace.variable)
+        return MIXED;
+    bool is_same_place = b.trace.is_fixed && a.trace.offset == b.trace.offset &&
+                         a.trace.is_generic == b.trace.is_generic;
+    return is_same_place ? a : loosen(a);
 }
 
 static Origin add(Origin a, Origin b)
 {
     if (a.kind == ORIGIN_UNSET || b.kind == ORIGIN_NUMBER)
-        return a;
-    return b.kind == ORIGIN_UNSET || a.kind == ORIGIN_NUMBER ? b : MIXED;
+        return loosen(a);
+    return b.kind == ORIGIN_UNSET || a.kind == ORIGIN_NUMBER ? loosen(b) : MIXED;
 }
 
 // After an operation that no address survives.
@@ -64,18 +75,21 @@ static Origin scramble(Origin origin)
 
 static Origin subtract(Origin a, Origin b)
 {
-    bool is_distance = a.kind == ORIGIN_VARIABLE && a.variable == b.variable;
+    bool is_distance = a.kind == ORIGIN_VARIABLE && a.trace.variable == b.trace.variable;
     return is_distance ? NUMBER : add(a, scramble(b));
 }
 
 static Origin origin_of(const Tracer *tracer, const PtxOperand *operand)
 {
     Origin origin = NUMBER;
-    if (operand->kind == PTX_OPERAND_REGISTER && operand->reg->type != PTX_PRED)
-        return tracer->origins[operand->reg->index];
-    if (operand->kind == PTX_OPERAND_VARIABLE)
-        return is_nameable(tracer, operand->variable) ? (Origin){ORIGIN_VARIABLE, operand->variable}
-                                                      : MIXED;
+    if (operand->kind == PTX_OPERAND_REGISTER && operand->reg->type != PTX_PRED) {
+        origin = tracer->origins[operand->reg->index];
+        return operand->offset ? loosen(origin) : origin;
+    }
+    if (operand->kind == PTX_OPERAND_VARIABLE) {
+        Trace trace = {operand->variable, true, operand->generic, (uint64_t)operand->offset};
+        return is_nameable(tracer, operand->variable) ? (Origin){ORIGIN_VARIABLE, trace} : MIXED;
+    }
     for (uint32_t i = 0; operand->kind == PTX_OPERAND_VECTOR && i < operand->count; i++)
         origin = add(origin, scramble(origin_of(tracer, &operand->items[i])));
     return origin;
@@ -94,6 +108,17 @@ static bool is_one_of(const char *opcode, const char *a, const char *b, const ch
     return string_equals(opcode, a) || string_equals(opcode, b) || string_equals(opcode, c);
 }
 
+// Through cvta, which keeps the place only between the variable's own space and generic addresses.
+static Origin convert(const PtxInstruction *instruction, Origin origin)
+{
+    Trace *trace = &origin.trace;
+    if (!trace->is_fixed || trace->variable->space != ptx_instruction_space(instruction, 0) ||
+        trace->is_generic != ptx_has_modifier(instruction, "to"))
+        return loosen(origin);
+    trace->is_generic = !trace->is_generic;
+    return origin;
+}
+
 static Origin result_of(const Tracer *tracer, const PtxInstruction *instruction)
 {
     const char *opcode = instruction->opcode;
@@ -110,14 +135,23 @@ static Origin result_of(const Tracer *tracer, const PtxInstruction *instruction)
             first[i] = origin;
     }
 
-    if (count == 1 && is_one_of(opcode, "mov", "cvt", "cvta"))
+    if (count == 1 && string_equals(opcode, "cvta"))
+        return convert(instruction, first[0]);
+    if (count == 1 && string_equals(opcode, "cvt"))
+        return loosen(first[0]);
+    if (count == 1 && string_equals(opcode, "mov"))
         return first[0];
+    if (count == 2 && string_equals(opcode, "add") && first[0].trace.is_fixed &&
+        sources[1].kind == PTX_OPERAND_CONSTANT) {
+        first[0].trace.offset += sources[1].constant.bits;
+        return first[0];
+    }
     if (count == 2 && is_one_of(opcode, "add", "or", "xor"))
         return add(first[0], first[1]);
     if (count == 2 && string_equals(opcode, "sub"))
         return subtract(first[0], first[1]);
     if (count == 2 && string_equals(opcode, "and") && is_alignment_mask(&sources[1]))
-        return first[0];
+        return loosen(first[0]);
     if (count == 3 && string_equals(opcode, "mad"))
         return add(scramble(add(first[0], first[1])), first[2]);
     if (count == 3 && string_equals(opcode, "selp"))
@@ -130,7 +164,7 @@ static void assign(Tracer *tracer, const PtxOperand *target, Origin origin)
     if (target->kind == PTX_OPERAND_REGISTER) {
         Origin *old = &tracer->origins[target->reg->index];
         Origin joined = join(*old, target->reg->lanes > 1 ? scramble(origin) : origin);
-        tracer->changed |= joined.kind != old->kind;
+        tracer->changed |= joined.kind != old->kind || joined.trace.is_fixed != old->trace.is_fixed;
         *old = joined;
     } else if (target->kind == PTX_OPERAND_VECTOR || target->kind == PTX_OPERAND_PAIR ||
                target->kind == PTX_OPERAND_LIST) {
@@ -155,7 +189,7 @@ static void find_inner_names(Tracer *tracer, Arena *arena)
             map_put(&tracer->inner_names, arena, body->variables.items[i]->name, tracer);
 }
 
-const PtxVariable **origins_trace(Arena *arena, const PtxBody *body)
+const Trace *origins_trace(Arena *arena, const PtxBody *body)
 {
     size_t count = body->registers.count;
     Tracer tracer = {.body = body, .origins = ARENA_ARRAY(arena, Origin, count), .changed = true};
@@ -174,8 +208,8 @@ const PtxVariable **origins_trace(Arena *arena, const PtxBody *body)
         }
     }
 
-    const PtxVariable **variables = ARENA_ARRAY(arena, const PtxVariable *, count);
+    Trace *traces = ARENA_ARRAY(arena, Trace, count);
     for (size_t i = 0; i < count && !tracer.changed; i++)
-        variables[i] = tracer.origins[i].variable;
-    return variables;
+        traces[i] = tracer.origins[i].trace;
+    return traces;
 }

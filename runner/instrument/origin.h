@@ -5,8 +5,14 @@
 
 #include "ptx/body.h"
 
-// One entry for each register of the body: the variable that every value of it points into, or
-// NULL. The variables given can be named anywhere in the body.
-const PtxVariable **origins_trace(Arena *arena, const PtxBody *body);
+typedef struct Trace {
+    const PtxVariable *variable; // NULL for none; otherwise it can be named anywhere in the body
+    bool is_fixed;               // always `offset` bytes from its start
+    bool is_generic;             // ... as a generic address
+    uint64_t offset;
+} Trace;
+
+// One entry for each register of the body, true of every value that it holds.
+const Trace *origins_trace(Arena *arena, const PtxBody *body);
 
 #endif

@@ -105,6 +105,7 @@ END
     need_gpu
     need ptxas
     as_cubin faults/global_write_past_end
+    sed -i 's/^params .*/params = y, i32(100)/' cubin.ini
     ptxrun_exits 3 cubin.ini --check
     stderr_has 'out-of-bounds write' 'at y[100]; y is f32[100]'
 }

@@ -330,6 +330,14 @@ static void a_trap_is_placed_after_what_led_to_it(void **state)
                "out-of-bounds read|a[4]|0|1 trap||0|1 ");
 }
 
+static void a_fixed_place_is_checked_unless_it_is_surely_good(void **state)
+{
+    check_body(state,
+               ".reg .b64 %c; mov.u64 %c, s; .reg .b64 %d; add.u64 %d, %c, 12;\n"
+               "st.shared.u32 [%d], 1; st.shared.u32 [%d+4], 1; st.shared.u32 [%d+-2], 1;",
+               "out-of-bounds write|s[4]|0|1 misaligned write|s[2] + 2 bytes|0|1 ");
+}
+
 static size_t line_at(const char *text, const char *part)
 {
     const char *place = strstr(text, part);
@@ -340,13 +348,14 @@ static size_t line_at(const char *text, const char *part)
     return line;
 }
 
-TEST(lines_keep_their_numbers)
+TEST(lines_keep_their_numbers_and_shared_variables_get_gaps)
 {
     Bench *bench = memory_alloc(1, sizeof *bench);
-    const Program *program = open_program(bench, (const char *[]){FAULTS "runtime.ptx", NULL});
+    const Program *program = open_program(bench, (const char *[]){FAULTS "shared.ptx", NULL});
     MUST(bench, instrument_program(program, NULL, &bench->code, &bench->error));
     assert_int_equal(line_at(bench->code.files.items[0].bytes, ".file"),
                      line_at(program->files.items[0].bytes, ".file"));
+    assert_contains(bench->code.files.items[0].bytes, "generic_pointerE5first[192];");
     instrumented_free(&bench->code);
     program_release(program);
     free(bench);
@@ -361,9 +370,10 @@ int main(void)
         scratch_test(a_loop_reports_its_first_fault),
         scratch_test(a_copy_checks_only_the_bytes_that_it_reads),
         scratch_test(an_address_of_two_origins_is_searched_for),
+        scratch_test(a_fixed_place_is_checked_unless_it_is_surely_good),
         scratch_test(variables_of_inner_scopes_are_known),
         scratch_test(a_trap_is_placed_after_what_led_to_it),
-        cmocka_unit_test(lines_keep_their_numbers),
+        cmocka_unit_test(lines_keep_their_numbers_and_shared_variables_get_gaps),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
