@@ -236,6 +236,14 @@ static void check_masks(Warp *warp, const Instruction *instruction, Lanes lanes)
     }
 }
 
+static void order_teams(Warp *warp, const Segment *segment, Lanes lanes)
+{
+    for (Lanes left = lanes, team; left; left &= ~team) {
+        team = (mask_of(warp, segment, lowest_lane(left)) & lanes) | (left & -left);
+        order_meet_in_warp(warp, team);
+    }
+}
+
 // The usual case: all that the lanes wait for have come with them.
 static bool pass_at_once(Warp *warp, const Segment *segment, Lanes lanes)
 {
@@ -250,7 +258,7 @@ static bool pass_at_once(Warp *warp, const Segment *segment, Lanes lanes)
     if (instruction->run)
         instruction->run(warp, instruction, lanes);
     if (warp->order)
-        order_meet_in_warp(warp, lanes);
+        order_teams(warp, segment, lanes);
     warp_resume(warp, segment->next, lanes);
     return true;
 }

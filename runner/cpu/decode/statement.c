@@ -274,10 +274,6 @@ static bool mentions(const PtxOperand *operand, const PtxRegister *named)
 
 static void decode_guard(Decoder *decoder, const PtxInstruction *ptx)
 {
-    if (ptx->guard->type != PTX_PRED) {
-        reject_invalid(decoder, "the guard %s is not a predicate", ptx->guard->name);
-        return;
-    }
     Register guard = named_register(decoder, ptx->guard);
     // The statement may become several instructions, and overwrite its guard in the first.
     if (ptx->operand_count > 0 && mentions(&ptx->operands[0], ptx->guard)) {
