@@ -3,7 +3,7 @@
 #include "cli/version.h"
 #include "report/json.h"
 
-enum { COMMAND_WIDTH = 32, FLAG_WIDTH = 28 };
+enum { COMMAND_WIDTH = 37, FLAG_WIDTH = 30 };
 
 // Pads the line that began at `start`, and ends it with `help`.
 static void add_help(Text *out, size_t start, int width, const char *help)

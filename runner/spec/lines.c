@@ -224,6 +224,8 @@ static const char *cure_for_stray_line(const char *text)
         return "a comment starts with ';' or '#'";
     if (text[strcspn(text, ":([{")] == ':' && !strstr(text, "::"))
         return "write '=' after the key, not ':'";
+    if (isalpha((unsigned char)*text) && !strpbrk(text, ",()[]{}+*/"))
+        return "put '=' and a value after the key";
     return "a value goes on to the next line only while a bracket is open or its line ends in ','";
 }
 

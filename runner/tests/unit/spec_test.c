@@ -143,6 +143,7 @@ TEST(refuses_broken_lines)
     check_refused("[vars]\na: 1", 2, 1, "not ':'");
     check_refused("[vars]\n// a = 1", 2, 1, "a comment starts with");
     check_refused("[vars]\na = 1\n  + 2", 3, 3, "goes on to the next line only");
+    check_refused(LAUNCH "cooperative", 3, 1, "put '=' and a value");
     check_refused("[vars]\n= 1", 2, 1, "key before '=' is missing");
     check_refused("[vars]\na = ; nothing", 2, 1, "has no value");
     check_refused("[vars\n", 1, 1, "closing ']'");
