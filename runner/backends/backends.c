@@ -191,6 +191,12 @@ Device *backends_get(Backends *backends, DeviceNeed need, Notes *notes, Error *e
     return backends->gpu;
 }
 
+void backends_vacate(Backends *backends)
+{
+    if (backends->gpu)
+        gpu_vacate(backends->gpu);
+}
+
 void backends_free(Backends *backends)
 {
     if (!backends)

@@ -25,6 +25,8 @@ void backends_warm_up(Backends *backends);
 // choice or the machine cannot meet the need. Falling back on the CPU is said in `notes`.
 Device *backends_get(Backends *backends, DeviceNeed need, Notes *notes, Error *error);
 // Takes next to no time: the driver lets go of the GPU when the process ends.
+// After a fault on the GPU: leaves it to another process. Only backends_free may follow.
+void backends_vacate(Backends *backends);
 void backends_free(Backends *backends);
 
 // The driver does not survive fork(), so a process that starts workers calls none of

@@ -199,11 +199,14 @@ static const char *why_unexplained(const json_t *record)
     return message;
 }
 
+bool explain_is_wanted(const Arguments *arguments, const Result *result)
+{
+    return result->status == STATUS_FAULT && result->fault_unplaced && !result->checked &&
+           result->device.is_gpu && !arguments->no_rerun;
+}
+
 void explain_faults(const Arguments *arguments, const Spec *spec, double time_limit, Result *result)
 {
-    if (result->status != STATUS_FAULT || !result->fault_unplaced || result->checked ||
-        !result->device.is_gpu || arguments->no_rerun)
-        return;
     double seconds = time_limit > 0 ? time_limit - result->seconds
                                     : LEAST_SECONDS + TIMES_FIRST_RUN * result->seconds;
     if (result->read_stdin || seconds <= 0) {

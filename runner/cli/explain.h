@@ -5,6 +5,7 @@
 
 #include "cli/cli.h"
 
+bool explain_is_wanted(const Arguments *arguments, const Result *result);
 // Puts the rerun's faults in place of those that the result could not place, or adds a note on why
 // not. `time_limit` is that of the whole run, or 0.
 void explain_faults(const Arguments *arguments, const Spec *spec, double time_limit,

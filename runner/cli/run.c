@@ -143,9 +143,13 @@ Status command_run(const Arguments *arguments)
     } else {
         result.status = result.error.status;
     }
+    bool explains = explain_is_wanted(arguments, &result);
+    if (explains)
+        backends_vacate(backends);
     backends_free(backends);
     backstop_disarm();
-    explain_faults(arguments, &spec, time_limit, &result);
+    if (explains)
+        explain_faults(arguments, &spec, time_limit, &result);
 
     Status status = show_result(arguments, &spec, &result);
     result_free(&result);

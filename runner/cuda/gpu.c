@@ -161,6 +161,12 @@ static bool configure(Device *device, const DeviceSettings *settings, Error *err
     return replace_context(gpu, error) && apply_limits(gpu, error);
 }
 
+void gpu_vacate(Device *device)
+{
+    // It may repeat the fault's error, and nothing more could be done about another.
+    (void)driver.cuDevicePrimaryCtxRelease(gpu_of(device)->handle);
+}
+
 static void close_gpu(Device *device)
 {
     Gpu *gpu = gpu_of(device);

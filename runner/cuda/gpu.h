@@ -22,5 +22,8 @@ bool gpu_describe(unsigned ordinal, DeviceInfo *info, Error *error);
 // Any thread may open the device for another. Closing it leaves the context to end with the
 // process, which is quicker than destroying it and does not wait for a kernel that overran.
 Device *gpu_open(unsigned ordinal, Error *error);
+// After a fault, ends the context now, so that another process can have its memory, or a GPU in
+// exclusive mode at all. Only `close` may follow.
+void gpu_vacate(Device *device);
 
 #endif

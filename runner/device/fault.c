@@ -83,7 +83,7 @@ static const Type *type_of_ptx(Arena *arena, PtxType type)
 static const char *variable_name(Arena *arena, const PtxVariable *variable)
 {
     if (string_starts_with(variable->name, "__local_depot"))
-        return "frame"; // all of a function's local variables together
+        return "stack"; // all of a function's local variables together
     const char *name = name_demangle(arena, variable->name).name;
     if (!string_starts_with(variable->name, "_ZZ"))
         return name;

@@ -54,6 +54,7 @@ def main() -> None:
         theirs = [*MEMCHECK, bare, "saxpy", ROOT / "ptx" / "saxpy.ptx", str(2**28)]
         compare("1 GiB saxpy", ours, theirs, rounds, status=0)
     report_launch_cost("1 GiB saxpy", str(HERE / "check_saxpy.ini"))
+    report_launch_cost("tiled matmul, n = 1024", str(ROOT / "specs" / "matmul.ini"), "-Dn=1024")
 
 
 if __name__ == "__main__":

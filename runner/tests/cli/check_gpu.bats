@@ -51,6 +51,7 @@ shared_into_neighbour|out-of-bounds read|first[32]|31,0,0|1
 shared_dynamic_size|out-of-bounds write|tile[16]|16,0,0|48
 shared_generic_pointer|out-of-bounds write|first[32]|31,0,0|1
 shared_atomic|out-of-bounds atomic|bins[16]|16,0,0|16
+shared_ldmatrix|out-of-bounds read|rows[256]|31,0,0|1
 async_copy_source|out-of-bounds read|x[31]|31,0,0|1
 trap|trap||5,0,0|1
 assert|failed assertion||31,0,0|1
@@ -93,6 +94,23 @@ END
     stderr_has 'was run again with --check'
 }
 
+@test "a fatbin is checked through its PTX" {
+    need_gpu
+    need nvcc
+    unchecked faults/global_write_past_end
+    nvcc -fatbin -arch=sm_75 "$ROOT/kernels/faults/global.cu" -o module.fatbin
+    sed -i 's/^file *=.*/file = module.fatbin/' plain.ini
+    ptxrun_exits 3 plain.ini --check
+    stderr_has 'thread (36,0,0)' '4 bytes at y[100]'
+}
+
+@test "a bad bulk copy ends the launch, and is still placed" {
+    need_gpu
+    "$PTXRUN" devices | grep -m 1 '^gpu:' | grep -q 'sm_\(9\|1..\)' || skip 'needs sm_90'
+    ptxrun_exits 0 "$ROOT/specs/faults/bulk_copy.ini" --json
+    json_holds '.faults | length == 1' '.faults[0] | .element == "y[0]" and .size == 256'
+}
+
 @test "a cubin's read past a buffer meets an unmapped page, and the limits are told" {
     need_gpu
     need ptxas
@@ -115,6 +133,7 @@ END
     unchecked ./saxpy
     STANDIN_RESULT=700 ptxrun_exits 3 - -D n=77 <plain.ini
     traced 2 cuInit
+    traced 1 cuDevicePrimaryCtxRelease
     traced 1 cuMemHostAlloc
     stderr_has 'did not place the fault: no check saw it'
     stdout_is ''
