@@ -26,12 +26,12 @@ static struct {
 static void give_up(int signal_number)
 {
     (void)signal_number;
-    litter_remove_all();
     _exit(STATUS_TIMEOUT);
 }
 
 static void report_timeout(void)
 {
+    litter_remove_all();
     // The streams may be what is stuck.
     signal(SIGALRM, give_up);
     alarm(1);

@@ -191,6 +191,16 @@ all_verdicts_are_right() {
     all_verdicts_are_right -j 2
 }
 
+@test "a GPU fault in a suite is explained by a checked run, unless --no-rerun" {
+    need_gpu
+    faulting a.ini
+    passing b.ini
+    ptxrun_exits 1 test . --json
+    json_holds '.passed == 1' '.cases[0].faults[0].source.file | endswith("harness.cu")'
+    ptxrun_exits 1 test . --json --no-rerun
+    json_holds '.passed == 1' '.cases[0].faults[0] | .kind == "out-of-bounds" and .source == null'
+}
+
 @test "workers are spread over the GPUs, one on each by default" {
     use_standin
     for i in {1..3}; do launch_spec "$i.ini" fill 'y, 1' '[test]' 'timeout = 2'; done
