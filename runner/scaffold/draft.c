@@ -263,10 +263,14 @@ static const char *add_argument(Draft *draft, const Argument *argument, size_t i
     const Param *param = &draft->kernel->params[index];
     const Origins *parts = &draft->flow.params[index];
     const Type *type = param->value_type;
-    bool is_array = strchr(param->declared, '[') || !draft->kernel->function;
+    // Of machine code without a signature there is only the size to go by.
+    bool is_blind = !draft->kernel->function && !param->source_type;
+    bool is_array = draft->kernel->function ? strchr(param->declared, '[') != NULL
+                                            : !is_blind || param->size & (param->size - 1);
+    bool seems_pointer = is_blind ? param->size == sizeof(uint64_t) : argument->use->is_pointer;
     if (param->starts_array)
         return add_numba_array(draft, *argument, index);
-    if (param->is_pointer || (!type && !is_array && argument->use->is_pointer))
+    if (param->is_pointer || (!type && !is_array && seems_pointer))
         return add_buffer(draft, argument, param->pointee, NULL);
     if (type && !type_is_scalar(type))
         return arena_printf(&draft->arena, "%s%s", type->name,
@@ -275,9 +279,10 @@ static const char *add_argument(Draft *draft, const Argument *argument, size_t i
         return add_scalar(draft, argument, type ? type : param->type, !param->type);
     if (!is_array && param->size <= sizeof(uint64_t)) {
         type = draft_guess_type(argument->use);
-        return add_scalar(draft, argument,
-                          type->size == param->size ? type : integer_of_size(param->size, true),
-                          true);
+        return add_scalar(
+            draft, argument,
+            type->size == param->size && !is_blind ? type : integer_of_size(param->size, true),
+            true);
     }
     if (parts->count && param->size <= MOST_PADDING)
         return add_struct(draft, *argument, param, *parts);

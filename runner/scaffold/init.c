@@ -78,7 +78,7 @@ static void add_heading(Draft *draft, Text *out)
     text_add(out, "; A first spec from `ptxrun init`. Check each line that says \"guess\".\n");
     Error *error = ARENA_NEW(&draft->arena, Error);
     if (!cpu_can_run(draft->program, draft->kernel, error))
-        add_comment(out, "It needs a GPU: ", error->message);
+        add_comment(out, "Note: ", error->message);
     if (draft->kernel->producer == PRODUCER_TRITON && !draft->kernel->triton)
         text_add(
             out,

@@ -18,7 +18,9 @@ static void ask_cpu(Inspection *inspection, KernelFacts *facts, Error *error)
     facts->cpu = cpu_can_run(inspection->program, facts->kernel, error) ? CPU_RUNS : CPU_REFUSES;
     if (facts->cpu == CPU_RUNS)
         return;
-    facts->refusal = arena_slice(&inspection->arena, error->message, strcspn(error->message, "\n"));
+    // The cause, without the cure.
+    facts->refusal =
+        arena_slice(&inspection->arena, error->message, strcspn(error->message, ";\n"));
     facts->refusal_where = error_location(error);
     if (facts->refusal_where.file)
         facts->refusal_where.file = arena_string(&inspection->arena, error->file);
