@@ -246,6 +246,11 @@ static bool lies_in_code(const Jit *jit)
 static bool explain_failure(const Gpu *gpu, const Jit *jit, Error *error)
 {
     const ProgramFile *file = jit->culprit;
+    if (file && file->kind != FILE_PTX && jit->count > 1 && file->arch == gpu->device.info.arch &&
+        jit->result == CUDA_ERROR_NO_BINARY_FOR_GPU)
+        return INVALID(error, (Location){.file = file->path},
+                       "this machine code cannot be linked with other files; build it with "
+                       "-rdc=true, or give it a [module NAME] of its own");
     if (file && (misses_target(file, gpu->device.info.arch) ||
                  (jit->result == CUDA_ERROR_NO_BINARY_FOR_GPU && file->kind != FILE_PTX)))
         return explain_target(gpu, file, error);

@@ -22,11 +22,6 @@ typedef struct Literal {
     char text[LONGEST_NUMBER + 1];
 } Literal;
 
-static bool is_word_char(char c)
-{
-    return isalnum((unsigned char)c) || c == '_';
-}
-
 static bool starts_word(char c)
 {
     return isalpha((unsigned char)c) || c == '_';

@@ -13,6 +13,7 @@ enum {
     SYMBOL_IN_CONST = 0x80,
     RESERVED_SHARED = 1024, // what sm_90 and later keep at the start of a block's shared memory
     MOST_PARAM_BYTES = 1 << 16,
+    MOST_REREADS = 16,
 };
 
 // A record of .nv.info starts with these; FORMAT_SIZED is followed by `value` bytes.
@@ -40,7 +41,14 @@ typedef struct Elf {
     size_t section_count;
     const Elf64_Shdr *section_names;
     Map sections_by_name;
+    // Names and sections may overlap, so reading them all could take far longer than the file is.
+    uint64_t bytes_read;
 } Elf;
+
+static bool is_exhausted(const Elf *elf)
+{
+    return elf->bytes_read / MOST_REREADS > elf->bytes->length;
+}
 
 static bool holds(const Elf *elf, uint64_t offset, uint64_t size)
 {
@@ -56,13 +64,16 @@ static bool copy_out(const Elf *elf, uint64_t offset, void *to, size_t size)
 }
 
 // A Text ends in a terminator, so the string cannot run out of the file.
-static const char *string_at(const Elf *elf, const Elf64_Shdr *table, uint32_t offset)
+static const char *string_at(Elf *elf, const Elf64_Shdr *table, uint32_t offset)
 {
     bool is_inside = offset < table->sh_size && holds(elf, table->sh_offset, table->sh_size);
-    return is_inside ? elf->bytes->bytes + table->sh_offset + offset : "";
+    const char *string =
+        is_inside && !is_exhausted(elf) ? elf->bytes->bytes + table->sh_offset + offset : "";
+    elf->bytes_read += strlen(string);
+    return string;
 }
 
-static const Elf64_Shdr *kernel_section(const Elf *elf, const char *prefix, const char *kernel)
+static const Elf64_Shdr *kernel_section(Elf *elf, const char *prefix, const char *kernel)
 {
     return map_get(&elf->sections_by_name,
                    arena_printf(&elf->module->arena, "%s%s", prefix, kernel));
@@ -135,11 +146,12 @@ static bool order_params(Arena *arena, PtxFunction *kernel)
     return kernel->param_size <= MOST_PARAM_BYTES;
 }
 
-static bool read_attributes(const Elf *elf, const Elf64_Shdr *info, PtxFunction *kernel)
+static bool read_attributes(Elf *elf, const Elf64_Shdr *info, PtxFunction *kernel)
 {
     Arena *arena = &elf->module->arena;
-    if (!holds(elf, info->sh_offset, info->sh_size))
+    if (!holds(elf, info->sh_offset, info->sh_size) || is_exhausted(elf))
         return false;
+    elf->bytes_read += info->sh_size;
     for (uint64_t at = info->sh_offset; at < info->sh_offset + info->sh_size;) {
         Attribute attribute;
         uint32_t words[ATTRIBUTE_WORDS] = {0};
@@ -163,7 +175,7 @@ static PtxLinkage linkage_of(const Elf64_Sym *symbol)
     return ELF64_ST_BIND(symbol->st_info) == STB_WEAK ? PTX_WEAK : PTX_VISIBLE;
 }
 
-static bool read_kernel(const Elf *elf, PtxFunction *kernel)
+static bool read_kernel(Elf *elf, PtxFunction *kernel)
 {
     const Elf64_Shdr *shared = kernel_section(elf, ".nv.shared.", kernel->name);
     kernel->shared_size = shared ? (uint32_t)shared->sh_size : 0;
@@ -173,7 +185,7 @@ static bool read_kernel(const Elf *elf, PtxFunction *kernel)
     return !info || read_attributes(elf, info, kernel);
 }
 
-static bool add_function(const Elf *elf, const Elf64_Sym *symbol, const char *name)
+static bool add_function(Elf *elf, const Elf64_Sym *symbol, const char *name)
 {
     PtxModule *module = elf->module;
     PtxFunction *function = ARENA_NEW(&module->arena, PtxFunction);
@@ -188,14 +200,14 @@ static bool add_function(const Elf *elf, const Elf64_Sym *symbol, const char *na
     return !function->is_entry || read_kernel(elf, function);
 }
 
-static const char *section_name(const Elf *elf, size_t index)
+static const char *section_name(Elf *elf, size_t index)
 {
     if (index >= elf->section_count)
         return "";
     return string_at(elf, elf->section_names, elf->sections[index].sh_name);
 }
 
-static PtxSpace space_of(const Elf *elf, const Elf64_Sym *symbol)
+static PtxSpace space_of(Elf *elf, const Elf64_Sym *symbol)
 {
     const char *section = section_name(elf, symbol->st_shndx);
     unsigned marked = symbol->st_shndx == SHN_UNDEF ? symbol->st_other & SYMBOL_SPACE_MASK : 0;
@@ -205,7 +217,7 @@ static PtxSpace space_of(const Elf *elf, const Elf64_Sym *symbol)
                                                                                    : PTX_GENERIC;
 }
 
-static void add_variable(const Elf *elf, const Elf64_Sym *symbol, const char *name)
+static void add_variable(Elf *elf, const Elf64_Sym *symbol, const char *name)
 {
     // Constants are stored alike with and without an initialiser, so all count as having one.
     static const PtxInitializer UNKNOWN_CONTENTS;
@@ -224,7 +236,7 @@ static void add_variable(const Elf *elf, const Elf64_Sym *symbol, const char *na
     map_put(&module->variables_by_name, &module->arena, name, added);
 }
 
-static bool add_symbol(const Elf *elf, const Elf64_Sym *symbol, const char *name)
+static bool add_symbol(Elf *elf, const Elf64_Sym *symbol, const char *name)
 {
     // What is weak and undefined is the loader's to supply.
     bool is_optional = symbol->st_shndx == SHN_UNDEF && ELF64_ST_BIND(symbol->st_info) == STB_WEAK;
@@ -237,7 +249,7 @@ static bool add_symbol(const Elf *elf, const Elf64_Sym *symbol, const char *name
     return type != STT_FUNC || add_function(elf, symbol, name);
 }
 
-static bool read_symbols(const Elf *elf)
+static bool read_symbols(Elf *elf)
 {
     const Elf64_Shdr *table = map_get(&elf->sections_by_name, ".symtab");
     if (!table || table->sh_link >= elf->section_count ||
@@ -270,6 +282,6 @@ bool cubin_read(const char *path, const Text *bytes, PtxModule *module, Error *e
     bool has_wide_flags = header.e_ident[EI_ABIVERSION] >= FIRST_WIDE_FLAGS_ABI;
     module->arch = header.e_flags >> (has_wide_flags ? 8 : 0) & 0xFF;
     module->target = arena_printf(&module->arena, "sm_%u", module->arch);
-    return (read_sections(&elf, &header) && read_symbols(&elf)) ||
+    return (read_sections(&elf, &header) && read_symbols(&elf) && !is_exhausted(&elf)) ||
            INVALID(error, NOWHERE, "the cubin '%s' is damaged or cut short; build it again", path);
 }

@@ -47,14 +47,14 @@ static Fit source_fit(const Candidate *candidate, const char *wanted)
     char *name = name_normalize(&arena, strchr(wanted, '(') && string_ends_with(wanted, ")")
                                             ? candidate->signature
                                             : candidate->source_name);
-    Fit fit = string_equals(name, wanted) ? FIT_SOURCE : FIT_NONE;
-    if (!fit && ends_in_name(name, wanted))
-        fit = FIT_PARTLY;
+    bool is_same = string_equals(name, wanted);
+    bool is_part = ends_in_name(name, wanted);
     name[name_length_without_arguments(name)] = '\0';
-    if (!fit && ends_in_name(name, wanted))
-        fit = FIT_PARTLY;
+    is_part |= ends_in_name(name, wanted);
     arena_free(&arena);
-    return fit;
+    if (is_same)
+        return FIT_SOURCE;
+    return is_part && !candidate->is_hidden ? FIT_PARTLY : FIT_NONE;
 }
 
 static void rank(Lookup *lookup, size_t index, Fit fit)
@@ -209,8 +209,17 @@ static Lookup search_symbols(const Program *program, const char *name)
     return lookup;
 }
 
+// The usual case, which must not take a search: a spec may name thousands.
+static const Symbol *find_exactly(const Program *program, const char *name)
+{
+    const Symbol *symbol = map_get(&program->store->symbols_by_name, name);
+    return symbol && !symbol->twin ? symbol : NULL;
+}
+
 const Symbol *program_find_symbol(const Program *program, const char *name, Error *error)
 {
+    if (find_exactly(program, name))
+        return find_exactly(program, name);
     Lookup lookup = search_symbols(program, name);
     const Symbol *symbol = lookup.matches ? &program->symbols.items[lookup.first] : NULL;
     if (symbol && lookup.matches > 1 && symbol->twin)
@@ -223,6 +232,8 @@ const Symbol *program_find_symbol(const Program *program, const char *name, Erro
 
 bool program_has_symbol(const Program *program, const char *name)
 {
+    if (find_exactly(program, name))
+        return true;
     Lookup lookup = search_symbols(program, name);
     arena_free(&lookup.arena);
     return lookup.matches > 0;

@@ -9,24 +9,7 @@
 #include "module/cubin.h"
 #include "module/fatbin.h"
 #include "module/store.h"
-
-static bool is_ascii(const Text *text)
-{
-    unsigned char all = 0;
-    for (size_t i = 0; i < text->length; i++)
-        all |= (unsigned char)text->bytes[i];
-    return all < 0x80;
-}
-
-// The driver refuses any byte above 127, even in a comment. A byte order mark and no-break spaces
-// become spaces too; any other such character in code leaves two words where there was one.
-static void blank_non_ascii(Text *text)
-{
-    for (size_t i = 0; i < text->length; i++) {
-        if ((unsigned char)text->bytes[i] >= 0x80)
-            text->bytes[i] = ' ';
-    }
-}
+#include "ptx/ascii.h"
 
 // Compilers' APIs count the terminator in the size, so many saved files end in one.
 static bool drop_terminators(Text *text)
@@ -59,19 +42,14 @@ static bool read_ptx(ProgramStore *store, ProgramFile *file, const char *name, T
         return false;
     file->differs_from_disk |= is_wide || text->length != size_on_disk;
     PtxModule *module = &store->units[file->index].interface;
-    bool parsed = false;
-    if (!is_ascii(text)) {
-        // Parsed first, for the sake of the paths in .file, unless those bytes are in the way.
-        parsed = ptx_module_parse(name, text->bytes, text->length, module, error);
-        if (!parsed) {
-            ptx_module_free(module);
-            *module = (PtxModule){0};
-        }
-        blank_non_ascii(text);
-        file->differs_from_disk = true;
-    }
-    if (!parsed && !ptx_module_parse(name, text_string(text), text->length, module, error))
+    bool is_ascii = ptx_is_ascii(text);
+    if ((!is_ascii && !ptx_blank_spaces(name, text, error)) ||
+        !ptx_module_parse(name, text_string(text), text->length, module, error))
         return false;
+    // Only now, for the sake of the paths in .file.
+    if (!is_ascii)
+        ptx_blank_non_ascii(text);
+    file->differs_from_disk |= !is_ascii;
     file->ptx = module;
     if (module->unknown_directive)
         notes_add(&store->notes, NOTE_WARNING,

@@ -52,11 +52,6 @@ static bool demangle_leading_names(const char *mangled, Text *out)
     return out->length > 0;
 }
 
-static bool is_word_char(char c)
-{
-    return isalnum((unsigned char)c) || c == '_' || c == '$';
-}
-
 static size_t word_length(const char *at)
 {
     size_t length = 0;

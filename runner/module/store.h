@@ -35,7 +35,8 @@ typedef struct ProgramStore {
     bool is_reusable; // false where not all inputs are known
     Notes notes;      // told again on each open
     Map instances;
-    Map definitions; // those that other files can see
+    Map definitions;     // those that other files can see
+    Map symbols_by_name; // mangled or not; NULL for a source name that several have
     const KernelReach **reaches;
     uint32_t walks;
 } ProgramStore;

@@ -115,6 +115,8 @@ static void index_symbols(ProgramStore *store)
         unit->symbols[ptx_find_variable(&unit->interface, symbol->name)->index] = symbol;
 
         Symbol *first = map_get(&by_name, symbol->source_name);
+        map_put(&store->symbols_by_name, &store->arena, symbol->source_name, first ? NULL : symbol);
+        map_put(&store->symbols_by_name, &store->arena, symbol->name, symbol);
         if (!first) {
             map_put(&by_name, &store->arena, symbol->source_name, symbol);
         } else if (first->file != symbol->file) {

@@ -92,34 +92,38 @@ static bool fail_twice(const Reader *reader, const PtxToken *name, unsigned firs
                     (int)name->length, name->text, first_line);
 }
 
-// A definition takes the place of an earlier .extern, so that what refers to that stays right.
-static bool add_variable(Reader *reader, const PtxDeclarator *declarator, const char *name,
-                         PtxVariable **added)
+static bool check_new_variable(const Reader *reader, const PtxDeclarator *declarator,
+                               const char *name)
 {
-    PtxModule *module = reader->module;
-    const PtxFunction *function = ptx_find_function(module, name);
+    const PtxFunction *function = ptx_find_function(reader->module, name);
+    const PtxVariable *known = ptx_find_variable(reader->module, name);
     if (function)
         return fail_twice(reader, &declarator->name, function->line);
-    PtxVariable *variable = map_get(&module->variables_by_name, name);
-    bool is_new = !variable;
-    bool is_repeat = !is_new && declarator->variable.linkage == PTX_EXTERN;
-    if (!is_new && !is_repeat && variable->linkage != PTX_EXTERN)
-        return fail_twice(reader, &declarator->name, variable->line);
-    if (is_new || is_repeat)
-        variable = ARENA_NEW(&module->arena, PtxVariable);
+    return !known || known->linkage == PTX_EXTERN || declarator->variable.linkage == PTX_EXTERN ||
+           fail_twice(reader, &declarator->name, known->line);
+}
 
-    uint32_t index = is_new ? (uint32_t)module->variables.count : variable->index;
+// A definition takes the place of an earlier .extern, so that what refers to that stays right. A
+// later .extern is listed nowhere.
+static PtxVariable *add_variable(Reader *reader, const PtxDeclarator *declarator, const char *name)
+{
+    if (!check_new_variable(reader, declarator, name))
+        return NULL;
+    PtxModule *module = reader->module;
+    PtxVariable *known = map_get(&module->variables_by_name, name);
+    uint32_t index = known ? known->index : (uint32_t)module->variables.count;
+    bool replaces = known && declarator->variable.linkage != PTX_EXTERN;
+    PtxVariable *variable = replaces ? known : ARENA_NEW(&module->arena, PtxVariable);
     *variable = declarator->variable;
     variable->name = name;
     variable->index = index;
     variable->span.end = reader->lexer.previous_end;
-    if (is_new) {
+    if (!known) {
         *LIST_ADD(&module->arena, &module->variables) = variable;
         map_put(&module->variables_by_name, &module->arena, name, variable);
         ptx_skimmer_add(&reader->skimmer, variable, NULL);
     }
-    *added = variable;
-    return true;
+    return variable;
 }
 
 static bool add_range(Reader *reader, const PtxDeclarator *declarator)
@@ -133,8 +137,7 @@ static bool add_range(Reader *reader, const PtxDeclarator *declarator)
     for (uint32_t i = 0; i < declarator->range; i++) {
         char *name =
             arena_printf(&reader->module->arena, "%.*s%u", (int)stem->length, stem->text, i);
-        PtxVariable *variable = NULL;
-        if (!add_variable(reader, declarator, name, &variable))
+        if (!add_variable(reader, declarator, name))
             return false;
     }
     return true;
@@ -149,9 +152,9 @@ static bool parse_variable(Reader *reader, const PtxVariable *common)
         return false;
     if (declarator.is_range)
         return add_range(reader, &declarator);
-    PtxVariable *variable = NULL;
-    if (!add_variable(reader, &declarator, ptx_token_copy(&declarator.name, arena), &variable) ||
-        !ptx_parse_initializer(lexer, arena, &declarator, variable))
+    PtxVariable *variable =
+        add_variable(reader, &declarator, ptx_token_copy(&declarator.name, arena));
+    if (!variable || !ptx_parse_initializer(lexer, arena, &declarator, variable))
         return false;
     variable->span.end = lexer->token.kind == ';' ? ptx_offset(lexer) + 1 : lexer->previous_end;
     return true;

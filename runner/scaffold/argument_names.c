@@ -12,11 +12,6 @@ enum { LARGEST_SOURCE = 4 << 20, MOST_SOURCES = 8, MOST_DEFINITIONS = 64 };
 
 typedef LIST(const char *) Names;
 
-static bool is_word_char(char c)
-{
-    return isalnum((unsigned char)c) || c == '_';
-}
-
 static const char *skip_comment(const char *at)
 {
     if (at[0] == '#' || string_starts_with(at, "//"))

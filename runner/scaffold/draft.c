@@ -18,6 +18,7 @@ typedef struct Argument {
     size_t number;        // counting from 1, for a name to be made of
     const char *spelling; // its type in the source; may be NULL
     const Origin *use;
+    bool is_target; // of another buffer's pointers
 } Argument;
 
 void draft_line(Text *out, const char *key, const char *value, const char *comment)
@@ -97,7 +98,8 @@ static const char *buffer_contents(Draft *draft, const Argument *argument, const
 {
     const Origin *use = argument->use;
     if (type == type_of_scalar(SCALAR_PTR)) {
-        Argument target = {NULL, argument->number, NULL, use->element ? use->element : &UNUSED};
+        Argument target = {NULL, argument->number, NULL, use->element ? use->element : &UNUSED,
+                           true};
         return arena_printf(&draft->arena, ": &%s", add_buffer(draft, &target, NULL, NULL));
     }
     if (use->is_written && !use->is_read)
@@ -112,7 +114,7 @@ static const char *add_buffer(Draft *draft, const Argument *argument, const Type
 {
     const Origin *use = argument->use;
     // A pointer to a pointer is followed one level, or this could go on for ever.
-    bool holds_pointers = use->element && use->element->is_pointer && argument->spelling;
+    bool holds_pointers = use->element && use->element->is_pointer && !argument->is_target;
     const Type *type = known            ? known
                        : holds_pointers ? type_of_scalar(SCALAR_PTR)
                                         : draft_guess_type(use->element);
@@ -230,8 +232,8 @@ static const char *add_struct(Draft *draft, Argument argument, const Param *para
                   add_part(draft, &argument, part), part->size);
     }
     pad_to(draft, &text, param->size);
-    const char *name =
-        claim_name(draft, &(Argument){argument.spelling, argument.number, NULL, NULL}, "Struct");
+    const char *name = claim_name(
+        draft, &(Argument){.name = argument.spelling, .number = argument.number}, "Struct");
     draft_line(&draft->types, name,
                arena_printf(&draft->arena, "{ %s }", text_string(&text.fields)),
                "guess: the fields that the kernel reads");
@@ -297,7 +299,7 @@ static void add_arguments(Draft *draft)
     size_t line_start = 0;
     for (size_t i = 0, number = 1; i < end; i = kernel_next_argument(kernel, i), number++) {
         Argument argument = {names[number - 1], number, kernel->params[i].source_type,
-                             first_use(draft, i)};
+                             first_use(draft, i), false};
         const char *value = add_argument(draft, &argument, i);
         bool wraps = draft->params.length - line_start + strlen(value) > LINE_WIDTH;
         text_add(&draft->params, i == 0 ? "" : wraps ? ",\n         " : ", ");
@@ -314,7 +316,7 @@ static const char *symbol_value(Draft *draft, const SymbolUse *use)
     if (element && element->is_pointer && symbol->size == sizeof(uint64_t) &&
         !symbol->has_initializer) {
         Argument target = {arena_printf(&draft->arena, "%s_data", symbol->source_name),
-                           symbol->index + 1, NULL, element};
+                           symbol->index + 1, NULL, element, false};
         return arena_printf(&draft->arena, "&%s", add_buffer(draft, &target, NULL, NULL));
     }
     const Type *type = symbol->type ? symbol->type : draft_guess_type(element);

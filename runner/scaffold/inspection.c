@@ -19,8 +19,11 @@ static void ask_cpu(Inspection *inspection, KernelFacts *facts, Error *error)
     if (facts->cpu == CPU_RUNS)
         return;
     // The cause, without the cure.
-    facts->refusal =
-        arena_slice(&inspection->arena, error->message, strcspn(error->message, ";\n"));
+    char *cause = arena_slice(&inspection->arena, error->message, strcspn(error->message, "\n"));
+    char *cure = strstr(cause, "; ");
+    if (cure)
+        *cure = '\0';
+    facts->refusal = cause;
     facts->refusal_where = error_location(error);
     if (facts->refusal_where.file)
         facts->refusal_where.file = arena_string(&inspection->arena, error->file);

@@ -1,6 +1,5 @@
 #include "module/compile/headers.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <stdlib.h>
@@ -18,11 +17,6 @@ typedef struct Walk {
     Map found; // by device and inode, since "a/../a/x.h" could go on for ever
     Words queue;
 } Walk;
-
-static bool is_word_char(char c)
-{
-    return isalnum((unsigned char)c) || c == '_';
-}
 
 static bool mentions(const char *text, const char *word)
 {

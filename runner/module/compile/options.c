@@ -95,7 +95,7 @@ static void remove_macro(CompileOptions *options, const char *name)
 static bool add_macro(Arena *arena, CompileOptions *options, const char *text, Error *error)
 {
     size_t length = 0;
-    while (isalnum((unsigned char)text[length]) || text[length] == '_')
+    while (is_word_char(text[length]))
         length++;
     if (length == 0 || isdigit((unsigned char)text[0]) || !strchr("=(", text[length]) ||
         strchr(text, '\n') || string_ends_with(text, "\\"))

@@ -73,12 +73,22 @@ static const char STD_NAMES[] =
     "using ::copysign; using ::isnan; using ::isinf; using ::isfinite; using ::signbit;\n"
     "}\n";
 
+// The real cuda.h declares host functions, which NVRTC refuses. This is all that kernels use of it.
+static const char DRIVER_TYPES[] =
+    "#pragma once\n"
+    "#include <stdint.h>\n"
+    "#define CUDA_VERSION (__CUDACC_VER_MAJOR__ * 1000 + __CUDACC_VER_MINOR__ * 10)\n"
+    "typedef struct CUtensorMap_st {\n"
+    "  alignas(__CUDACC_VER_MAJOR__ >= 13 ? 128 : 64) unsigned long long opaque[16];\n"
+    "} CUtensorMap;\n";
+
 static const struct {
     const char *text;
     const char *names[10];
 } STAND_INS[] = {
     {IMPLICIT, {IMPLICIT_HEADER}},
     {INTEGERS, {"stdint.h", "cstdint", "inttypes.h", "cinttypes"}},
+    {DRIVER_TYPES, {"cuda.h"}},
     {FLOAT_LIMITS, {"float.h", "cfloat"}},
     {STD_NAMES, {"cmath", "cstdio", "cstdlib", "cstring", "cstddef"}},
     {"\n",

@@ -133,6 +133,7 @@ CUDA
 #include <stdio.h>
 #include <cooperative_groups.h>
 #include <cuda/std/limits>
+#include <cuda.h>
 #include <cuda_fp16.h>
 #include <cuda_runtime.h>
 __global__ void k(int32_t *out)

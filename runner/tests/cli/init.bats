@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # `ptxrun init`
+# shellcheck disable=SC2016 # a folder is named ${c}
 
 load helpers
 load modules
@@ -70,6 +71,17 @@ CUDA
     output=$(<specs/first.ini)
     stdout_has 'file = ../k.cu' '-I../include' 'from = f32[4 * n]' 'View = { ptr at0,' \
         'view_at0 = f64[n]' 'f16(bias)' 'sizeof(f64)'
+}
+
+@test "a pointer to pointers gets a buffer to point at" {
+    ptx k.ptx <<'PTX'
+.entry k(.param .u64 rows) {
+    .reg .u64 a; .reg .f64 v;
+    ld.param.u64 a, [rows]; ld.global.u64 a, [a]; ld.f64 v, [a];
+}
+PTX
+    first_spec k.ptx
+    stdout_has 'in1 = f64[n]' 'rows = ptr[n]: &in1'
 }
 
 @test "the path holds wherever the spec is run from, whatever the folder is called" {

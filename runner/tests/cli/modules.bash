@@ -1,4 +1,5 @@
 # For the tests of modules, `inspect` and `init`.
+# shellcheck disable=SC2034,SC2154 # bats and the tests set and read these variables
 
 MODULES=$DATA/modules
 

@@ -175,6 +175,8 @@ TEST(blanks_bytes_that_the_driver_refuses)
     assert_true(program->files.items[0].differs_from_disk);
     assert_string_equal(program->files.items[0].bytes, "   " HEADER "//   \n.entry k() {}");
     program_release(program);
+    assert_null(try_open(state, HEADER ".entry k() { mov.s32\u00A0r, \u22124; }", NULL));
+    assert_contains(error.message, "'\u2212' is not ASCII");
 }
 
 TEST(reads_machine_code_as_its_source_declares)

@@ -141,6 +141,7 @@ TEST(passes_over_what_it_does_not_know)
     const char *text = ".version 12.3\n.target sm_150\n.novelty 3, x;\n.common .global .u32 c;\n"
                        ".entry k(.param .fancy .u32 n) .newbound 4 { warp.e9m9 %r1 => {a, b}; }\n"
                        ".section .debug_info { .b8 1, 2 $L1: .b32 .debug_abbrev+4 }\n";
+    forget(NULL);
     assert_true(ptx_module_parse("test.ptx", text, strlen(text), &module, &error));
     assert_int_equal(ptx_find_function(&module, "k")->param_size, 4);
     assert_string_equal(module.unknown_directive, ".novelty");
