@@ -82,17 +82,18 @@ void decode_ldmatrix(Decoder *decoder)
         return;
     bool stores = string_equals(decoder_opcode(decoder), "stmatrix");
     unsigned count = 1U << doublings;
+    Space space = take_space(decoder);
+    uint32_t mode =
+        count | take_flag(decoder, "trans", TRANSPOSES) | (uint32_t)space << SPACE_SHIFT;
     if (operand_parts(decoder, stores) != count) {
         reject_invalid(decoder, "it needs %u register%s", count, plural(count));
         return;
     }
-    Space space = take_space(decoder);
     wait_for_warp(decoder);
     for (unsigned part = 0; part < count; part++)
         (stores ? add_source_part : add_result_part)(decoder, stores, part, TYPE_B32);
     add_address(decoder, !stores, space);
-    emit(decoder, stores ? stmatrix : ldmatrix,
-         count | take_flag(decoder, "trans", TRANSPOSES) | (uint32_t)space << SPACE_SHIFT);
+    emit(decoder, stores ? stmatrix : ldmatrix, mode);
 }
 
 void decode_movmatrix(Decoder *decoder)

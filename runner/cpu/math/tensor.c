@@ -131,7 +131,9 @@ VECTORIZED static void round_sums(Sums *sums)
         // Unlike IEEE 754's rounding toward zero, this one overflows to infinity.
         sum *= f64_value(pick64(fabs(sum) >= 0x1p128, F64_INFINITY, f64_bits(1)));
         uint32_t single = f64_to_f32_cut(sum, is_f16);
-        sums->bits[i] = pick32(is_f16, f32_to_f16(single), single);
+        uint32_t bits = pick32(is_f16, f32_to_f16(single), single);
+        // A zero is always positive.
+        sums->bits[i] = pick32(bits == (is_f16 ? 0x8000 : F32_SIGN), 0, bits);
     }
 }
 
