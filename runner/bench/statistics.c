@@ -7,6 +7,10 @@
 static const double Z = 2.576;
 // The step of a GPU's event clock, in seconds.
 static const double TICK = 32e-9;
+// Launching takes a GPU one of a few times that lie up to this far apart. A median may stay between
+// two of them however many samples there are, and another process may settle on another.
+static const double LAUNCH_JITTER = 0.25e-6;
+enum { MANY_SAMPLES = 200 };
 static const double TIGHT = 0.0025;
 // Where its buffers happen to lie moves a kernel's time in every sample alike, so no number of
 // samples makes a ratio more certain than this: a share and some seconds, up to a larger share.
@@ -40,14 +44,15 @@ Summary summarize(double *samples, size_t count)
 bool summary_is_tight(const Summary *summary)
 {
     return fmax(summary->high - summary->median, summary->median - summary->low) <=
-           fmax(TIGHT * summary->median, 1.5 * TICK);
+           fmax(TIGHT * summary->median,
+                summary->count < MANY_SAMPLES ? 1.5 * TICK : LAUNCH_JITTER);
 }
 
 // The logarithm of the factor between the median and one end of its interval.
 static double doubt(const Summary *summary, double end, bool interleaved)
 {
     double median = fmax(summary->median, TICK);
-    double least = fmax(TICK / median, interleaved ? 0 : summary->spread / 2);
+    double least = interleaved ? TICK / median : fmax(LAUNCH_JITTER / median, summary->spread / 2);
     return fmax(fabs(log(fmax(end, TICK) / median)), log1p(least));
 }
 

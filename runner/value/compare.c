@@ -41,9 +41,10 @@ VECTORIZED static bool all_within_steps(const double *got, const double *want, s
                                         double share)
 {
     int64_t suspects = 0;
-    for (size_t i = 0; i < count; i++)
-        suspects += !(is_near(got[i], want[i], share * binade(got[i]), 0) &
-                      is_near(got[i], want[i], share * binade(want[i]), 0));
+    for (size_t i = 0; i < count; i++) {
+        suspects += !is_near(got[i], want[i], share * binade(got[i]), 0);
+        suspects += !is_near(got[i], want[i], share * binade(want[i]), 0);
+    }
     return suspects == 0;
 }
 

@@ -31,11 +31,10 @@ def profiled_medians(arguments: list[str], combinations: int) -> list[float]:
 
 def main() -> None:
     require_gpu()
-    (empty,) = ptxrun_json("bench", HERE / "empty.ini")["rows"]
-    print(
-        f"empty kernel: {empty['median'] * 1e6:.2f} us, spread {empty['spread']:.1%}"
-        " (target: under 3 us and 2%)"
-    )
+    print("empty kernel, in separate processes (target: under 3 us, spread under 2%)")
+    for mode, flags in {"cold": [], "hot": ["--hot"]}.items():
+        rows = [ptxrun_json("bench", HERE / "empty.ini", *flags)["rows"][0] for _ in range(5)]
+        print(mode, *(f"  {row['median'] * 1e6:.2f} us, {row['spread']:.1%}" for row in rows))
     print(f"{'':<28}{'ptxrun':>12}{'Nsight':>12}   difference (target: within 2%)")
     for spec, sweep in SWEEPS.items():
         arguments = [str(HERE / spec), "--sweep", sweep]

@@ -64,6 +64,9 @@ TEST(exact_samples_still_leave_the_doubt_of_placement)
     Summary b = summarize((double[]){15.81e-6, 15.81e-6}, 2);
     Summary nothing = summarize((double[]){0}, 1);
     assert_false(ratio_is_measurable(ratio_of(&b, &a, true)));
+    Summary empty = summarize((double[]){2.62e-6, 2.62e-6}, 2);
+    Summary empty_elsewhere = summarize((double[]){2.91e-6, 2.91e-6}, 2);
+    assert_false(ratio_is_measurable(ratio_of(&empty_elsewhere, &empty, false)));
     assert_true(isfinite(ratio_of(&a, &nothing, true).high));
 }
 
