@@ -61,6 +61,11 @@ static bool is_toolkit_file(const char *path)
 {
     if (strstr(path, "/triton/language/") || strstr(path, "/numba/") || strstr(path, "/lib/clang/"))
         return true;
+    // As they are named where the build has stripped the toolkit's folder.
+    if (string_starts_with(path, "crt/") ||
+        ((string_starts_with(path, "device_") || string_starts_with(path, "sm_")) &&
+         string_ends_with(path, ".hpp")))
+        return true;
     return strstr(path, "/include/") && (strstr(path, "/cuda") || strstr(path, "/targets/") ||
                                          strstr(path, "/nvidia/") || strstr(path, "/usr/include/"));
 }

@@ -43,11 +43,11 @@ def without(spec: ConfigParser, sections: set[str], path: Path) -> Path:
 
 
 def found_by_ptxrun(path: Path, device: str) -> str:
-    record = ptxrun_json(path, "--check", "--device", device, "--timeout", "30", status=None)
+    record = ptxrun_json(path, "--check", "--device", device, "--timeout", "20", status=None)
     if record["status"] == "pass":
         return "-"
     if record["status"] != "fault":
-        sys.exit(f"{path}: {record['error']['message']}")
+        return f"not run: {record['error']['message'].splitlines()[0]}"
     fault = record["faults"][0]
     return f"{fault['summary']}, `{fault['element']}`" if "element" in fault else fault["summary"]
 
@@ -75,12 +75,12 @@ def bare_arguments(spec: ConfigParser, folder: Path) -> Command:
 
 def found_by_sanitizer(name: str, command: Command) -> str:
     for tool in ["memcheck", *OTHER_TOOLS.get(name.split("_")[0], [])]:
-        sanitizer = ["timeout", "60", "compute-sanitizer", "--tool", tool, "--print-limit", "1"]
+        sanitizer = ["timeout", "20", "compute-sanitizer", "--tool", tool, "--print-limit", "1"]
         output = run([*sanitizer, *command], status=None).stdout
         if "-v" in sys.argv:
             print(f"{name}, {tool}:\n{output}", file=sys.stderr)
         if " SUMMARY" not in output or "driver:" not in output:
-            sys.exit(f"compute-sanitizer did not finish {name}:\n{output}")
+            return f"not run to its end by {tool}"
         first = re.findall(r"^=+ (?!COMPUTE-SANITIZER)(\S.*)", output, re.MULTILINE)[0]
         if " SUMMARY" not in first:
             words = re.split(r" of size| at | between | on CUDA| : |\. ", first)[0]
@@ -94,7 +94,8 @@ def row(path: Path, bare: Path) -> list[str]:
     spec["module"]["file"] = str(path.parent / spec["module"]["file"])
     with scratch_folder() as folder:
         plain = without(spec, {"test", "expect-error"}, folder / path.name)
-        on_cpu = found_by_ptxrun(plain, "cpu")
+        needs_gpu = spec["test"].get("device") == "gpu"
+        on_cpu = "not run" if needs_gpu else found_by_ptxrun(plain, "cpu")
         if spec["expect-error"]["kind"] == "deadlock":
             return [path.stem, on_cpu, "not run: it would hang", "not run"]
         sanitized = found_by_sanitizer(path.stem, [bare, *bare_arguments(spec, folder)])

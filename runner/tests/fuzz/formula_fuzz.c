@@ -26,6 +26,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         // On one line, so that it cannot start a section of its own.
         for (size_t k = 0; k < size; k++)
             text_add_char(&spec, (char)(data[k] == '\n' || data[k] == '\r' ? ' ' : data[k]));
+        text_add(&spec, "\n" LAUNCH "params = 1, a, x, y\n");
         fuzz_run_spec(spec.bytes, spec.length, (RunOptions){0});
         text_free(&spec);
     }
