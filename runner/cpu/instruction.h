@@ -16,7 +16,7 @@ typedef uint32_t Lanes;
 
 // Declares `lane` and visits the members of a set in rising order.
 #define FOR_EACH_LANE(lane, lanes)                                                                 \
-    for (Lanes lane##_left = (lanes), lane = 0;                                                    \
+    for (Lanes lane##_left = (lanes), (lane) = 0;                                                  \
          lane##_left && ((lane) = (Lanes)__builtin_ctz(lane##_left), true);                        \
          lane##_left &= lane##_left - 1)
 

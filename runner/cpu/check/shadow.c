@@ -92,10 +92,10 @@ static unsigned bytes_in_word(uint64_t offset, unsigned size)
     return size >= 4 ? STAMP_BYTES : ((1U << size) - 1) << (offset & 3);
 }
 
-static bool tolerates(Strength strength, Strength other, bool other_writes)
+static bool tolerates(Strength a, Strength b, bool b_writes)
 {
-    return strength == STRENGTH_SWAP || (strength == STRENGTH_BOUND && !other_writes) ||
-           (strength != STRENGTH_PLAIN && other != STRENGTH_PLAIN);
+    return a == STRENGTH_SWAP || (a == STRENGTH_BOUND && !b_writes) ||
+           (a != STRENGTH_PLAIN && b != STRENGTH_PLAIN);
 }
 
 static bool is_race(const Access *access, unsigned lane, const Place *place, const Witness *earlier,

@@ -126,13 +126,13 @@ static bool split_blocks(Graph *graph, Error *error)
     return true;
 }
 
-static Node *enter(Graph *graph, Node *node, Node *from)
+static Node *enter(Graph *graph, Node *next, Node *from)
 {
-    graph->preorder[graph->reached++] = node;
-    node->entered = graph->reached;
-    node->edges_left = node->block.successor_count;
-    node->reached_from = from;
-    return node;
+    graph->preorder[graph->reached++] = next;
+    next->entered = graph->reached;
+    next->edges_left = next->block.successor_count;
+    next->reached_from = from;
+    return next;
 }
 
 // Follows the fall-through edge last, which puts it first in reverse post-order.

@@ -141,7 +141,9 @@ static void decode_copy(Decoder *decoder)
 {
     bool has_policy = take_cache_hints(decoder);
     uint64_t size = 0;
-    if (take_space(decoder) != SPACE_SHARED || take_space(decoder) != SPACE_GLOBAL)
+    Space to = take_space(decoder);
+    Space from = take_space(decoder);
+    if (to != SPACE_SHARED || from != SPACE_GLOBAL)
         return;
     if (!operand_literal(decoder, 2, &size) || (size != 4 && size != 8 && size != 16))
         reject_invalid(decoder, "cp.async copies 4, 8 or 16 bytes");

@@ -180,14 +180,14 @@ static void emit_runtime_call(Decoder *decoder, const PtxFunction *function)
 
 static void emit_call(Decoder *decoder, const PtxOperand *target)
 {
-    if (target->kind != PTX_OPERAND_FUNCTION) {
+    const PtxFunction *function = target->kind == PTX_OPERAND_FUNCTION ? target->function : NULL;
+    if (!function) {
         add_operand(decoder, SOURCE(source_register(decoder, target, TYPE_B64)));
         end_segment(decoder, EXIT_CALL_POINTER, NULL, 0);
-    } else if (callee_of(decoder, target->function)) {
-        end_segment(decoder, EXIT_CALL, NULL, 0)->target =
-            callee_of(decoder, target->function)->index;
+    } else if (callee_of(decoder, function)) {
+        end_segment(decoder, EXIT_CALL, NULL, 0)->target = callee_of(decoder, function)->index;
     } else {
-        emit_runtime_call(decoder, target->function);
+        emit_runtime_call(decoder, function);
         return;
     }
     decoder->draft.code->stack_grows = true;

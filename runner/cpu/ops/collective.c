@@ -17,7 +17,7 @@ static inline Lanes team_of(Warp *warp, const Instruction *instruction, unsigned
 
 // Runs `body` with `team` and `members` for each set of the lanes that has the same team.
 #define FOR_EACH_TEAM(team, members)                                                               \
-    for (Lanes left_ = lanes, team = 0, members = 0;                                               \
+    for (Lanes left_ = lanes, (team) = 0, (members) = 0;                                           \
          left_ && ((team) = team_of(warp, instruction, lowest_lane(left_)),                        \
                   (members) = (team)&left_, true);                                                 \
          left_ &= ~(members))

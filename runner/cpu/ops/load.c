@@ -448,7 +448,7 @@ void decode_transfer(Decoder *decoder)
     const PtxVariable *param =
         transfer.space == SPACE_PARAM ? direct_param(decoder, address) : NULL;
     decoder->now.zero_extends = !param || !home_of(decoder, param);
-    DraftOperand elements[MOST_ELEMENTS];
+    DraftOperand elements[MOST_ELEMENTS] = {0};
     decode_elements(decoder, 1 - address, is_load ? ROLE_RESULT : ROLE_SOURCE, &transfer, elements);
     if (decoder->has_failed)
         return;

@@ -182,7 +182,7 @@ static void decode_pack(Decoder *decoder, DataType type, unsigned count)
 static void decode_unpack(Decoder *decoder, DataType type, unsigned count)
 {
     unsigned bits = data_bits(type) / count;
-    Register whole[2];
+    Register whole[2] = {0};
     whole_registers(decoder, 1, type, ROLE_SOURCE, whole);
     for (unsigned i = 0; i < count; i++) {
         Register part = result_part(decoder, 0, i, bits_type(bits));
