@@ -264,7 +264,12 @@ bool check_collect(Gpu *gpu, const CheckedProgram *program, const Launch *launch
     for (size_t i = 0; needs_paint(program) && !gpu->device.lost && i < checker->buffers.count; i++)
         if (!guarded_inspect(gpu, &checker->buffers.items[i], launch, faults, error))
             return false;
-    return faults->list.count == before ||
-           FAIL(error, STATUS_FAULT, NOWHERE, "%s in %s", faults->list.items[before].summary,
+    if (faults->list.count == before)
+        return true;
+    if (gpu->device.lost && !ending)
+        notes_add(gpu->settings.notes, NOTE_WARNING, launch->where,
+                  "%s did not run to its end, perhaps because a bad access was suppressed",
+                  launch->kernel->source_name);
+    return FAIL(error, STATUS_FAULT, NOWHERE, "%s in %s", faults->list.items[before].summary,
                 launch->kernel->source_name);
 }

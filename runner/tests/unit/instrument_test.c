@@ -2,6 +2,10 @@
 // a launch that ends shows that every bad access was suppressed.
 #include "tests/unit/support.h"
 
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
 #include "base/outfile.h"
 #include "cpu/cpu.h"
 #include "instrument/findings.h"
@@ -361,6 +365,39 @@ TEST(lines_keep_their_numbers_and_shared_variables_get_gaps)
     free(bench);
 }
 
+// -1 where there is no ptxas.
+static int assemble(const char *path)
+{
+    const char *words[] = {"ptxas", "-arch=sm_90a", "-O0", path, "-o", "/dev/null", NULL};
+    pid_t child = 0;
+    int status = -1;
+    if (posix_spawnp(&child, words[0], NULL, NULL, (char **)words, environ) == 0)
+        waitpid(child, &status, 0);
+    return status;
+}
+
+// The CPU device takes more than the assembler does.
+static void the_assembler_takes_the_checks(void **state)
+{
+    static const char *const PATHS[] = {FAULTS "global.ptx",  FAULTS "shared.ptx",
+                                        FAULTS "runtime.ptx", FAULTS "innocent.ptx",
+                                        FAULTS "bulk.ptx",    "ptx/gpu/wgmma.ptx"};
+    if (assemble(PATHS[0]) != 0)
+        skip();
+    for (size_t i = 0; i < COUNT_OF(PATHS); i++) {
+        Bench *bench = memory_alloc(1, sizeof *bench);
+        const Program *program = open_program(bench, (const char *[]){PATHS[i], NULL});
+        MUST(bench, instrument_program(program, NULL, &bench->code, &bench->error));
+        const ProgramFile *file = bench->code.files.items;
+        const char *path = arena_printf(&bench->code.arena, "%s/checked.ptx", (char *)*state);
+        MUST(bench, outfile_save(NULL, path, file->bytes, file->size, &bench->error));
+        assert_int_equal(assemble(path), 0);
+        instrumented_free(&bench->code);
+        program_release(program);
+        free(bench);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -373,6 +410,7 @@ int main(void)
         scratch_test(a_fixed_place_is_checked_unless_it_is_surely_good),
         scratch_test(variables_of_inner_scopes_are_known),
         scratch_test(a_trap_is_placed_after_what_led_to_it),
+        scratch_test(the_assembler_takes_the_checks),
         cmocka_unit_test(lines_keep_their_numbers_and_shared_variables_get_gaps),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
