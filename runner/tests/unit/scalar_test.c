@@ -129,7 +129,7 @@ TEST(what_is_printed_reads_back_and_nothing_shorter_would)
             NumberText number = scalar_format(scalar, &bits);
             assert_true(reads_back(scalar, number.text, bits));
             int digits = significant_digits(number.text);
-            char shorter[64];
+            char shorter[320];
             snprintf(shorter, sizeof shorter, "%.*g", digits - 1, value);
             if (digits > 1 && strpbrk(number.text, ".e"))
                 assert_false(reads_back(scalar, shorter, bits));
