@@ -17,6 +17,8 @@ enum {
     CHECKED_SOLO_LENGTH = 1 << 18,
     STATEMENTS_BETWEEN_CLOCK_READS = 1 << 15,
     ROUNDS_BEFORE_ADMITTING = 128,
+    // Short blocks are claimed several at a time, which keeps each core in its own part of memory.
+    BATCH_LENGTH = 1 << 14,
 };
 
 typedef struct Worker {
@@ -24,7 +26,11 @@ typedef struct Worker {
     Arena arena;
     LIST(Block *) blocks; // those that are running come first
     size_t running;
-    size_t extra; // its share of Grid.extra_blocks
+    size_t extra;  // its share of Grid.extra_blocks
+    uint64_t next; // the blocks that it has claimed and not started
+    uint64_t end;
+    uint64_t batch; // how many more than one to claim next
+    bool has_waited;
     unsigned rounds_waited;
     uint64_t issued;
     uint64_t next_clock_read;
@@ -38,13 +44,33 @@ uint64_t schedule_capacity(const Grid *grid)
     return MULTIPROCESSORS * MIN_OF(MIN_OF(MOST_BLOCKS, WARPS / grid->warps), SHARED / shared);
 }
 
+static bool claim_block(Worker *worker, uint64_t *index)
+{
+    Grid *grid = worker->grid;
+    if (worker->next == worker->end) {
+        worker->next = atomic_fetch_add(&grid->next_block, 1 + worker->batch);
+        worker->end = worker->next + 1 + worker->batch;
+    }
+    *index = worker->next++;
+    return *index < grid->block_count && *index < atomic_load(&grid->failed_block);
+}
+
+// Blocks that wait for their neighbours must not queue behind each other, and near the end of the
+// grid every core should still get some.
+static uint64_t batch_after(const Worker *worker, const Block *block)
+{
+    enum { LEAST_BATCHES_LEFT = 64 };
+    uint64_t left = worker->grid->block_count - block->index;
+    return worker->has_waited
+               ? 0
+               : MIN_OF(BATCH_LENGTH / (block->issued + 1), left / LEAST_BATCHES_LEFT);
+}
+
 static bool start_block(Worker *worker)
 {
     Grid *grid = worker->grid;
-    if (atomic_load(&grid->failed_block) != NO_FAILURE)
-        return false;
-    uint64_t index = atomic_fetch_add(&grid->next_block, 1);
-    if (index >= grid->block_count)
+    uint64_t index;
+    if (!claim_block(worker, &index))
         return false;
     if (worker->running == worker->blocks.count) {
         Block *block = block_create(grid);
@@ -64,6 +90,7 @@ static void end_block(Worker *worker, size_t position)
     Block **blocks = worker->blocks.items;
     Block *block = blocks[position];
     keep_printout(block);
+    worker->batch = batch_after(worker, block);
     blocks[position] = blocks[--worker->running];
     blocks[worker->running] = block;
     if (worker->extra > 0) {
@@ -104,6 +131,7 @@ static bool run_round(Worker *worker)
         BlockState state = block_run(block);
         worker->issued += block->issued - before;
         is_waiting &= state == BLOCK_WAITING;
+        worker->has_waited |= state == BLOCK_WAITING;
         if (state == BLOCK_ENDED || is_pointless(worker, block, state))
             end_block(worker, i);
         else
