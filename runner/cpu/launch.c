@@ -107,6 +107,7 @@ bool launch_run(Machine *machine, const Code *code, const Launch *launch,
                  .warps = (threads + WARP_SIZE - 1) / WARP_SIZE,
                  .stack_size = stack_size_for(code, machine->settings.stack),
                  .failed_block = NO_FAILURE,
+                 .wide_lock = PTHREAD_MUTEX_INITIALIZER,
                  .lock = PTHREAD_MUTEX_INITIALIZER};
     describe_shared(&grid);
     describe_params(&grid);

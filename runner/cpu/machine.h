@@ -43,7 +43,8 @@ typedef struct Grid {
     atomic_bool is_abandoned;
     atomic_bool is_out_of_memory;
 
-    _Alignas(64) pthread_mutex_t lock; // for all below
+    _Alignas(64) pthread_mutex_t wide_lock; // makes strong accesses of several words indivisible
+    pthread_mutex_t lock;                   // for all below
     Arena arena;
     struct Finding **findings; // by origin
     LIST(Printout) printouts;

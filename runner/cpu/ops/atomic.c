@@ -158,7 +158,8 @@ VECTORIZED HANDLER(update_atomically)
     note_outcome(warp, instruction, first, has_changed);
 }
 
-// exch and cas of 128 bits, as two elements. They are atomic among themselves.
+// exch and cas of 128 bits, as two elements. They are atomic among the strong accesses of that
+// size.
 HANDLER(swap_wide)
 {
     Atomic atomic;
@@ -175,12 +176,12 @@ HANDLER(swap_wide)
         }
         uint8_t *at = access_lane(&access, lane, addresses[lane], NULL);
         if (at) {
-            pthread_mutex_lock(&warp->block->grid->lock);
+            pthread_mutex_lock(&warp->block->grid->wide_lock);
             memcpy(old, at, sizeof old);
             if (atomic.operation == EXCH || memcmp(old, value, sizeof old) == 0)
                 memcpy(at, swap, sizeof swap);
             has_changed |= memcmp(old, at, sizeof old) != 0;
-            pthread_mutex_unlock(&warp->block->grid->lock);
+            pthread_mutex_unlock(&warp->block->grid->wide_lock);
         }
         for (unsigned i = 0; i < 2; i++)
             ((LaneU64 *)element_operand(warp, instruction, i, RESULT_OF))[lane] = old[i];

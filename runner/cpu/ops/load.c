@@ -17,7 +17,9 @@ typedef struct Transfer {
     uint8_t space;
     uint8_t count;        // of elements
     uint8_t element_size; // bytes
-    uint8_t address_width;
+    uint8_t address_width : 2;
+    bool is_load : 1;
+    bool is_indivisible : 1;
 } Transfer;
 
 static inline Transfer transfer_of(const Instruction *instruction)
@@ -273,6 +275,21 @@ SPREAD_FUNCTION bool store_quickly(Warp *warp, const Instruction *instruction, W
 FOR_EACH_SIZE(TRANSFER_HANDLERS, load)
 FOR_EACH_SIZE(TRANSFER_HANDLERS, store)
 
+// A GPU moves a vector in one piece, and CUB's scans send a status and its value that way.
+HANDLER(transfer_indivisibly)
+{
+    Transfer transfer = transfer_of(instruction);
+    Access access = {warp,
+                     instruction,
+                     transfer.space,
+                     transfer.count * transfer.element_size,
+                     transfer.is_load,
+                     !transfer.is_load};
+    pthread_mutex_lock(&warp->block->grid->wide_lock);
+    (transfer.is_load ? load_by_lane : store_by_lane)(&access, lanes);
+    pthread_mutex_unlock(&warp->block->grid->wide_lock);
+}
+
 static void emit_transfer(Decoder *decoder, Transfer transfer, Address address,
                           const DraftOperand *elements)
 {
@@ -281,17 +298,20 @@ static void emit_transfer(Decoder *decoder, Transfer transfer, Address address,
     const Handler STORES[][3] = {FOR_EACH_SIZE(TRANSFER_ROW, store)};
     if (transfer.count > 1)
         address.base = resize_register(decoder, address.base, WIDTH_PAIR);
-    transfer.address_width = (uint8_t)register_width(decoder, address.base);
+    transfer.address_width =
+        register_width(decoder, address.base) == WIDTH_PAIR ? WIDTH_PAIR : WIDTH_WORD;
+    transfer.is_load = elements[0].role == ROLE_RESULT;
     DraftOperand operands[MORE_ELEMENTS + MOST_ELEMENTS] = {elements[0], SOURCE(address.base),
                                                             NUMBER(address.offset)};
     for (unsigned i = 1; i < transfer.count; i++)
         operands[MORE_ELEMENTS + i - 1] = elements[i];
-    const Handler *row =
-        (elements[0].role == ROLE_RESULT ? LOADS : STORES)[__builtin_ctz(transfer.element_size)];
+    const Handler *row = (transfer.is_load ? LOADS : STORES)[__builtin_ctz(transfer.element_size)];
+    Handler handler = transfer.count == 1       ? row[transfer.address_width]
+                      : transfer.is_indivisible ? transfer_indivisibly
+                                                : row[VECTOR];
     uint32_t mode;
     memcpy(&mode, &transfer, sizeof mode);
-    emit_with(decoder, row[transfer.count > 1 ? VECTOR : transfer.address_width], mode, operands,
-              MORE_ELEMENTS + transfer.count - 1U);
+    emit_with(decoder, handler, mode, operands, MORE_ELEMENTS + transfer.count - 1U);
     set_dependence(decoder, DEPENDS_ON_MEMORY);
 }
 
@@ -437,6 +457,7 @@ void decode_transfer(Decoder *decoder)
     bool is_load = !string_equals(decoder_opcode(decoder), "st");
     unsigned address = is_load ? 1 : 0;
     Consistency consistency = take_consistency(decoder);
+    bool is_ordered = consistency.is_strong;
     // Code from before the memory model signals through accesses that bypass the L1 cache.
     consistency.is_strong |= take_choice(decoder, "cg cv wt") >= 0;
     decoder->now.origin->strength = consistency.is_strong ? STRENGTH_STRONG : STRENGTH_PLAIN;
@@ -445,6 +466,7 @@ void decode_transfer(Decoder *decoder)
     take_cache_hints(decoder);
 
     Transfer transfer = {.space = (uint8_t)take_transfer_space(decoder, address)};
+    transfer.is_indivisible = is_ordered && transfer.space <= SPACE_GLOBAL;
     const PtxVariable *param =
         transfer.space == SPACE_PARAM ? direct_param(decoder, address) : NULL;
     decoder->now.zero_extends = !param || !home_of(decoder, param);

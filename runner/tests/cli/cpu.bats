@@ -261,6 +261,13 @@ EOF
     AFTER=$'[expect out]\nequals = i < 2 ? 20000 * 32 : 0' PTXRUN_THREADS=4 launch 0 20000 64
 }
 
+@test "a volatile vector is never seen half written" {
+    kernel <<<'mov.u32 %r1, %ctaid.x; setp.eq.u32 %p1, %r1, 0; mov.u64 %d1, 0;
+        L: @%p1 st.volatile.v2.u64 [%out], {%d1, %d1}; ld.volatile.v2.u64 {%d2, %d3}, [%out];
+        setp.ne.u64 %p2, %d2, %d3; @%p2 trap; add.u64 %d1, %d1, 1; setp.lt.u64 %p3, %d1, 300000; @%p3 bra L;'
+    PTXRUN_THREADS=2 launch 0 2 1
+}
+
 @test "unwritten registers and memory do not depend on the block before" {
     kernel '.shared .b32 slot;' <<<'.local .b32 cell; ld.shared.u32 %r1, [slot]; ld.local.u32 %r2, [cell];
         add.u32 %r1, %r1, %r2; add.u32 %r1, %r1, %r3; red.add.u32 [%out], %r1;
