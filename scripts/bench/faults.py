@@ -24,7 +24,7 @@ from harness import (
     scratch_folder,
 )
 
-WORKERS = 8
+WORKERS = 12
 # By the start of a spec's name.
 OTHER_TOOLS = {
     "race": ["racecheck"],
@@ -83,8 +83,8 @@ def found_by_sanitizer(name: str, command: Command) -> str:
             return f"not run to its end by {tool}"
         first = re.findall(r"^=+ (?!COMPUTE-SANITIZER)(\S.*)", output, re.MULTILINE)[0]
         if " SUMMARY" not in first:
-            words = re.split(r" of size| at | between | on CUDA| : |\. ", first)[0]
-            return f"{tool}: {words.removeprefix('Error: ').rstrip('.')}"
+            words = re.split(r" of size| at | between | on CUDA|\. ", first.split(" : ")[-1])[0]
+            return f"{tool}: {re.sub('^(Error|Warning): ', '', words).rstrip('.')}"
     return "-"
 
 
@@ -106,14 +106,15 @@ def main() -> None:
     require_gpu()
     print(run(["compute-sanitizer", "--version"]).stdout.splitlines()[-1])
     paths = sorted((ROOT / "specs" / "faults").glob("*.ini"))
+    print("| Spec | ptxrun, CPU | ptxrun, GPU | compute-sanitizer |\n| --- | --- | --- | --- |")
+    rows = []
     with scratch_folder() as folder, ThreadPoolExecutor(WORKERS) as pool:
         bare = build_driver_program(HERE / "faults_bare.c", folder)
-        rows = list(pool.map(lambda path: row(path, bare), paths))
-    print("| Spec | ptxrun, CPU | ptxrun, GPU | compute-sanitizer |\n| --- | --- | --- | --- |")
-    for name, on_cpu, on_gpu, sanitized in rows:
-        print(
-            f"| `{name}` | {on_cpu} | {'the same' if on_gpu == on_cpu else on_gpu} | {sanitized} |"
-        )
+        for cells in pool.map(lambda path: row(path, bare), paths):
+            rows.append(cells)
+            name, on_cpu, on_gpu, sanitized = cells
+            on_gpu = "the same" if on_gpu == on_cpu else on_gpu
+            print(f"| `{name}` | {on_cpu} | {on_gpu} | {sanitized} |", flush=True)
     found = [
         sum(cells[i] != "-" and "not run" not in cells[i] for cells in rows) for i in (1, 2, 3)
     ]
