@@ -2,7 +2,7 @@
 """Whole-process time of saxpy on 4 GiB arrays with a full check: ptxrun and CuPy.
 
 Usage: scripts/bench/big_data.py [ROUNDS]
-Needs 4 GiB free in TMPDIR, and 24 GiB on the GPU.
+Takes about a minute. Needs 4 GiB free in TMPDIR, and 24 GiB on the GPU.
 """
 
 import sys

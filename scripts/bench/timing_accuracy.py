@@ -19,8 +19,8 @@ DURATION = ["--metrics", "gpu__time_duration.sum", "--print-units", "base"]
 
 def profiled_medians(arguments: list[str], combinations: int) -> list[float]:
     """Each combination is launched once for its check, and then they take turns."""
-    bench = [str(PTXRUN), "bench", "-q", "--profile", "--samples", str(PROFILED_SAMPLES), *arguments]
-    lines = run([*NCU, *DURATION, *bench]).stdout.splitlines()
+    bench = [str(PTXRUN), "bench", "-q", "--profile", "--samples", str(PROFILED_SAMPLES)]
+    lines = run([*NCU, *DURATION, *bench, *arguments]).stdout.splitlines()
     launches = list(csv.DictReader(line for line in lines if line.startswith('"')))
     assert len(launches) == combinations * (1 + PROFILED_SAMPLES), "\n".join(lines)
     seconds = defaultdict(list)
