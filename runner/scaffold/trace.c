@@ -165,7 +165,7 @@ Trace trace_compute(const PtxInstruction *instruction, const Trace inputs[MOST_I
     PtxType second_type = ptx_instruction_type(instruction, 1);
     PtxType input_type = second_type != PTX_NO_TYPE ? second_type : result_type;
     for (size_t i = 0; i < MOST_INPUTS; i++) {
-        if (inputs[i].is_exact)
+        if (inputs[i].is_exact && inputs[i].origin)
             origin_note_type(inputs[i].origin, input_type);
     }
     bool is_real = ptx_type_info(result_type)->kind == PTX_CLASS_FLOAT ||

@@ -195,11 +195,13 @@ char *compile_options_move(Arena *arena, const char *text, MoveFolder move, void
     Text out = {0};
     for (size_t i = 0; i < words.count; i++) {
         Option option = identify(words.items[i]);
-        if (option.role == ROLE_FOLDER && !option.value && i + 1 < words.count)
+        if (option.role != ROLE_FOLDER) {
+            add_word(&out, words.items[i]);
+            continue;
+        }
+        if (!option.value && i + 1 < words.count)
             option.value = words.items[++i];
-        add_word(&out, option.role == ROLE_FOLDER && option.value
-                           ? arena_printf(arena, "-I%s", move(context, arena, option.value))
-                           : words.items[i]);
+        add_word(&out, arena_printf(arena, "-I%s", move(context, arena, option.value)));
     }
     return text_finish(&out, arena);
 }
