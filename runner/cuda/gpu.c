@@ -156,6 +156,10 @@ static bool configure(Device *device, const DeviceSettings *settings, Error *err
         return false;
     if (gpu->holdings > 0)
         return apply_limits(gpu, error);
+    // A kernel with large frames makes the driver enlarge the stack, and leave it so.
+    if (!DRIVER_CALL(error, cuCtxGetLimit, &gpu->asked_limits[CU_LIMIT_STACK_SIZE],
+                     CU_LIMIT_STACK_SIZE))
+        return false;
     if (!gpu->heap_used && apply_limits(gpu, error))
         return true;
     return replace_context(gpu, error) && apply_limits(gpu, error);

@@ -128,3 +128,29 @@ variant() {
     ptxrun_exits 0 test -j 1 .
     stdout_has '5 passed'
 }
+
+@test "a stack that the driver enlarged for one spec does not serve the next" {
+    cat >frame.ptx <<'PTX'
+.version 6.0
+.target sm_50
+.address_size 64
+.visible .entry frame(.param .u64 out)
+{
+    .local .align 4 .b8 depot[16384];
+    .reg .u32 %index, %value;
+    .reg .u64 %at, %out;
+    mov.u32 %index, %tid.x;
+    mov.u64 %at, depot;
+    st.local.u32 [%at], %index;
+    mad.wide.u32 %at, %index, 4, %at;
+    ld.local.u32 %value, [%at];
+    ld.param.u64 %out, [out];
+    st.global.u32 [%out], %value;
+    ret;
+}
+PTX
+    probe '' frame 'block = 1' 'params = x' | sed 's/^file = .*/file = frame.ptx/' >1.ini
+    probe '' recurse 'block = 1' 'params = 100, x' '[expect-error]' >2.ini
+    ptxrun_exits 0 2.ini
+    ptxrun_exits 0 test -j 1 .
+}
