@@ -96,3 +96,24 @@ bool path_has_extension(const char *path, const char *extension)
     const char *dot = strrchr(path_name(path), '.');
     return dot && strcasecmp(dot, extension) == 0;
 }
+
+bool path_is_folder(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+int path_descriptor(const char *path)
+{
+    static const char *const STREAMS[] = {"/dev/stdin", "/dev/stdout", "/dev/stderr"};
+    for (size_t i = 0; i < COUNT_OF(STREAMS); i++) {
+        if (string_equals(path, STREAMS[i]))
+            return (int)i;
+    }
+    const char *name = path_name(path);
+    bool is_number = name[0] && strlen(name) < 8 && !name[strspn(name, "0123456789")];
+    if (is_number &&
+        (string_starts_with(path, "/dev/fd/") || string_starts_with(path, "/proc/self/fd/")))
+        return (int)strtol(name, NULL, 10);
+    return -1;
+}

@@ -168,25 +168,10 @@ static bool open_replacement(OutFile *file, const struct stat *old)
     return true;
 }
 
-// The open descriptor that a path stands for, or -1. Replacing the file behind /dev/stdout would
-// lose what the shell has put there.
-static int named_descriptor(const char *root, const char *path)
-{
-    if (string_equals(path, "-") || (!root && string_equals(path, "/dev/stdout")))
-        return STDOUT_FILENO;
-    if (!root && string_equals(path, "/dev/stderr"))
-        return STDERR_FILENO;
-    const char *name = path_name(path);
-    bool is_number = name[0] && strlen(name) < 8 && !name[strspn(name, "0123456789")];
-    if (!root && is_number &&
-        (string_starts_with(path, "/dev/fd/") || string_starts_with(path, "/proc/self/fd/")))
-        return (int)strtol(name, NULL, 10);
-    return -1;
-}
-
 static bool open_target(OutFile *file, const char *root, const char *path, Error *error)
 {
-    int inherited = named_descriptor(root, path);
+    // Replacing the file behind /dev/stdout would lose what the shell has put there.
+    int inherited = string_equals(path, "-") ? STDOUT_FILENO : root ? -1 : path_descriptor(path);
     if (inherited >= 0) {
         fflush(stdout);
         file->descriptor = fcntl(inherited, F_DUPFD_CLOEXEC, 0);

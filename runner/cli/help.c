@@ -31,12 +31,16 @@ static void add_flag(Text *out, const Flag *flag)
     add_help(out, start, FLAG_WIDTH, flag->help);
 }
 
-// The flags that this command alone takes.
+static bool is_common(const Flag *flag)
+{
+    return (flag->commands & COMMAND_RUN) && flag->commands != COMMAND_RUN;
+}
+
 static void add_own_flags(Text *out, const Command *command)
 {
     bool titled = false;
     for (const Flag *flag = FLAGS; flag < FLAGS + FLAG_COUNT; flag++) {
-        if (flag->commands != command->bit)
+        if (!(flag->commands & command->bit) || is_common(flag))
             continue;
         if (!titled)
             text_printf(out, "\nFlags of %s:\n", command->name ? command->name : "a plain run");
@@ -57,7 +61,7 @@ static void add_usage(Text *out, const Command *first, size_t count)
         add_own_flags(out, &first[i]);
     text_add(out, "\nCommon flags:\n");
     for (const Flag *flag = FLAGS; flag < FLAGS + FLAG_COUNT; flag++) {
-        if ((flag->commands & bits) && __builtin_popcount(flag->commands) > 1)
+        if ((flag->commands & bits) && is_common(flag))
             add_flag(out, flag);
     }
     text_add(out, "\nExit status: 0 pass, 1 fail, 2 invalid, 3 fault, 4 unavailable, 77 skip, "

@@ -1,8 +1,8 @@
 // `ptxrun SPEC`
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/encoding.h"
+#include "base/file.h"
 #include "cli/backstop.h"
 #include "cli/explain.h"
 #include "report/json.h"
@@ -42,6 +42,23 @@ static size_t count_saves_to_stdout(const RunOptions *options)
     return count;
 }
 
+static bool check_save_files(const Assignments *saves, Error *error)
+{
+    for (size_t i = 0; i < saves->count; i++) {
+        const Assignment *save = &saves->items[i];
+        if (string_equals(save->value, "-"))
+            return INVALID(error, NOWHERE, "standard output needs a format; write --save %s=-:npy",
+                           save->name);
+        for (const Assignment *earlier = saves->items; earlier < save; earlier++) {
+            if (string_equals(earlier->value, save->value))
+                return INVALID(error, NOWHERE,
+                               "--save would write %s over %s in '%s'; give each its own file",
+                               save->name, earlier->name, save->value);
+        }
+    }
+    return true;
+}
+
 static bool check_usage(const Arguments *arguments, Error *error)
 {
     size_t saves = count_saves_to_stdout(&arguments->run);
@@ -53,32 +70,10 @@ static bool check_usage(const Arguments *arguments, Error *error)
         return INVALID(error, NOWHERE,
                        "--save and %s would both write to standard output; save to a file", rival);
     const char *path = arguments->operands.items[0];
-    struct stat status;
-    if (stat(path, &status) == 0 && S_ISDIR(status.st_mode))
+    if (path_is_folder(path))
         return INVALID(error, NOWHERE, "'%s' is a folder; `ptxrun test` runs the specs in one",
                        path);
-    return true;
-}
-
-// The longest limit that [test] may set; 0 for none. Mistakes are left for the run to report.
-static double own_timeout(const Spec *spec, const RunOptions *options)
-{
-    bool has_timeout = false;
-    for (size_t i = 0; i < spec->sections.count; i++) {
-        const Section *section = &spec->sections.items[i];
-        has_timeout |= section->kind == SECTION_TEST && section_find(section, "timeout");
-    }
-    Arena arena = {0};
-    Cases cases = {0};
-    Error ignored;
-    double longest = 0;
-    if (has_timeout &&
-        cases_expand(spec, &options->defines, &(Assignments){0}, &arena, &cases, &ignored)) {
-        for (size_t i = 0; i < cases.count; i++)
-            longest = MAX_OF(longest, cases.items[i].test.timeout);
-    }
-    arena_free(&arena);
-    return longest;
+    return check_save_files(&arguments->run.saves, error);
 }
 
 static void run_echoing(const Arguments *arguments, const Spec *spec, Backends *backends,
@@ -137,7 +132,7 @@ Status command_run(const Arguments *arguments)
     double time_limit = arguments->run.timeout;
     if (spec_read(path, &spec, &result.error)) {
         if (time_limit == 0)
-            time_limit = own_timeout(&spec, &arguments->run);
+            time_limit = cases_plain_timeout(&spec, &arguments->run.defines);
         backstop_arm(arguments, time_limit);
         run_echoing(arguments, &spec, backends, &result);
     } else {

@@ -50,7 +50,7 @@ static const char *add_line(Report *report, const char *lines)
     return lines + length + (lines[length] != '\0');
 }
 
-static void add_indented(Report *report, const char *indent, const char *lines)
+void report_add_indented(Report *report, const char *indent, const char *lines)
 {
     while (*lines) {
         text_add(&report->text, indent);
@@ -60,7 +60,7 @@ static void add_indented(Report *report, const char *indent, const char *lines)
 
 void report_add_lines(Report *report, const char *indent, const char *lines)
 {
-    add_indented(report, indent, add_line(report, lines));
+    report_add_indented(report, indent, add_line(report, lines));
 }
 
 static void add_location(Report *report, Location where)
@@ -146,7 +146,7 @@ void report_error(Report *report, const Error *error)
     add_heading(report, where, COLOUR_RED, "error");
     const char *rest = add_line(report, error->message);
     add_excerpt(report, where);
-    add_indented(report, "  ", rest);
+    report_add_indented(report, "  ", rest);
 }
 
 void report_note(Report *report, const Note *note)

@@ -27,6 +27,8 @@ void report_add(Report *report, const char *string);
 void report_add_coloured(Report *report, Colour colour, const char *string);
 // Ends with a line feed. Lines after the first begin with `indent`.
 void report_add_lines(Report *report, const char *indent, const char *lines);
+// The same with the first line indented too, and nothing for no lines.
+void report_add_indented(Report *report, const char *indent, const char *lines);
 
 // "file:line:column: error: cause", then the line with a caret.
 void report_error(Report *report, const Error *error);

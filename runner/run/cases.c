@@ -319,3 +319,19 @@ bool cases_expand(const Spec *spec, const Assignments *defines, const Assignment
     names_close(&names);
     return ok && add_cases(&sweep, cases);
 }
+
+double cases_plain_timeout(const Spec *spec, const Assignments *defines)
+{
+    const Section *section = find_section(spec, SECTION_TEST);
+    if (!section || !section_find(section, "timeout"))
+        return 0;
+    Arena arena = {0};
+    Error ignored;
+    Names names;
+    TestSettings test = {0};
+    bool ok = open_names(&(Sweep){.spec = spec, .error = &ignored}, defines, &arena, &names) &&
+              plan_test_settings(&names, spec, &test, &ignored);
+    names_close(&names);
+    arena_free(&arena);
+    return ok ? test.timeout : 0;
+}

@@ -29,4 +29,8 @@ typedef LIST(Case) Cases;
 bool cases_expand(const Spec *spec, const Assignments *defines, const Assignments *sweeps,
                   Arena *arena, Cases *cases, Error *error);
 
+// The time limit of a run that takes no sweep; 0 for none. Mistakes are left for that run to
+// report.
+double cases_plain_timeout(const Spec *spec, const Assignments *defines);
+
 #endif

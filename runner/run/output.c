@@ -155,13 +155,24 @@ static bool write_file(Session *session, const OutputStep *output, Error *error)
     return true;
 }
 
+// A line that a kernel left open is ended, or its last digits would join the first number.
+static bool print_table(Session *session, const OutputStep *output, Error *error)
+{
+    const Text *printed = &session->result->printed;
+    bool line_is_open = printed->length > session->printed_before_table &&
+                        printed->bytes[printed->length - 1] != '\n';
+    session->printed_before_table = printed->length;
+    return (!line_is_open || outfile_save(NULL, "-", "\n", 1, error)) &&
+           write_and_commit(session, output, outfile_open(NULL, "-", error), error);
+}
+
 bool run_output(Session *session, const Step *step, Error *error)
 {
     const OutputStep *output = &step->output;
     if (output->path.count > 0)
         return write_file(session, output, error);
     if (session->plan.options->print_tables)
-        return write_and_commit(session, output, outfile_open(NULL, "-", error), error);
+        return print_table(session, output, error);
     if (output->whole)
         return keep_value(session, output, error);
     return (output->where || check_can_keep(&output->table, error)) &&

@@ -37,9 +37,10 @@ typedef struct Session {
     bool arch_refused; // the device that a .cu file was to be compiled for is not there
 
     const LaunchHook *hook;
-    size_t *verdicts;   // by step: 1 + its place in the result, or 0
-    size_t first_fault; // of the latest launch, in the result's `fault_store`
-    bool has_faulted;   // unexpectedly; under --check further launches still run
+    size_t *verdicts;            // by step: 1 + its place in the result, or 0
+    size_t first_fault;          // of the latest launch, in the result's `fault_store`
+    bool has_faulted;            // unexpectedly; under --check further launches still run
+    size_t printed_before_table; // how much the kernels had printed by the latest table
     LIST(Rewrite) rewrites;
 } Session;
 

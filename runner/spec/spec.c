@@ -6,6 +6,7 @@
 #include <ini.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/encoding.h"
 #include "base/file.h"
@@ -148,9 +149,12 @@ static bool parse_text(Spec *spec, size_t length, Error *error)
 
 bool spec_parse(const char *path, const char *bytes, size_t size, Spec *spec, Error *error)
 {
-    spec->from_stdin = string_equals(path, "-");
-    spec->path = arena_string(&spec->arena, spec->from_stdin ? "<stdin>" : path);
-    spec->folder = path_folder(&spec->arena, path);
+    bool is_dash = string_equals(path, "-");
+    int descriptor = is_dash ? STDIN_FILENO : path_descriptor(path);
+    spec->from_stdin = descriptor == STDIN_FILENO;
+    spec->path = arena_string(&spec->arena, is_dash ? "<stdin>" : path);
+    // A shell's <(...) lies in no folder, just as standard input does not.
+    spec->folder = descriptor >= 0 ? "." : path_folder(&spec->arena, path);
     if (size > LARGEST_SPEC)
         return INVALID(error, NOWHERE, "the spec '%s' is larger than the limit of %s", spec->path,
                        byte_size(LARGEST_SPEC).text);

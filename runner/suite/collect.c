@@ -13,6 +13,8 @@ static const double DEFAULT_TIMEOUT = 60;
 typedef struct Collector {
     Suite *suite;
     bool *define_is_known; // for each -D
+    bool *filter_matches;  // for each --filter
+    bool *tag_matches;     // for each --tag
     size_t found;          // before selection
 } Collector;
 
@@ -40,31 +42,37 @@ static char *with_plain_brackets(Arena *arena, const char *glob)
     return text_finish(&plain, arena);
 }
 
-static bool passes_filters(const Strings *filters, const char *path, const char *name,
-                           Arena *scratch)
+static bool matches_filter(const char *filter, const char *path, const char *name, Arena *scratch)
 {
-    for (size_t i = 0; i < filters->count; i++) {
-        const char *glob = filters->items[i];
-        const char *plain = with_plain_brackets(scratch, glob);
-        // Read as a set, the brackets of a pasted name would match other cases too.
-        bool has_label = strchr(glob, '[') && strchr(strchr(glob, '['), '=');
-        glob = has_label ? plain : glob;
-        if (string_equals(filters->items[i], name) || matches_tail(glob, name) ||
-            matches_tail(glob, path) || matches_tail(arena_printf(scratch, "%s.ini", glob), path))
-            return true;
-    }
-    return filters->count == 0;
+    // Read as a set, the brackets of a pasted name would match other cases too.
+    bool has_label = strchr(filter, '[') && strchr(strchr(filter, '['), '=');
+    const char *glob = has_label ? with_plain_brackets(scratch, filter) : filter;
+    return string_equals(filter, name) || matches_tail(glob, name) || matches_tail(glob, path) ||
+           matches_tail(arena_printf(scratch, "%s.ini", glob), path);
 }
 
-static bool has_wanted_tag(const Strings *wanted, const TestSettings *test)
+static bool passes_filters(Collector *collector, const char *path, const char *name, Arena *scratch)
 {
+    const Strings *filters = &collector->suite->options->filters;
+    bool passes = filters->count == 0;
+    for (size_t i = 0; i < filters->count; i++) {
+        if (matches_filter(filters->items[i], path, name, scratch))
+            passes = collector->filter_matches[i] = true;
+    }
+    return passes;
+}
+
+static bool has_wanted_tag(Collector *collector, const TestSettings *test)
+{
+    const Strings *wanted = &collector->suite->options->tags;
+    bool has = wanted->count == 0;
     for (size_t i = 0; i < wanted->count; i++) {
         for (size_t t = 0; t < test->tags.count; t++) {
             if (string_equals(wanted->items[i], test->tags.items[t]))
-                return true;
+                has = collector->tag_matches[i] = true;
         }
     }
-    return wanted->count == 0;
+    return has;
 }
 
 static Assignments copy_assignments(Arena *arena, const Assignments *from)
@@ -85,8 +93,8 @@ static void add_case(Collector *collector, const SpecFile *file, const Case *fou
     const char *label = *found->label ? arena_printf(scratch, "[%s]", found->label) : "";
     const char *name = arena_printf(scratch, "%s%s", file->path, label);
     collector->found++;
-    if (!passes_filters(&options->filters, file->path, name, scratch) ||
-        !(unreadable || has_wanted_tag(&options->tags, &found->test)))
+    bool is_tagged = has_wanted_tag(collector, &found->test) || unreadable;
+    if (!passes_filters(collector, file->path, name, scratch) || !is_tagged)
         return;
 
     double own_timeout = found->test.timeout > 0 ? found->test.timeout : DEFAULT_TIMEOUT;
@@ -176,16 +184,32 @@ static void keep_shard(Suite *suite, Shard shard)
     }
 }
 
+// Beside others that do select, a misspelt one would leave cases out unseen.
+static void warn_of_idle(Notes *notes, const char *flag, const Strings *given, const bool *matches)
+{
+    for (size_t i = 0; i < given->count; i++) {
+        if (!matches[i])
+            notes_add(notes, NOTE_WARNING, NOWHERE, "%s '%s' matches no case; check its spelling",
+                      flag, given->items[i]);
+    }
+}
+
 bool suite_collect(Suite *suite, Error *error)
 {
     const SuiteOptions *options = suite->options;
     const Assignments *defines = &options->run.defines;
+    Arena *arena = &suite->arena;
     SpecFiles files = {0};
-    if (!discover_specs(&options->paths, &suite->arena, &files, error))
+    if (!discover_specs(&options->paths, arena, &files, options->notes, error))
         return false;
-    Collector collector = {suite, ARENA_ARRAY(&suite->arena, bool, defines->count), 0};
+    Collector collector = {.suite = suite,
+                           .define_is_known = ARENA_ARRAY(arena, bool, defines->count),
+                           .filter_matches = ARENA_ARRAY(arena, bool, options->filters.count),
+                           .tag_matches = ARENA_ARRAY(arena, bool, options->tags.count)};
     for (size_t i = 0; i < files.count; i++)
         add_cases(&collector, &files.items[i]);
+    warn_of_idle(options->notes, "--filter", &options->filters, collector.filter_matches);
+    warn_of_idle(options->notes, "--tag", &options->tags, collector.tag_matches);
 
     for (size_t i = 0; i < defines->count; i++) {
         if (!collector.define_is_known[i])

@@ -25,14 +25,6 @@ static const char *verdict_word(Status status)
     }
 }
 
-static void add_indented(Report *report, const char *indent, const char *lines)
-{
-    if (*lines) {
-        text_add(&report->text, indent);
-        report_add_lines(report, indent, lines);
-    }
-}
-
 void console_add_case(Report *report, const SuiteCase *test)
 {
     const Outcome *outcome = &test->outcome;
@@ -49,7 +41,7 @@ void console_add_case(Report *report, const SuiteCase *test)
     text_add(&report->text, skipped ? ": " : "");
     report_add_lines(report, "          ", skipped ? outcome->message : "");
     if (!failed)
-        add_indented(report, "          ", outcome->report);
+        report_add_indented(report, "          ", outcome->report);
 }
 
 static void add_printed(Report *report, const char *printed)
@@ -63,7 +55,7 @@ static void add_printed(Report *report, const char *printed)
     }
     text_add(&report->text,
              start > printed ? "the end of what the kernels printed:\n" : "the kernels printed:\n");
-    add_indented(report, "  | ", start);
+    report_add_indented(report, "  | ", start);
 }
 
 static void add_failure(Report *report, const SuiteCase *test, const SuiteOptions *options)
@@ -71,7 +63,7 @@ static void add_failure(Report *report, const SuiteCase *test, const SuiteOption
     text_add(&report->text, "\n---- ");
     report_add_coloured(report, COLOUR_RED, test->name);
     text_add(&report->text, " ----\n");
-    add_indented(report, "", test->outcome.report);
+    report_add_indented(report, "", test->outcome.report);
     add_printed(report, test->outcome.printed);
     Text command = {0};
     case_format_rerun(test, options, &command);

@@ -14,12 +14,20 @@ typedef struct Walk {
     SpecFiles *files;
     size_t root_length;
     Map seen;
+    size_t met; // specs, and folders that were walked before and so may hold some
+    Strings empty_roots;
     Error *error;
 } Walk;
 
 static bool cannot_read(const char *path, Error *error)
 {
     return INVALID(error, NOWHERE, "cannot read '%s': %s", path, strerror(errno));
+}
+
+static bool refuse_pipe(const char *path, Error *error)
+{
+    return INVALID(error, NOWHERE,
+                   "'%s' is neither a file nor a folder; `ptxrun SPEC` can read a pipe", path);
 }
 
 // By the folder's identity, since several paths and links may lead to it. "" is the folder itself.
@@ -35,6 +43,7 @@ static bool is_new(Walk *walk, const struct stat *folder, const char *name)
 
 static void add_file(Walk *walk, const struct stat *folder, const char *path)
 {
+    walk->met++;
     if (is_new(walk, folder, path_name(path)))
         *LIST_ADD(walk->arena, walk->files) = (SpecFile){path, path + walk->root_length};
 }
@@ -61,8 +70,10 @@ static bool visit(Walk *walk, const char *path, const struct stat *folder, unsig
 
 static bool walk_folder(Walk *walk, const char *path, const struct stat *folder)
 {
-    if (!is_new(walk, folder, ""))
+    if (!is_new(walk, folder, "")) {
+        walk->met++;
         return true;
+    }
     struct dirent **entries = NULL;
     int count = scandir(path, &entries, is_wanted, alphasort);
     bool ok = count >= 0 || cannot_read(path, walk->error);
@@ -75,6 +86,16 @@ static bool walk_folder(Walk *walk, const char *path, const struct stat *folder)
     return ok;
 }
 
+static bool walk_root_folder(Walk *walk, const char *path, const struct stat *folder)
+{
+    size_t before = walk->met;
+    walk->root_length = strlen(path_join(walk->arena, path, ""));
+    bool ok = walk_folder(walk, path, folder);
+    if (walk->met == before)
+        *LIST_ADD(walk->arena, &walk->empty_roots) = path;
+    return ok;
+}
+
 static bool walk_root(Walk *walk, const char *path)
 {
     // A case has one name however its folder was typed.
@@ -82,15 +103,14 @@ static bool walk_root(Walk *walk, const char *path)
         path += 2;
     path = string_equals(path, "./") ? "." : path;
     struct stat status;
+    if (string_equals(path, "-"))
+        return refuse_pipe(path, walk->error);
     if (stat(path, &status) != 0)
         return cannot_read(path, walk->error);
-    if (S_ISDIR(status.st_mode)) {
-        walk->root_length = strlen(path_join(walk->arena, path, ""));
-        return walk_folder(walk, path, &status);
-    }
-    if (!S_ISREG(status.st_mode) || string_equals(path, "-"))
-        return INVALID(walk->error, NOWHERE,
-                       "'%s' is neither a file nor a folder; `ptxrun SPEC` can read a pipe", path);
+    if (S_ISDIR(status.st_mode))
+        return walk_root_folder(walk, path, &status);
+    if (!S_ISREG(status.st_mode))
+        return refuse_pipe(path, walk->error);
     if (stat(path_folder(walk->arena, path), &status) != 0)
         return cannot_read(path, walk->error);
     walk->root_length = (size_t)(path_name(path) - path);
@@ -103,7 +123,8 @@ static int compare_files(const void *a, const void *b)
     return strcmp(((const SpecFile *)a)->path, ((const SpecFile *)b)->path);
 }
 
-bool discover_specs(const Strings *paths, Arena *arena, SpecFiles *files, Error *error)
+bool discover_specs(const Strings *paths, Arena *arena, SpecFiles *files, Notes *notes,
+                    Error *error)
 {
     Walk walk = {.arena = arena, .files = files, .error = error};
     for (size_t i = 0; i < paths->count; i++) {
@@ -113,6 +134,9 @@ bool discover_specs(const Strings *paths, Arena *arena, SpecFiles *files, Error 
     if (files->count == 0)
         return INVALID(error, NOWHERE, "nothing to run: there is no .ini file under '%s'%s",
                        paths->items[0], paths->count > 1 ? " or the other paths" : "");
+    for (size_t i = 0; i < walk.empty_roots.count; i++)
+        notes_add(notes, NOTE_WARNING, NOWHERE, "there is no .ini file under '%s'",
+                  walk.empty_roots.items[i]);
     qsort(files->items, files->count, sizeof *files->items, compare_files);
     return true;
 }

@@ -7,6 +7,17 @@
 // Of a case's printed text, for the console and JUnit. The JSON record has all of it.
 enum { KEPT_PRINTED = 64 << 10 };
 
+// In the worker, so that the flood of a kernel that printed until its timeout is not sent along.
+static void drop_early_printed(Text *printed)
+{
+    // One byte more shows that something is missing.
+    size_t kept = KEPT_PRINTED + 1;
+    if (printed->length <= kept)
+        return;
+    memmove(printed->bytes, printed->bytes + printed->length - kept, kept);
+    text_truncate(printed, kept);
+}
+
 static json_t *make_reply(const SuiteCase *test, const SuiteOptions *options, const Spec *spec,
                           Result *result)
 {
@@ -59,6 +70,8 @@ bool outcome_produce(const SuiteCase *test, const SuiteOptions *options, RunOpti
         run_spec(&spec, &run, bench->backends, &result);
     else
         result.status = result.error.status;
+    if (!options->json)
+        drop_early_printed(&result.printed);
     json_format(make_reply(test, options, &spec, &result), reply);
     bool can_go_on = !result.device_lost;
     result_free(&result);

@@ -315,5 +315,10 @@ bool pool_run(const Pool *pool, int *stop_signal, Error *error)
     close(team.signals);
     sigprocmask(SIG_SETMASK, &team.old_mask, NULL);
     *stop_signal = team.stop_signal;
+    for (unsigned i = 0; !has_jobs(&team) && i < team.size; i++) {
+        if (team.slots[i].state == SLOT_RETIRED)
+            notes_add(pool->notes, NOTE_WARNING, NOWHERE,
+                      "a worker could not start, so the others did its share: %s", error->message);
+    }
     return !has_jobs(&team);
 }

@@ -24,7 +24,9 @@ typedef struct Pool {
     size_t job_count;
     unsigned workers; // 0: one for each GPU, or for each core on the CPU device
     DeviceChoice device;
-    Notes *notes; // its listener hears, in the first worker, what opening the device had to say
+    // Its listener hears, in the first worker, what opening the device had to say, and in the
+    // caller of workers that could not start. May be NULL.
+    Notes *notes;
     void *context;
 
     // In a worker, whose standard output leads nowhere. Fills `reply` with any bytes. Returns false

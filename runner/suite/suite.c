@@ -1,9 +1,9 @@
 #include "suite/suite.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -12,6 +12,9 @@
 #include "base/progress.h"
 #include "suite/outcome.h"
 #include "suite/views.h"
+
+// How long a suite that was told to stop waits for the reader of its report.
+enum { LAST_WORDS_SECONDS = 3 };
 
 typedef struct Driver Driver;
 
@@ -68,21 +71,28 @@ static void print(Driver *driver, Report *report)
     text_free(&report->text);
 }
 
-// In the order of the cases, whichever finished first. At the end, gaps are passed over.
+static bool stdout_has_room(void)
+{
+    return poll(&(struct pollfd){STDOUT_FILENO, POLLOUT, 0}, 1, 0) != 0;
+}
+
+// In the order of the cases, whichever finished first. At the end, gaps are passed over. Before
+// that, lines wait for a slow reader, since a blocked write would keep the pool from its workers
+// and from signals.
 static void show_cases(Driver *driver, bool is_end)
 {
     const Suite *suite = &driver->suite;
-    Report report = new_report(suite->options);
     for (; !suite->options->json && driver->shown < suite->cases.count; driver->shown++) {
         const SuiteCase *test = &suite->cases.items[driver->shown];
+        if (!is_end && !(test->outcome.done && stdout_has_room()))
+            return;
+        Report report = new_report(suite->options);
         if (test->outcome.done)
             console_add_case(&report, test);
-        else if (!is_end)
-            break;
+        if (github_is_watching())
+            github_disarm(&report.text);
+        print(driver, &report);
     }
-    if (github_is_watching())
-        github_disarm(&report.text);
-    print(driver, &report);
 }
 
 // The run that explains a fault has only what the first one left.
@@ -200,9 +210,7 @@ static Strings update_roots(const SuiteOptions *options, Arena *arena)
     *LIST_ADD(arena, &roots) = ".";
     for (size_t i = 0; i < options->paths.count; i++) {
         const char *path = options->paths.items[i];
-        struct stat status;
-        bool is_folder = stat(path, &status) == 0 && S_ISDIR(status.st_mode);
-        *LIST_ADD(arena, &roots) = is_folder ? path : path_folder(arena, path);
+        *LIST_ADD(arena, &roots) = path_is_folder(path) ? path : path_folder(arena, path);
     }
     return roots;
 }
@@ -315,6 +323,8 @@ static bool run_and_report(Driver *driver, double start, Status *status, Error *
         *error = suite->why_cut_short;
         return false;
     }
+    if (driver->stop_signal)
+        process_die_later(driver->stop_signal, LAST_WORDS_SECONDS);
     print_closing(driver, *status);
     return true;
 }
@@ -326,8 +336,7 @@ bool suite_run(const SuiteOptions *options, Status *status, Error *error)
         .suite = {.options = options, .devices = json_object(), .updated = json_object()}};
     Suite *suite = &driver.suite;
     *status = STATUS_PASS;
-    bool ok = (!options->junit || outfile_check_path(NULL, options->junit, error)) &&
-              suite_collect(suite, error);
+    bool ok = suite_collect(suite, error);
     if (ok && options->list)
         list_cases(&driver);
     else if (ok)

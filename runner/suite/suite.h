@@ -26,9 +26,8 @@ typedef struct SuiteOptions {
     RunOptions run;
     const char *device_name; // as typed
     DeviceChoice device;
-    Notes *notes; // as for a Pool
-    bool
-        explain_faults; // by running a case again, checked, if the device could not place its fault
+    Notes *notes;        // hears of selectors that select nothing, and is passed to the Pool
+    bool explain_faults; // by a checked run, where the device could not place them
     bool json;
     Verbosity verbosity;
 } SuiteOptions;

@@ -313,6 +313,21 @@ INI
     traced 2 cuDevicePrimaryCtxRetain
 }
 
+@test "a stack that a launch enlarged is shrunk for the next spec" {
+    cp k.ini k2.ini
+    ptxrun_exits 0 test -j 1 k.ini k2.ini
+    traced 0 cuCtxSetLimit
+    STANDIN_STACK=16384 ptxrun_exits 0 test -j 1 k.ini k2.ini
+    traced 1 cuCtxSetLimit
+}
+
+@test "a GPU that will not open is told of, though another does its share" {
+    cp k.ini k2.ini
+    STANDIN_GPUS=2 STANDIN_BROKEN=0 ptxrun_exits 0 test -j 2 k.ini k2.ini
+    stderr_has 'warning: a worker could not start' 'cannot open gpu:0'
+    stdout_has 'device: gpu:1' '2 passed'
+}
+
 @test "workers spread over the GPUs" {
     for i in 1 2 3 4 5; do cp k.ini "k$i.ini"; done
     STANDIN_GPUS=2 ptxrun_exits 0 test -j 2 .

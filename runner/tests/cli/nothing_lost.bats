@@ -100,6 +100,16 @@ is_writing_into() {
     done
 }
 
+@test "--junit without its name takes neither a spec nor a folder for it" {
+    passing s/a.ini
+    passing s/b.ini
+    ptxrun_exits 2 test --junit s/*.ini
+    stderr_has "--junit would overwrite the spec 's/a.ini'"
+    cmp s/a.ini s/b.ini
+    ptxrun_exits 2 test --junit s .
+    stdout_is
+}
+
 @test "no spec writes outside --out-dir" {
     mkdir out outside
     echo old >outside/x.npy

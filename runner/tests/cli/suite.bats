@@ -75,10 +75,12 @@ mixed_suite() {
 
 @test "the report is the same for any -j" {
     mixed_suite
-    ptxrun_exits 1 test s -j 1
-    local serial=$output
-    ptxrun_exits 1 test s -j 5
-    [ "$output" = "$serial" ]
+    # How far a case gets before its timeout varies.
+    report() { "$PTXRUN" test s -j "$1" | sed '/^---- s.f.ini/,/^rerun/d' >"$1.log"; }
+    report 1
+    report 5
+    cmp 1.log 5.log
+    grep -q '^2 passed, 5 failed' 5.log
 }
 
 @test "each rerun command meets the same end" {
@@ -122,6 +124,17 @@ mixed_suite() {
     closes_with '3 passed, 0 failed, 0 skipped'
     ptxrun_exits 2 test s -D w=5
     stderr_has "no spec has a var 'w'"
+}
+
+@test "a filter, tag or folder that selects nothing is told of, beside those that do" {
+    passing s/one.ini '[test]' 'tags = quick'
+    passing s/deep/two.ini '[test]' 'tags = slow'
+    mkdir empty
+    ptxrun_exits 0 test s empty --filter one --filter too --tag quick --tag slwo -q
+    stderr_has "warning: --filter 'too' matches no case" "warning: --tag 'slwo' matches no case" \
+        "warning: there is no .ini file under 'empty'"
+    ptxrun_exits 0 test s s/deep s --filter one --tag quick --tag slow
+    [ -z "$stderr" ]
 }
 
 @test "--tag does not hide a spec that cannot be read" {
@@ -224,7 +237,7 @@ all_verdicts_are_right() {
     passing a.ini '[buffers]' 'x = f32[]: file("never", "csv")' '[test]' 'timeout = 0.1'
     passing b.ini
     ptxrun_exits 1 test . -j 1
-    stdout_has 'TIMEOUT a.ini' 'ok      b.ini' 'a.ini: error: timed out after 0.1 s'
+    stdout_has 'TIMEOUT a.ini' 'ok      b.ini' 'error: timed out after 0.1 s'
 }
 
 # Starts a suite whose second case dawdles, and sets $suite and $worker once it does.
@@ -271,6 +284,35 @@ stops_cleanly_for() {
 @test "SIGTERM leaves no worker, and reports what finished" {
     need xmllint
     stops_cleanly_for TERM
+}
+
+@test "a reader that has stalled holds up neither the cases nor SIGTERM" {
+    # The lines of these cases are more than a pipe holds.
+    local name
+    name=$(printf '%0200d' 0)
+    launch_spec "$name/$name.ini" fill 'y, v' '[vars]' 'v = 0' '[sweep]' "v = $(seq -s, 400)"
+    passing y.ini '[output]' 'values = y' 'file = reached.csv'
+    dawdling z.ini
+    mkfifo stalled
+    "$PTXRUN" test . -j 1 --junit out.xml 1<>stalled 2>log 3>&- &
+    suite=$!
+    wait_until test -e reached.csv
+    kill -TERM "$suite"
+    wait_until has_ended "$suite"
+    await_suite 143
+    (($(grep -c '<testcase' out.xml) > 400))
+}
+
+@test "of a flood of printf, the reports keep the end and --json all" {
+    spec a.ini '[buffers]' 'text = u8[101]: i == 100 ? 0 : i == 99 ? 10 : 65' '[launch]' \
+        'kernel = say' 'grid = 20' 'block = 100' 'params = text' \
+        '[set]' 'text = i < 3 ? 90 : 0' '[launch]' 'kernel = say' 'grid = 1' 'block = 1' 'params = text'
+    ptxrun_exits 0 test a.ini --junit out.xml
+    grep -q '<system-out>[.][.][.]' out.xml
+    grep -q 'ZZZ</system-out>' out.xml
+    (($(wc -c <out.xml) < 70000))
+    ptxrun_exits 0 test a.ini --json
+    json_holds '.cases[0].stdout | length == 200003'
 }
 
 @test "SIGKILL leaves no worker either" {

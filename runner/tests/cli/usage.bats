@@ -13,11 +13,13 @@ load harness
     ptxrun_exits 0 help test
     stdout_has '--shard K/N' '--device'
     stdout_lacks '--dry-run'
+    ptxrun_exits 0 --help
+    [[ ${output#*Common flags} != *--options* ]]
 }
 
 @test "docs/cli.md has exactly the commands and flags of --help" {
     ptxrun_exits 0 --help
-    diff <(sed -nE 's/^  (-., |    )(--[-a-z]+( [^ ]+)?).*/\1\2/p' <<<"$output" | sed 's/^ *//' | sort) \
+    diff <(sed -nE 's/^  (-., |    )(--[-a-z]+( [^ ]+)?).*/\1\2/p' <<<"$output" | sed 's/^ *//' | sort -u) \
         <(sed -nE 's/^\| `(-[^|]*)` \|.*/\1/p' "$ROOT/docs/cli.md" | tr -d '`' | sort)
     diff <(sed -nE 's/^  ptxrun ([a-z]+).*/\1/p' <<<"$output" | sort) \
         <(sed -nE 's/^\| `ptxrun ([a-z]+).*/\1/p' "$ROOT/docs/cli.md" | sort)
@@ -46,6 +48,9 @@ refused() {
     refused 'gpu:N' a.ini --device tpu
     refused 'No such file' missing.ini
     refused 'both write to standard output' a.ini --print y --save y=-:npy
+    refused 'write --save y=-:npy' a.ini --save y=-
+    refused "x over y in 'o.npy'" a.ini --save y=o.npy --save x=o.npy
+    refused 'can read a pipe' test -
     for seconds in 0 -1 nan inf 1,5 5s ''; do
         refused 'seconds above 0' a.ini --timeout "$seconds"
     done
@@ -76,6 +81,20 @@ refused() {
         'params = text'
     ptxrun_exits 0 a.ini --print text
     [[ $output =~ ^A.text.*65.*A.65.10.0$ ]]
+}
+
+@test "digits that a kernel left without a line feed do not join a printed number" {
+    saying a.ini '7' '[buffers]' 'z = i32[1]'
+    ptxrun_exits 0 a.ini --print text --print z
+    stdout_is 7 55 0 0
+}
+
+@test "a spec from a pipe reads its paths from the working directory" {
+    cp "$HARNESS" k.ptx
+    passing a.ini
+    sed -i 's/^file = .*/file = k.ptx/' a.ini
+    ptxrun_exits 0 <(cat a.ini)
+    ptxrun_exits 0 /dev/stdin <a.ini
 }
 
 @test "with --save to standard output, printf and tables go to standard error" {
@@ -180,6 +199,14 @@ refused() {
     passing a.ini '[buffers]' 'x = f32[]: file("never", "csv")' '[test]' 'timeout = 0.1'
     ptxrun_exits 124 a.ini
     stderr_has 'timed out after 0.1 s'
+}
+
+@test "a plain run's time limit follows [vars], not [sweep]" {
+    mkfifo late
+    passing a.ini '[buffers]' 'x = f32[]: file("late", "csv")' '[vars]' 'limit = 60' \
+        '[sweep]' 'limit = 0.01' '[test]' 'timeout = limit'
+    (sleep 1 && timeout 20 sh -c 'echo 1 >late') 3>&- &
+    ptxrun_exits 0 a.ini
 }
 
 @test "devices lists the CPU device, as text and as JSON" {

@@ -136,6 +136,8 @@ CUresult cuDevicePrimaryCtxRetain(CUcontext *retained, CUdevice device)
 {
     ENTER();
     standin_trace("context on %d", device);
+    if (device == standin_setting("STANDIN_BROKEN", -1))
+        return CUDA_ERROR_DEVICE_UNAVAILABLE;
     memset(&context, 0, sizeof context);
     memcpy(context.limits, DEFAULT_LIMITS, sizeof DEFAULT_LIMITS);
     *retained = HANDLE(CUcontext);
@@ -463,6 +465,9 @@ static CUresult launch(CUfunction function, unsigned blocks, unsigned shared, vo
     trace_params(params);
     context.blocks = blocks;
     context.has_launched = true;
+    size_t stack = (size_t)standin_setting("STANDIN_STACK", 0);
+    if (stack > context.limits[CU_LIMIT_STACK_SIZE])
+        context.limits[CU_LIMIT_STACK_SIZE] = stack;
     context.is_running = true;
     return CUDA_SUCCESS;
 }

@@ -6,10 +6,12 @@
 //   STANDIN_VERSION    of the driver (13000)
 //   STANDIN_PTX        the newest .version that it reads (90)
 //   STANDIN_GPUS       how many there are (1)
+//   STANDIN_BROKEN     the one that refuses a context (none)
 //   STANDIN_ARCH       theirs (90)
 //   STANDIN_SHARED     their shared memory for a block (232448)
 //   STANDIN_REGISTERS  that each kernel takes (32)
 //   STANDIN_STATIC     bytes of shared memory that each kernel declares (0)
+//   STANDIN_STACK      bytes of stack that each launch raises the limit to (0)
 //   STANDIN_SYMBOL     the size of each variable (4)
 //   STANDIN_PARAMS     the sizes of each kernel's parameters, as "4,4,8,8"
 //   STANDIN_PRINT      how many lines each kernel prints (0)
