@@ -1,8 +1,10 @@
 // Makes the nodes of typed formulas, and the conversions between their kinds.
 #include "formula/build.h"
 
+#include <ctype.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 
 Compiler compiler_start(Scope *scope, const Source *source, Setting setting, Error *error)
 {
@@ -28,6 +30,17 @@ void *compile_error(Compiler *compiler, const Node *node, const char *format, ..
 bool compile_locate(Compiler *compiler, const Node *node)
 {
     return error_locate(compiler->error, source_location(compiler->source, node->start));
+}
+
+const char *type_phrase(Arena *arena, ArrayType type)
+{
+    const char *name = type.element->name;
+    // As they are spoken: "eff thirty-two", "you eight".
+    bool has_vowel = strchr("aeioAEIO", name[0]) || (name[0] == 'f' && isdigit(name[1]));
+    Text text = {0};
+    text_add(&text, has_vowel ? "an " : "a ");
+    array_format_type(&type, &text);
+    return text_finish(&text, arena);
 }
 
 bool compile_descend(Compiler *compiler, const Node *node)

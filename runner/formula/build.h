@@ -27,12 +27,18 @@ bool compile_descend(Compiler *compiler, const Node *node);
 
 // Vars, buffers and counters, then a module's variables.
 bool compile_find(Compiler *compiler, const Node *node, Binding *binding);
+// The same, but a symbol of no known type will do, as it does for an address.
+bool compile_find_untyped(Compiler *compiler, const Node *node, Binding *binding);
 // Whether the name is an index or the variable of an enclosing sum.
 bool compile_is_local(const Compiler *compiler, const char *name);
 void *compile_unknown_name(Compiler *compiler, const Node *node);
 
 Expr *compile_name(Compiler *compiler, const Node *node);
 Expr *compile_call(Compiler *compiler, const Node *node);
+// Whether the name is that of a function such as rand.
+bool takes_no_arguments(const char *name);
+// To the nearest integer, ties to even.
+Expr *build_rounding(Compiler *compiler, Expr *real);
 
 // x, x[i], v[i].pos[2] and the like.
 Expr *compile_read(Compiler *compiler, const Node *node);

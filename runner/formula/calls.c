@@ -62,8 +62,8 @@ static Expr *build_cast(Compiler *compiler, const Node *node, Scalar scalar, Exp
 static Expr *compile_cast(Compiler *compiler, const Node *node, const Type *type)
 {
     if (!type_is_scalar(type))
-        return compile_error(compiler, node, "a %s is written with braces: %s{...}", type->name,
-                             node->name);
+        return compile_error(compiler, node, "%s is written with braces: %s{...}",
+                             element_phrase(compiler->arena, type), node->name);
     if (node_child_count(node) != 1)
         return compile_error(compiler, node, "a cast takes one value, as in %s(1)", node->name);
     return build_cast(compiler, node, type->leaves[0].scalar, compile(compiler, node->children));
@@ -94,6 +94,13 @@ static Expr *compile_function(Compiler *compiler, const Node *node, const RealFu
         expr->hint.insists = false;
     }
     return expr;
+}
+
+Expr *build_rounding(Compiler *compiler, Expr *real)
+{
+    Expr *expr = build_unary(compiler, real->node, EXPR_FUNCTION, NUMBER_REAL, real);
+    expr->function = real_function_find("llrint");
+    return build_conversion(compiler, expr, NUMBER_INTEGER);
 }
 
 static Expr *compile_fold(Compiler *compiler, const Node *node, const Builtin *builtin)
@@ -274,6 +281,21 @@ static const Builtin BUILTINS[] = {
     {"bits", "bits(...)", 0, SIZE_MAX, .compile = refuse_file},
 };
 
+static const Builtin *find_builtin(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(BUILTINS); i++) {
+        if (string_equals(BUILTINS[i].name, name))
+            return &BUILTINS[i];
+    }
+    return NULL;
+}
+
+bool takes_no_arguments(const char *name)
+{
+    const Builtin *builtin = find_builtin(name);
+    return builtin && builtin->most == 0;
+}
+
 static Expr *compile_builtin(Compiler *compiler, const Node *node, const Builtin *builtin)
 {
     size_t count = node_child_count(node);
@@ -311,10 +333,9 @@ static Expr *refuse_unknown_function(Compiler *compiler, const Node *node)
 
 Expr *compile_call(Compiler *compiler, const Node *node)
 {
-    for (size_t i = 0; i < COUNT_OF(BUILTINS); i++) {
-        if (string_equals(BUILTINS[i].name, node->name))
-            return compile_builtin(compiler, node, &BUILTINS[i]);
-    }
+    const Builtin *builtin = find_builtin(node->name);
+    if (builtin)
+        return compile_builtin(compiler, node, builtin);
     const RealFunction *function = real_function_find(node->name);
     if (function)
         return compile_function(compiler, node, function, false);

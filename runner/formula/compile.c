@@ -1,4 +1,6 @@
 // Compiles literals and operators.
+#include <math.h>
+
 #include "formula/build.h"
 #include "formula/template.h"
 
@@ -132,6 +134,36 @@ static bool check_quotient(Compiler *compiler, const Expr *side, const Expr *oth
                   compile_excerpt(compiler, side->node).text);
 }
 
+// No f32 is 0.1, so x[i] != 0.1 would hold even where x[i] prints as 0.1.
+static bool check_can_equal(Compiler *compiler, const Expr *side, const Expr *other)
+{
+    Number value;
+    if (side->kind != EXPR_LOAD || side->gives != NUMBER_REAL || other->gives != NUMBER_REAL ||
+        other->needs != 0 || other->slots != 0 || !compile_constant(compiler, other, &value) ||
+        !isfinite(value.real) || round_real(side->access.scalar, value.real) == value.real)
+        return true;
+    const char *type = scalar_info(side->access.scalar)->name;
+    Excerpt excerpt = compile_excerpt(compiler, other->node);
+    return REFUSE(compiler, other->node, "no %s is exactly %s; write %s(%s) for the nearest", type,
+                  number_format(value).text, type, excerpt.text);
+}
+
+static bool check_equality(Compiler *compiler, const Expr *left, const Expr *right)
+{
+    return check_quotient(compiler, left, right) && check_quotient(compiler, right, left) &&
+           check_can_equal(compiler, left, right) && check_can_equal(compiler, right, left);
+}
+
+// C's rand() is a large integer. Ours is below 1, so the remainder would change nothing.
+static bool check_not_c_rand(Compiler *compiler, const Node *node, const Expr *left)
+{
+    if (node->op != OP_MODULO || left->kind != EXPR_RANDOM ||
+        left->random.distribution != RANDOM_UNIFORM)
+        return true;
+    return REFUSE(compiler, node, "rand() is a real from 0 to 1; write randint(0, %s)",
+                  compile_excerpt(compiler, node->children->next).text);
+}
+
 static void warn_of_precedence(Compiler *compiler, const Node *node)
 {
     const Node *right = node->children->next;
@@ -180,10 +212,9 @@ static Expr *compile_binary(Compiler *compiler, const Node *node)
 
     Expr *left = compile(compiler, node->children);
     Expr *right = left ? compile(compiler, node->children->next) : NULL;
-    if (!right)
+    if (!right || !check_not_c_rand(compiler, node, left))
         return NULL;
-    if (tests_equality &&
-        !(check_quotient(compiler, left, right) && check_quotient(compiler, right, left)))
+    if (tests_equality && !check_equality(compiler, left, right))
         return NULL;
     if (op == OP_POWER)
         left = make_base_real_if_needed(compiler, left, right);
@@ -206,6 +237,19 @@ static Expr *compile_real(Compiler *compiler, const Node *node)
     if (node->kind == NODE_FLOAT)
         expr->hint.type = type_of_scalar(SCALAR_F32);
     return expr;
+}
+
+static Expr *refuse_non_number(Compiler *compiler, const Node *node)
+{
+    Excerpt excerpt = compile_excerpt(compiler, node);
+    if (node->kind == NODE_TEXT)
+        return compile_error(compiler, node,
+                             "expected a number, found the text %s; to read a file, write file(%s)",
+                             excerpt.text, excerpt.text);
+    if (node->kind == NODE_BRACES)
+        return compile_error(compiler, node, "expected a number, found the struct '%s'%s",
+                             excerpt.text, node->name ? "" : "; a list goes in [ ]");
+    return compile_error(compiler, node, "expected a number, found the array '%s'", excerpt.text);
 }
 
 static Expr *compile_node(Compiler *compiler, const Node *node)
@@ -232,11 +276,7 @@ static Expr *compile_node(Compiler *compiler, const Node *node)
     case NODE_ADDRESS:
         return compile_address(compiler, node, node->children);
     default:
-        return compile_error(compiler, node, "expected a number, found %s '%s'",
-                             node->kind == NODE_TEXT     ? "the text"
-                             : node->kind == NODE_BRACES ? "the struct"
-                                                         : "the array",
-                             compile_excerpt(compiler, node).text);
+        return refuse_non_number(compiler, node);
     }
 }
 

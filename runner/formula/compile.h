@@ -12,6 +12,7 @@ typedef struct Setting {
     const char *fills;  // the array's name, where rand() is allowed
     bool is_first_fill; // old(x) is then simply x
     bool is_param;      // a bare buffer is its address
+    bool rounds;        // a real goes to the nearest integer, where one is needed
 } Setting;
 
 // The state of compiling one value.
@@ -66,6 +67,14 @@ void *compile_error(Compiler *compiler, const Node *node, const char *format, ..
 
 // Points an error that has no place yet at `node`. Returns false.
 bool compile_locate(Compiler *compiler, const Node *node);
+
+// "a u8" or "an f32[4, 4]", for a message.
+const char *type_phrase(Arena *arena, ArrayType type);
+
+static inline const char *element_phrase(Arena *arena, const Type *type)
+{
+    return type_phrase(arena, (ArrayType){.element = type});
+}
 
 static inline Excerpt compile_excerpt(const Compiler *compiler, const Node *node)
 {

@@ -4,28 +4,53 @@
 #include "base/vectorized.h"
 #include "formula/evaluate.h"
 
-// Truncates, or with `must_be_whole` refuses a fraction.
+// Whether a real is the result of arithmetic, and not a number that was written or read as it is.
+static bool may_be_rounded(const Expr *real)
+{
+    if (real->kind == EXPR_FUNCTION)
+        return !real->function->gives_integer;
+    if (real->kind == EXPR_CHOICE)
+        return may_be_rounded(real->operands[1]) || may_be_rounded(real->operands[2]);
+    if (real->kind == EXPR_BINARY && real->node->kind == NODE_UNARY)
+        return may_be_rounded(real->operands[1]);
+    return real->kind != EXPR_CONSTANT && real->kind != EXPR_LOAD;
+}
+
+static bool refuse_real(Evaluator *evaluator, const Expr *expr, size_t lane, double real)
+{
+    NumberText number = real_format(real);
+    if (!(real >= -0x1p63 && real < 0x1p64))
+        return evaluator_refuse(evaluator, expr, lane, "meets %s, which no integer can hold",
+                                number.text);
+    if (fabs(real) >= 0x1p53)
+        return evaluator_refuse(evaluator, expr, lane,
+                                "is about %s, where reals skip integers; keep to integers with // "
+                                "and **, or accept the rounding with i64(...) or u64(...)",
+                                number.text);
+    return evaluator_refuse(evaluator, expr, lane,
+                            "is %s, but an integer is needed here; %s, or truncate with a cast "
+                            "such as i32(...)",
+                            number.text,
+                            expr->operands[0]->kind == EXPR_RANDOM ? "use randint(lo, hi)"
+                                                                   : "divide with // or cdiv()");
+}
+
+// Truncates, or with `must_be_whole` refuses a fraction, and what may have lost its last digits.
 __attribute__((noinline)) static bool reals_to_integers(Evaluator *evaluator, const Expr *expr,
                                                         Lanes *lanes, bool must_be_whole)
 {
     Integer values[LANE_COUNT];
     size_t count = lanes_stored(lanes, evaluator->count);
+    bool is_exact = !may_be_rounded(expr->operands[0]);
     for (size_t k = 0; k < count; k++) {
         double real = lanes->reals[k];
         bool in_range = real >= -0x1p63 && real < 0x1p64;
         values[k] = !in_range       ? 0
                     : real < 0x1p63 ? (Integer)(int64_t)real
                                     : (Integer)(uint64_t)real;
-        bool has_fraction = fabs(real) < 0x1p53 && (double)(int64_t)values[k] != real;
-        if ((in_range && !(must_be_whole && has_fraction)) || !lane_counts(evaluator, k, count))
-            continue;
-        if (!in_range)
-            return evaluator_refuse(evaluator, expr, k, "meets %s, which no integer can hold",
-                                    real_format(real).text);
-        return evaluator_refuse(evaluator, expr, k,
-                                "is %s, but an integer is needed here; divide with // or cdiv(), "
-                                "or truncate with a cast such as i32(...)",
-                                real_format(real).text);
+        bool is_whole = fabs(real) < 0x1p53 ? (double)(int64_t)values[k] == real : is_exact;
+        if ((!in_range || (must_be_whole && !is_whole)) && lane_counts(evaluator, k, count))
+            return refuse_real(evaluator, expr, k, real);
     }
     lanes_set_integers(lanes, values, count);
     return true;
@@ -110,7 +135,7 @@ static bool check_reals_fit(Evaluator *evaluator, const Expr *expr, const Lanes 
         return true;
     for (size_t k = 0; k < evaluator->count; k++) {
         double value = values->reals[k];
-        if (isfinite(value) && fabs(value) >= info->overflow &&
+        if ((isfinite(value) || store.scalar == SCALAR_E4M3) && fabs(value) >= info->overflow &&
             lane_counts(evaluator, k, evaluator->count))
             return evaluator_refuse(evaluator, expr, k,
                                     "is %s, which is too large for %s; use a wider type, or write "
@@ -118,6 +143,16 @@ static bool check_reals_fit(Evaluator *evaluator, const Expr *expr, const Lanes 
                                     real_format(value).text, info->name, info->name);
     }
     return true;
+}
+
+// A store saturates, as CUDA's conversion does, though e5m2 has infinities.
+static void restore_e5m2_infinities(const Lanes *values, size_t count, uint8_t *to, size_t stride)
+{
+    enum { POSITIVE = 0x7C, NEGATIVE = 0xFC };
+    for (size_t k = 0; k < count; k++) {
+        if (isinf(values->reals[k]))
+            to[k * stride] = values->reals[k] > 0 ? POSITIVE : NEGATIVE;
+    }
 }
 
 bool convert_and_store(Evaluator *evaluator, const Expr *expr, Lanes *values, Store store, void *to,
@@ -128,6 +163,8 @@ bool convert_and_store(Evaluator *evaluator, const Expr *expr, Lanes *values, St
         if (!check_reals_fit(evaluator, expr, values, store))
             return false;
         scalar_store_reals(store.scalar, values->reals, evaluator->count, to, stride);
+        if (store.scalar == SCALAR_E5M2)
+            restore_e5m2_infinities(values, evaluator->count, to, stride);
         return true;
     }
     if (!check_integers_fit(evaluator, expr, values, store))

@@ -144,13 +144,6 @@ static bool shapes_agree(const Shape *a, const Shape *b)
     return a->rank == b->rank;
 }
 
-static const char *type_text(Compiler *compiler, ArrayType type)
-{
-    Text text = {0};
-    array_format_type(&type, &text);
-    return text_finish(&text, compiler->arena);
-}
-
 static bool declare_list(Declaration *declaration)
 {
     Compiler *compiler = &declaration->compiler;
@@ -163,9 +156,9 @@ static bool declare_list(Declaration *declaration)
         type->shape = shape;
     if (shapes_agree(&shape, &type->shape))
         return true;
-    compile_error(compiler, list, "this list makes a %s, but a %s is needed",
-                  type_text(compiler, (ArrayType){type->element, shape}),
-                  type_text(compiler, *type));
+    compile_error(compiler, list, "this list makes %s, but %s is needed",
+                  type_phrase(compiler->arena, (ArrayType){type->element, shape}),
+                  type_phrase(compiler->arena, *type));
     error_append(compiler->error, "; give %" PRIu64 " value%s%s", shape_count(&type->shape),
                  plural(shape_count(&type->shape)),
                  type_is_scalar(type->element) ? "" : ", each in { }");
@@ -319,8 +312,9 @@ static bool check_fixed_type(Declaration *declaration)
         (contents->type.element == fixed->element &&
          shapes_agree(&contents->type.shape, &fixed->shape)))
         return true;
-    return REFUSE(compiler, contents->node, "this is a %s, but a %s is needed; leave the type out",
-                  type_text(compiler, contents->type), type_text(compiler, *fixed));
+    return REFUSE(compiler, contents->node, "this is %s, but %s is needed; leave the type out",
+                  type_phrase(compiler->arena, contents->type),
+                  type_phrase(compiler->arena, *fixed));
 }
 
 bool contents_declare(Scope *scope, const Source *source, const Node *node, Place place,

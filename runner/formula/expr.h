@@ -27,7 +27,7 @@ typedef struct TypeHint {
 // A buffer or a module's variable, as formulas see it.
 typedef struct Array {
     const char *name;
-    ArrayType type;
+    ArrayType type; // its element is NULL while a symbol has no known type
     size_t index;   // among the arrays of its plan
     bool needs_old; // some formula reads it inside old(...)
 } Array;
@@ -40,6 +40,12 @@ enum {
     NEEDS_MEMORY = 1 << 3,
     NEEDS_DEVICE = NEEDS_ADDRESS | NEEDS_MEMORY,
 };
+
+// Whether all of a formula's elements can be worked out while planning.
+static inline bool needs_only_index(unsigned needs)
+{
+    return (needs & ~(unsigned)NEEDS_INDEX) == 0;
+}
 
 // The lanes that evaluation binds: the flat index, then the variable of each enclosing sum.
 enum { INDEX_SLOT = 0, MAX_SLOTS = 16 };
@@ -131,6 +137,14 @@ static inline NumberKind number_kind_of(Scalar scalar)
     if (scalar == SCALAR_PTR)
         return NUMBER_ADDRESS;
     return scalar_info(scalar)->is_real ? NUMBER_REAL : NUMBER_INTEGER;
+}
+
+// What a real becomes when it is stored as a `scalar`, which is a real type.
+static inline double round_real(Scalar scalar, double real)
+{
+    unsigned char stored[sizeof(double)];
+    scalar_store_reals(scalar, &real, 1, stored, 0);
+    return scalar_real(scalar, stored);
 }
 
 static inline NumberText number_format(Number number)

@@ -227,7 +227,8 @@ static bool read_punctuation(const Source *source, Token *token, Error *error)
         return INVALID(error, where,
                        "'^' could mean two things; write a ** b for a power, or xor(a, b)");
     if (text[0] == '=')
-        return INVALID(error, where, "unexpected '='; write == to compare");
+        return INVALID(error, where,
+                       "unexpected '='; write == to compare, and ':' before an array's contents");
     int length = 1;
     while (((unsigned char)text[length] & 0xC0) == 0x80 && length < 4)
         length++;

@@ -1,5 +1,6 @@
 // Compiles names: indices, vars, built-in constants and types.
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 #include <strings.h>
 
@@ -62,7 +63,7 @@ bool compile_is_local(const Compiler *compiler, const char *name)
     return is_index(name) || find_slot(compiler, name) != INDEX_SLOT;
 }
 
-bool compile_find(Compiler *compiler, const Node *node, Binding *binding)
+bool compile_find_untyped(Compiler *compiler, const Node *node, Binding *binding)
 {
     Scope *scope = compiler->scope;
     *binding = (Binding){0};
@@ -79,6 +80,16 @@ bool compile_find(Compiler *compiler, const Node *node, Binding *binding)
     return true;
 }
 
+bool compile_find(Compiler *compiler, const Node *node, Binding *binding)
+{
+    return compile_find_untyped(compiler, node, binding) &&
+           (!binding->array || binding->array->type.element ||
+            REFUSE(compiler, node,
+                   "PTX declares '%s' as bytes, which does not tell what they mean; give it a "
+                   "value of a stated type first, in [constants] or [expect %s]",
+                   node->name, node->name));
+}
+
 bool compile_find_array(Compiler *compiler, const Node *node, Array **array)
 {
     Binding binding = {0};
@@ -88,6 +99,14 @@ bool compile_find_array(Compiler *compiler, const Node *node, Array **array)
     return ok;
 }
 
+static bool follows_floor_division(const Source *source, const Node *node)
+{
+    size_t end = node->start;
+    while (end > 0 && source->text[end - 1] == ' ')
+        end--;
+    return end >= 2 && string_starts_with(source->text + end - 2, "//");
+}
+
 void *compile_unknown_name(Compiler *compiler, const Node *node)
 {
     if (string_equals(node->name, "undef"))
@@ -95,8 +114,11 @@ void *compile_unknown_name(Compiler *compiler, const Node *node)
     if (type_find_builtin(node->name))
         return compile_error(compiler, node,
                              "'%s' is a type; write %s[COUNT] for an array, or %s(VALUE) for a "
-                             "scalar",
+                             "scalar, or quote it to name the type in a var",
                              node->name, node->name, node->name);
+    if (takes_no_arguments(node->name))
+        return compile_error(compiler, node, "'%s' is a function; write %s()", node->name,
+                             node->name);
     Suggestion suggestion = {.typed = node->name};
     compiler->scope->offer_names(compiler->scope, &suggestion);
     for (size_t i = 0; i < COUNT_OF(CONSTANTS); i++)
@@ -105,6 +127,8 @@ void *compile_unknown_name(Compiler *compiler, const Node *node)
     if (!suggestion_append(&suggestion, compiler->error))
         error_append(compiler->error,
                      "; define it in [vars] or [buffers], or quote it if it is text");
+    if (follows_floor_division(compiler->source, node))
+        error_append(compiler->error, "\n// divides; a comment starts at ; or #");
     return NULL;
 }
 
@@ -169,8 +193,9 @@ Expr *compile_name(Compiler *compiler, const Node *node)
         return expr;
     }
     Binding binding;
-    return compile_find(compiler, node, &binding) ? compile_binding(compiler, node, &binding)
-                                                  : NULL;
+    return compile_find_untyped(compiler, node, &binding)
+               ? compile_binding(compiler, node, &binding)
+               : NULL;
 }
 
 bool compile_find_type(Compiler *compiler, const Node *node, const Type **type)
@@ -184,6 +209,22 @@ bool compile_find_type(Compiler *compiler, const Node *node, const Type **type)
     return ok || compile_locate(compiler, node);
 }
 
+// f32 for float32, and so on; else NULL.
+static const char *translate_numpy_type(const char *name)
+{
+    static const char *const STEMS[][2] = {
+        {"float", "f"}, {"bfloat", "bf"}, {"int", "i"}, {"uint", "u"}};
+    for (size_t i = 0; i < COUNT_OF(STEMS); i++) {
+        if (!string_starts_with(name, STEMS[i][0]))
+            continue;
+        char ours[8];
+        snprintf(ours, sizeof ours, "%s%.4s", STEMS[i][1], name + strlen(STEMS[i][0]));
+        const Type *type = type_find_builtin(ours);
+        return type ? type->name : NULL;
+    }
+    return NULL;
+}
+
 const Type *compile_type(Compiler *compiler, const Node *node)
 {
     const Type *type = NULL;
@@ -192,7 +233,9 @@ const Type *compile_type(Compiler *compiler, const Node *node)
     if (!compile_find_type(compiler, node, &type) || type || !compile_text(compiler, &name, &text))
         return type;
     Suggestion suggestion = {.typed = text ? text : node->name};
-    compiler->scope->offer_types(compiler->scope, &suggestion);
+    suggestion.best = translate_numpy_type(suggestion.typed);
+    if (!suggestion.best)
+        compiler->scope->offer_types(compiler->scope, &suggestion);
     compile_error(compiler, node, "unknown type '%s'", suggestion.typed);
     if (!suggestion_append(&suggestion, compiler->error))
         error_append(compiler->error,

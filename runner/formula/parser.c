@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "formula/lexer.h"
+#include "value/type.h"
 
 typedef struct Parser {
     Arena *arena;
@@ -41,6 +42,21 @@ static bool at_word(const Parser *parser, const char *word)
            string_starts_with(parser->source->text + token->start, word);
 }
 
+// What a habit from C or Python may have meant here; "" if nothing.
+static const char *guess_habit(const Parser *parser)
+{
+    const char *text = parser->source->text;
+    const char *before = text + parser->previous_end;
+    if (at_word(parser, "and") || at_word(parser, "or") || at_word(parser, "if") ||
+        (parser->previous_end >= strlen("not") && string_starts_with(before - 3, "not ")))
+        return "; formulas use C's &&, ||, ! and ?:";
+    if (parser->previous_end > 0 && string_starts_with(before - 1, "/*"))
+        return "; a comment starts at ; or #";
+    if (at_mark(parser, ':') && parser->nesting > 0)
+        return "; there are no slices: select elements with 'where' or ?:";
+    return "";
+}
+
 static Node *unexpected(Parser *parser, const char *wanted)
 {
     const Token *token = &parser->token;
@@ -50,8 +66,13 @@ static Node *unexpected(Parser *parser, const char *wanted)
     else
         error_set(parser->error, STATUS_INVALID, here(parser), "expected %s, found '%.*s'", wanted,
                   (int)MIN_OF(token->end - token->start, 40), parser->source->text + token->start);
-    if (at_word(parser, "and") || at_word(parser, "or") || at_word(parser, "if"))
-        error_append(parser->error, "; formulas use C's &&, || and ?:");
+    error_append(parser->error, "%s", guess_habit(parser));
+    return NULL;
+}
+
+static Node *refuse(Parser *parser, const char *message)
+{
+    error_set(parser->error, STATUS_INVALID, here(parser), "%s", message);
     return NULL;
 }
 
@@ -165,8 +186,15 @@ static Node *parse_group(Parser *parser)
 {
     uint32_t start = parser->token.start;
     Node *node = advance(parser) ? parse_choice(parser) : NULL;
+    if (node && at_mark(parser, ','))
+        return refuse(parser, "there are no tuples; a list goes in [ ], a vector in { }, and "
+                              "params, grid and block need no brackets");
     if (!node || !expect_mark(parser, ')', "')'"))
         return NULL;
+    bool value_follows = parser->token.kind != TOKEN_END && parser->token.op == OP_NONE &&
+                         (parser->token.kind != TOKEN_MARK || at_mark(parser, '('));
+    if (node->kind == NODE_NAME && type_find_builtin(node->name) && value_follows)
+        return refuse(parser, "a cast is written as a call, as in float(i)");
     node->parenthesized = true;
     // The span of a text is its contents, so it must not grow.
     if (node->kind != NODE_TEXT) {
@@ -220,6 +248,8 @@ static Node *parse_postfix(Parser *parser)
         else
             return NULL;
     }
+    if (node && node->kind == NODE_MEMBER && at_mark(parser, '('))
+        return refuse(parser, "a function has no prefix and is no method; write sin(x) or len(x)");
     return node;
 }
 
@@ -331,6 +361,8 @@ static Node *parse_field(Parser *parser)
         if (!advance(parser))
             return NULL;
     }
+    if (type && parser->token.kind != TOKEN_NAME)
+        return refuse(parser, "each field is a type and then a name, as in { f32 x, f32 y }");
     Node *field = type ? parse_member_name(parser, start_node(parser, NODE_MEMBER, type)) : NULL;
     for (Node *last = type; field && at_mark(parser, '[');) {
         if (!advance(parser) || !parse_sequence(parser, &last->next, ']'))

@@ -57,6 +57,11 @@ static bool pick_current(Compiler *compiler, const Node *node, Reference *refere
                       "%s has %" PRIu64 " element%s, but %" PRIu64 " %s needed here; write %s[...] "
                       "to pick one, or &%s for its address",
                       name, count, plural(count), wanted, wanted == 1 ? "is" : "are", name, name);
+    if (!is_single && count > 1 && compiler->slot_count > INDEX_SLOT + 1)
+        return REFUSE(compiler, node,
+                      "a bare %s would be the same element in every term; write %s[%s], or %s[i] "
+                      "if that is meant",
+                      name, name, compiler->slot_names[compiler->slot_count - 1], name);
     reference->index =
         is_single || !shape ? build_integer(compiler, node, 0) : build_index(compiler, node);
     reference->type.shape = (Shape){0};
@@ -215,16 +220,14 @@ static Expr *build_load(Compiler *compiler, const Node *node, const Reference *r
 static bool refuse_type(Compiler *compiler, const Node *node, const ArrayType *found,
                         const char *wanted)
 {
-    Text type = {0};
-    array_format_type(found, &type);
-    compile_error(compiler, node, "'%s' is a %s, but %s is needed here",
-                  compile_excerpt(compiler, node).text, text_string(&type), wanted);
+    compile_error(compiler, node, "'%s' is %s, but %s is needed here",
+                  compile_excerpt(compiler, node).text, type_phrase(compiler->arena, *found),
+                  wanted);
     if (found->shape.rank > 0)
         error_append(compiler->error, "; pick an element with [...]");
     else if (!type_is_scalar(found->element))
         error_append(compiler->error, "; pick a field, such as .%s",
                      found->element->fields[0].name);
-    text_free(&type);
     return false;
 }
 
@@ -243,8 +246,14 @@ Expr *compile_read(Compiler *compiler, const Node *node)
 
 Expr *compile_address(Compiler *compiler, const Node *node, const Node *target)
 {
-    Reference reference = {.for_address = true};
-    if (!resolve_element(compiler, target, &reference))
+    Binding whole = {0};
+    if (target->kind == NODE_NAME && !compile_is_local(compiler, target->name) &&
+        !compile_find_untyped(compiler, target, &whole))
+        return NULL;
+    Reference reference = {.array = whole.array, .for_address = true, .is_old = compiler->in_old};
+    if (whole.array)
+        reference.index = build_integer(compiler, node, 0);
+    else if (!resolve_element(compiler, target, &reference))
         return NULL;
     if (reference.is_old)
         return compile_error(compiler, node, "old(...) has no address; take that of the buffer");
@@ -271,10 +280,7 @@ bool compile_whole_read(Compiler *compiler, const Node *node, const ArrayType *t
     const Type *element = reference.type.element;
     uint64_t count = shape_count(&type->shape);
     if (shape_count(&reference.type.shape) != count || !same_leaf_paths(element, type->element))
-        return refuse_type(compiler, node, &reference.type,
-                           arena_printf(compiler->arena, "%s %s",
-                                        type->shape.rank ? "an array of" : "a",
-                                        type->element->name));
+        return refuse_type(compiler, node, &reference.type, type_phrase(compiler->arena, *type));
     for (size_t k = 0; k < count * element->leaf_count; k++) {
         const Leaf *leaf = &element->leaves[k % element->leaf_count];
         leaves[k] = build_load(compiler, node, &reference, leaf->scalar,
@@ -290,8 +296,11 @@ bool compile_element_type(Compiler *compiler, const Node *node, const Type **typ
         base = base->children;
     Array *array = NULL;
     Reference reference = {0};
-    bool ok = compile_find_array(compiler, base, &array) &&
-              (!array || resolve_element(compiler, node, &reference));
+    // On a copy, so that a randint() in an index is not counted twice.
+    Compiler trial = *compiler;
+    trial.reads = (ArrayList){0};
+    bool ok = compile_find_array(&trial, base, &array) &&
+              (!array || resolve_element(&trial, node, &reference));
     *type = reference.type.element;
     return ok;
 }

@@ -17,8 +17,9 @@ static bool compile_fields(Compiler *compiler, const Node *node, const Type *typ
     if (!named)
         return false;
     if (named != type)
-        return REFUSE(compiler, node, "this is a %s, but a %s is needed here", named->name,
-                      type->name);
+        return REFUSE(compiler, node, "this is %s, but %s is needed here",
+                      element_phrase(compiler->arena, named),
+                      element_phrase(compiler->arena, type));
     size_t count = node_child_count(node);
     if (count != type->field_count) {
         compile_error(compiler, node, "%zu value%s for the %zu field%s of %s", count, plural(count),
@@ -107,8 +108,8 @@ static bool compile_compound(Compiler *compiler, const Node *node, const ArrayTy
         return compile_whole_read(compiler, node, type, leaves);
     if (is_array)
         return REFUSE(compiler, node, "this field is an array; write its elements as [a, b, ...]");
-    return REFUSE(compiler, node, "a %s has %zu field%s; write a value for each, as {a, b, ...}",
-                  type->element->name, type->element->field_count,
+    return REFUSE(compiler, node, "%s has %zu field%s; write a value for each, as {a, b, ...}",
+                  type_phrase(compiler->arena, *type), type->element->field_count,
                   plural(type->element->field_count));
 }
 
@@ -127,6 +128,9 @@ static bool compile_part(Compiler *compiler, const Node *node, const ArrayType *
 
 static Expr *fit_leaf(Compiler *compiler, Expr *expr, Scalar scalar)
 {
+    if (compiler->setting.rounds && expr->gives == NUMBER_REAL &&
+        number_kind_of(scalar) == NUMBER_INTEGER)
+        return build_rounding(compiler, expr);
     if (expr->gives != NUMBER_ADDRESS || scalar == SCALAR_PTR)
         return build_conversion(compiler, expr, number_kind_of(scalar));
     if (scalar == SCALAR_U64 || scalar == SCALAR_I64)

@@ -22,7 +22,7 @@ static void add_joined(Report *report, const char *written)
 static void add_param(Report *report, size_t index, const PlannedParam *param, int indent)
 {
     Text *out = &report->text;
-    text_printf(out, "%*s  param %zu  %-9s at %-4u ", indent, "", index, param->declared,
+    text_printf(out, "%*s  param %zu  %-9s at %-4u ", indent, "", index + 1, param->declared,
                 param->offset);
     add_joined(report, param->written);
     text_add(out, " =");

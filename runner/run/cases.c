@@ -12,6 +12,7 @@ enum { MOST_CASES = 1000000, MOST_SECONDS = 10, HIGHEST_ARCH = 9999 };
 typedef struct Axis {
     const char *name;
     Location where;
+    const char *list; // as written
     Strings values;
     bool is_pinned;
 } Axis;
@@ -125,7 +126,8 @@ static bool add_axis(Sweep *sweep, Names *names, const char *name, Source source
     Axis *axis = find_axis(sweep, name);
     if (!axis)
         axis = LIST_ADD(sweep->arena, &sweep->axes);
-    *axis = (Axis){.name = name, .where = where, .is_pinned = var->override != NULL};
+    *axis = (Axis){
+        .name = name, .where = where, .list = source.text, .is_pinned = var->override != NULL};
     if (axis->is_pinned)
         *LIST_ADD(sweep->arena, &axis->values) = binding_text(sweep->arena, &var->binding);
     for (size_t i = 0; !axis->is_pinned && i < values.count; i++)
@@ -187,8 +189,13 @@ static void use_names_in(Usage *usage, const char *text, bool is_text)
     }
 }
 
-static bool is_text_key(const Section *section, const char *key)
+static bool is_text(const Section *section, const Entry *entry)
 {
+    const char *key = entry->key;
+    if (section->kind == SECTION_EXPECT_STDOUT)
+        return !string_starts_with(entry->value, "file(");
+    if (section->kind == SECTION_TEST)
+        return string_equals(key, "tags") || string_equals(key, "device");
     if (section->kind == SECTION_LAUNCH)
         return string_equals(key, "kernel") || string_equals(key, "module");
     return (section->kind == SECTION_MODULE || section->kind == SECTION_OUTPUT) &&
@@ -203,8 +210,40 @@ static void use_section(Usage *usage, const Section *section)
     for (size_t i = 0; i < section->entries.count; i++) {
         const Entry *entry = &section->entries.items[i];
         use_names_in(usage, entry->key, true);
-        use_names_in(usage, entry->value, is_text_key(section, entry->key));
+        use_names_in(usage, entry->value, is_text(section, entry));
     }
+}
+
+static void use_definitions(Usage *usage, Sweep *sweep)
+{
+    for (size_t i = 0; i < usage->pending.count; i++) {
+        const Name *name = usage->pending.items[i];
+        if (name->override)
+            use_names_in(usage, name->override, false);
+        if (name->entry && !find_axis(sweep, name->name))
+            use_names_in(usage, name->entry->value, false);
+    }
+}
+
+// A list is worked out once, so it would not follow another swept var.
+static bool check_axes_independent(Sweep *sweep, Names *names)
+{
+    for (size_t i = 0; i < sweep->axes.count; i++) {
+        const Axis *axis = &sweep->axes.items[i];
+        const Name *var = map_get(&names->values, axis->name);
+        Usage usage = {.names = names};
+        use_names_in(&usage, axis->is_pinned ? "" : axis->list, var->binding.text != NULL);
+        use_definitions(&usage, sweep);
+        for (size_t k = 0; k < usage.pending.count; k++) {
+            const Axis *other = find_axis(sweep, usage.pending.items[k]->name);
+            if (other && other != axis && !other->is_pinned)
+                return INVALID(sweep->error, axis->where,
+                               "the list for %s uses %s, which is swept too; sweep a factor "
+                               "instead, and work %s out in [vars]",
+                               axis->name, other->name, axis->name);
+        }
+    }
+    return true;
 }
 
 // Sweeping an unused var would run the same case many times, and pass for coverage.
@@ -213,13 +252,7 @@ static bool check_axes_used(Sweep *sweep, Names *names)
     Usage usage = {.names = names};
     for (size_t i = 0; sweep->axes.count > 0 && i < sweep->spec->sections.count; i++)
         use_section(&usage, &sweep->spec->sections.items[i]);
-    for (size_t i = 0; i < usage.pending.count; i++) {
-        const Name *name = usage.pending.items[i];
-        if (name->override)
-            use_names_in(&usage, name->override, false);
-        if (name->entry && !find_axis(sweep, name->name))
-            use_names_in(&usage, name->entry->value, false);
-    }
+    use_definitions(&usage, sweep);
     for (size_t i = 0; i < sweep->axes.count; i++) {
         const Axis *axis = &sweep->axes.items[i];
         if (!map_get(&usage.seen, axis->name))
@@ -315,7 +348,8 @@ bool cases_expand(const Spec *spec, const Assignments *defines, const Assignment
                    .error = error};
     Names names;
     bool ok = open_names(&sweep, sweep.defines, arena, &names) &&
-              read_axes(&sweep, &names, sweeps) && check_axes_used(&sweep, &names);
+              read_axes(&sweep, &names, sweeps) && check_axes_independent(&sweep, &names) &&
+              check_axes_used(&sweep, &names);
     names_close(&names);
     return ok && add_cases(&sweep, cases);
 }

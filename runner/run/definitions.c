@@ -68,11 +68,8 @@ static void keep_kind(const Binding *original, Binding *binding)
     binding->hint = original->hint;
     if (original->number.kind == NUMBER_REAL && number->kind == NUMBER_REAL) {
         Scalar scalar = binding->hint.type->leaves[0].scalar;
-        unsigned char rounded[sizeof(double)];
-        if (fabs(number->real) >= scalar_info(scalar)->overflow)
-            return;
-        scalar_store_reals(scalar, &number->real, 1, rounded, 0);
-        scalar_load_reals(scalar, rounded, 0, 1, &number->real);
+        if (fabs(number->real) < scalar_info(scalar)->overflow)
+            number->real = round_real(scalar, number->real);
     }
 }
 
@@ -192,7 +189,15 @@ bool define_buffer(Names *names, Name *name, Error *error)
     const Node *node = parse_value(names->scope.arena, source, error);
     Variable *variable = names_add_variable(names, name->name, name->entry->where);
     Place place = {.setting = {.fills = name->name, .is_first_fill = true}};
-    if (!node || !contents_declare(&names->scope, source, node, place, &variable->contents, error))
+    if (!node)
+        return false;
+    bool ok = contents_declare(&names->scope, source, node, place, &variable->contents, error);
+    bool lacks_type = !variable->contents.type.element && node->kind != NODE_FILLED &&
+                      node->kind != NODE_INDEX && !node_is_file_call(node);
+    if (!ok && lacks_type)
+        error_append(error, "\n'%s' has no TYPE[COUNT], as in f32[n]: %s", name->name,
+                     node_excerpt(source, node).text);
+    if (!ok)
         return false;
     if (!variable->contents.type.element)
         return INVALID(error, source->where,

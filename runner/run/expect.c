@@ -99,10 +99,7 @@ static bool run_check(Session *session, Check *check, Comparison *total, Error *
         if (check->parts[i].compared > 0)
             comparison_merge(total, &check->parts[i]);
     }
-    return total->compared > 0 ||
-           INVALID(error, expr_location(expect->where),
-                   "'where' selects no element of %s, so this would check nothing; loosen it",
-                   pass.name);
+    return total->compared > 0 || refuse_empty_selection(expect, error);
 }
 
 static bool compare(Session *session, const ExpectStep *expect, Comparison *total, Error *error)

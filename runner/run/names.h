@@ -11,7 +11,7 @@ typedef enum Stage { STAGE_NEW, STAGE_UNDER_WAY, STAGE_DONE } Stage;
 
 // Memory on the device that has a name: a buffer, or a module's variable.
 typedef struct Variable {
-    Array array; // its element is NULL while a symbol has no known type
+    Array array;
     Location where;
     const Entry *entry; // that first fills it; NULL for a symbol that [constants] leaves alone
     Contents contents;  // of that entry

@@ -15,7 +15,7 @@ Contents *plan_new_contents(Plan *plan)
 bool plan_try_contents(Plan *plan, const Contents *contents, uint64_t most, Error *error)
 {
     bool can_fail = contents->kind == CONTENTS_FORMULA || contents->file;
-    if (!can_fail || (contents->needs & ~(unsigned)NEEDS_INDEX))
+    if (!can_fail || !needs_only_index(contents->needs))
         return true;
     size_t size = contents->type.element->size;
     uint64_t count = MIN_OF(shape_count(&contents->type.shape), most);

@@ -136,6 +136,9 @@ void plan_free(Plan *plan);
 // Evaluates all that needs no device, and lists the plan in the result: --dry-run.
 bool plan_rehearse(Plan *plan, Result *result, Error *error);
 
+// Fails, for an expectation whose `where` holds nowhere.
+bool refuse_empty_selection(const ExpectStep *expect, Error *error);
+
 // Works out a launch's geometry, all but `program` and `params`.
 bool launch_measure(const Step *step, Evaluator *evaluator, Launch *launch, Error *error);
 // What the geometry depends on.

@@ -15,31 +15,66 @@ static bool read_tolerance(Keys keys, Tolerance *tolerance)
     return ok;
 }
 
-// Whether the formula is just the subject's own element, as when old() was forgotten.
-static bool is_subject_itself(const Expr *expr, const Variable *subject)
+// Whether an offset in `array` is that of x, x[i] or m[i0, i1].
+static bool is_current_element(const Expr *offset, const Array *array)
 {
-    if (expr->kind != EXPR_LOAD || expr->access.is_old || expr->access.array != &subject->array)
-        return false;
-    const Expr *index = expr->operands[0];
-    if (index->kind == EXPR_SUBSCRIPT && !index->operands[0])
-        index = index->operands[1];
-    return index->kind == EXPR_SLOT || subject->array.type.shape.rank == 0;
+    if (offset->kind != EXPR_SUBSCRIPT)
+        return offset->kind == EXPR_SLOT || array->type.shape.rank == 0;
+    if (!offset->operands[0] && offset->operands[1]->kind == EXPR_SLOT)
+        return true;
+    uint64_t stride = 1;
+    for (; offset; offset = offset->operands[0]) {
+        const Expr *index = offset->operands[1];
+        if (index->kind != EXPR_AXIS || index->axis.stride != stride)
+            return false;
+        stride *= index->axis.extent;
+    }
+    return stride == shape_count(&array->type.shape);
+}
+
+// Whether the value is just the subject's own element, as when old() was forgotten.
+static bool is_subject_itself(const Contents *equals, const Array *subject)
+{
+    const Type *type = equals->type.element;
+    for (size_t k = 0; equals->leaves && k < type->leaf_count; k++) {
+        const Expr *leaf = equals->leaves[k];
+        if (leaf->kind != EXPR_LOAD || leaf->access.is_old || leaf->access.array != subject ||
+            leaf->access.offset != type->leaves[k].offset ||
+            !is_current_element(leaf->operands[0], subject))
+            return false;
+    }
+    return equals->leaves != NULL;
 }
 
 static bool plan_equals(Plan *plan, Keys keys, const Entry *entry, ExpectStep *expect)
 {
-    Place place = {.is_expected = true, .defers_file = plan->options->update_roots.count > 0};
+    const Tolerance *tolerance = &expect->tolerance;
+    if (!read_tolerance(keys, &expect->tolerance))
+        return false;
+    Place place = {.is_expected = true,
+                   .defers_file = plan->options->update_roots.count > 0,
+                   .setting.rounds =
+                       tolerance->atol > 0 || tolerance->rtol > 0 || tolerance->ulp > 0};
     expect->equals = plan_value_for(plan, expect->subject, entry, place, keys.error);
     if (!expect->equals)
         return false;
     expect->type = expect->equals->type;
-    const char *name = expect->subject->array.name;
-    if (expect->equals->leaves && type_is_scalar(expect->type.element) &&
-        is_subject_itself(expect->equals->leaves[0], expect->subject))
-        notes_add(plan->settings.notes, NOTE_WARNING, entry->value_where,
-                  "this compares %s with itself; write old(%s) for what it held at the start", name,
-                  name);
-    return read_tolerance(keys, &expect->tolerance);
+    const Array *subject = &expect->subject->array;
+    return !is_subject_itself(expect->equals, subject) ||
+           INVALID(keys.error, entry->value_where,
+                   "this compares %s with itself, so it would check nothing; write old(%s) for "
+                   "what it held at the start",
+                   subject->name, subject->name);
+}
+
+// Whether a condition is a quantity, true for all but 0, as when 'holds' was written for 'equals'.
+static bool is_quantity(const Expr *condition)
+{
+    const Expr *value = condition->operands[0];
+    if (value->node != condition->node)
+        return false;
+    return value->gives == NUMBER_REAL ||
+           (value->kind == EXPR_BINARY && value->op >= OP_ADD && value->op <= OP_MULTIPLY);
 }
 
 static bool plan_holds(Plan *plan, Keys keys, ExpectStep *expect)
@@ -58,6 +93,10 @@ static bool plan_holds(Plan *plan, Keys keys, ExpectStep *expect)
                        expect->subject->array.name);
     if (!key_condition(keys, "holds", &expect->type.shape, &expect->holds))
         return false;
+    if (is_quantity(expect->holds))
+        return INVALID(keys.error, expr_location(expect->holds),
+                       "this is a number, and would hold wherever it is not 0; compare it with "
+                       "something, or write 'equals' for 'holds'");
     if (!(expect->holds->needs & NEEDS_MEMORY))
         notes_add(plan->settings.notes, NOTE_WARNING, expr_location(expect->holds),
                   "this condition reads no buffer, so it checks no result; use %s[i] in it",
@@ -81,6 +120,13 @@ bool plan_expect(Plan *plan, const Section *section, Step *step, Error *error)
                        name);
     Shape *shape = arena_copy(&plan->arena, &expect->type.shape, sizeof(Shape));
     return key_condition(keys, "where", shape, &expect->where);
+}
+
+bool refuse_empty_selection(const ExpectStep *expect, Error *error)
+{
+    return INVALID(error, expr_location(expect->where),
+                   "'where' selects no element of %s, so this would check nothing; loosen it",
+                   expect->subject->array.name);
 }
 
 static bool add_text(Plan *plan, TextSpan span, StdoutStep *printed, Error *error)
@@ -143,7 +189,7 @@ bool plan_expect_error(Plan *plan, const Section *section, Step *step, Error *er
     Step *launch = step;
     while (launch->kind != SECTION_LAUNCH)
         launch--;
-    if (launch->depth != step->depth)
+    if (launch->depth != step->depth || launch->enclosing != step->enclosing)
         return INVALID(error, section->where,
                        "[expect-error] and the launch on line %u must be inside the same [repeat]; "
                        "move it just below that launch",

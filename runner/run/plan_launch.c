@@ -4,6 +4,13 @@
 #include "device/limits.h"
 #include "run/planner.h"
 
+// [x, y], {x, y} or dim3(x, y).
+static bool groups_axes(const Node *node)
+{
+    return node->kind == NODE_LIST || node->kind == NODE_BRACES ||
+           (node->kind == NODE_CALL && string_equals(node->name, "dim3"));
+}
+
 static bool read_extent(Keys keys, const char *key, Extent *extent)
 {
     extent->entry = section_find(keys.section, key);
@@ -16,7 +23,7 @@ static bool read_extent(Keys keys, const char *key, Extent *extent)
     if (!list)
         return false;
     const Node *first = list->children;
-    if (first && !first->next && (first->kind == NODE_LIST || first->kind == NODE_BRACES))
+    if (first && !first->next && groups_axes(first))
         list = first;
     if (!list->children || node_child_count(list) > COUNT_OF(extent->axes))
         return REFUSE(&compiler, list, "%s takes 1 to 3 values: x, y, z", key);

@@ -54,7 +54,7 @@ static bool check_source_type(const Contents *contents, const Param *param, cons
     if (given_info == wanted_info || !(given_info->is_real || wanted_info->is_real))
         return true;
     return INVALID(error, contents_location(contents),
-                   "'%s' is of type %s, but %s is %s; give a %s", excerpt.text, given->name, what,
+                   "'%s' is of type %s, but %s is %s; make it %s", excerpt.text, given->name, what,
                    param->source_type, wanted->name);
 }
 
@@ -65,7 +65,8 @@ static void warn_of_pointee(Plan *plan, const Contents *contents, const Param *p
     if (!param->pointee || param->pointee->size == 1 || !expr || expr->kind != EXPR_ADDRESS)
         return;
     const Array *array = expr->access.array;
-    if (!type_is_uniform(array->type.element) || array->type.element->size == 1)
+    if (!array->type.element || !type_is_uniform(array->type.element) ||
+        array->type.element->size == 1)
         return;
     const ScalarInfo *held = scalar_info(array->type.element->leaves[0].scalar);
     const ScalarInfo *read = scalar_info(param->pointee->leaves[0].scalar);
@@ -111,7 +112,7 @@ static Contents *plan_param(const ParamPlanner *planner, size_t index, const Sou
     Contents *contents = plan_new_contents(plan);
     if (!contents_declare(&plan->names.scope, source, node, place, contents, error))
         return NULL;
-    if (!plan_check_fit(contents, &declared, error) ||
+    if (!plan_check_fit(plan, contents, &declared, error) ||
         !check_pointer(planner, index, contents, what) ||
         !check_source_type(contents, param, what, error)) {
         show_signature(planner);

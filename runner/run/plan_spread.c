@@ -153,8 +153,9 @@ static bool spells_out_all(const Kernel *kernel, const Node *list)
     return true;
 }
 
-static bool fail_count(const Kernel *kernel, size_t given, Location where, Error *error)
+static bool fail_count(const Kernel *kernel, const Node *list, Location where, Error *error)
 {
+    size_t given = node_child_count(list);
     size_t wanted = kernel_argument_count(kernel);
     Text signature = {0};
     kernel_format_signature(kernel, &signature);
@@ -163,6 +164,8 @@ static bool fail_count(const Kernel *kernel, size_t given, Location where, Error
               given, plural(given), kernel->source_name, wanted, plural(wanted),
               text_string(&signature));
     text_free(&signature);
+    if (given == 1 && list->children->kind == NODE_LIST)
+        error_append(error, "\nthe values go between commas, with no brackets around them");
     if (kernel->producer == PRODUCER_NUMBA && wanted < kernel->param_count)
         error_append(error,
                      "\nfor each array, one buffer stands for Numba's 5 + 2*ndim parameters");
@@ -196,6 +199,6 @@ const ParamValue *plan_spread_params(Plan *plan, const Step *step, const Source 
         return spreader.values;
     }
     bool fits =
-        given == kernel_argument_count(kernel) || fail_count(kernel, given, source->where, error);
+        given == kernel_argument_count(kernel) || fail_count(kernel, list, source->where, error);
     return fits && spread(&spreader, list) ? spreader.values : NULL;
 }

@@ -4,17 +4,26 @@
 
 #include "run/planner.h"
 
+// Values of the place's size, to show how a type is stated.
+static const char *example_values(const Node *node, uint64_t size)
+{
+    static const char *const SCALARS[] = {[1] = "u8(7) or true",
+                                          [2] = "f16(1.5) or i16(7)",
+                                          [4] = "f32(1.5) or i32(7)",
+                                          [8] = "f64(1.5) or i64(7)"};
+    if (node->kind == NODE_BRACES)
+        return "float4{...} or a struct from [types]";
+    if (node->kind != NODE_LIST && size < COUNT_OF(SCALARS) && SCALARS[size])
+        return SCALARS[size];
+    return "f32[4, 4]: CONTENTS or float4{...}";
+}
+
 static bool refuse_untyped(const Contents *contents, const DeclaredPlace *place, Error *error)
 {
-    const Node *node = contents->node;
-    const char *example = node->kind == NODE_BRACES ? "float4{...} or a struct from [types]"
-                          : node->kind == NODE_LIST || place->size > sizeof(uint64_t)
-                              ? "f32[4, 4]: CONTENTS or float4{...}"
-                              : "f32(1.5) or i32(7)";
     return INVALID(error, contents_location(contents),
                    "%s is declared %s, which does not tell what its bytes mean; state the value's "
                    "type, as in %s",
-                   place->what, place->declared, example);
+                   place->what, place->declared, example_values(contents->node, place->size));
 }
 
 // PTX has no type for the narrow floats, so compilers pass them as integers.
@@ -29,7 +38,7 @@ static bool same_kind(const Type *value, const Type *declared)
     return true;
 }
 
-bool plan_check_fit(const Contents *contents, const DeclaredPlace *place, Error *error)
+bool plan_check_fit(Plan *plan, const Contents *contents, const DeclaredPlace *place, Error *error)
 {
     const ArrayType *type = &contents->type;
     if (!type->element)
@@ -38,24 +47,24 @@ bool plan_check_fit(const Contents *contents, const DeclaredPlace *place, Error 
     if (size == place->size && (!place->type || same_kind(type->element, place->type)))
         return true;
 
-    Text name = {0};
-    array_format_type(type, &name);
     bool is_address = type->element == type_of_scalar(SCALAR_PTR) && type->shape.rank == 0;
+    bool both_scalar = place->type && place->type->size == place->size && type->shape.rank == 0;
+    const char *name = contents->node->kind == NODE_NAME ? contents->node->name : NULL;
     error_set(error, STATUS_INVALID, contents_location(contents),
-              "'%s' is %s %s of %" PRIu64 " byte%s, but %s is %s of %" PRIu64 " byte%s",
-              node_excerpt(contents->source, contents->node).text, is_address ? "an" : "a",
-              is_address ? "address" : text_string(&name), size, plural(size), place->what,
-              place->declared, place->size, plural(place->size));
-    text_free(&name);
-    if (is_address)
+              "'%s' is %s of %" PRIu64 " byte%s, but %s is %s of %" PRIu64 " byte%s",
+              node_excerpt(contents->source, contents->node).text,
+              is_address ? "an address" : type_phrase(&plan->arena, *type), size, plural(size),
+              place->what, place->declared, place->size, plural(place->size));
+    if (is_address && place->size <= sizeof(uint64_t))
         error_append(error, "; give a number here, or check the order of the values");
-    else if (contents->node->kind == NODE_NAME && place->size == sizeof(uint64_t) &&
-             type->shape.rank)
-        error_append(error, "; write &%s for its address", contents->node->name);
-    else if (place->type && type->shape.rank == 0)
+    else if (name && place->size == sizeof(uint64_t) && type->shape.rank)
+        error_append(error, "; write &%s for its address", name);
+    else if (name && both_scalar)
+        error_append(error, "; convert it, as in %s(%s)", place->type->name, name);
+    else if (both_scalar)
         error_append(error, "; leave the type out, and the value becomes %s", place->type->name);
     else
-        error_append(error, "; give a value of that type and size");
+        error_append(error, "; give a value of that %s", place->type ? "type and size" : "size");
     return false;
 }
 
@@ -67,7 +76,7 @@ static ArrayType declared_type(const Symbol *symbol)
     return type;
 }
 
-// The first value that states a type also tells how later formulas read the symbol.
+// The first value that shows a type or a sign tells how later formulas read the symbol.
 static bool declare_value(Plan *plan, Variable *target, const Entry *entry, Place place,
                           Contents *contents, Error *error)
 {
@@ -83,9 +92,10 @@ static bool declare_value(Plan *plan, Variable *target, const Entry *entry, Plac
         return true;
     DeclaredPlace declared = {arena_printf(&plan->arena, "'%s'", symbol->source_name),
                               symbol->declared, symbol->type, symbol->size};
-    if (!plan_check_fit(contents, &declared, error))
+    if (!plan_check_fit(plan, contents, &declared, error))
         return false;
-    if (!target->array.type.element || place.setting.is_first_fill)
+    bool has_ptx_type = target->array.type.element == symbol->type && !target->contents.states_type;
+    if (place.setting.is_first_fill || (has_ptx_type && contents->type.element != symbol->type))
         target->array.type = contents->type;
     return true;
 }
@@ -179,11 +189,6 @@ bool plan_find_symbol(Scope *scope, const char *name, Binding *binding, Error *e
     Variable *variable = use_symbol(plan, index, name, NOWHERE, error);
     if (!variable || !declare_constant(plan, variable, error))
         return false;
-    if (!variable->array.type.element)
-        return INVALID(error, NOWHERE,
-                       "'%s' is declared %s, which does not tell what its bytes mean; give it a "
-                       "value of a stated type first, in [constants] or [expect %s]",
-                       name, variable->symbol->declared, name);
     *binding = (Binding){.kind = BINDING_ARRAY, .array = &variable->array};
     return true;
 }
@@ -201,7 +206,12 @@ static Variable *refuse_unknown(Plan *plan, const char *text, const Name *name, 
     }
     error_set(error, STATUS_INVALID, where, "'%s' is %s a buffer or a symbol of the module", text,
               name ? "a var, not" : "not");
-    if (!suggestion_append(&suggestion, error))
+    if (strchr(text, '['))
+        error_append(error, "; name the whole, and pick elements with 'where' or with "
+                            "i == 0 ? VALUE : x[i]");
+    else if (strchr(text, ','))
+        error_append(error, "; name one at a time");
+    else if (!suggestion_append(&suggestion, error))
         error_append(error, "; declare it in [buffers]");
     return NULL;
 }

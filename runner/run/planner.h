@@ -34,7 +34,7 @@ typedef struct DeclaredPlace {
 } DeclaredPlace;
 
 // Refuses a value with no type where one is needed, or with another size or kind.
-bool plan_check_fit(const Contents *contents, const DeclaredPlace *place, Error *error);
+bool plan_check_fit(Plan *plan, const Contents *contents, const DeclaredPlace *place, Error *error);
 
 // Zeroed, and closed with the plan.
 Contents *plan_new_contents(Plan *plan);

@@ -1,5 +1,7 @@
 // --dry-run: evaluates what needs no device, and describes the plan.
 #include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
 
 #include "device/limits.h"
 #include "run/objects.h"
@@ -92,7 +94,7 @@ static bool describe_params(Rehearsal *rehearsal, const LaunchStep *launch, Plan
     for (size_t i = 0; i < launch->kernel->param_count; i++) {
         const Param *param = &launch->kernel->params[i];
         const Contents *contents = launch->params[i];
-        bool is_known = !(contents->needs & ~(unsigned)NEEDS_INDEX) &&
+        bool is_known = needs_only_index(contents->needs) &&
                         (contents->kind != CONTENTS_FILE || contents->file);
         unsigned char *bytes = is_known ? arena_alloc(arena, 1, param->size) : NULL;
         Span all = {.count = shape_count(&contents->type.shape)};
@@ -125,6 +127,32 @@ static bool describe_launch(Rehearsal *rehearsal, const Step *step, Text *text)
     return true;
 }
 
+// Tries `equals` on the elements that `where` selects, as far as neither needs a device.
+static bool try_selected(Rehearsal *rehearsal, const ExpectStep *expect)
+{
+    const Contents *equals = expect->equals;
+    if (!needs_only_index(expect->where->needs) || expect->where->is_costly)
+        return true;
+    bool tries_equals = equals && equals->kind == CONTENTS_FORMULA && !equals->is_costly &&
+                        needs_only_index(equals->needs);
+    Evaluator *evaluator = &rehearsal->plan->names.scope.evaluator;
+    uint64_t count = shape_count(&expect->type.shape);
+    uint8_t selected[LANE_COUNT];
+    void *scratch = memory_alloc(MIN_OF(count, LANE_COUNT), expect->type.element->size);
+    bool selects_any = count > MOST_TRIED;
+    bool ok = true;
+    for (uint64_t first = 0; ok && first < MIN_OF(count, MOST_TRIED); first += LANE_COUNT) {
+        Span span = {&expect->type.shape, first, MIN_OF(count - first, LANE_COUNT), NULL};
+        ok = evaluate_condition(evaluator, expect->where, span, selected, rehearsal->error);
+        selects_any = selects_any || memchr(selected, 1, span.count);
+        span.selected = selected;
+        if (ok && tries_equals)
+            ok = contents_produce(equals, NULL, evaluator, span, scratch, rehearsal->error);
+    }
+    free(scratch);
+    return ok && (selects_any || refuse_empty_selection(expect, rehearsal->error));
+}
+
 static bool describe_expect(Rehearsal *rehearsal, const ExpectStep *expect, Text *text)
 {
     if (expect->equals)
@@ -132,7 +160,9 @@ static bool describe_expect(Rehearsal *rehearsal, const ExpectStep *expect, Text
                     node_excerpt(expect->equals->source, expect->equals->node).text);
     add_formula(text, "holds ", expect->holds);
     add_formula(text, " where ", expect->where);
-    return !expect->equals || expect->where || try_contents(rehearsal, expect->equals);
+    if (expect->where)
+        return try_selected(rehearsal, expect);
+    return !expect->equals || try_contents(rehearsal, expect->equals);
 }
 
 static void describe_output(Rehearsal *rehearsal, const OutputStep *output, Text *text)

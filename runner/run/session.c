@@ -172,16 +172,22 @@ static bool run_steps(Session *session, size_t first, size_t end, Error *error)
 }
 
 // A [repeat] of no rounds must not make its expectations pass unseen.
-static void warn_of_unreached(Session *session)
+static bool check_unreached(Session *session, Error *error)
 {
     for (size_t i = 0; i < session->plan.steps.count; i++) {
         const Step *step = &session->plan.steps.items[i];
         bool expects = step->kind == SECTION_EXPECT || step->kind == SECTION_EXPECT_STDOUT ||
                        step->kind == SECTION_EXPECT_ERROR;
-        if (expects && !session->verdicts[i])
-            notes_add(&session->result->notes, NOTE_WARNING, step->where,
-                      "this was never checked, as its [repeat] has no rounds");
+        if (!expects || session->verdicts[i])
+            continue;
+        if (session->result->verdicts.count == 0)
+            return INVALID(error, step->where,
+                           "nothing was checked, as the [repeat] around this has no rounds; raise "
+                           "its count");
+        notes_add(&session->result->notes, NOTE_WARNING, step->where,
+                  "this was never checked, as its [repeat] has no rounds");
     }
+    return true;
 }
 
 static bool finish_run(Session *session, bool ok, const Error *error)
@@ -197,10 +203,8 @@ bool session_run(Session *session)
     bool ok = run_steps(session, 0, plan->steps.count, &error);
     for (size_t i = 0; ok && i < plan->closing_steps.count; i++)
         ok = run_step(session, &plan->closing_steps.items[i], &error);
-    if (ok && !session->has_faulted) {
-        warn_of_unreached(session);
-        ok = rewrites_commit(session, &error);
-    }
+    if (ok && !session->has_faulted)
+        ok = check_unreached(session, &error) && rewrites_commit(session, &error);
     return finish_run(session, ok, &error);
 }
 

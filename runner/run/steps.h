@@ -19,7 +19,8 @@ Verdict *verdict_start(Session *session, const Step *step, const char *subject);
 void verdict_finish(Session *session, const Step *step, Verdict *verdict, bool passed,
                     Text *message);
 
-// "with t = 3": the rounds of the [repeat]s around a step. Appends nothing outside any.
+// A line such as "in [repeat] at t = 3": the rounds of the [repeat]s around a step. Appends nothing
+// outside any.
 void describe_round(const Session *session, const Step *step, Text *out);
 
 // --update: starts the file that will replace `path`. The session owns it.

@@ -69,8 +69,41 @@ with_params() {
     launched 0 "${LAUNCH[@]}" '[expect y]' 'equals = 4*x[i] + old(y[i])'
     launched 1 '[expect y]' 'equals = 2*x[i] + y[i]'
     stderr_has 'old(y[i])'
-    launched 0 '[expect y]' 'equals = y'
+}
+
+@test "an expectation that could not fail is refused" {
+    launched 2 '[expect y]' 'equals = y'
     stderr_has 'compares y with itself'
+    runs 2 'm = float2[2, 3]' "${LAUNCH[@]}" '[expect m]' 'equals = m[i0, i1]'
+    stderr_has 'compares m with itself'
+    runs 0 'm = f32[2, 2]: i0 + i1' "${LAUNCH[@]}" '[expect m]' 'equals = m[i1, i0]'
+    runs 0 'v = int2[2]: {i, i}' "${LAUNCH[@]}" '[expect v]' 'equals = {v.y, v.x}'
+    launched 2 '[expect y]' 'holds = 3*x[i] + 1'
+    stderr_has "write 'equals' for 'holds'"
+    launched 0 '[expect y]' 'holds = isfinite(y)'
+    launched 2 '[repeat]' 'count = 0' '[expect y]' 'equals = 0' '[end]'
+    stderr_has 'nothing was checked'
+    launched 0 '[repeat]' 'count = 0' '[expect y]' 'equals = 0' '[end]' '[expect x]' 'equals = i'
+    stderr_has 'never checked'
+}
+
+@test "with a tolerance, integers may be expected to be near a real" {
+    runs 2 'k = i32[4]: i' "${LAUNCH[@]}" '[expect k]' 'equals = i + 0.6'
+    runs 0 'k = i32[4]: i' "${LAUNCH[@]}" '[expect k]' 'equals = i + 0.6' 'atol = 1'
+    runs 1 'k = i32[4]: i' "${LAUNCH[@]}" '[expect k]' 'equals = i + 1.6' 'atol = 1'
+    stderr_has 'k[0]: got 0, want 2'
+}
+
+@test "[expect-error] belongs to the rounds of its launch" {
+    runs 2 '[repeat]' 'count = 2' "${LAUNCH[@]}" '[end]' '[repeat]' 'count = 1' '[expect-error]' '[end]'
+    stderr_has 'inside the same [repeat]'
+}
+
+@test "axes may be written as a dim3, but params take no brackets" {
+    runs 0 '[launch]' 'grid = dim3(2, 1)' 'block = dim3(4)' 'params = n, 2, x, y' \
+        '[expect y]' 'equals = 2*i + 1'
+    with_params 2 '[n, 2, x, y]'
+    stderr_has 'no brackets around them'
 }
 
 @test "holds and where" {
@@ -101,8 +134,6 @@ with_params() {
     stderr_has 'in [repeat] at t = 2'
     [ "$(grep -c FAILED <<<"$stderr")" -eq 1 ]
     runs 2 '[repeat t]' 'count = 1' "${LAUNCH[@]}" '[end]' '[expect y]' 'equals = t'
-    runs 0 '[repeat]' 'count = 0' "${LAUNCH[@]}" '[expect y]' 'equals = 5' '[end]'
-    stderr_has 'never checked'
 }
 
 @test "a launch may be sized by what an earlier one wrote" {
@@ -183,6 +214,17 @@ with_params() {
     stderr_has 'at i = 65536'
 }
 
+@test "--dry-run follows 'where'" {
+    write "${LAUNCH[@]}" '[expect y]' 'equals = 0' 'where = i > n'
+    ptxrun_exits 2 spec.ini --dry-run
+    stderr_has 'selects no element'
+    write "${LAUNCH[@]}" '[expect y]' 'equals = 1 // (i - 3)' 'where = i > 2'
+    ptxrun_exits 2 spec.ini --dry-run
+    stderr_has 'at i = 3'
+    write "${LAUNCH[@]}" '[expect y]' 'equals = 1 // (i - 3)' 'where = i > 3'
+    ptxrun_exits 0 spec.ini --dry-run
+}
+
 # printing STATUS LINE...: two threads print the same line of six pointers.
 printing() {
     printf '%s\n' '[module]' "file = $ROOT/ptx/params.ptx" '[repeat k]' 'count = 2' '[launch]' \
@@ -216,6 +258,8 @@ constants() {
 @test "a symbol takes PTX's type or a stated one, and reads back as it was set" {
     constants 0 '[constants]' 'offset = -3' 'table_a = f64[4, 4]: i' 'scale = table_a[1, 1]'
     stdout_is -3
+    constants 0 '[set]' 'offset = i32(1)' '[set]' 'offset = offset - 5'
+    stdout_is -4
     constants 2 '[constants]' 'table_a = [1, 2]'
     stderr_has 'state the value'
     constants 2 '[constants]' 'scale = 1' '[buffers]' 'scale = f64[1]'
@@ -223,6 +267,22 @@ constants() {
     constants 0 '[set]' 'offset = 4'
     stderr_has "constant 'scale'"
     stderr_lacks "constant 'offset'"
+}
+
+@test "a symbol of no known type has an address, but no elements" {
+    constants 0 'p = ptr[1]: &table_a'
+    constants 2 'p = ptr[1]: &table_a[1]'
+    stderr_has "declares 'table_a' as bytes"
+}
+
+@test "a sweep's list cannot use another swept var, nor does a tag use one" {
+    write "${LAUNCH[@]}" '[vars]' 'half_n = n // 2' '[set]' 'y = m' '[sweep]' 'n = 4, 8' 'm = 1, half_n'
+    ptxrun_exits 1 test spec.ini
+    stdout_has 'the list for m uses n'
+    ptxrun_exits 0 test spec.ini -D n=8
+    write "${LAUNCH[@]}" '[test]' 'tags = big' '[sweep]' 'big = 0, 1'
+    ptxrun_exits 1 test spec.ini
+    stdout_has "nothing uses 'big'"
 }
 
 @test "modules have names, and symbols of their own" {

@@ -72,9 +72,53 @@ refuses() {
     gives '0 1 2' 'x = i32[3]: 2*i / 2'
 }
 
+@test "a real that may have lost digits does not pass for an integer" {
+    refuses 'reals skip integers' 'x = i64[1]: pow(3, 39)'
+    refuses 'reals skip integers' 'x = i64[1]: (2**53 + 1) / 1'
+    refuses 'reals skip integers' 'x = i64[2]: i ? 1e18 + 1 : 0'
+    gives '4052555153018976267' 'x = i64[1]: 3**39'
+    gives '1000000000000000000 -1000000000000000000' 'x = i64[]: [1e18, -1e18]'
+    gives '1152921504606846976' 'x = i64[1]: i64(pow(2, 60))'
+}
+
+@test "only a cast saturates an infinity into fp8" {
+    gives 'inf -inf 57344' 'x = e5m2[]: [inf, -inf, e5m2(inf)]'
+    gives '448' 'x = e4m3[1]: e4m3(inf)'
+    refuses 'too large for e4m3' 'x = e4m3[1]: inf'
+}
+
+@test "habits from C and NumPy are refused with their cure" {
+    refuses 'write randint(0, 10)' 'x = f32[4]: rand() % 10'
+    refuses 'use randint' 'x = i32[4]: rand()'
+    refuses 'as in f32[n]: 2*y' 'x = 2*y' 'y = f32[4]'
+    refuses 'write f32(0.1)' 'x = bool[1]: y != 0.1' 'y = f32[1]: 0.1'
+    gives '1' 'x = bool[1]: y == 0.1f && y != 0.5' 'y = f32[1]: 0.1'
+    refuses 'write rand()' 'x = f32[4]: rand'
+    refuses 'write y[t]' 'x = f32[4]: sum(t, 0, 4, y)' 'y = f32[4]'
+    refuses 'as in float(i)' 'x = f32[4]: (float)i'
+    refuses 'write sin(x)' 'x = f32[4]: np.sin(i)'
+    refuses "C's &&, ||, !" 'x = f32[4]: not i'
+    refuses 'no slices' 'x = f32[2]: y[1:3]' 'y = f32[4]'
+    refuses 'no tuples' 'x = float2[4]: (1, 2)'
+    refuses 'a list goes in [ ]' 'x = f32[2]: {1, 2}'
+    refuses 'write file("x.npy")' 'x = f32[2]: "x.npy"'
+    refuses 'a comment starts at' 'x = f32[2]: 1 // ones'
+    refuses 'a comment starts at' 'x = f32[2]: 1 /* ones */'
+    refuses "did you mean 'f32'?" 'x = float32[2]'
+    refuses "did you mean 'u8'?" 'x = uint8[2]'
+    refuses '{ f32 x, f32 y }' 'x = P[1]' '[types]' 'P = { f32 x, y }'
+}
+
+@test "a random index has the same place whether it picks a number or a vector" {
+    declares 0 'y = i32[99]: i' 'x = i32[8]: y[randint(0, 99)]'
+    local picked=$output
+    declares 0 'y = int2[99]: {i, 0}' 'x = int2[8]: y[randint(0, 99)]'
+    [ "$(tr -d '{' <<<"$output" | cut -d, -f1)" = "$picked" ]
+}
+
 @test "counts, shapes and types must agree" {
-    refuses 'makes a f32[3], but a f32[4] is needed' 'x = f32[4]: [1, 2, 3]'
-    refuses 'makes a f32[3, 2], but a f32[2, 3]' 'x = f32[2, 3]: [[1, 2], [3, 4], [5, 6]]'
+    refuses 'makes an f32[3], but an f32[4] is needed' 'x = f32[4]: [1, 2, 3]'
+    refuses 'makes an f32[3, 2], but an f32[2, 3]' 'x = f32[2, 3]: [[1, 2], [3, 4], [5, 6]]'
     refuses 'as long as the first' 'x = f32[]: [[1, 2], [3]]'
     refuses 'y has 3 elements, but 2 are needed' 'x = f32[2]: y' 'y = f32[3]'
     refuses "'y[i + 1]' has the index 3" 'x = f32[3]: y[i + 1]' 'y = f32[3]'
