@@ -71,7 +71,7 @@ hide_inih() {
 @test "the totals count failures, skips and crashes" {
     mkdir -p runner/tests/unit runner/tests/cli build/unit
     touch runner/tests/unit/crash_test.c runner/tests/cli/a.bats
-    stand_in crash_test 'echo "ok 1"; exit 134'
+    stand_in crash_test 'echo "ok 1"; echo "not ok 2 # SKIP"; exit 134'
     stand_in ptxrun 'echo "10 passed, 0 failed, 2 skipped"'
     stand_in bats 'printf "ok 1\nnot ok 2\nok 3 # skip\n"; exit 1'
     stand_in check-docs 'echo ok - page'
@@ -79,7 +79,7 @@ hide_inih() {
     mv bin/ptxrun build
     mv bin/check-docs scripts
     exits 1 scripts/run-tests build
-    [ "${output##*$'\n'}" = '23 passed, 2 failed, 5 skipped' ]
+    [ "${output##*$'\n'}" = '23 passed, 2 failed, 6 skipped' ]
 }
 
 @test "make ptx reproduces the committed PTX from another folder" {

@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # The mistaken forms of the examples in docs/pitfalls.md, and the messages that they get.
 # The right forms are in specs/.
+# shellcheck disable=SC2154 # bats sets stderr
 
 load helpers
 
