@@ -83,6 +83,8 @@ typedef double __attribute__((may_alias)) LaneF64;
 
 // Stands before a loop over lanes, whose result may be the same register as a source.
 #ifdef __clang__
+// Under a sanitizer such a loop stays scalar, which is no fault.
+#pragma clang diagnostic ignored "-Wpass-failed"
 #define INDEPENDENT_LANES _Pragma("clang loop vectorize(assume_safety)")
 #else
 #define INDEPENDENT_LANES _Pragma("GCC ivdep") _Pragma("GCC unroll 8")

@@ -149,8 +149,8 @@ static uint32_t finish_element(const Product *product, Element inner, uint32_t s
 
 static void multiply_floats(Product *product)
 {
-    Factors a;
-    Factors b;
+    Factors a = {0};
+    Factors b = {0};
     decode_factors(product->a_type, product->a, product->rows, product->depth, &a);
     decode_factors(product->b_type, product->b, product->columns, product->depth, &b);
     Sums sums = {.rows = product->rows, .columns = product->columns};
@@ -211,8 +211,8 @@ LANE_FUNCTION int32_t integer_dot(const int16_t *a, const int16_t *b, size_t dep
 VECTORIZED static void multiply_integers(Product *product)
 {
     size_t depth = product->depth;
-    int16_t a[MOST_ELEMENTS];
-    int16_t b[MOST_ELEMENTS];
+    int16_t a[MOST_ELEMENTS] = {0};
+    int16_t b[MOST_ELEMENTS] = {0};
     decode_integers(product->a_type, product->a, product->rows * depth, a);
     decode_integers(product->b_type, product->b, product->columns * depth, b);
     uint64_t *c = product->c;

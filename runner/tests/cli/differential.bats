@@ -38,3 +38,13 @@ setup() {
     exits 1 "$DIFFERENTIAL" check popc.b32 </dev/null
     stdout_has 'make record-differential'
 }
+
+@test "each computing opcode has a form, and each other one a form or a kernel in the tests" {
+    exits 0 "$DIFFERENTIAL" uncovered
+    stdout_lacks 'math '
+    local opcode
+    for opcode in ${output//machine /}; do
+        grep -rqE "(^|[[:space:];{])${opcode}[.; ]" ptx runner/tests/data runner/tests/cli/cpu*.bats ||
+            fail "no test has $opcode"
+    done
+}
