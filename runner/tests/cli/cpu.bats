@@ -206,6 +206,12 @@ EOF
     TIMEOUT=0.2 launch 124 '2**31 - 1, 65535' 1
 }
 
+@test "brkpt is a trap" {
+    kernel <<<'mov.u32 %r1, 0; brkpt;'
+    launch 3 1 1
+    stderr_has 'trap in k'
+}
+
 @test "a fault ends the blocks that wait for the one that had it" {
     kernel <<<'mov.u32 %r1, %ctaid.x; setp.eq.u32 %p1, %r1, 9; @%p1 trap;
         L: ld.volatile.u32 %r1, [%out]; setp.eq.u32 %p1, %r1, 0; @%p1 bra L;'

@@ -95,9 +95,3 @@ END
     ptxrun_exits 3 k.ini
     stderr_has misaligned 'k.ptx:9'
 }
-
-@test "brkpt, which no form can hold, stops the kernel" {
-    kernel 'brkpt;'
-    ptxrun_exits 3 k.ini
-    stderr_has trap 'k.ptx:9'
-}
