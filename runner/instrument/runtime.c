@@ -2,7 +2,8 @@
 
 #include <string.h>
 
-// In the texts below, <NAME> stands for one of these.
+// In the texts below, $ stands for a prefix that keeps a name apart from the module's own, which
+// the assembler may otherwise prefer. <NAME> stands for one of these.
 typedef struct Constant {
     const char *name;
     uint64_t value;
@@ -24,6 +25,8 @@ static const Constant CONSTANTS[] = {
     {"heap_end", offsetof(CheckHeap, end)},
     {"live_bytes", offsetof(CheckHeap, live_bytes)},
     {"granule", CHECK_HEAP_GRANULE},
+    {"granule_bits", CHECK_HEAP_GRANULE_BITS},
+    {"granule_mask", CHECK_HEAP_GRANULE - 1},
     {"tally_size", sizeof(CheckTally)},
     {"best_rank", offsetof(CheckTally, best_rank)},
     {"fatal_site", offsetof(CheckReports, fatal_site)},
@@ -45,7 +48,7 @@ static const Constant CONSTANTS[] = {
 
 // clang-format off
 static const char RECORD_HEAD[] =
-    "__ptxrun_record_<N>(.reg .b32 %site, .reg .b64 %at, .reg .b64 %base, .reg .b32 %size, "
+    "$record_<N>(.reg .b32 %site, .reg .b64 %at, .reg .b64 %base, .reg .b32 %size, "
     ".reg .b32 %space)";
 static const char RECORD[] =
     ".reg .pred %p; .reg .b32 %i, %n, %thread; .reg .b64 %t, %u, %rank, %to, %last;\n"
@@ -73,7 +76,7 @@ static const char RECORD[] =
     "shl.b64 %rank, %rank, <piece_bits>;\n"
     "mov.b64 %last, {%size, %space};\n"
     "mov.u32 %i, 0;\n"
-    "piece:\n"
+    "$piece:\n"
     "mul.lo.u32 %n, %i, <piece_bits>;\n"
     "shr.u64 %t, %at, %n; and.b64 %t, %t, <piece_mask>; or.b64 %t, %t, %rank;\n"
     "red.global.max.u64 [%to+<sites>], %t;\n"
@@ -84,11 +87,11 @@ static const char RECORD[] =
     "shr.u64 %t, %last, %n; and.b64 %t, %t, <piece_mask>; or.b64 %t, %t, %rank;\n"
     "red.global.max.u64 [%u+<sites>], %t;\n"
     "add.u64 %to, %to, 8; add.u32 %i, %i, 1;\n"
-    "setp.lt.u32 %p, %i, <pieces>; @%p bra piece;\n"
+    "setp.lt.u32 %p, %i, <pieces>; @%p bra $piece;\n"
     "membar.sys;\n";
 
 // The lowest thread may be stopped before it has reported, so every thread names the site.
-static const char FATAL_HEAD[] = "__ptxrun_fatal_<N>(.reg .b32 %site)";
+static const char FATAL_HEAD[] = "$fatal_<N>(.reg .b32 %site)";
 static const char FATAL[] =
     ".reg .b32 %number; .reg .b64 %to;\n"
     "ld.global.u64 %to, [<state>+<reports>];\n"
@@ -97,153 +100,155 @@ static const char FATAL[] =
     "membar.sys;\n";
 
 static const char CHECK_HEAD[] =
-    "(.reg .b32 %bad) __ptxrun_check_<N>(.reg .b32 %site, .reg .b64 %address, .reg .b32 %size, "
+    "(.reg .b32 %$bad) $check_<N>(.reg .b32 %site, .reg .b64 %address, .reg .b32 %size, "
     ".reg .b32 %mask, .reg .b32 %named)";
 static const char CHECK[] =
     ".reg .pred %p, %q; .reg .b32 %space, %low, %high, %i, %j;\n"
     ".reg .b64 %at, %key, %n, %table, %t, %u, %start, %length;\n"
-    "mov.u32 %bad, 0; mov.u64 %at, %address; mov.u32 %space, %named; cvt.u64.u32 %n, %size;\n"
-    "setp.ne.u32 %p, %space, <generic>; @%p bra placed;\n"
+    "mov.u32 %$bad, 0; mov.u64 %at, %address; mov.u32 %space, %named; cvt.u64.u32 %n, %size;\n"
+    "setp.ne.u32 %p, %space, <generic>; @%p bra $placed;\n"
     "mov.u32 %space, <local>;\n" // stands for each space whose bounds are not known here
     "isspacep.global %p, %at; @%p mov.u32 %space, <global>;\n"
-    "isspacep.shared %p, %at; @!%p bra placed;\n"
+    "isspacep.shared %p, %at; @!%p bra $placed;\n"
     "mov.u32 %space, <shared>; cvta.to.shared.u64 %at, %at;\n"
-    "placed:\n"
+    "$placed:\n"
     "cvt.u32.u64 %i, %at; and.b32 %i, %i, %mask;\n"
-    "setp.ne.u32 %p, %i, 0; @%p bra fail;\n"
+    "setp.ne.u32 %p, %i, 0; @%p bra $fail;\n"
     "setp.eq.u32 %p, %space, <local>; @%p ret;\n"
     "and.b64 %key, %at, <shared_mask>; or.b64 %key, %key, <shared_tag>;\n"
-    "setp.eq.u32 %p, %space, <shared>; @%p bra slots;\n"
+    "setp.eq.u32 %p, %space, <shared>; @%p bra $slots;\n"
     "mov.u64 %key, %at;\n"
 
     "ld.global.u64 %table, [<state>+<regions>];\n"
     "ld.global.u32 %high, [<state>+<region_count>];\n"
     "mov.u32 %low, 0;\n"
-    "search:\n"
-    "setp.ge.u32 %p, %low, %high; @%p bra heap;\n"
+    "$search:\n"
+    "setp.ge.u32 %p, %low, %high; @%p bra $heap;\n"
     "add.u32 %i, %low, %high; shr.u32 %i, %i, 1;\n"
     "mad.wide.u32 %t, %i, <region_size>, %table;\n"
     "ld.global.v2.u64 {%start, %length}, [%t];\n"
     "setp.lt.u64 %p, %at, %start; @%p mov.u32 %high, %i; @!%p add.u32 %low, %i, 1;\n"
-    "sub.u64 %u, %at, %start; setp.ge.u64 %p, %u, %length; @%p bra search;\n"
+    "sub.u64 %u, %at, %start; setp.ge.u64 %p, %u, %length; @%p bra $search;\n"
     "ld.global.v2.u64 {%start, %length}, [%t+<extent>];\n"
     "sub.u64 %u, %at, %start; setp.gt.u64 %p, %u, %length;\n"
-    "sub.u64 %u, %length, %u; setp.lt.or.u64 %p, %u, %n, %p; @%p bra fail;\n"
+    "sub.u64 %u, %length, %u; setp.lt.or.u64 %p, %u, %n, %p; @%p bra $fail;\n"
     "ret;\n"
 
-    "heap:\n"
+    "$heap:\n"
     "ld.global.u64 %table, [<state>+<heap>];\n"
-    "setp.eq.u64 %p, %table, 0; @%p bra windows;\n"
+    "setp.eq.u64 %p, %table, 0; @%p bra $windows;\n"
     "ld.volatile.global.u64 %start, [%table]; not.b64 %start, %start;\n"
     "ld.volatile.global.u64 %length, [%table+<heap_end>];\n"
-    "setp.lt.u64 %p, %at, %start; setp.ge.or.u64 %p, %at, %length, %p; @%p bra windows;\n"
+    "setp.lt.u64 %p, %at, %start; setp.ge.or.u64 %p, %at, %length, %p; @%p bra $windows;\n"
     "ld.global.u64 %u, [<state>+<heap_granules>]; sub.u64 %u, %u, 1;\n"
     // A heap so scattered that blocks could share a byte of the map is not judged.
-    "sub.u64 %t, %length, %start; div.u64 %t, %t, <granule>; setp.ge.u64 %p, %t, %u; @%p ret;\n"
-    "div.u64 %t, %at, <granule>; and.b64 %t, %t, %u; add.u64 %t, %t, %table;\n"
+    "sub.u64 %t, %length, %start; shr.u64 %t, %t, <granule_bits>;\n"
+    "setp.ge.u64 %p, %t, %u; @%p ret;\n"
+    "shr.u64 %t, %at, <granule_bits>; and.b64 %t, %t, %u; add.u64 %t, %t, %table;\n"
     "ld.volatile.global.u8 %i, [%t+<live_bytes>];\n"
-    "setp.eq.u32 %p, %i, 0; @%p bra unknown;\n"
+    "setp.eq.u32 %p, %i, 0; @%p bra $unknown;\n"
     "add.u64 %key, %at, %n; sub.u64 %key, %key, 1;\n"
-    "div.u64 %t, %key, <granule>; and.b64 %t, %t, %u; add.u64 %t, %t, %table;\n"
+    "shr.u64 %t, %key, <granule_bits>; and.b64 %t, %t, %u; add.u64 %t, %t, %table;\n"
     "ld.volatile.global.u8 %i, [%t+<live_bytes>];\n"
-    "cvt.u32.u64 %j, %key; rem.u32 %j, %j, <granule>;\n"
-    "setp.ge.u32 %p, %j, %i; @%p bra fail;\n"
+    "cvt.u32.u64 %j, %key; and.b32 %j, %j, <granule_mask>;\n"
+    "setp.ge.u32 %p, %j, %i; @%p bra $fail;\n"
     "ret;\n"
 
     // Constants and parameters have their generic addresses among the global ones.
-    "windows:\n"
+    "$windows:\n"
     "isspacep.const %p, %at; <or_param>\n"
     "setp.eq.and.u32 %p, %named, <generic>, %p; @%p ret;\n"
 
-    "slots:\n"
+    "$slots:\n"
     "ld.global.u32 %high, [<state>+<slot_count>];\n"
     "mov.u64 %table, <state>;\n"
-    "slot:\n"
-    "setp.eq.u32 %p, %high, 0; @%p bra missed;\n"
+    "$slot:\n"
+    "setp.eq.u32 %p, %high, 0; @%p bra $missed;\n"
     "ld.global.v2.u64 {%start, %length}, [%table+<slots>];\n"
     "add.u64 %table, %table, <slot_size>; sub.u32 %high, %high, 1;\n"
     "and.b64 %length, %length, 0xFFFFFFFF;\n"
     "sub.u64 %u, %key, %start; setp.gt.u64 %p, %u, %length;\n"
-    "sub.u64 %u, %length, %u; setp.lt.or.u64 %p, %u, %n, %p; @%p bra slot;\n"
+    "sub.u64 %u, %length, %u; setp.lt.or.u64 %p, %u, %n, %p; @%p bra $slot;\n"
     "ret;\n"
 
-    "missed:\n"
-    "setp.eq.u32 %p, %space, <shared>; @%p bra fail;\n"
-    "unknown:\n"
+    "$missed:\n"
+    "setp.eq.u32 %p, %space, <shared>; @%p bra $fail;\n"
+    "$unknown:\n"
     "ld.global.u32 %i, [<state>+<is_lenient>]; setp.ne.u32 %p, %i, 0; @%p ret;\n"
-    "fail:\n"
+    "$fail:\n"
     "mov.u64 %t, 0;\n"
-    "call __ptxrun_record_<N>, (%site, %at, %t, %size, %space);\n"
-    "mov.u32 %bad, 1;\n";
+    "call $record_<N>, (%site, %at, %t, %size, %space);\n"
+    "mov.u32 %$bad, 1;\n";
 
 // Asks for a granule more than is wanted, so that no block starts where another ends.
-static const char MALLOC_HEAD[] = "(.param .b64 block) __ptxrun_malloc_<N>(.param .b64 wanted)";
+static const char MALLOC_HEAD[] = "(.param .b64 $block) $malloc_<N>(.param .b64 $wanted)";
 static const char MALLOC[] =
     ".reg .pred %p; .reg .b32 %live; .reg .b64 %size, %at, %heap, %mask, %t;\n"
-    "ld.param.u64 %size, [wanted]; max.u64 %size, %size, 1;\n"
+    "ld.param.u64 %size, [$wanted]; max.u64 %size, %size, 1;\n"
     "add.u64 %t, %size, <granule>; max.u64 %t, %t, %size;\n"
-    "{ .param .b64 padded; .param .b64 given; st.param.b64 [padded], %t;\n"
-    "call (given), malloc, (padded); ld.param.b64 %at, [given]; }\n"
-    "setp.eq.u64 %p, %at, 0; @%p bra done;\n"
+    "{ .param .b64 $padded; .param .b64 $given; st.param.b64 [$padded], %t;\n"
+    "call ($given), malloc, ($padded); ld.param.b64 %at, [$given]; }\n"
+    "setp.eq.u64 %p, %at, 0; @%p bra $done;\n"
     "ld.global.u64 %heap, [<state>+<heap>];\n"
     "ld.global.u64 %mask, [<state>+<heap_granules>]; sub.u64 %mask, %mask, 1;\n"
     "add.u64 %t, %t, %at; red.global.max.u64 [%heap+<heap_end>], %t;\n"
     "not.b64 %t, %at; red.global.max.u64 [%heap], %t;\n"
-    "{ .reg .b64 %granule; div.u64 %granule, %at, <granule>;\n"
-    "mark:\n"
+    "{ .reg .b64 %granule; shr.u64 %granule, %at, <granule_bits>;\n"
+    "$mark:\n"
     "min.u64 %t, %size, <granule>; cvt.u32.u64 %live, %t; sub.u64 %size, %size, %t;\n"
     "and.b64 %t, %granule, %mask; add.u64 %t, %t, %heap; add.u64 %granule, %granule, 1;\n"
     "st.volatile.global.u8 [%t+<live_bytes>], %live;\n"
-    "setp.ne.u64 %p, %size, 0; @%p bra mark; }\n"
+    "setp.ne.u64 %p, %size, 0; @%p bra $mark; }\n"
     "membar.gl;\n"
-    "done:\n"
-    "st.param.b64 [block], %at;\n";
+    "$done:\n"
+    "st.param.b64 [$block], %at;\n";
 
-static const char FREE_HEAD[] = "__ptxrun_free_<N>(.param .b64 block, .param .b32 place)";
+static const char FREE_HEAD[] = "$free_<N>(.param .b64 $block, .param .b32 $place)";
 static const char FREE[] =
     ".reg .pred %p; .reg .b32 %live, %site; .reg .b64 %at, %heap, %mask, %granule, %t, %u;\n"
-    "ld.param.u64 %at, [block];\n"
+    "ld.param.u64 %at, [$block];\n"
     "setp.eq.u64 %p, %at, 0; @%p ret;\n"
     "ld.global.u64 %heap, [<state>+<heap>];\n"
     "ld.global.u64 %mask, [<state>+<heap_granules>]; sub.u64 %mask, %mask, 1;\n"
     "ld.volatile.global.u64 %t, [%heap]; not.b64 %t, %t;\n"
     "ld.volatile.global.u64 %u, [%heap+<heap_end>];\n"
-    "setp.lt.u64 %p, %at, %t; setp.ge.or.u64 %p, %at, %u, %p; @%p bra unknown;\n"
-    "sub.u64 %t, %u, %t; div.u64 %t, %t, <granule>; setp.ge.u64 %p, %t, %mask; @%p bra pass;\n"
-    "rem.u64 %t, %at, <granule>; setp.ne.u64 %p, %t, 0; @%p bra unknown;\n"
-    "div.u64 %granule, %at, <granule>;\n"
+    "setp.lt.u64 %p, %at, %t; setp.ge.or.u64 %p, %at, %u, %p; @%p bra $unknown;\n"
+    "sub.u64 %t, %u, %t; shr.u64 %t, %t, <granule_bits>;\n"
+    "setp.ge.u64 %p, %t, %mask; @%p bra $pass;\n"
+    "and.b64 %t, %at, <granule_mask>; setp.ne.u64 %p, %t, 0; @%p bra $unknown;\n"
+    "shr.u64 %granule, %at, <granule_bits>;\n"
     "sub.u64 %t, %granule, 1; and.b64 %t, %t, %mask; add.u64 %t, %t, %heap;\n"
-    "ld.volatile.global.u8 %live, [%t+<live_bytes>]; setp.ne.u32 %p, %live, 0; @%p bra unknown;\n"
+    "ld.volatile.global.u8 %live, [%t+<live_bytes>]; setp.ne.u32 %p, %live, 0; @%p bra $unknown;\n"
     "and.b64 %t, %granule, %mask; add.u64 %t, %t, %heap;\n"
-    "ld.volatile.global.u8 %live, [%t+<live_bytes>]; setp.eq.u32 %p, %live, 0; @%p bra unknown;\n"
-    "unmark:\n"
+    "ld.volatile.global.u8 %live, [%t+<live_bytes>]; setp.eq.u32 %p, %live, 0; @%p bra $unknown;\n"
+    "$unmark:\n"
     "st.volatile.global.u8 [%t+<live_bytes>], 0;\n"
     "add.u64 %granule, %granule, 1; and.b64 %t, %granule, %mask; add.u64 %t, %t, %heap;\n"
-    "ld.volatile.global.u8 %live, [%t+<live_bytes>]; setp.ne.u32 %p, %live, 0; @%p bra unmark;\n"
+    "ld.volatile.global.u8 %live, [%t+<live_bytes>]; setp.ne.u32 %p, %live, 0; @%p bra $unmark;\n"
     "membar.gl;\n"
-    "bra pass;\n"
-    "unknown:\n"
-    "ld.global.u32 %live, [<state>+<is_lenient>]; setp.ne.u32 %p, %live, 0; @%p bra pass;\n"
-    "ld.param.u32 %site, [place]; mov.u64 %t, 0;\n"
-    "call __ptxrun_record_<N>, (%site, %at, %t, 0, <global>);\n"
+    "bra $pass;\n"
+    "$unknown:\n"
+    "ld.global.u32 %live, [<state>+<is_lenient>]; setp.ne.u32 %p, %live, 0; @%p bra $pass;\n"
+    "ld.param.u32 %site, [$place]; mov.u64 %t, 0;\n"
+    "call $record_<N>, (%site, %at, %t, 0, <global>);\n"
     "ret;\n"
-    "pass:\n"
-    "{ .param .b64 freed; st.param.b64 [freed], %at; call free, (freed); }\n";
+    "$pass:\n"
+    "{ .param .b64 $freed; st.param.b64 [$freed], %at; call free, ($freed); }\n";
 
 static const char ASSERT_HEAD[] =
-    "__ptxrun___assertfail_<N>(.param .b64 text, .param .b64 file, .param .b32 line, "
-    ".param .b64 caller, .param .b64 width, .param .b32 place)";
+    "$__assertfail_<N>(.param .b64 $text, .param .b64 $file, .param .b32 $line, "
+    ".param .b64 $caller, .param .b64 $width, .param .b32 $place)";
 static const char ASSERT[] =
     ".reg .b32 %site, %line; .reg .b64 %text, %file, %caller, %width, %none;\n"
-    "ld.param.u32 %site, [place]; mov.u64 %none, 0;\n"
-    "ld.param.u64 %text, [text]; ld.param.u64 %file, [file]; ld.param.u32 %line, [line];\n"
-    "ld.param.u64 %caller, [caller]; ld.param.u64 %width, [width];\n"
-    "call __ptxrun_record_<N>, (%site, %none, %none, 0, <generic>);\n"
-    "call __ptxrun_fatal_<N>, (%site);\n"
-    "{ .param .b64 a; .param .b64 b; .param .b32 c; .param .b64 d; .param .b64 e;\n"
-    "st.param.b64 [a], %text; st.param.b64 [b], %file; st.param.b32 [c], %line;\n"
-    "st.param.b64 [d], %caller; st.param.b64 [e], %width;\n"
-    "call __assertfail, (a, b, c, d, e); }\n";
+    "ld.param.u32 %site, [$place]; mov.u64 %none, 0;\n"
+    "ld.param.u64 %text, [$text]; ld.param.u64 %file, [$file]; ld.param.u32 %line, [$line];\n"
+    "ld.param.u64 %caller, [$caller]; ld.param.u64 %width, [$width];\n"
+    "call $record_<N>, (%site, %none, %none, 0, <generic>);\n"
+    "call $fatal_<N>, (%site);\n"
+    "{ .param .b64 $a; .param .b64 $b; .param .b32 $c; .param .b64 $d; .param .b64 $e;\n"
+    "st.param.b64 [$a], %text; st.param.b64 [$b], %file; st.param.b32 [$c], %line;\n"
+    "st.param.b64 [$d], %caller; st.param.b64 [$e], %width;\n"
+    "call __assertfail, ($a, $b, $c, $d, $e); }\n";
 // clang-format on
 
 static void add_placeholder(const RuntimeNeeds *needs, const char *name, Text *out)
@@ -263,11 +268,16 @@ static void add_placeholder(const RuntimeNeeds *needs, const char *name, Text *o
 
 static void expand(const RuntimeNeeds *needs, const char *text, Text *out)
 {
-    for (const char *open = NULL; (open = strchr(text, '<'));) {
+    for (const char *open = NULL; (open = strpbrk(text, "<$"));) {
+        text_append(out, text, (size_t)(open - text));
+        if (*open == '$') {
+            text_add(out, "__ptxrun_");
+            text = open + 1;
+            continue;
+        }
         char name[32] = {0};
         size_t length = strcspn(open + 1, ">");
         memcpy(name, open + 1, MIN_OF(length, sizeof name - 1));
-        text_append(out, text, (size_t)(open - text));
         add_placeholder(needs, name, out);
         text = open + length + 2;
     }

@@ -13,7 +13,8 @@ enum {
     CHECK_WINDOW_SHIFT = 30,
     // Above these bits, a shared address names a block of the cluster.
     CHECK_SHARED_BITS = 24,
-    CHECK_HEAP_GRANULE = 16,
+    CHECK_HEAP_GRANULE_BITS = 4,
+    CHECK_HEAP_GRANULE = 1 << CHECK_HEAP_GRANULE_BITS,
     CHECK_THREAD_BITS = 10,
     CHECK_PIECE_BITS = 16,
     CHECK_PIECES_PER_VALUE = 64 / CHECK_PIECE_BITS,

@@ -4,7 +4,9 @@
 compute-sanitizer runs a bare C program that makes the same launch: first with memcheck, and where
 that finds nothing, with the tool for the kind of fault.
 
-Usage: scripts/bench/faults.py [-v]      -v also prints what compute-sanitizer wrote
+Usage: scripts/bench/faults.py [-v] [START]
+  -v     also prints what compute-sanitizer wrote
+  START  only the specs whose name starts so
 """
 
 import re
@@ -105,7 +107,8 @@ def row(path: Path, bare: Path) -> list[str]:
 def main() -> None:
     require_gpu()
     print(run(["compute-sanitizer", "--version"]).stdout.splitlines()[-1])
-    paths = sorted((ROOT / "specs" / "faults").glob("*.ini"))
+    start = next((word for word in sys.argv[1:] if word != "-v"), "")
+    paths = sorted((ROOT / "specs" / "faults").glob(f"{start}*.ini"))
     print("| Spec | ptxrun, CPU | ptxrun, GPU | compute-sanitizer |\n| --- | --- | --- | --- |")
     rows = []
     with scratch_folder() as folder, ThreadPoolExecutor(WORKERS) as pool:

@@ -67,6 +67,18 @@ END
     planted_findings | findings_are
 }
 
+@test "the GPU finds each misuse of the heap, and nothing else" {
+    need_gpu
+    local name
+    for name in overflow:write:20 use_after_free:read:29; do
+        ptxrun_exits 0 "$ROOT/specs/faults/heap_${name%%:*}.ini" --json
+        json_holds '.faults | length == 1' '.faults[0].detail | contains("in the device heap")' \
+            ".faults[0] | \"\\(.access):\\(.source.line)\" == \"${name#*:}\""
+    done
+    ptxrun_exits 0 "$ROOT/specs/faults/heap_double_free.ini" --json
+    json_holds '.faults | length == 1' '.faults[0] | .source.line == 36 and .count == 1'
+}
+
 @test "the GPU reports both halo reads of the faulty stencil, and goes on" {
     need_gpu
     unchecked ./stencil_faulty
