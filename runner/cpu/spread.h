@@ -29,6 +29,7 @@ bool shadow_note_spread(const Access *access, Lanes lanes, const Spread *spread)
 // Written with vector types, since compilers make much of the reduction that ends a plain loop.
 typedef uint32_t __attribute__((vector_size(32), aligned(4), may_alias)) EightWords;
 typedef uint64_t __attribute__((vector_size(32), aligned(8), may_alias)) FourPairs;
+typedef uint64_t __attribute__((vector_size(16))) TwoPairs;
 
 // Whether the addresses of each half rise by `stride` from lane to lane.
 SPREAD_FUNCTION bool spread_has_stride(const void *addresses, Width width, unsigned stride)
@@ -46,7 +47,8 @@ SPREAD_FUNCTION bool spread_has_stride(const void *addresses, Width width, unsig
                       (a[2] ^ (first + 8 * stride)) | (a[3] ^ (first + 12 * stride));
         }
     }
-    return (errors[0] | errors[1] | errors[2] | errors[3]) == 0;
+    TwoPairs folded = (TwoPairs){errors[0], errors[1]} | (TwoPairs){errors[2], errors[3]};
+    return (folded[0] | folded[1]) == 0;
 }
 
 // For a whole warp. Fails unless each half is contiguous, or uniform, and lies in the window.

@@ -16,7 +16,7 @@ from harness import HERE, PTXRUN, ROOT, Command, report_ratio, run, scratch_fold
 
 # The launches to time; the most that one may take, in scalar C loops; and a size at which starting
 # a thread no longer counts.
-KERNELS = {"saxpy": (60, 10, 2**23), "matmul": (16, 2, 480), "mandelbrot": (8, 1, 1024)}
+KERNELS = {"saxpy": (40, 10, 2**23), "matmul": (12, 2, 480), "mandelbrot": (4, 1, 1024)}
 REPEATS = int(sys.argv[1]) if len(sys.argv) > 1 else 3
 
 Program = Callable[[int], Command]
@@ -39,14 +39,10 @@ def interpreted(name: str, cores: int, *flags: str) -> Program:
 
 def compare(name: str, scalar_program: Path) -> None:
     rounds, at_most, size = KERNELS[name]
-    scalar, plain, checked = round_times(
-        [
-            lambda count: [scalar_program, name, str(count)],
-            interpreted(name, 1),
-            interpreted(name, 1, "--check"),
-        ],
-        rounds,
+    scalar, plain = round_times(
+        [lambda count: [scalar_program, name, str(count)], interpreted(name, 1)], rounds
     )
+    (checked,) = round_times([interpreted(name, 1, "--check")], rounds // 4)
     print(
         f"{name}: scalar C {scalar * 1e3:.2f} ms, one core {plain * 1e3:.2f} ms, "
         f"--check {checked * 1e3:.2f} ms"
