@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # ptxrun test: finding, selecting, isolating and reporting cases.
 # shellcheck disable=SC2016,SC2154 # `$` is meant for another reader; bats sets $stderr
+# shellcheck disable=SC2030,SC2031 # each test sets its own suite
 
 load helpers
 load harness
