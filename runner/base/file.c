@@ -66,8 +66,17 @@ bool file_read(const char *path, const char *what, size_t limit, Text *contents,
                        byte_size(limit).text);
     if (cause != 0)
         return FAIL(error, cause == ENOMEM ? STATUS_UNAVAILABLE : STATUS_INVALID, NOWHERE,
-                    "cannot read the %s '%s': %s", what, path, strerror(cause));
+                    "cannot read the %s '%s': %s%s", what, path, strerror(cause), path_hint(path));
     return true;
+}
+
+const char *path_hint(const char *path)
+{
+    if (strchr(path, '\\'))
+        return "; separate folders with '/'";
+    if (string_starts_with(path, "~/") || strstr(path, "/~/"))
+        return "; only a shell expands '~', so write the path out";
+    return "";
 }
 
 char *path_folder(Arena *arena, const char *path)

@@ -17,6 +17,8 @@ char *path_join(Arena *arena, const char *folder, const char *path);
 const char *path_name(const char *path);
 // Whether the name ends in `extension` (".ptx"), in any case.
 bool path_has_extension(const char *path, const char *extension);
+// For the end of a message on a path that did not open: a likely cure, or "".
+const char *path_hint(const char *path);
 bool path_is_folder(const char *path);
 // The open descriptor that a path such as /dev/stdout or /dev/fd/63 stands for, or -1.
 int path_descriptor(const char *path);

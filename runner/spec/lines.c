@@ -177,8 +177,11 @@ static bool starts_afresh(LineReader ahead)
 {
     static const char NAME[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_:";
     skip_to_content(&ahead);
-    if (*ahead.next == '[')
-        return schema_find_section(ahead.next + 1, strcspn(ahead.next + 1, " \t]\n")) != NULL;
+    if (*ahead.next == '[') {
+        ahead.next++;
+        skip_blanks(&ahead);
+        return schema_find_section(ahead.next, strcspn(ahead.next, " \t]\n")) != NULL;
+    }
     size_t length = strspn(ahead.next, NAME);
     ahead.next += length;
     skip_blanks(&ahead);

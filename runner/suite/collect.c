@@ -208,8 +208,6 @@ bool suite_collect(Suite *suite, Error *error)
                            .tag_matches = ARENA_ARRAY(arena, bool, options->tags.count)};
     for (size_t i = 0; i < files.count; i++)
         add_cases(&collector, &files.items[i]);
-    warn_of_idle(options->notes, "--filter", &options->filters, collector.filter_matches);
-    warn_of_idle(options->notes, "--tag", &options->tags, collector.tag_matches);
 
     for (size_t i = 0; i < defines->count; i++) {
         if (!collector.define_is_known[i])
@@ -222,6 +220,8 @@ bool suite_collect(Suite *suite, Error *error)
                        "nothing to run: --filter and --tag leave none of the %zu case%s found\n"
                        "--list shows their names; a filter is a glob, as in '*saxpy*'",
                        collector.found, plural(collector.found));
+    warn_of_idle(options->notes, "--filter", &options->filters, collector.filter_matches);
+    warn_of_idle(options->notes, "--tag", &options->tags, collector.tag_matches);
     if (options->shard.count)
         keep_shard(suite, options->shard);
     return suite->cases.count > 0 ||

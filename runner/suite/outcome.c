@@ -73,7 +73,8 @@ bool outcome_produce(const SuiteCase *test, const SuiteOptions *options, RunOpti
     if (!options->json)
         drop_early_printed(&result.printed);
     json_format(make_reply(test, options, &spec, &result), reply);
-    bool can_go_on = !result.device_lost;
+    // Any failed call of the driver may have spoilt the context, as an ECC error does.
+    bool can_go_on = !result.device_lost && result.status != STATUS_UNAVAILABLE;
     result_free(&result);
     spec_free(&spec);
     return can_go_on;

@@ -9,13 +9,15 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/text.h"
 
 enum { COPY_STEP = 64 << 10 };
 
 static bool cannot_read(const InFile *file, Status status, const char *cause, Error *error)
 {
-    return FAIL(error, status, NOWHERE, "cannot read the data file '%s': %s", file->name, cause);
+    return FAIL(error, status, NOWHERE, "cannot read the data file '%s': %s%s", file->name, cause,
+                path_hint(file->name));
 }
 
 static int open_temporary(void)

@@ -321,6 +321,13 @@ INI
     traced 1 cuCtxSetLimit
 }
 
+@test "a worker whose driver call failed takes no further case" {
+    printf '%s\n' '[buffers]' 'x = i32[4]: i' | cat - k.ini >1.ini
+    STANDIN_FAIL=cuMemcpyHtoDAsync=214 ptxrun_exits 1 test -j 1 1.ini k.ini
+    stdout_has '1 passed, 1 failed'
+    traced 2 cuInit
+}
+
 @test "a GPU that will not open is told of, though another does its share" {
     cp k.ini k2.ini
     STANDIN_GPUS=2 STANDIN_BROKEN=0 ptxrun_exits 0 test -j 2 k.ini k2.ini

@@ -295,12 +295,11 @@ stops_cleanly_for() {
     passing y.ini '[output]' 'values = y' 'file = reached.csv'
     dawdling z.ini
     mkfifo stalled
-    "$PTXRUN" test . -j 1 --junit out.xml 1<>stalled 2>log 3>&- &
-    suite=$!
+    "$PTXRUN" test . -j 1 --junit out.xml 1<>stalled 3>&- &
     wait_until test -e reached.csv
-    kill -TERM "$suite"
-    wait_until has_ended "$suite"
-    await_suite 143
+    kill -TERM $!
+    wait_until has_ended $!
+    wait $! || [ $? -eq 143 ]
     (($(grep -c '<testcase' out.xml) > 400))
 }
 

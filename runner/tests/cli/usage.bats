@@ -113,6 +113,21 @@ refused() {
     stderr_has '<stdin>:2:13: error: ' ' café = cdiv(1, 2'
 }
 
+@test "a stray comma swallows no header, however that is spaced" {
+    passing a.ini '[test]' 'tags = quick,' '[ expect-error ]'
+    ptxrun_exits 2 a.ini
+    stderr_has 'a.ini:13: error: ' 'remove the comma'
+}
+
+@test "a path as on Windows, or with a tilde, gets its cure" {
+    passing a.ini '[buffers]' "x = f32[]: file('data\\x.npy')"
+    ptxrun_exits 2 a.ini
+    stderr_has "separate folders with '/'"
+    sed -i 's|^file = .*|file = ~/k.ptx|; /^x = /d' a.ini
+    ptxrun_exits 2 "$PWD/a.ini"
+    stderr_has "only a shell expands '~'"
+}
+
 @test "a long line is shown around its caret" {
     printf '[vars]\na = %s"open\n' "$(printf '1 + %.0s' {1..500})" >a.ini
     ptxrun_exits 2 a.ini
