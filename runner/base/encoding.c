@@ -42,7 +42,7 @@ bool utf8_is_valid(const char *bytes, size_t size)
     return true;
 }
 
-void utf8_append(Text *out, uint32_t code)
+static void utf8_append(Text *out, uint32_t code)
 {
     static const uint32_t LEAD[] = {0, 0, 0xC0, 0xE0, 0xF0};
     size_t length = code < 0x80 ? 1 : code < 0x800 ? 2 : code < 0x10000 ? 3 : 4;

@@ -8,7 +8,6 @@
 // The length of the UTF-8 character at the start of `bytes`, or 0 where there is no valid one.
 size_t utf8_decode(const char *bytes, size_t size, uint32_t *code);
 bool utf8_is_valid(const char *bytes, size_t size);
-void utf8_append(Text *out, uint32_t code);
 // How many characters there are, for lining up columns.
 size_t utf8_length(const char *string);
 

@@ -2,18 +2,20 @@
 
 #include <dlfcn.h>
 #include <signal.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-bool process_checks_leaks(void)
+// A sanitizer looks for leaks in an exit handler.
+static bool checks_leaks(void)
 {
     return dlsym(RTLD_DEFAULT, "__lsan_do_leak_check") != NULL;
 }
 
 void process_exit(int status)
 {
-    if (process_checks_leaks())
+    if (checks_leaks())
         exit(status);
     fflush(stdout);
     fflush(stderr);

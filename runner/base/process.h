@@ -2,12 +2,6 @@
 #ifndef PTXRUN_BASE_PROCESS_H
 #define PTXRUN_BASE_PROCESS_H
 
-#include <stdbool.h>
-
-// Whether a sanitizer will look for leaks at exit. Otherwise a device need not be closed before
-// process_exit: the kernel reclaims it much faster than the driver does.
-bool process_checks_leaks(void);
-
 // Flushes the streams and ends at once, without the exit handlers of the driver.
 _Noreturn void process_exit(int status);
 

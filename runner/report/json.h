@@ -21,8 +21,6 @@ json_t *json_from_dim3(Dim3 dim);
 // An object of strings.
 json_t *json_from_assignments(const Assignments *assignments);
 json_t *json_from_device(const DeviceInfo *device);
-// `kind`, `message` and the place. The kind is the name of the status.
-json_t *json_from_error(const Error *error);
 json_t *json_from_notes(const Notes *notes);
 
 // The way back. Strings stay those of the object.

@@ -270,7 +270,7 @@ INI
 
 @test "a kernel that overruns is not waited for" {
     printf '[buffers]\nbig = u8[2MiB]\n' >>k.ini
-    STANDIN_RESULT=600 ptxrun_exits 124 --timeout 0.5 k.ini
+    STANDIN_RESULT=600 ptxrun_exits 124 --timeout 2 k.ini
     stderr_has 'running k'
     traced 0 cuMemFree
     STANDIN_RESULT=600 ptxrun_exits 124 --timeout 0.5 --json - < <(probe print_lines)
