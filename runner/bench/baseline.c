@@ -61,6 +61,22 @@ static Summary stored_summary(const json_t *row)
                      number_at(row, "median_high"), number_at(row, "spread")};
 }
 
+static bool check_row(const json_t *rows, size_t index, Location where, Error *error)
+{
+    const json_t *row = json_array_get(rows, index);
+    if (!is_timed(row))
+        return true;
+    Summary time = stored_summary(row);
+    if (!(time.median > 0 && time.low >= 0 && time.high > 0 && time.spread >= 0))
+        return INVALID(error, where, "row %zu of the baseline lacks its time; " RECORD_AGAIN,
+                       index + 1);
+    return number_at(row, "samples") >= FEWEST_SAMPLES ||
+           INVALID(error, where,
+                   "row %zu of the baseline has fewer than %d samples, too few to tell a slowdown "
+                   "from noise; " RECORD_AGAIN,
+                   index + 1, FEWEST_SAMPLES);
+}
+
 static bool check_record(const Baseline *baseline, const BenchOptions *options, Error *error)
 {
     Location where = {.file = baseline->path};
@@ -74,11 +90,8 @@ static bool check_record(const Baseline *baseline, const BenchOptions *options, 
     if (!(schema >= 1) || !json_is_array(rows))
         return INVALID(error, where, "this is not the record of a benchmark; " RECORD_AGAIN);
     for (size_t i = 0; i < json_array_size(rows); i++) {
-        Summary time = stored_summary(json_array_get(rows, i));
-        if (is_timed(json_array_get(rows, i)) &&
-            !(time.median > 0 && time.low >= 0 && time.high > 0 && time.spread >= 0))
-            return INVALID(error, where, "row %zu of the baseline lacks its time; " RECORD_AGAIN,
-                           i + 1);
+        if (!check_row(rows, i, where, error))
+            return false;
     }
     const char *mode = string_at(baseline->record, "mode");
     return string_equals(mode, bench_mode(options)) ||
@@ -88,8 +101,25 @@ static bool check_record(const Baseline *baseline, const BenchOptions *options, 
                    mode, bench_mode(options));
 }
 
-bool baseline_read(const BenchOptions *options, Baseline *baseline, Error *error)
+// Those that pin a swept var only choose rows.
+static bool has_same_defines(const Baseline *baseline, const Bench *bench)
 {
+    const Assignments *swept = &bench->combinations.items[0].sweep->swept;
+    json_t *ours = json_from_assignments(&bench->options->run.defines);
+    json_t *theirs = json_deep_copy(json_object_get(baseline->record, "defines"));
+    for (size_t i = 0; i < swept->count; i++) {
+        json_object_del(ours, swept->items[i].name);
+        json_object_del(theirs, swept->items[i].name);
+    }
+    bool same = json_equal(ours, theirs);
+    json_decref(ours);
+    json_decref(theirs);
+    return same;
+}
+
+bool baseline_read(const Bench *bench, Baseline *baseline, Error *error)
+{
+    const BenchOptions *options = bench->options;
     baseline->path = options->baseline;
     if (!baseline->path)
         return !options->max_slowdown ||
@@ -97,11 +127,9 @@ bool baseline_read(const BenchOptions *options, Baseline *baseline, Error *error
     if (!parse_slowdown(options->max_slowdown, &baseline->max_slowdown, error) ||
         !load(baseline, error) || !check_record(baseline, options, error))
         return false;
-    json_t *defines = json_from_assignments(&options->run.defines);
-    if (!json_equal(defines, json_object_get(baseline->record, "defines")))
+    if (!has_same_defines(baseline, bench))
         notes_add(options->notes, NOTE_WARNING, (Location){.file = baseline->path},
                   "the baseline was recorded with other -D values than this run has");
-    json_decref(defines);
     return true;
 }
 
@@ -134,22 +162,41 @@ static bool is_pinned_out(const json_t *row, const Bench *bench)
 
 typedef struct Matching {
     Arena arena;
-    Map stored;         // the baseline's timed rows, by name
-    Map covered;        // the names of this run's rows, and the labels of combinations that failed
+    Map stored;         // the baseline's timed rows, by key
+    Map covered;        // the keys of this run's rows, and of combinations that failed
     const char *absent; // from the baseline
     Text regressions;
 } Matching;
 
-static const char *stored_name(Matching *matching, const json_t *row)
+// The order in which vars are swept does not count. The launch "" stands for all of them.
+static const char *key_of(Matching *matching, const json_t *vars, const char *launch)
 {
-    return row_name(&matching->arena, string_at(row, "launch"), string_at(row, "combination"));
+    char *sorted = json_dumps(vars, JSON_SORT_KEYS);
+    const char *key = arena_printf(&matching->arena, "%s%s", sorted ? sorted : "", launch);
+    free(sorted);
+    return key;
+}
+
+static const char *stored_key(Matching *matching, const json_t *row, const char *launch)
+{
+    return key_of(matching, json_object_get(row, "vars"), launch);
+}
+
+// Returns the key.
+static const char *cover(Matching *matching, const Combination *combination, const char *launch)
+{
+    json_t *vars = json_from_assignments(&combination->sweep->swept);
+    const char *key = key_of(matching, vars, launch);
+    json_decref(vars);
+    map_put(&matching->covered, &matching->arena, key, matching);
+    return key;
 }
 
 static void compare_row(const Baseline *baseline, Matching *matching, Row *row)
 {
     const char *name = row_name(&matching->arena, row->label, row->combination->sweep->label);
-    const json_t *stored = map_get(&matching->stored, name);
-    map_put(&matching->covered, &matching->arena, name, row);
+    const json_t *stored =
+        map_get(&matching->stored, cover(matching, row->combination, row->label));
     if (!stored) {
         matching->absent = matching->absent ? matching->absent : name;
         return;
@@ -173,13 +220,14 @@ static bool judge(const Baseline *baseline, Matching *matching, const Bench *ben
     const json_t *rows = json_object_get(baseline->record, "rows");
     for (size_t i = 0; i < json_array_size(rows); i++) {
         const json_t *row = json_array_get(rows, i);
-        if (is_timed(row) && !map_get(&matching->covered, stored_name(matching, row)) &&
-            !map_get(&matching->covered, string_at(row, "combination")) &&
+        const char *launch = string_at(row, "launch");
+        if (is_timed(row) && !map_get(&matching->covered, stored_key(matching, row, launch)) &&
+            !map_get(&matching->covered, stored_key(matching, row, "")) &&
             !is_pinned_out(row, bench))
             return INVALID(error, where,
                            "the baseline has %s, and this run does not; sweep the same values, "
                            "or " RECORD_AGAIN,
-                           stored_name(matching, row));
+                           row_name(&matching->arena, launch, string_at(row, "combination")));
     }
     return matching->regressions.length == 0 ||
            FAIL(error, STATUS_FAIL, where, "slower than the baseline by more than %g%%%s",
@@ -195,11 +243,12 @@ bool baseline_compare(const Baseline *baseline, Bench *bench, Error *error)
     for (size_t i = 0; i < json_array_size(rows); i++) {
         json_t *row = json_array_get(rows, i);
         if (is_timed(row))
-            map_put(&matching.stored, &matching.arena, stored_name(&matching, row), row);
+            map_put(&matching.stored, &matching.arena,
+                    stored_key(&matching, row, string_at(row, "launch")), row);
     }
     EACH_COMBINATION (combination, bench) {
         if (combination->status != STATUS_PASS && combination->status != STATUS_SKIP)
-            map_put(&matching.covered, &matching.arena, combination->sweep->label, combination);
+            cover(&matching, combination, "");
         EACH_ROW (row, combination)
             compare_row(baseline, &matching, row);
     }

@@ -12,7 +12,7 @@ typedef struct Baseline {
 } Baseline;
 
 // Refuses at once whatever shows without a device. The caller frees it either way.
-bool baseline_read(const BenchOptions *options, Baseline *baseline, Error *error);
+bool baseline_read(const Bench *bench, Baseline *baseline, Error *error);
 bool baseline_check_device(const Baseline *baseline, const DeviceInfo *device, Error *error);
 // Gives each row its ratio. Fails with STATUS_INVALID for a missing row, else with STATUS_FAIL for
 // a regression.

@@ -150,7 +150,7 @@ static bool check_output(const char *flag, const char *path, const BenchOptions 
     return !path || outfile_check_path(NULL, path, error);
 }
 
-static bool check_request(const Spec *spec, const BenchOptions *options, Error *error)
+static bool check_spec(const Spec *spec, const BenchOptions *options, Error *error)
 {
     bool expects = false;
     for (size_t i = 0; i < spec->sections.count; i++) {
@@ -163,12 +163,35 @@ static bool check_request(const Spec *spec, const BenchOptions *options, Error *
     if (!expects)
         notes_add(options->notes, NOTE_INFO, (Location){.file = spec->path},
                   "there is no [expect], so a kernel that is wrong would be timed like any other");
+    return true;
+}
+
+static bool check_sweeps(const Assignments *sweeps, Error *error)
+{
+    for (size_t i = 0; i < sweeps->count; i++) {
+        for (size_t earlier = 0; earlier < i; earlier++) {
+            if (string_equals(sweeps->items[earlier].name, sweeps->items[i].name))
+                return INVALID(error, NOWHERE,
+                               "--sweep names %s twice; give its values as one list",
+                               sweeps->items[i].name);
+        }
+    }
+    return true;
+}
+
+static bool check_options(const BenchOptions *options, Error *error)
+{
     if (options->plot && !path_has_extension(options->plot, ".svg"))
         return INVALID(error, NOWHERE, "--plot writes SVG; give it a name that ends in .svg");
     if (options->profile && (options->hot || options->baseline))
         return INVALID(error, NOWHERE, "--profile leaves the timing to the profiler; drop %s",
                        options->hot ? "--hot" : "--baseline");
-    return check_output("--csv", options->csv, options, error) &&
+    if (options->baseline && options->samples > 0 && options->samples < FEWEST_SAMPLES)
+        return INVALID(error, NOWHERE,
+                       "--baseline needs at least %d samples to tell a slowdown from noise",
+                       FEWEST_SAMPLES);
+    return check_sweeps(&options->sweeps, error) &&
+           check_output("--csv", options->csv, options, error) &&
            check_output("--plot", options->plot, options, error);
 }
 
@@ -204,6 +227,12 @@ static void note_doubts(const Bench *bench)
         notes_add(notes, NOTE_INFO, NOWHERE,
                   "time ran out before %zu median%s had settled; --max-time allows more", loose,
                   plural(loose));
+    unsigned asked = bench->options->samples;
+    if (samples > 0 && asked > 0 && asked < FEWEST_SAMPLES && !bench->options->profile)
+        notes_add(notes, NOTE_WARNING, NOWHERE,
+                  "with fewer than %d samples the intervals are too narrow, and a difference may "
+                  "be noise",
+                  FEWEST_SAMPLES);
     if (bench->batches > 1)
         notes_add(notes, NOTE_INFO, NOWHERE,
                   "the combinations did not all fit the device at once, so they took turns in %u "
@@ -267,15 +296,27 @@ static void judge(Driver *driver)
     bench->status = passed ? STATUS_PASS : bench->error.status;
 }
 
+// Also where nothing has a time, or the file of an earlier run would pass for this one's.
 static void save(Bench *bench, const char *path, void (*format)(const Bench *, Text *))
 {
-    if (!path || !bench_has_times(bench))
+    if (!path)
         return;
     Text text = {0};
     format(bench, &text);
     if (!outfile_save(NULL, path, text.bytes, text.length, &bench->error))
         bench->status = bench->error.status;
     text_free(&text);
+}
+
+// As it is where nothing could run.
+static bool is_error_of_a_combination(const Bench *bench)
+{
+    EACH_COMBINATION (combination, bench) {
+        const char *message = json_string_value(json_object_get(combination->error, "message"));
+        if (message && string_equals(message, bench->error.message))
+            return true;
+    }
+    return false;
 }
 
 static void print(Bench *bench)
@@ -291,8 +332,7 @@ static void print(Bench *bench)
 
     Report trouble = {.coloured = stream_takes_colour(stderr)};
     bench_add_failures(&trouble, bench);
-    // Where nothing could run, the error is that of a combination, and has just been shown.
-    if (bench->status == STATUS_FAIL || (bench->status != STATUS_PASS && bench_has_times(bench)))
+    if (bench->status != STATUS_PASS && !is_error_of_a_combination(bench))
         report_error(&trouble, &bench->error);
     report_to_stderr(&trouble);
 }
@@ -301,8 +341,9 @@ bool bench_run(const Spec *spec, const BenchOptions *options, Status *status, Er
 {
     Driver driver = {.bench = {.spec = spec, .options = options}};
     Bench *bench = &driver.bench;
-    bool ok = check_request(spec, options, error) && list_combinations(bench, error) &&
-              baseline_read(options, &driver.baseline, error) && measure(&driver, error);
+    bool ok = check_options(options, error) && check_spec(spec, options, error) &&
+              list_combinations(bench, error) && baseline_read(bench, &driver.baseline, error) &&
+              measure(&driver, error);
     if (driver.stop_signal)
         process_die_of(driver.stop_signal);
     if (ok) {

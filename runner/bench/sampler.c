@@ -5,8 +5,7 @@
 #include "bench/news.h"
 #include "bench/trial.h"
 
-// With fewer than 8 samples, even their whole range is not a 99% interval.
-enum { MOST_TRIALS = 256, FEWEST_ROUNDS = 8, FEWEST_TIGHT_ROUNDS = 20, MOST_ROUNDS = 100000 };
+enum { MOST_TRIALS = 256, FEWEST_TIGHT_ROUNDS = 20, MOST_ROUNDS = 100000 };
 // In seconds.
 static const double DEFAULT_MAX_TIME = 1;
 static const double WARM_UP = 0.02; // for the clocks to rise
@@ -110,7 +109,7 @@ static double share_done(const Sampler *sampler)
         return rounds / MAX_OF(options->samples, 1);
     double budget =
         (options->max_time > 0 ? options->max_time : DEFAULT_MAX_TIME) * (double)batch->count;
-    return fmax(fmin((clock_now() - batch->start) / budget, rounds / FEWEST_ROUNDS),
+    return fmax(fmin((clock_now() - batch->start) / budget, rounds / FEWEST_SAMPLES),
                 rounds / MOST_ROUNDS);
 }
 

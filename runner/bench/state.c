@@ -24,6 +24,7 @@ bool bench_has_times(const Bench *bench)
 typedef struct Rivals {
     const Row *fastest;
     size_t count;
+    bool splits_by_work; // of all the rows of a [launch]: some state the same work
 } Rivals;
 
 static void enter(Rivals *rivals, const Row *row)
@@ -60,22 +61,24 @@ void bench_rank(Bench *bench)
 {
     Arena arena = {0};
     Map groups = {0};
-    bool by_work = false;
     EACH_COMBINATION (combination, bench) {
         Rivals launches = {0};
         EACH_ROW (row, combination) {
             Rivals *equals = rivals_of(&groups, &arena, row, true);
+            Rivals *all = rivals_of(&groups, &arena, row, false);
             enter(equals, row);
-            by_work |= equals->count > 1;
-            enter(rivals_of(&groups, &arena, row, false), row);
+            enter(all, row);
+            all->splits_by_work |= equals->count > 1;
             enter(&launches, row);
         }
         EACH_ROW (row, combination)
             row->among_launches = standing_of(row, &launches);
     }
     EACH_COMBINATION (combination, bench) {
-        EACH_ROW (row, combination)
+        EACH_ROW (row, combination) {
+            bool by_work = rivals_of(&groups, &arena, row, false)->splits_by_work;
             row->among_combinations = standing_of(row, rivals_of(&groups, &arena, row, by_work));
+        }
     }
     arena_free(&arena);
 }

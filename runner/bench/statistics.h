@@ -7,6 +7,8 @@
 
 // Of every interval, in percent.
 enum { CONFIDENCE = 99 };
+// With fewer, even their whole range is not such an interval.
+enum { FEWEST_SAMPLES = 8 };
 
 typedef struct Summary {
     size_t count;

@@ -113,7 +113,7 @@ const Flag FLAGS[] = {
 
     {"options", 0, "TEXT", COMMAND_INSPECT | COMMAND_INIT, store_text, AT(compile_options), "for compiling .cu files, as in [module]"},
 
-    {"sweep", 0, "VAR=A,B,...", COMMAND_BENCH, store_assignment, AT(bench.sweeps), "time each of these values of a var"},
+    {"sweep", 0, "VAR=A,B,...", COMMAND_BENCH, store_pair, AT(bench.sweeps), "time each of these values of a var"},
     {"hot", 0, NULL, COMMAND_BENCH, store_switch, AT(bench.hot), "back to back: no cache flush, no buffers restored"},
     {"max-time", 0, "SECONDS", COMMAND_BENCH, store_seconds, AT(bench.max_time), "the most to sample a combination for; by default 1"},
     {"samples", 0, "N", COMMAND_BENCH, store_count, AT(bench.samples), "take exactly this many samples"},

@@ -14,7 +14,7 @@ blocks_spec() {
 
 # record FILE ARGUMENT...: a baseline of b.ini.
 record() {
-    "$PTXRUN" bench b.ini --samples 3 --json "${@:2}" >"$1" 2>/dev/null
+    "$PTXRUN" bench b.ini --samples 8 --json "${@:2}" >"$1" 2>/dev/null
 }
 
 # k.ini runs the kernel `k` on y and `v`, and expects 1.
@@ -26,7 +26,7 @@ variant_spec() {
 @test "a row has the median, the rates and the resources" {
     use_standin
     blocks_spec 'bytes = 1e9' 'flops = 5e9' 'shared = 64'
-    ptxrun_exits 0 bench b.ini --json
+    ptxrun_exits 0 bench b.ini --json --max-time 60
     json_holds '.mode == "cold" and .clock == "gpu" and (.rows | length) == 1' \
         '.rows[0] | .median == 0.025 and .spread == 0 and .samples >= 20' \
         '.rows[0] | .bytes_per_second == 4e10 and .flops_per_second == 2e11' \
@@ -50,6 +50,13 @@ variant_spec() {
     ptxrun_exits 0 bench b.ini --sweep size=1,10 --sweep blocks=3,1 --samples 3 --json
     json_holds '[.rows[].vs_combinations.ratio | round] == [3, 1, 3, 1]' \
         '.rows[2].vs_combinations.fastest == "size=10,blocks=1"'
+}
+
+@test "a launch that states no work does not keep another from competing" {
+    use_standin
+    blocks_spec 'bytes = size' '[launch tail]' 'kernel = fill' 'grid = 1' 'block = 4' 'params = y, 1'
+    ptxrun_exits 0 bench b.ini --sweep size=1,3 --samples 8 --json
+    json_holds '[.rows[].vs_combinations.ratio | round] == [1, 1, 3, 1]'
 }
 
 @test "launches are compared, named apart, and averaged over a repeat" {
@@ -120,7 +127,7 @@ check_failures_get_no_time() {
 @test "a variant that overruns gets no time" {
     spec d.ini '[vars]' 'rounds = 1' '[buffers]' 'y = u32[1]' '[launch]' 'kernel = dawdle' \
         'grid = 1' 'block = 1' 'params = y, rounds'
-    ptxrun_exits 1 bench d.ini --sweep rounds=4_000_000_000,10 --timeout 0.5 --samples 3 --json
+    ptxrun_exits 1 bench d.ini --sweep rounds=4_000_000_000,10 --timeout 2 --samples 3 --json
     json_holds '[.rows[].status] == ["timeout", "pass"]'
 }
 
@@ -186,10 +193,23 @@ check_restoring() {
     stderr_has 'must fault cannot be timed'
     variant_spec
     ptxrun_exits 2 bench k.ini --sweep w=1,2
+    ptxrun_exits 2 bench k.ini --sweep v=1 --sweep v=2
+    stderr_has 'names v twice'
     ptxrun_exits 2 bench k.ini --plot p.png
     ptxrun_exits 2 bench k.ini --csv - --json
     ptxrun_exits 2 bench k.ini --max-slowdown 5%
     ptxrun_exits 4 bench k.ini --samples 2 --csv /dev/full
+}
+
+@test "a run without a time leaves no older results standing" {
+    variant_spec
+    ptxrun_exits 0 bench k.ini --samples 2 --csv r.csv --plot r.svg
+    ptxrun_exits 1 bench k.ini -D v=2 --csv r.csv --plot r.svg
+    [[ $(tail -n 1 r.csv) == ,,fail,* ]]
+    [ "$(grep -c error-bar r.svg)" -eq 0 ]
+    skipped s.ini
+    ptxrun_exits 4 bench s.ini --csv /dev/full
+    stderr_has "cannot write '/dev/full'"
 }
 
 @test "text is swept too, and stays text in CSV and SVG" {
@@ -212,24 +232,46 @@ check_restoring() {
     use_standin
     blocks_spec
     record base.json
-    ptxrun_exits 0 bench b.ini --samples 3 --baseline base.json
+    ptxrun_exits 0 bench b.ini --samples 8 --baseline base.json
     stdout_has 'no measurable difference'
-    ptxrun_exits 0 bench b.ini --samples 3 --baseline base.json -D blocks=104
+    ptxrun_exits 0 bench b.ini --samples 8 --baseline base.json -D blocks=104
     stderr_has 'other -D values'
-    ptxrun_exits 0 bench b.ini --samples 3 --baseline base.json -D blocks=50
-    ptxrun_exits 1 bench b.ini --samples 3 --baseline base.json -D blocks=110
+    ptxrun_exits 0 bench b.ini --samples 8 --baseline base.json -D blocks=50
+    ptxrun_exits 1 bench b.ini --samples 8 --baseline base.json -D blocks=110
     stdout_has REGRESSED
     stderr_has 'fill: 10.0% slower'
-    ptxrun_exits 0 bench b.ini --samples 3 --baseline base.json -D blocks=110 --max-slowdown 12%
+    ptxrun_exits 0 bench b.ini --samples 8 --baseline base.json -D blocks=110 --max-slowdown 12%
     jq '.rows[0].spread = 0.4' base.json >noisy.json
-    ptxrun_exits 0 bench b.ini --samples 3 --baseline noisy.json -D blocks=110
+    ptxrun_exits 0 bench b.ini --samples 8 --baseline noisy.json -D blocks=110
+}
+
+@test "too few samples decide no regression" {
+    use_standin
+    blocks_spec
+    record base.json
+    ptxrun_exits 2 bench b.ini --samples 7 --baseline base.json
+    stderr_has 'at least 8 samples'
+    ptxrun_exits 0 bench b.ini --samples 7 --json
+    stderr_has 'the intervals are too narrow'
+    echo "$output" >few.json
+    ptxrun_exits 2 bench b.ini --baseline few.json
+    stderr_has 'fewer than 8 samples'
+}
+
+@test "a baseline's rows are found in any order of the sweep, and a pin is no other -D" {
+    use_standin
+    blocks_spec
+    record base.json --sweep blocks=1,2 --sweep size=3,4
+    ptxrun_exits 0 bench b.ini --samples 8 --baseline base.json --sweep size=4,3 --sweep blocks=1,2 \
+        -D blocks=2 --json
+    json_holds '[.rows[].vs_baseline.ratio] == [1, 1]' '[.notes[] | tostring | select(test("-D"))] == []'
 }
 
 @test "a baseline that does not match is refused" {
     use_standin
     blocks_spec
     record base.json --sweep blocks=1,2
-    local against=(bench b.ini --samples 3 --baseline base.json)
+    local against=(bench b.ini --samples 8 --baseline base.json)
     ptxrun_exits 2 "${against[@]}" --sweep blocks=1,2,3
     stderr_has 'no time for fill [blocks=3]'
     ptxrun_exits 2 "${against[@]}" --sweep blocks=1
@@ -254,7 +296,7 @@ check_restoring() {
 @test "a stored baseline of schema 1 is still read" {
     use_standin
     blocks_spec
-    ptxrun_exits 1 bench b.ini --sweep size=1,2 --samples 3 --json \
+    ptxrun_exits 1 bench b.ini --sweep size=1,2 --samples 8 --json \
         --baseline "$DATA/bench/schema1.json" -D blocks=200
     json_holds '[.rows[].vs_baseline | .regressed and (.ratio | round) == 2] == [true, true]'
     # Every field that it has is still written.
@@ -264,6 +306,9 @@ check_restoring() {
 
 @test "a long benchmark shows a bar on a terminal" {
     variant_spec
-    on_terminal "'$PTXRUN' bench k.ini --samples 1000000 & sleep 1.5; kill \$!"
+    need script
+    # It is stopped once the bar has shown, however long a busy machine takes for that.
+    TERM=xterm run script -qfc "'$PTXRUN' bench k.ini --samples 1000000 &
+        until grep -q 'bench[m]arking' screen || ! kill -0 \$!; do sleep 0.1; done; kill \$!" screen </dev/null
     stdout_has 'benchmarking ['
 }
