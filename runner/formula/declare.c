@@ -102,6 +102,7 @@ static bool declare_file(Declaration *declaration)
     contents->file = open_file(contents, contents_path(contents, NULL, compiler->arena),
                                declaration->has_shape, compiler->error);
     if (contents->file && !declaration->has_shape) {
+        datafile_warn(contents->file, compiler->scope->notes);
         contents->type = *datafile_type(contents->file);
         contents->states_type = true;
     }

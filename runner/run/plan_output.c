@@ -129,6 +129,10 @@ bool plan_output(Plan *plan, const Section *section, Step *step, Error *error)
     const Shape *shape = &output->columns[0]->type.shape;
     if (!key_condition(plan_keys(plan, section, error), "where", shape, &output->where))
         return false;
+    if (output->where && output->table.format == TABLE_PNG)
+        return INVALID(error, section_find(section, "where")->where,
+                       "a picture needs every pixel; drop 'where', and blank the others with a "
+                       "formula such as `i0 < 8 ? x : nan`");
     Table rows = output->table;
     if (output->where)
         rows.shape = (Shape){1, {shape_count(shape)}};

@@ -1,5 +1,6 @@
 #include "value/convert.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <string.h>
 
@@ -122,6 +123,16 @@ void convert_explain(Scalar to, bool is_whole, Error *error)
                      integer_format(info->highest).text);
 }
 
+// A spreadsheet's X is a vector's x.
+static const Leaf *find_leaf(const Map *leaves, Arena *arena, const char *name)
+{
+    const Leaf *leaf = map_get(leaves, name);
+    char *lower = arena_string(arena, name);
+    for (char *at = lower; *at; at++)
+        *at = (char)tolower((unsigned char)*at);
+    return leaf ? leaf : map_get(leaves, lower);
+}
+
 bool convert_match_names(const char *const *names, const Type *element, size_t *order, Error *error)
 {
     Arena arena = {0};
@@ -134,7 +145,7 @@ bool convert_match_names(const char *const *names, const Type *element, size_t *
     size_t matched = 0;
     size_t moved = count;
     for (size_t column = 0; column < count; column++) {
-        const Leaf *leaf = map_get(&leaves, names[column]);
+        const Leaf *leaf = find_leaf(&leaves, &arena, names[column]);
         order[column] = leaf ? (size_t)(leaf - element->leaves) : column;
         matched += leaf && !taken[order[column]];
         taken[order[column]] = true;

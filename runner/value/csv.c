@@ -64,18 +64,19 @@ typedef struct Census {
     size_t cells;  // from there to the last that is not empty
     size_t filled;
     size_t passing; // filled cells that pass the test
+    size_t total;   // with the empty ones at either end
 } Census;
 
 static Census count_cells(Span text, char separator, bool (*test)(Span))
 {
     Census census = {0};
     Span cell;
-    for (size_t index = 0; cell_next(&text, separator, &cell); index++) {
+    for (; cell_next(&text, separator, &cell); census.total++) {
         if (span_length(cell) == 0)
             continue;
         if (census.filled++ == 0)
-            census.margin = index;
-        census.cells = index + 1 - census.margin;
+            census.margin = census.total;
+        census.cells = census.total + 1 - census.margin;
         census.passing += test && test(cell);
     }
     return census;
@@ -113,6 +114,11 @@ static bool not_a_number(const Reader *reader, const Line *line, size_t column, 
                    "'%.*s' in column %zu is not a number; below its header, the file may hold "
                    "only plain numbers",
                    SHOW(cell), column + 1);
+}
+
+static bool refuse_empty(const Reader *reader, const Line *line, size_t column)
+{
+    return not_a_number(reader, line, column, (Span){line->next, line->next});
 }
 
 // For a line that is meant as data, but is not all numbers.
@@ -169,30 +175,39 @@ typedef struct OneColumn {
     bool leading_zero; // "1,05"
     uint64_t rows;
     uint64_t cells;
+    size_t widest;
     Line example;
 } OneColumn;
 
 static OneColumn weigh_one_column(const Reader *reader)
 {
     OneColumn one = {0};
+    bool may_be_point = reader->request->decimal_mark == '.' || reader->separator == ' ';
+    bool may_be_comma = reader->request->decimal_mark != '.';
     Line line = reader->first;
     do {
         Span text = span_trim(line.text);
         PlainNumber number;
-        if (!cell_to_number(text, ',', &number) &&
-            !(reader->separator == ' ' && cell_to_number(text, '.', &number)))
+        if (!(may_be_comma && cell_to_number(text, ',', &number)) &&
+            !(may_be_point && cell_to_number(text, '.', &number)))
             return one;
         const char *mark = memchr(text.start, reader->separator, span_length(text));
         one.leading_zero |= mark && mark[1] == '0' && mark[2] >= '0' && mark[2] <= '9';
         size_t cells = count_cells(text, reader->separator, NULL).cells;
         one.ragged |= cells * one.rows != one.cells;
         one.cells += cells;
+        one.widest = MAX_OF(one.widest, cells);
         one.rows++;
         if (cells > 1 && !one.example.number)
             one.example = line;
     } while (next_line(&line));
     one.possible = one.example.number != 0;
     return one;
+}
+
+static bool wants_integers(const Reader *reader)
+{
+    return !scalar_info(reader->request->element->leaves[0].scalar)->is_real;
 }
 
 // Reading a line as one number takes two signs, so that no single mistake can lead there.
@@ -207,15 +222,17 @@ static bool settle_columns(Reader *reader)
     if ((request->expected == one.rows) + (names == 1) + one.ragged + one.leading_zero >= 2 &&
         request->expected != one.cells) {
         reader->separator = '\0';
-        if (is_comma)
-            reader->decimal_mark = ',';
         return true;
     }
-    uint64_t columns = one.cells / one.rows;
-    bool wants_reals = scalar_info(request->element->leaves[0].scalar)->is_real;
-    if (request->expected == one.cells || (is_comma && !wants_reals) ||
-        (!one.ragged && (names == columns || request->element->leaf_count == columns)))
+    if (request->expected == one.cells || names == one.widest ||
+        (!one.ragged && request->element->leaf_count == one.widest) ||
+        (is_comma && (request->decimal_mark || (wants_integers(reader) && !one.leading_zero))))
         return true;
+    if (is_comma && wants_integers(reader))
+        return INVALID(reader->error, place_of(reader, &one.example),
+                       "'%.*s' could be two numbers, or one with its digits in groups; name the "
+                       "columns in a header, or remove the commas",
+                       SHOW(one.example.text));
     return INVALID(reader->error, place_of(reader, &one.example), "'%.*s' could be %s; %s",
                    SHOW(one.example.text),
                    is_comma ? "two numbers, or one with a decimal comma"
@@ -234,9 +251,38 @@ static bool choose_separator(Reader *reader)
     Census census = count_cells(reader->first.text, reader->separator, cell_is_number);
     if (reader->separator == ',' && census.passing < census.filled)
         reader->separator = find_separator(reader, true);
-    if (reader->separator == ' ' || (reader->separator == ',' && !mark))
+    if (reader->separator == ' ' || (reader->separator == ',' && mark != ','))
         return settle_columns(reader);
     return true;
+}
+
+static bool refuse_row_numbers(const Reader *reader, const Line *header)
+{
+    return INVALID(reader->error, place_of(reader, header),
+                   "the first column has no name, so it may be row numbers; remove it (in pandas "
+                   "index=False, in R row.names=FALSE) or name it");
+}
+
+// R quotes its row names, and unlike pandas may leave no room for them in the header.
+static bool has_unnamed_first_column(const Reader *reader, Census names)
+{
+    const char *row = reader->first.text.start;
+    bool is_row_name = string_starts_with(row, "\"1\"") && row[3] && row[4] != '"';
+    return reader->table->columns > 1 && names.cells + 1 == reader->table->columns &&
+           (names.margin == reader->margin + 1 || is_row_name);
+}
+
+// An empty column is no margin if it has a name: that is how pandas writes NaN.
+static bool check_named_columns(const Reader *reader, Census names)
+{
+    size_t end = reader->margin + reader->table->columns;
+    size_t names_end = names.margin + names.cells;
+    if (names.filled < names.cells || names.margin > reader->margin || names_end < end ||
+        names_end > count_cells(reader->first.text, reader->separator, NULL).total)
+        return true;
+    if (names.margin < reader->margin)
+        return refuse_empty(reader, &reader->first, names.margin);
+    return names_end == end || refuse_empty(reader, &reader->first, end);
 }
 
 // A first row with a typing error must not pass for a header, nor row numbers for data.
@@ -247,14 +293,12 @@ static bool check_header(const Reader *reader)
         return true;
     Census census = count_cells(header->text, reader->separator, cell_resembles_number);
     uint64_t columns = reader->table->columns;
-    if (columns > 1 && census.margin == reader->margin + 1 && census.cells + 1 == columns)
-        return INVALID(reader->error, place_of(reader, header),
-                       "the first column has no name, so it may be row numbers; remove it (in "
-                       "pandas, index=False) or name it");
+    if (has_unnamed_first_column(reader, census))
+        return refuse_row_numbers(reader, header);
     bool is_title = census.passing < census.filled && census.cells != columns &&
                     2 * census.passing <= census.filled && census.passing < columns;
     if (census.filled > 0 && (census.passing == 0 || is_title))
-        return true;
+        return check_named_columns(reader, census);
     refuse_line(reader, header);
     error_append(reader->error, "\nif this line is a title or header, start it with \"# \"");
     return false;
@@ -265,11 +309,15 @@ static bool check_row_length(const Reader *reader, const Line *line)
     Census census = count_cells(line->text, reader->separator, NULL);
     size_t end = reader->margin + reader->table->columns;
     if (census.filled == 0)
-        return not_a_number(reader, line, 0, (Span){line->next, line->next});
+        return refuse_empty(reader, line, 0);
     if (census.margin >= reader->margin && census.margin + census.cells == end)
         return true;
     if (!holds_only_numbers(reader, line->text))
         return refuse_line(reader, line);
+    if (census.margin + 1 == reader->margin && reader->table->doubtful_line)
+        return refuse_row_numbers(reader, &reader->first);
+    if (census.margin + census.cells < end && census.total >= end)
+        return refuse_empty(reader, line, census.margin + census.cells);
     return INVALID(
         reader->error, place_of(reader, line),
         "this row has %zu number%s, but line %u has %" PRIu64 "; every row needs the same columns",
@@ -313,13 +361,14 @@ static bool look_for_mark(Reader *reader, const Line *line, size_t column, Span 
     else if (!string_equals(with_point.text, with_comma.text) &&
              (!evidence->line.number ||
               !memchr(evidence->doubtful.start, ',', span_length(evidence->doubtful))) &&
-             (reader->separator == ';' || memchr(cell.start, ',', span_length(cell))))
+             (reader->separator == ';' || wants_integers(reader) ||
+              memchr(cell.start, ',', span_length(cell))))
         *evidence = (MarkEvidence){*line, cell};
     return true;
 }
 
-// Counts the rows and finds the decimal mark. A point is in doubt only between semicolons, which
-// are what countries with a decimal comma use.
+// Counts the rows and finds the decimal mark. A point is in doubt only in an integer, or between
+// semicolons, which are what countries with a decimal comma use.
 static bool survey_rows(Reader *reader)
 {
     MarkEvidence evidence = {0};
@@ -337,6 +386,32 @@ static bool survey_rows(Reader *reader)
     if (!reader->decimal_mark)
         reader->decimal_mark = '.';
     return true;
+}
+
+static bool is_column_number(Reader *reader, const Line *line, size_t column, Span cell,
+                             void *context)
+{
+    (void)line;
+    (void)context;
+    NumberText number = integer_format(column - reader->margin);
+    return span_length(cell) == strlen(number.text) && string_starts_with(cell.start, number.text);
+}
+
+// As pandas writes every real: with a decimal mark or an exponent.
+static bool is_written_as_real(Span cell)
+{
+    return strspn(cell.start, "-0123456789") < span_length(cell);
+}
+
+// Data may start with 0, 1, ... too, but then it is seldom written unlike all the other rows.
+static bool first_row_stands_out(const Reader *reader)
+{
+    for (Line line = reader->first; next_line(&line);) {
+        Census census = count_cells(line.text, reader->separator, is_written_as_real);
+        if (census.passing < census.filled)
+            return false;
+    }
+    return reader->table->rows > 1;
 }
 
 // A long double holds every 64-bit integer.
@@ -439,5 +514,11 @@ bool csv_parse(const CsvRequest *request, const char *text, CsvTable *table, Err
     Census first = count_cells(reader.first.text, reader.separator, NULL);
     reader.margin = first.margin;
     table->columns = first.cells;
-    return check_header(&reader) && survey_rows(&reader) && store_rows(&reader);
+    if (!reader.header.number && visit_row(&reader, &reader.first, is_column_number, NULL))
+        table->doubtful_line = reader.first.number;
+    if (!check_header(&reader) || !survey_rows(&reader))
+        return false;
+    if (table->doubtful_line && !first_row_stands_out(&reader))
+        table->doubtful_line = 0;
+    return store_rows(&reader);
 }

@@ -1,4 +1,4 @@
-// Tables as line plots: the other columns against the first, or a lone one against its index.
+// Tables as line plots: the other columns against the first, or a lone one against the row number.
 #include <math.h>
 
 #include "value/plot.h"
@@ -16,7 +16,7 @@ typedef struct Extremes {
 
 typedef struct Chart {
     Plot plot;
-    const Strand *x; // NULL for the index
+    const Strand *x; // NULL for the row number
     const Strand *ys;
     Extremes *extremes; // of each series, in the current stretch
     uint64_t stretch;   // in rows
@@ -35,7 +35,7 @@ static bool prepare_svg(TableWriter *writer, Error *error)
     chart->ys = strands + has_x;
     chart->extremes = ARENA_ARRAY(&writer->arena, Extremes, count);
     chart->stretch = shape_count(&writer->table->shape) / STRETCHES + 1;
-    chart->plot.x.label = has_x ? strands->name : "index";
+    chart->plot.x.label = has_x ? strands->name : "row";
     chart->plot.y.label = count == 1 ? chart->ys->name : NULL;
     for (size_t i = 0; i < count; i++)
         LIST_ADD(&writer->arena, &chart->plot.series)->name = chart->ys[i].name;

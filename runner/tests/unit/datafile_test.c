@@ -192,6 +192,9 @@ static void csv_reads_the_same_however_it_was_saved(void **state)
     READS("u64[4]: 18446744073709551615 16 1000 10", CSV("18446744073709551615,0x10,1e3,010"), NULL,
           T("u64"));
     READS("int2[2]: {2, 1} {4, 3}", CSV("y,x\n1,2\n3,4"), NULL, T("int2"));
+    READS("int2[2]: {2, 1} {4, 3}", CSV("Y,X\n1,2\n3,4"), NULL, T("int2"));
+    READS("f32[2, 2]: 1 2.5 3 4", CSV("Title,,\n,1,2.5\n,3,4"), NULL, T("f32"));
+    READS("f32[2, 2]: 1 2.5 3 4", CSV("\"Title\"\n\"1\",\"2.5\"\n\"3\",\"4\""), NULL, T("f32"));
 }
 
 static void an_ambiguous_csv_is_settled_by_evidence_or_refused(void **state)
@@ -210,6 +213,20 @@ static void an_ambiguous_csv_is_settled_by_evidence_or_refused(void **state)
     REFUSES("digits in groups", CSV("1 234\n5 678"), NULL, T("f32"));
 }
 
+static void thousands_never_pass_for_a_fraction(void **state)
+{
+    REFUSES("the mark in '1,500' could be", CSV("x\n1,500\n20"), NULL, T("f32"));
+    REFUSES("the mark in '1,000' could be", CSV("1,000\n20"), NULL, T("i32"));
+    REFUSES("the mark in '2.000' could be", CSV("2.000\n20"), NULL, T("i32"));
+    REFUSES("digits in groups", CSV("1,000\n2,000"), NULL, T("i32"));
+    READS("f32[2]: 1500 20", CSV("x\n1,500\n20"), "csv-decimal-point", T("f32"));
+    READS("f32[2]: 1.5 20", CSV("x\n1,500\n20"), "csv-decimal-comma", T("f32"));
+    READS("f32[3]: 1.5 20 0.25", CSV("x\n1,500\n20\n0,250"), NULL, T("f32"));
+    READS("i32[2]: 2000 20", CSV("2.000\n20"), "csv-decimal-comma", T("i32"));
+    READS("i32[2]: 2 0", CSV("2.000\n0.000"), NULL, T("i32"));
+    READS("i32[2, 2]: 1 5 2 10", CSV("day,month\n1,05\n2,10"), NULL, T("i32"));
+}
+
 static void mistakes_in_a_csv_name_their_line(void **state)
 {
     static const char *const MISTAKES[][2] = {
@@ -226,6 +243,12 @@ static void mistakes_in_a_csv_name_their_line(void **state)
         {"1.5,2\nTotal,2", "error 2: 'Total' in column 1"},
         {"name,v\nab,1\ncd,2", "error 2: 'ab' in column 1"},
         {",a,b\n0,1.5,2\n1,3,4", "error 1: the first column has no name"},
+        {",0,1\n0,1.5,2\n1,3,4", "error 1: the first column has no name"},
+        {"\"x\"\n\"1\" 1.5\n\"2\" 2.5", "error 1: the first column has no name"},
+        {"a,b\n1.5,\n2.5,", "error 2: column 2 is empty"},
+        {"a,b\n,1.5\n,2.5", "error 2: column 1 is empty"},
+        {"a,b\n1,\n2,3", "error 2: column 2 is empty"},
+        {"1.5,2\n2.5,", "error 2: column 2 is empty"},
         {"1\n1e39", "error 2: 1e39 in column 1 is too large for f32"},
         {"x,y\n", "holds no numbers"},
         {"", "holds no numbers"},
@@ -318,6 +341,7 @@ int main(void)
         scratch_test(raw_files_are_read_past_32_bits),
         scratch_test(csv_reads_the_same_however_it_was_saved),
         scratch_test(an_ambiguous_csv_is_settled_by_evidence_or_refused),
+        scratch_test(thousands_never_pass_for_a_fraction),
         scratch_test(mistakes_in_a_csv_name_their_line),
         scratch_test(our_npy_files_are_numpys_byte_for_byte),
         scratch_test(whatever_is_written_reads_back),
