@@ -16,7 +16,7 @@ from harness import HERE, PTXRUN, ROOT, Command, report_ratio, run, scratch_fold
 
 # The launches to time; the most that one may take, in scalar C loops; and a size at which starting
 # a thread no longer counts.
-KERNELS = {"saxpy": (40, 10, 2**23), "matmul": (12, 2, 480), "mandelbrot": (4, 1, 1024)}
+KERNELS = {"saxpy": (24, 10, 2**23), "matmul": (8, 2, 480), "mandelbrot": (4, 1, 1024)}
 REPEATS = int(sys.argv[1]) if len(sys.argv) > 1 else 3
 
 Program = Callable[[int], Command]

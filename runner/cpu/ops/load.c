@@ -91,11 +91,14 @@ static void store_by_lane(const Access *access, Lanes lanes)
 typedef struct Halves {
     uint8_t *low;
     uint8_t *high;
+    uint64_t before; // bytes by which both could move and stay in their window
+    uint64_t after;
 } Halves;
 
 SPREAD_FUNCTION Halves halves_of(const Spread *spread, unsigned offset)
 {
-    return (Halves){spread->first + offset, spread->first + offset + spread->deltas[HALF_WARP]};
+    return (Halves){.low = spread->first + offset,
+                    .high = spread->first + offset + spread->deltas[HALF_WARP]};
 }
 
 // Half a warp's elements of 4 or 8 bytes, which lie in a register as they do in memory.
@@ -216,7 +219,8 @@ SPREAD_FUNCTION bool find_halves(Warp *warp, const Instruction *instruction, Wid
     if (window->heap || length > window->size || MAX_OF(low, high) > window->size - length ||
         !spread_has_stride(OPERAND(ADDRESS), width, stride))
         return false;
-    *halves = (Halves){window->bytes + low, window->bytes + high};
+    *halves = (Halves){window->bytes + low, window->bytes + high, MIN_OF(low, high),
+                       window->size - length - MAX_OF(low, high)};
     return true;
 }
 
@@ -275,6 +279,108 @@ SPREAD_FUNCTION bool store_quickly(Warp *warp, const Instruction *instruction, W
 FOR_EACH_SIZE(TRANSFER_HANDLERS, load)
 FOR_EACH_SIZE(TRANSFER_HANDLERS, store)
 
+// An unrolled loop loads through one register at many offsets. So its addresses are surveyed once,
+// into a register of the segment's own that those loads have as a further operand.
+enum { SURVEY = MORE_ELEMENTS };
+
+typedef struct __attribute__((may_alias)) Survey {
+    uint8_t *low; // the halves at the offset `least`
+    uint8_t *high;
+    int64_t least;
+    uint64_t count; // of the offsets from there on that are sound; 0 where there is no pattern
+    bool is_uniform;
+} Survey;
+
+VECTORIZED HANDLER(survey_addresses)
+{
+    Survey *survey = OPERAND(0);
+    Transfer transfer = transfer_of(instruction);
+    Width width = transfer.address_width;
+    unsigned size = transfer.element_size;
+    bool is_uniform =
+        lane_value(OPERAND(ADDRESS), width, 0) == lane_value(OPERAND(ADDRESS), width, 1);
+    Halves found;
+    survey->count = 0;
+    if (lanes == ALL_LANES &&
+        find_halves(warp, instruction, width, is_uniform ? 0 : size, size, &found))
+        *survey = (Survey){found.low - found.before, found.high - found.before,
+                           (int32_t)instruction->operands[OFFSET] - (int64_t)found.before,
+                           found.before + found.after + 1, is_uniform};
+}
+
+SPREAD_FUNCTION bool load_surveyed(Warp *warp, const Instruction *instruction, unsigned size)
+{
+    const Survey *survey = OPERAND(SURVEY);
+    uint64_t offset = (uint64_t)(int32_t)instruction->operands[OFFSET] - (uint64_t)survey->least;
+    if (offset >= survey->count)
+        return false;
+    Halves halves = {.low = survey->low + offset, .high = survey->high + offset};
+    if (survey->is_uniform)
+        load_halves(OPERAND(FIRST_ELEMENT), halves, 0, size);
+    else
+        load_halves(OPERAND(FIRST_ELEMENT), halves, size, size);
+    warp->block->bytes[transfer_of(instruction).space][0] += WARP_SIZE * size;
+    return true;
+}
+
+#define SURVEYED_HANDLER(size)                                                                     \
+    VECTORIZED HANDLER(load##size##_surveyed)                                                      \
+    {                                                                                              \
+        if (!load_surveyed(warp, instruction, size))                                               \
+            (transfer_of(instruction).address_width == WIDTH_PAIR                                  \
+                 ? load##size##_pair                                                               \
+                 : load##size##_word)(warp, instruction, lanes);                                   \
+    }
+SURVEYED_HANDLER(4)
+SURVEYED_HANDLER(8)
+
+static bool writes_register(const DraftInstruction *instruction, Register id)
+{
+    for (uint32_t k = 0; k < instruction->operand_count; k++) {
+        if (instruction->operands[k].role & ROLE_RESULT && instruction->operands[k].id == id)
+            return true;
+    }
+    return false;
+}
+
+// A recent load of the segment with the same mode, through the register as it is now; or NULL.
+static const DraftInstruction *find_like_load(const Draft *draft, Register base, uint32_t mode)
+{
+    enum { FARTHEST = 16 };
+    for (size_t back = 1; back <= MIN_OF(draft->instructions.count, FARTHEST); back++) {
+        const DraftInstruction *earlier =
+            &draft->instructions.items[draft->instructions.count - back];
+        if (earlier->is_control || writes_register(earlier, base))
+            return NULL;
+        if (earlier->dependence == DEPENDS_ON_MEMORY && earlier->mode == mode &&
+            earlier->operands[ADDRESS].id == base)
+            return earlier;
+    }
+    return NULL;
+}
+
+// Returns false, having emitted nothing, unless the load follows one like it.
+static bool emit_surveyed_load(Decoder *decoder, Transfer transfer, uint32_t mode,
+                               DraftOperand *operands)
+{
+    unsigned size = transfer.element_size;
+    if (!transfer.is_load || transfer.count > 1 || size < 4 || operands[OFFSET].id % size != 0 ||
+        transfer.space == SPACE_LOCAL || decoder->now.guard != ALWAYS)
+        return false;
+    const DraftInstruction *like = find_like_load(&decoder->draft, operands[ADDRESS].id, mode);
+    if (!like)
+        return false;
+    if (like->operand_count > SURVEY) {
+        operands[SURVEY] = like->operands[SURVEY];
+    } else {
+        operands[SURVEY] = SOURCE(new_register(decoder, WIDTH_WORD));
+        EMIT_WITH(decoder, survey_addresses, mode, RESULT(operands[SURVEY].id), operands[ADDRESS],
+                  operands[OFFSET]);
+    }
+    emit_with(decoder, size == 4 ? load4_surveyed : load8_surveyed, mode, operands, SURVEY + 1);
+    return true;
+}
+
 // A GPU moves a vector in one piece, and CUB's scans send a status and its value that way.
 HANDLER(transfer_indivisibly)
 {
@@ -311,7 +417,8 @@ static void emit_transfer(Decoder *decoder, Transfer transfer, Address address,
                                                 : row[VECTOR];
     uint32_t mode;
     memcpy(&mode, &transfer, sizeof mode);
-    emit_with(decoder, handler, mode, operands, MORE_ELEMENTS + transfer.count - 1U);
+    if (!emit_surveyed_load(decoder, transfer, mode, operands))
+        emit_with(decoder, handler, mode, operands, MORE_ELEMENTS + transfer.count - 1U);
     set_dependence(decoder, DEPENDS_ON_MEMORY);
 }
 

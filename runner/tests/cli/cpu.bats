@@ -148,6 +148,20 @@ EOF
     done
 }
 
+@test "loads through one register are each checked, and follow its changes" {
+    local loads='ld.u32 %r1, [%d1]; ld.u32 %r2, [%d1+8]; ld.u32 %r3, [%d1+-4]; add.u64 %d1, %d1, 4; ld.u32 %r4, [%d1+8];'
+    local start='mov.u64 %d1, table; mad.wide.u32 %d1, %t, 4, %d1; add.u64 %d1, %d1, 4;'
+    kernel ".global .u32 table[68] = {$(seq -s, 0 67)};" <<<"$start $loads
+        mad.lo.u32 %r1, %r1, 100, %r2; mad.lo.u32 %r1, %r1, 100, %r3; mad.lo.u32 %r1, %r1, 100, %r4; st.u32 [%own], %r1;"
+    gives '1010101 * i + 1030004'
+    local last
+    for last in '+-8|table[-1]' '+16|table[68]' '+2|misaligned'; do
+        kernel '.global .u32 table[68];' <<<"$start ld.u32 %r1, [%d1]; ld.u32 %r2, [%d1+4]; ld.u32 %r3, [%d1${last%|*}];"
+        launch 3 1 64
+        stderr_has "${last#*|}"
+    done
+}
+
 @test "a fault names the kernel, line, block, thread, buffer and element" {
     kernel <<<'mov.u32 %r1, %ctaid.x; mad.wide.u32 %d1, %r1, 100, %own;
         st.u32 [%d1], 1;'
