@@ -6,6 +6,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "formula/evaluate.h"
+
 Compiler compiler_start(Scope *scope, const Source *source, Setting setting, Error *error)
 {
     return (Compiler){.scope = scope,
@@ -114,6 +116,16 @@ Expr *build_number(Compiler *compiler, Expr *expr)
                          compile_excerpt(compiler, expr->node).text);
 }
 
+static bool is_integer_constant(const Expr *expr)
+{
+    return expr->kind == EXPR_CONSTANT && expr->gives == NUMBER_INTEGER;
+}
+
+static bool is_wide_constant(const Expr *expr)
+{
+    return is_integer_constant(expr) && !integer_in_range(expr->constant.integer);
+}
+
 Expr *build_conversion(Compiler *compiler, Expr *expr, NumberKind kind)
 {
     if (!expr || expr->gives == kind)
@@ -123,6 +135,8 @@ Expr *build_conversion(Compiler *compiler, Expr *expr, NumberKind kind)
                              "'%s' is a number, but an address is needed here; write &BUFFER, "
                              "null, or ptr(...) for a raw address",
                              compile_excerpt(compiler, expr->node).text);
+    if (is_wide_constant(expr))
+        return build_real(compiler, expr->node, (double)expr->constant.integer);
     return build_unary(compiler, expr->node, kind == NUMBER_REAL ? EXPR_TO_REAL : EXPR_TO_WHOLE,
                        kind, build_number(compiler, expr));
 }
@@ -131,6 +145,11 @@ static Expr *build_pair(Compiler *compiler, const Node *node, Operator op, Expr 
 {
     if (!left || !right)
         return NULL;
+    Integer value = 0;
+    if (is_integer_constant(left) && is_integer_constant(right) &&
+        integer_fold(op, left->constant.integer, right->constant.integer, &value) &&
+        (is_wide_constant(left) || is_wide_constant(right) || !integer_in_range(value)))
+        return build_integer(compiler, node, value);
     Expr *expr =
         build(compiler, node, EXPR_BINARY, operator_compares(op) ? NUMBER_INTEGER : left->gives);
     expr->op = op;

@@ -22,7 +22,9 @@ static void allow_wrapping(Expr *expr)
 {
     if (expr->gives != NUMBER_INTEGER)
         return;
-    if (expr->kind == EXPR_CHOICE) {
+    if (expr->kind == EXPR_CONSTANT && !integer_in_range(expr->constant.integer)) {
+        expr->constant.integer = (uint64_t)expr->constant.integer;
+    } else if (expr->kind == EXPR_CHOICE) {
         allow_wrapping(expr->operands[1]);
         allow_wrapping(expr->operands[2]);
     } else if (expr->kind == EXPR_REDUCE && expr->op == OP_ADD) {

@@ -1,5 +1,7 @@
 // Compiles literals and operators.
+#include <ctype.h>
 #include <math.h>
+#include <string.h>
 
 #include "formula/build.h"
 #include "formula/template.h"
@@ -239,9 +241,19 @@ static Expr *compile_real(Compiler *compiler, const Node *node)
     return expr;
 }
 
+static bool looks_like_path(const char *text)
+{
+    const char *dot = strrchr(text, '.');
+    return dot && isalpha((unsigned char)dot[1]);
+}
+
 static Expr *refuse_non_number(Compiler *compiler, const Node *node)
 {
     Excerpt excerpt = compile_excerpt(compiler, node);
+    if (node->kind == NODE_TEXT && !looks_like_path(excerpt.text))
+        return compile_error(compiler, node,
+                             "expected a number, found the text %s; remove the quotes",
+                             excerpt.text);
     if (node->kind == NODE_TEXT)
         return compile_error(compiler, node,
                              "expected a number, found the text %s; to read a file, write file(%s)",

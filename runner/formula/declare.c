@@ -1,5 +1,6 @@
 // Settles the type of a value, from what it states and what its place says.
 #include <inttypes.h>
+#include <unistd.h>
 
 #include "base/file.h"
 #include "formula/build.h"
@@ -61,6 +62,12 @@ const char *contents_path(const Contents *contents, const uint64_t *counters, Ar
     return file_call_path(&contents->call, contents->folder, counters, arena);
 }
 
+void explain_missing_golden(const char *path, Error *error)
+{
+    if (!string_equals(path, "-") && access(path, F_OK) != 0)
+        error_append(error, "; `ptxrun test --update` records it");
+}
+
 static DataFile *open_file(const Contents *contents, const char *path, bool has_shape, Error *error)
 {
     DataRequest request = {.path = path,
@@ -69,9 +76,12 @@ static DataFile *open_file(const Contents *contents, const char *path, bool has_
                            .shape = has_shape ? &contents->type.shape : NULL,
                            .reinterpret = contents->call.reinterpret};
     DataFile *file = datafile_open(&request, error);
-    if (!file)
-        error_locate(error, contents_location(contents));
-    return file;
+    if (file)
+        return file;
+    if (contents->place.is_expected)
+        explain_missing_golden(path, error);
+    error_locate(error, contents_location(contents));
+    return NULL;
 }
 
 DataFile *contents_open(const Contents *contents, const char *path, Error *error)

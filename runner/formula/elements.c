@@ -11,7 +11,7 @@ static bool refuse_index(Evaluator *evaluator, const Expr *expr, size_t lane, In
     array_format_type(&expr->subscript.array->type, &type);
     evaluator_refuse(evaluator, expr, lane,
                      "has the index %s, which is not in 0 <= index < %" PRIu64
-                     " (%s is %s); guard the read with ?: or 'where'",
+                     " (%s is %s); correct it, or guard it with ?: or 'where'",
                      integer_format(index).text, expr->subscript.extent,
                      expr->subscript.array->name, text_string(&type));
     text_free(&type);

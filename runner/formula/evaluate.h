@@ -27,6 +27,8 @@ static inline bool lane_counts(const Evaluator *evaluator, size_t lane, size_t s
 bool evaluator_refuse(Evaluator *evaluator, const Expr *expr, size_t lane, const char *format, ...)
     PRINTF_LIKE(4, 5);
 
+// An operation on two constants, in more than 64 bits. False where it has no such result.
+bool integer_fold(Operator op, Integer a, Integer b, Integer *result);
 // `out` holds the left operand. Both operands may be overwritten.
 bool integer_binary(Evaluator *evaluator, const Expr *expr, Lanes *out, Lanes *right);
 void real_binary(Operator op, Lanes *out, Lanes *right, size_t count);

@@ -178,7 +178,7 @@ static bool evaluate_function(Evaluator *evaluator, const Expr *expr, Lanes *out
     return ok;
 }
 
-static void evaluate_leaf(const Evaluator *evaluator, const Expr *expr, Lanes *out)
+static bool evaluate_leaf(Evaluator *evaluator, const Expr *expr, Lanes *out)
 {
     if (expr->kind == EXPR_SLOT)
         lanes_copy(out, evaluator->slots[expr->slot], evaluator->count);
@@ -188,8 +188,11 @@ static void evaluate_leaf(const Evaluator *evaluator, const Expr *expr, Lanes *o
         lanes_set_integer(out, evaluator->environment.counters[expr->slot]);
     else if (expr->gives == NUMBER_REAL)
         lanes_set_real(out, expr->constant.real);
-    else
+    else if (integer_in_range(expr->constant.integer))
         lanes_set_integer(out, expr->constant.integer);
+    else
+        return evaluator_refuse(evaluator, expr, 0, INTEGER_OVERFLOW_CAUSE);
+    return true;
 }
 
 bool evaluate(Evaluator *evaluator, const Expr *expr, Lanes *out)
@@ -199,8 +202,7 @@ bool evaluate(Evaluator *evaluator, const Expr *expr, Lanes *out)
     case EXPR_SLOT:
     case EXPR_AXIS:
     case EXPR_COUNTER:
-        evaluate_leaf(evaluator, expr, out);
-        return true;
+        return evaluate_leaf(evaluator, expr, out);
     case EXPR_TO_REAL:
         if (!evaluate(evaluator, expr->operands[0], out))
             return false;

@@ -8,6 +8,11 @@
 #define INTEGER_LOWEST ((Integer)INT64_MIN)
 #define INTEGER_HIGHEST ((Integer)UINT64_MAX)
 
+static inline bool integer_in_range(Integer value)
+{
+    return value >= INTEGER_LOWEST && value <= INTEGER_HIGHEST;
+}
+
 // Of two kinds, the later one is what both convert to.
 typedef enum NumberKind { NUMBER_INTEGER, NUMBER_REAL, NUMBER_ADDRESS } NumberKind;
 
@@ -51,7 +56,7 @@ static inline bool needs_only_index(unsigned needs)
 enum { INDEX_SLOT = 0, MAX_SLOTS = 16 };
 
 typedef enum ExprKind {
-    EXPR_CONSTANT,
+    EXPR_CONSTANT, // an integer may be out of range, as 2**64 is on the way to 2**64 - 1
     EXPR_SLOT,
     EXPR_AXIS, // i0, i1, ...
     EXPR_COUNTER,

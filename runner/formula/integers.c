@@ -101,10 +101,18 @@ static Trouble compute(Operator op, bool wraps, Integer a, Integer b, Integer *r
     }
 }
 
+bool integer_fold(Operator op, Integer a, Integer b, Integer *result)
+{
+    const Integer limit = (Integer)1 << 120; // so that a further sum cannot overflow
+    bool shifts_far = (op == OP_SHIFT_LEFT || op == OP_SHIFT_RIGHT) && b > 64;
+    return !shifts_far && compute(op, false, a, b, result) == TROUBLE_NONE &&
+           *result<limit && * result> - limit;
+}
+
 static Trouble compute_checked(const Expr *expr, Integer a, Integer b, Integer *result)
 {
     Trouble trouble = compute(expr->op, expr->wraps, a, b, result);
-    if (trouble == TROUBLE_NONE && (*result < INTEGER_LOWEST || *result > INTEGER_HIGHEST))
+    if (trouble == TROUBLE_NONE && !integer_in_range(*result))
         trouble = TROUBLE_OVERFLOW;
     if (trouble != TROUBLE_OVERFLOW || !expr->wraps)
         return trouble;

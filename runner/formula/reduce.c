@@ -121,7 +121,7 @@ static bool fold_integers(const Reduction *reduction, size_t count, Integer *tot
             *total = expr->op == OP_MIN ? MIN_OF(*total, term) : MAX_OF(*total, term);
         else
             *total += term;
-        if (*total >= INTEGER_LOWEST && *total <= INTEGER_HIGHEST)
+        if (integer_in_range(*total))
             continue;
         if (!expr->wraps)
             return evaluator_refuse(reduction->evaluator, expr, 0, INTEGER_OVERFLOW_CAUSE);

@@ -23,7 +23,8 @@ typedef struct Sweep {
     const Assignments *defines;
     Arena *arena;
     Error *error;
-    LIST(Axis) axes;
+    LIST(Axis *) axes;
+    Map axes_by_name;
 } Sweep;
 
 static const Section *find_section(const Spec *spec, SectionKind kind)
@@ -94,13 +95,9 @@ static Strings copy_strings(Arena *arena, const Strings *strings)
     return copy;
 }
 
-static Axis *find_axis(Sweep *sweep, const char *name)
+static Axis *find_axis(const Sweep *sweep, const char *name)
 {
-    for (size_t i = 0; i < sweep->axes.count; i++) {
-        if (string_equals(sweep->axes.items[i].name, name))
-            return &sweep->axes.items[i];
-    }
-    return NULL;
+    return map_get(&sweep->axes_by_name, name);
 }
 
 static bool check_distinct(Sweep *sweep, const Axis *axis, Arena *scratch)
@@ -124,8 +121,10 @@ static bool add_axis(Sweep *sweep, Names *names, const char *name, Source source
     if (!var || !names_read_sweep(names, var, &source, &values, sweep->error))
         return error_locate(sweep->error, where);
     Axis *axis = find_axis(sweep, name);
-    if (!axis)
-        axis = LIST_ADD(sweep->arena, &sweep->axes);
+    if (!axis) {
+        axis = *LIST_ADD(sweep->arena, &sweep->axes) = ARENA_NEW(sweep->arena, Axis);
+        map_put(&sweep->axes_by_name, sweep->arena, name, axis);
+    }
     *axis = (Axis){
         .name = name, .where = where, .list = source.text, .is_pinned = var->override != NULL};
     if (axis->is_pinned)
@@ -229,7 +228,7 @@ static void use_definitions(Usage *usage, Sweep *sweep)
 static bool check_axes_independent(Sweep *sweep, Names *names)
 {
     for (size_t i = 0; i < sweep->axes.count; i++) {
-        const Axis *axis = &sweep->axes.items[i];
+        const Axis *axis = sweep->axes.items[i];
         const Name *var = map_get(&names->values, axis->name);
         Usage usage = {.names = names};
         use_names_in(&usage, axis->is_pinned ? "" : axis->list, var->binding.text != NULL);
@@ -254,7 +253,7 @@ static bool check_axes_used(Sweep *sweep, Names *names)
         use_section(&usage, &sweep->spec->sections.items[i]);
     use_definitions(&usage, sweep);
     for (size_t i = 0; i < sweep->axes.count; i++) {
-        const Axis *axis = &sweep->axes.items[i];
+        const Axis *axis = sweep->axes.items[i];
         if (!map_get(&usage.seen, axis->name))
             return INVALID(
                 sweep->error, axis->where,
@@ -272,7 +271,7 @@ static Case make_case(const Sweep *sweep, uint64_t number, uint64_t total)
     for (size_t i = 0; i < sweep->defines->count; i++)
         *LIST_ADD(sweep->arena, &made.defines) = sweep->defines->items[i];
     for (size_t i = 0; i < sweep->axes.count; i++) {
-        const Axis *axis = &sweep->axes.items[i];
+        const Axis *axis = sweep->axes.items[i];
         total /= axis->values.count;
         Assignment swept = {axis->name, axis->values.items[number / total % axis->values.count]};
         *LIST_ADD(sweep->arena, &made.swept) = swept;
@@ -322,7 +321,7 @@ static bool add_cases(const Sweep *sweep, Cases *cases)
     Location where = sweep->section ? sweep->section->where : (Location){.file = sweep->spec->path};
     uint64_t total = 1;
     for (size_t i = 0; i < sweep->axes.count; i++) {
-        total *= sweep->axes.items[i].values.count;
+        total *= sweep->axes.items[i]->values.count;
         if (total > MOST_CASES)
             return INVALID(sweep->error, where,
                            "this sweep has more than %d combinations; shorten its lists",
@@ -351,7 +350,14 @@ bool cases_expand(const Spec *spec, const Assignments *defines, const Assignment
               read_axes(&sweep, &names, sweeps) && check_axes_independent(&sweep, &names) &&
               check_axes_used(&sweep, &names);
     names_close(&names);
-    return ok && add_cases(&sweep, cases);
+    if (ok && add_cases(&sweep, cases))
+        return true;
+    if (error->status == STATUS_TIMEOUT)
+        error_set(error, STATUS_INVALID, (Location){spec->path, error->line, error->column},
+                  "this takes more than %d s, but [sweep] and [test] need it before any case "
+                  "runs; write its value out",
+                  MOST_SECONDS);
+    return false;
 }
 
 double cases_plain_timeout(const Spec *spec, const Assignments *defines)

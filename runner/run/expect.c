@@ -113,11 +113,9 @@ static bool compare(Session *session, const ExpectStep *expect, Comparison *tota
     return ok;
 }
 
-static bool write_golden(Session *session, const ExpectStep *expect, Error *error)
+static bool write_golden(Session *session, const ExpectStep *expect, const char *path, Error *error)
 {
     const FileCall *call = &expect->equals->call;
-    const char *path =
-        contents_path(expect->equals, session->storage.counters, &session->plan.arena);
     Column column = {expect->subject->array.name, expect->type.element};
     OutputStep output = {
         .table = {.columns = &column, .column_count = 1, .shape = expect->type.shape},
@@ -132,11 +130,12 @@ static bool write_golden(Session *session, const ExpectStep *expect, Error *erro
 }
 
 // Contents that would fail even against themselves are not recorded.
-static bool update(Session *session, const ExpectStep *expect, Comparison *total, Error *error)
+static bool update(Session *session, const ExpectStep *expect, const char *path, Comparison *total,
+                   Error *error)
 {
     Check check = {.expect = expect, .against_itself = true};
     return run_check(session, &check, total, error) &&
-           (total->different > 0 || write_golden(session, expect, error));
+           (total->different > 0 || write_golden(session, expect, path, error));
 }
 
 bool run_expect(Session *session, const Step *step, Error *error)
@@ -145,9 +144,12 @@ bool run_expect(Session *session, const Step *step, Error *error)
     Comparison comparison;
     bool ok = compare(session, expect, &comparison, error);
     bool is_stale = ok ? comparison.different > 0 : error->status == STATUS_INVALID;
-    if (is_stale && session_updates(session) && expect->equals &&
-        expect->equals->kind == CONTENTS_FILE)
-        ok = update(session, expect, &comparison, error);
+    if (is_stale && expect->equals && expect->equals->kind == CONTENTS_FILE) {
+        const char *path =
+            contents_path(expect->equals, session->storage.counters, &session->plan.arena);
+        if (rewrite_is_allowed(session, path))
+            ok = update(session, expect, path, &comparison, error);
+    }
     if (!ok)
         return false;
 

@@ -183,6 +183,8 @@ static bool match_file(Session *session, const StdoutStep *step, const char *pat
     Text bytes = {0};
     Text decoded = {0};
     bool ok = file_read(path, "expected output", LARGEST_FILE, &bytes, error);
+    if (!ok && !step->contains)
+        explain_missing_golden(path, error);
     *matches = ok && match(step, printed, &bytes, why);
     if (ok && !*matches &&
         encoding_decode(path, text_string(&bytes), bytes.length, &decoded, error))
@@ -198,7 +200,7 @@ static bool check_file(Session *session, const StdoutStep *step, bool *matches, 
     const char *path = file_call_path(step->file, session->plan.spec->folder,
                                       session->storage.counters, &session->plan.arena);
     bool ok = match_file(session, step, path, matches, why, error);
-    if (*matches || step->contains || !session_updates(session))
+    if (*matches || step->contains || !rewrite_is_allowed(session, path))
         return ok;
     const Text *printed = &session->result->printed;
     OutFile *file = rewrite_start(session, path, error);

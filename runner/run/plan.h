@@ -117,6 +117,7 @@ typedef struct Plan {
     LIST(PlannedModule) modules;
     LIST(Variable *) fills; // in an order in which each reads only earlier ones
     LIST(Step) steps;
+    size_t latest_launch;     // among the steps planned so far
     LIST(Step) closing_steps; // --print and --save
     LIST(Contents *) owned;   // the values of steps
 } Plan;

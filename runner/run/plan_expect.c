@@ -71,7 +71,7 @@ static bool plan_equals(Plan *plan, Keys keys, const Entry *entry, ExpectStep *e
 static bool is_quantity(const Expr *condition)
 {
     const Expr *value = condition->operands[0];
-    if (value->node != condition->node)
+    if (!value || value->node != condition->node)
         return false;
     return value->gives == NUMBER_REAL ||
            (value->kind == EXPR_BINARY && value->op >= OP_ADD && value->op <= OP_MULTIPLY);
@@ -186,9 +186,7 @@ bool plan_expect_error(Plan *plan, const Section *section, Step *step, Error *er
         return false;
     step->fault = (ErrorStep){.any_kind = kind == FAULT_KIND_COUNT, .kind = (FaultKind)kind};
 
-    Step *launch = step;
-    while (launch->kind != SECTION_LAUNCH)
-        launch--;
+    Step *launch = &plan->steps.items[plan->latest_launch];
     if (launch->depth != step->depth || launch->enclosing != step->enclosing)
         return INVALID(error, section->where,
                        "[expect-error] and the launch on line %u must be inside the same [repeat]; "

@@ -102,6 +102,7 @@ bool plan_launch(Plan *plan, const Section *section, Step *step, Error *error)
 {
     LaunchStep *launch = &step->launch;
     Keys keys = plan_keys(plan, section, error);
+    plan->latest_launch = (size_t)(step - plan->steps.items);
     if (!find_kernel(plan, keys, launch))
         return false;
     take_defaults(launch);

@@ -35,8 +35,20 @@ typedef struct Extract {
     uint64_t size;
 } Extract;
 
+static void *find_by_address(const Map *map, uint64_t address)
+{
+    return map_get_slice(map, (const char *)&address, sizeof address);
+}
+
+// `*address` must stay where it is.
+static void put_by_address(Map *map, Arena *arena, const uint64_t *address, void *value)
+{
+    map_put_slice(map, arena, (const char *)address, sizeof *address, value);
+}
+
 void mirrors_free(Mirrors *mirrors)
 {
+    arena_free(&mirrors->arena);
     while (mirrors->first) {
         Mirror *next = mirrors->first->next;
         free(mirrors->first);
@@ -89,15 +101,14 @@ static Mirror *make_mirror(Reader *reader, Extract extract, Error *error)
     mirror->address = extract.address;
     mirror->next = reader->mirrors->first;
     reader->mirrors->first = mirror;
+    put_by_address(&reader->mirrors->by_address, &reader->mirrors->arena, &mirror->address, mirror);
     return mirror;
 }
 
 static bool show_mirror(Reader *reader, Window *window, Extract extract, Error *error)
 {
     pthread_mutex_lock(&reader->mirrors->lock);
-    Mirror *mirror = reader->mirrors->first;
-    while (mirror && mirror->address != extract.address)
-        mirror = mirror->next;
+    Mirror *mirror = find_by_address(&reader->mirrors->by_address, extract.address);
     if (!mirror)
         mirror = make_mirror(reader, extract, error);
     pthread_mutex_unlock(&reader->mirrors->lock);
@@ -136,12 +147,13 @@ static bool move_window(Reader *reader, Window *window, Extract extract, uint64_
 
 static Window *find_window(Reader *reader, uint64_t address)
 {
-    for (size_t i = 0; i < reader->windows.count; i++) {
-        if (reader->windows.items[i].address == address)
-            return &reader->windows.items[i];
-    }
-    Window *window = LIST_ADD(&reader->arena, &reader->windows);
+    Window *window = find_by_address(&reader->windows_by_address, address);
+    if (window)
+        return window;
+    window = ARENA_NEW(&reader->arena, Window);
     window->address = address;
+    *LIST_ADD(&reader->arena, &reader->windows) = window;
+    put_by_address(&reader->windows_by_address, &reader->arena, &window->address, window);
     return window;
 }
 
@@ -173,7 +185,7 @@ void reader_open(Reader *reader, const Storage *storage, Mirrors *mirrors)
 void reader_close(Reader *reader)
 {
     for (size_t i = 0; i < reader->windows.count; i++)
-        release_block(reader->storage->device, &reader->windows.items[i].block);
+        release_block(reader->storage->device, &reader->windows.items[i]->block);
     for (size_t i = 0; i < reader->scratch.count; i++)
         release_block(reader->storage->device, &reader->scratch.items[i]);
     evaluator_free(&reader->evaluator);
@@ -184,7 +196,7 @@ void reader_start_chunk(Reader *reader, size_t count)
 {
     reader->chunk_count = count;
     for (size_t i = 0; i < reader->windows.count; i++)
-        reader->windows.items[i].moves = reader->windows.items[i].returns = 0;
+        reader->windows.items[i]->moves = reader->windows.items[i]->returns = 0;
 }
 
 const void *reader_elements(Reader *reader, const Array *array, const Type *element, Span span,

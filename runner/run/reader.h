@@ -14,6 +14,8 @@ enum { CHUNK_BYTES = 1 << 20 };
 typedef struct Mirrors {
     pthread_mutex_t lock;
     struct Mirror *first;
+    Map by_address;
+    Arena arena; // of the map
 } Mirrors;
 
 #define MIRRORS_NONE ((Mirrors){.lock = PTHREAD_MUTEX_INITIALIZER})
@@ -31,7 +33,8 @@ typedef struct Reader {
     const Storage *storage;
     Mirrors *mirrors;
     Arena arena;
-    LIST(struct Window) windows;
+    LIST(struct Window *) windows;
+    Map windows_by_address;
     LIST(HostBlock) scratch;
     size_t chunk_count; // elements in the chunk at hand
 } Reader;

@@ -23,13 +23,10 @@ void verdict_finish(Session *session, const Step *step, Verdict *verdict, bool p
 // outside any.
 void describe_round(const Session *session, const Step *step, Text *out);
 
+// Whether this is --update, and `path` is neither the spec nor one of its inputs.
+bool rewrite_is_allowed(const Session *session, const char *path);
 // --update: starts the file that will replace `path`. The session owns it.
 OutFile *rewrite_start(Session *session, const char *path, Error *error);
 bool rewrites_commit(Session *session, Error *error);
-
-static inline bool session_updates(const Session *session)
-{
-    return session->plan.options->update_roots.count > 0;
-}
 
 #endif

@@ -15,6 +15,7 @@ golden() {
     golden s/b.ini 6 y.csv
     saying s/c.ini 'hello\n' '[expect-stdout]' 'equals = file("c.txt")'
     ptxrun_exits 1 test s
+    [ "$(grep -c -- '--update. records it' <<<"$output")" -eq 3 ]
     ptxrun_exits 0 test s --update
     stdout_has 'updated s/gold/y.npy' 'updated s/y.csv' 'updated s/c.txt'
     [ "$(tail -n 4 s/y.csv | xargs)" = '6 6 6 6' ]
@@ -42,6 +43,18 @@ golden() {
     local before
     before=$(cksum ./*)
     ptxrun_exits 1 test . --update
+    [ "$(cksum ./*)" = "$before" ]
+}
+
+@test "a golden file that is also an input, or the spec, stays as it is" {
+    printf '1\n2\n3\n4\n' >in.csv
+    golden a.ini 5 ./in.csv '[buffers]' 'x = i32[]: file("in.csv")'
+    golden b.ini 5 in.csv '[set]' 'y = file("in.csv")'
+    saying c.ini 'hello\n' '[expect-stdout]' 'equals = file("c.ini")'
+    local before
+    before=$(cksum ./*)
+    ptxrun_exits 1 test . --update
+    stdout_has '0 passed, 3 failed'
     [ "$(cksum ./*)" = "$before" ]
 }
 

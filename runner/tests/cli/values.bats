@@ -81,6 +81,14 @@ refuses() {
     gives '1152921504606846976' 'x = i64[1]: i64(pow(2, 60))'
 }
 
+@test "constants may pass beyond 64 bits on the way" {
+    gives '18446744073709551615 18446744073709551615' 'x = u64[]: [2**64 - 1, (1 << 64) - 1]'
+    gives '1024 5' 'x = u64[]: [2**80 // 2**70, u64(2**64 + 5)]'
+    gives '0 0.5' 'x = f64[2]: i * 2**63 / 2**64'
+    refuses "'2**64 + 1' leaves the integers" 'x = u64[1]: 2**64 + 1'
+    refuses "'2**64' leaves the integers" 'x = u64[1]: 2**64 - i - 1'
+}
+
 @test "only a cast saturates an infinity into fp8" {
     gives 'inf -inf 57344' 'x = e5m2[]: [inf, -inf, e5m2(inf)]'
     gives '448' 'x = e4m3[1]: e4m3(inf)'
@@ -93,6 +101,7 @@ refuses() {
     refuses 'as in f32[n]: 2*y' 'x = 2*y' 'y = f32[4]'
     refuses 'write f32(0.1)' 'x = bool[1]: y != 0.1' 'y = f32[1]: 0.1'
     gives '1' 'x = bool[1]: y == 0.1f && y != 0.5' 'y = f32[1]: 0.1'
+    refuses 'remove the quotes' 'x = f32[4]: "2.5"'
     refuses 'write rand()' 'x = f32[4]: rand'
     refuses 'write y[t]' 'x = f32[4]: sum(t, 0, 4, y)' 'y = f32[4]'
     refuses 'as in float(i)' 'x = f32[4]: (float)i'
