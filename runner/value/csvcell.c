@@ -19,9 +19,8 @@ static const struct {
 } WORDS[] = {{"nan", "nan"},      {"inf", "inf"}, {"infinity", "inf"}, {"\u221E", "inf"},
              {"nan(ind)", "nan"}, {"true", "1"},  {"false", "0"}};
 
-static const char *const MISSING_VALUES[] = {
-    "",     "-",       "--",      "?",     "NA",     "N/A",   "null",   "None",
-    "#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "<NA>"};
+static const char *const MISSING_VALUES[] = {"",     "-",    "--",   "?",       "NA", "N/A",
+                                             "null", "None", "<NA>", "missing", "#NV"};
 
 static bool is_digit(char c)
 {
@@ -207,14 +206,36 @@ static bool ends_in_fraction(Span cell)
                                     memchr(last.start, ',', span_length(last)));
 }
 
-static bool is_full_width_digit(const char *at, const char *end)
+// "#DIV/0!", "#NAME?" and "#N/A", in any language.
+static bool is_spreadsheet_error(Span cell)
 {
-    return end - at >= 3 && memcmp(at, "\uFF10", 3) >= 0 && memcmp(at, "\uFF19", 3) <= 0;
+    return span_length(cell) > 1 && *cell.start == '#' &&
+           (strchr("!?", cell.end[-1]) ||
+            (span_length(cell) <= sizeof "#N/A" + 1 && memchr(cell.start, '/', span_length(cell))));
+}
+
+// Also Arabic, Persian and full-width ones.
+static bool is_any_digit(uint32_t code)
+{
+    static const uint32_t ZEROS[] = {'0', 0x660, 0x6F0, 0xFF10};
+    bool found = false;
+    for (size_t i = 0; i < COUNT_OF(ZEROS); i++)
+        found |= code - ZEROS[i] < 10;
+    return found;
+}
+
+// Unicode has its alphabets before the signs and currencies, and East Asian scripts after them.
+static bool is_any_letter(uint32_t code)
+{
+    if (code < 0x80)
+        return isalpha((int)code);
+    return !is_any_digit(code) &&
+           ((code >= 0xC0 && code < 0x2000) || (code >= 0x3040 && code < 0xD800));
 }
 
 bool cell_resembles_number(Span cell)
 {
-    if (cell_is_number(cell) || ends_in_fraction(cell))
+    if (cell_is_number(cell) || ends_in_fraction(cell) || is_spreadsheet_error(cell))
         return true;
     for (size_t i = 0; i < COUNT_OF(MISSING_VALUES); i++) {
         if (is_word(cell, MISSING_VALUES[i]))
@@ -222,13 +243,15 @@ bool cell_resembles_number(Span cell)
     }
     size_t digits = 0;
     size_t letters = 0;
-    for (const char *at = cell.start; at < cell.end; at++) {
-        bool is_letter = isalpha((unsigned char)*at);
+    while (cell.start < cell.end) {
+        uint32_t code = 0;
+        size_t length = utf8_decode(cell.start, span_length(cell), &code);
+        cell.start += MAX_OF(length, 1);
         // A name starts with a letter, and "2*x" is a formula.
-        if ((is_letter && digits == 0) || *at == '*')
+        if ((is_any_letter(code) && digits == 0) || code == '*')
             return false;
-        digits += is_digit(*at) || is_full_width_digit(at, cell.end);
-        letters += is_letter;
+        digits += is_any_digit(code);
+        letters += is_any_letter(code);
     }
     return digits > 0 && letters < 4;
 }

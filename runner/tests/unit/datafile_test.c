@@ -184,6 +184,7 @@ static void csv_reads_the_same_however_it_was_saved(void **state)
         "1,5 -2\n3000 0,25\n",
         "+1.5, -2.\n\"3,000.0\",\t2.5D-01\n",
         ",,\n,x,y\n,1.5,-2\n,3\u00A0000,0.25\n",
+        "\u03941,\u6E292\n1.5,-2\n3000,0.25\n",
         "a|b\r1.5|-2\r3000|0.25\r",
     };
     for (size_t i = 0; i < COUNT_OF(FORMS); i++)
@@ -234,6 +235,11 @@ static void mistakes_in_a_csv_name_their_line(void **state)
         {"1.O\n2.0", "error 1: '1.O' in column 1"},
         {"x\nabout 1.5\n2", "error 2: 'about' in column 1"},
         {"\uFF11\n2", "error 1: '\uFF11' in column 1"},
+        {"\u0661\n2", "error 1: '\u0661' in column 1"},
+        {"\u20AC1\n2", "error 1: '\u20AC1' in column 1"},
+        {"x\n#WERT!\n2", "error 2: '#WERT!' in column 1"},
+        {"x\n#\u041D/\u0414\n2", "error 2: '#\u041D/\u0414' in column 1"},
+        {"#N/A\n2", "error 1: '#N/A' in column 1"},
         {"N/A\n2.0", "error 1: 'N/A' in column 1"},
         {"x\n1\n#N/A\n2", "error 3: '#N/A' in column 1"},
         {"x\n1\n\"\"\n2", "error 3: column 1 is empty"},
