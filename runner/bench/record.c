@@ -103,7 +103,7 @@ static json_t *json_from_rows(const Bench *bench)
 
 static const char *clock_name(const Bench *bench)
 {
-    return bench->device.is_gpu ? "gpu" : "wall";
+    return !bench->has_device ? NULL : bench->device.is_gpu ? "gpu" : "wall";
 }
 
 json_t *json_from_bench(const Bench *bench)
@@ -113,7 +113,7 @@ json_t *json_from_bench(const Bench *bench)
     json_put(record, "spec", json_from_text(bench->spec->path));
     json_put(record, "defines", json_from_assignments(&bench->options->run.defines));
     json_put(record, "mode", json_from_text(bench_mode(bench->options)));
-    json_put(record, "clock", json_from_text(bench->has_device ? clock_name(bench) : NULL));
+    json_put(record, "clock", json_from_text(clock_name(bench)));
     json_put(record, "confidence", json_from_real(CONFIDENCE / 100.0));
     json_put(record, "rows", json_from_rows(bench));
     json_put(record, "notes", json_from_notes(bench->options->notes));
