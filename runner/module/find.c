@@ -90,13 +90,13 @@ static bool is_listed(const Lookup *lookup, const Candidate *candidate)
 // The matches if there are any, else all. Where two would read the same, by mangled name.
 static void append_list(const Lookup *lookup, Error *error)
 {
-    const Candidate *first = &lookup->all.items[lookup->first];
+    const Candidate *all = lookup->all.items;
     size_t listed = 0;
     size_t alike = 0;
     for (size_t i = 0; lookup->matches && i < lookup->all.count; i++)
-        alike += string_equals(lookup->all.items[i].signature, first->signature);
+        alike += string_equals(all[i].signature, all[lookup->first].signature);
     for (size_t i = 0; i < lookup->all.count; i++) {
-        const Candidate *candidate = &lookup->all.items[i];
+        const Candidate *candidate = &all[i];
         const char *name = alike > 1 ? candidate->name : candidate->signature;
         if (is_listed(lookup, candidate) && listed++ < MOST_LISTED)
             error_append(error, "\n  %.*s%s", LONGEST_LISTED, name,

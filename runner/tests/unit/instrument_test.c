@@ -197,12 +197,13 @@ static void check_trial(void **scratch, Trial trial, const char *wanted, int32_t
     Faults faults = {0};
     launch_and_collect(bench, &trial, &faults);
     Text found = {0};
-    for (const Fault *fault = faults.list.items; fault != faults.list.items + faults.list.count;
-         fault++)
+    for (size_t i = 0; i < faults.list.count; i++) {
+        const Fault *fault = &faults.list.items[i];
         text_printf(&found, "%s|%s|%u|%u ", fault->summary,
                     fault->target.element ? fault->target.element : "",
                     fault->site.block.x * trial.block + fault->site.thread.x,
                     (unsigned)fault->count);
+    }
     assert_string_equal(text_string(&found), wanted);
     if (first)
         memcpy(first, fetch(bench, bench->buffers[0].address, sizeof *first), sizeof *first);
