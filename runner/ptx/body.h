@@ -62,6 +62,9 @@ typedef enum PtxOperandKind {
     // [base + offset]: items[0] is a register or a variable, with no offset of its own; an absolute
     // address has no items. Further items follow commas, as in [texture, {x, y}].
     PTX_OPERAND_ADDRESS,
+    // The address of x[r+3]: items are the variable and the register, and offset is that of x[3].
+    // It stands alone in mov and cvta, and elsewhere as the base of an address.
+    PTX_OPERAND_ELEMENT,
     PTX_OPERAND_VECTOR, // {items}
     PTX_OPERAND_PAIR,   // items[0]|items[1]
     PTX_OPERAND_LIST,   // (items), in a call
@@ -88,6 +91,12 @@ struct PtxOperand {
     const char *selector; // what follows a dot: "x", "b0", "h1"; NULL for none
     int64_t offset;
 };
+
+// What one step of the index in x[i] moves by, however many dimensions x has.
+static inline uint32_t ptx_element_size(const PtxVariable *array)
+{
+    return ptx_type_info(array->type)->size * array->lanes;
+}
 
 // The lane that a selector names: 0 to 3 for x, y, z, w or r, g, b, a; otherwise -1.
 int ptx_selector_lane(const char *selector);

@@ -24,6 +24,28 @@ static void pop_into(PtxOperandReader *reader, size_t mark, PtxOperand *group)
     reader->stack.count = mark;
 }
 
+// L<3> among branch targets stands for L0, L1, L2. Reads from the count on.
+static bool push_labels(PtxOperandReader *reader, PtxOperand stem)
+{
+    PtxLexer *lexer = reader->lexer;
+    PtxToken at = lexer->token;
+    uint32_t count = 0;
+    if (!ptx_parse_count(lexer, &count) || !ptx_expect(lexer, '>'))
+        return false;
+    // Each must be defined, as "L0:" at the least. This keeps memory in step with the text.
+    PtxSpan body = reader->scopes->body->function->body;
+    reader->range_bytes += (uint64_t)count * (strlen(stem.name) + strlen("0:"));
+    if (reader->range_bytes > body.end - body.start)
+        return PTX_FAIL(lexer, &at, "%s<%u> names more labels than the function has", stem.name,
+                        count);
+    for (uint32_t i = 0; i < count; i++) {
+        PtxOperand label = stem;
+        label.name = arena_printf(body_arena(reader), "%s%u", stem.name, i);
+        push(reader, &label);
+    }
+    return true;
+}
+
 static bool parse_items(PtxOperandReader *reader, unsigned depth, char closing, PtxOperand *group)
 {
     PtxLexer *lexer = reader->lexer;
@@ -32,7 +54,11 @@ static bool parse_items(PtxOperandReader *reader, unsigned depth, char closing, 
         PtxOperand item;
         if (!parse_operand(reader, depth + 1, &item))
             return false;
-        push(reader, &item);
+        bool is_label = reader->syntax == PTX_SYNTAX_BRANCH && item.kind == PTX_OPERAND_NAME;
+        if (!is_label || !ptx_accept(lexer, '<'))
+            push(reader, &item);
+        else if (!push_labels(reader, item))
+            return false;
     }
     pop_into(reader, mark, group);
     char expected[] = "',' or '?'";
@@ -73,19 +99,41 @@ static bool parse_address(PtxOperandReader *reader, unsigned depth, PtxOperand *
     return true;
 }
 
-// x[3], from the index on.
+// The register of x[r+3]. `operand` turns from the variable into the element.
+static bool parse_index_register(PtxOperandReader *reader, PtxOperand *operand)
+{
+    PtxLexer *lexer = reader->lexer;
+    uint32_t start = ptx_offset(lexer);
+    PtxOperand items[2] = {*operand};
+    ptx_scope_resolve(reader->scopes, &lexer->token, &items[1]);
+    if (items[1].kind != PTX_OPERAND_REGISTER)
+        return PTX_EXPECTED(lexer, "a number or a declared register");
+    ptx_advance(lexer);
+    items[1].span = ptx_span_since(lexer, start);
+    *operand = (PtxOperand){.kind = PTX_OPERAND_ELEMENT, .count = 2, .span = items[0].span};
+    operand->items = arena_copy(body_arena(reader), items, sizeof items);
+    return true;
+}
+
+// x[3] or x[r+3], from the index on.
 static bool parse_element(PtxOperandReader *reader, PtxOperand *operand)
 {
+    PtxLexer *lexer = reader->lexer;
+    uint64_t size = ptx_element_size(operand->variable);
     int64_t index = 0;
-    if (!ptx_parse_integer(reader->lexer, &index) || !ptx_expect(reader->lexer, ']'))
+    bool parsed = ptx_at_name(lexer)
+                      ? parse_index_register(reader, operand) && ptx_parse_offset(lexer, &index)
+                      : ptx_parse_integer(lexer, &index);
+    if (!parsed || !ptx_expect(lexer, ']'))
         return false;
-    const PtxVariable *array = operand->variable;
-    int64_t offset = (int64_t)((uint64_t)index * ptx_type_info(array->type)->size * array->lanes);
-    if (reader->syntax != PTX_SYNTAX_ADDRESS) {
-        PtxOperand *base = arena_copy(body_arena(reader), operand, sizeof *operand);
-        *operand = (PtxOperand){.kind = PTX_OPERAND_ADDRESS, .count = 1, .items = base};
+    int64_t offset = (int64_t)((uint64_t)index * size);
+    if (reader->syntax == PTX_SYNTAX_ADDRESS) {
+        operand->offset = offset;
+        return true;
     }
-    operand->offset = offset;
+    PtxOperand *base = arena_copy(body_arena(reader), operand, sizeof *operand);
+    *operand = (PtxOperand){.kind = PTX_OPERAND_ADDRESS, .count = 1, .items = base};
+    (base->kind == PTX_OPERAND_ELEMENT ? base : operand)->offset = offset;
     return true;
 }
 

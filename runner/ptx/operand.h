@@ -17,6 +17,7 @@ typedef struct PtxOperandReader {
     PtxScopes *scopes;
     PtxOperandSyntax syntax;
     LIST(PtxOperand) stack; // the items of the lists that are open, in the scopes' arena
+    uint64_t range_bytes;   // the least text that the labels of all L<N> so far must take
 } PtxOperandReader;
 
 // Reads a list that ends in a semicolon, and passes that.

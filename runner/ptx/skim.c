@@ -84,6 +84,13 @@ static unsigned access_of(const PtxToken *opcode)
     return loads ? PTX_USE_READ : PTX_USE_READ | PTX_USE_WRITE;
 }
 
+// Whether the name is that of x[i], which is accessed like [x] except where addresses are made.
+static bool is_element(const PtxLexer *lexer, const PtxToken *opcode)
+{
+    return ptx_peek(lexer) == '[' && opcode->kind == PTX_TOKEN_WORD &&
+           !ptx_token_is(opcode, "mov") && !ptx_token_is(opcode, "cvta");
+}
+
 // What is open around an operand.
 typedef struct Brackets {
     int square;
@@ -118,7 +125,7 @@ static void skim_operands(Skim *skim, const PtxToken *opcode)
             skim->function->calls_indirectly |= !name || !name->function;
         }
         if (name)
-            add_use(skim, name, open.square ? access_of(opcode) : how);
+            add_use(skim, name, open.square || is_element(lexer, opcode) ? access_of(opcode) : how);
     }
 }
 

@@ -101,8 +101,7 @@ static Trace trace_of(const Frame *frame, const PtxOperand *operand)
         trace = trace_of_special(frame->follower->flow, operand);
     else if (operand->kind == PTX_OPERAND_VARIABLE)
         trace = trace_of_variable(frame, operand->variable);
-    else if ((operand->kind == PTX_OPERAND_ADDRESS || operand->kind == PTX_OPERAND_VECTOR) &&
-             operand->count)
+    else if (operand->kind != PTX_OPERAND_PAIR && operand->count)
         trace = trace_of(frame, &operand->items[0]);
     trace.constant = (int64_t)((uint64_t)trace.constant + (uint64_t)operand->offset);
     return trace;

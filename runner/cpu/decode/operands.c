@@ -35,15 +35,20 @@ Register resize_register(Decoder *decoder, Register from, Width width)
     return to;
 }
 
+static Register add_registers(Decoder *decoder, Register a, Register b)
+{
+    Width width = register_width(decoder, a);
+    Register sum = new_register(decoder, width);
+    EMIT_WITH(decoder, add_handler(width), 0, RESULT(sum), SOURCE(a), SOURCE(b));
+    return sum;
+}
+
 Register offset_register(Decoder *decoder, Register from, uint64_t offset)
 {
     if (offset == 0)
         return from;
-    Width width = register_width(decoder, from);
-    Register sum = new_register(decoder, width);
-    Register addend = constant_register(decoder, offset, width);
-    EMIT_WITH(decoder, add_handler(width), 0, RESULT(sum), SOURCE(from), SOURCE(addend));
-    return sum;
+    Register addend = constant_register(decoder, offset, register_width(decoder, from));
+    return add_registers(decoder, from, addend);
 }
 
 static unsigned named_bits(const PtxRegister *named)
@@ -190,8 +195,16 @@ static uint64_t constant_bits(PtxConstant constant, DataType type)
     return ptx_constant_bits(constant, AS[type] ? AS[type] : PTX_B32);
 }
 
+// PTX before ISA 3.0 could declare a register outside any function.
+static void refuse_outer_register(Decoder *decoder, const PtxOperand *operand)
+{
+    if (operand->kind == PTX_OPERAND_VARIABLE && operand->variable->space == PTX_REG)
+        reject_lacking(decoder, "a register at module scope, such as %s", operand->variable->name);
+}
+
 static Register address_source(Decoder *decoder, const PtxOperand *operand, DataType type)
 {
+    refuse_outer_register(decoder, operand);
     Width width = data_width(type);
     Space space;
     if (data_bits(type) < 32)
@@ -200,6 +213,22 @@ static Register address_source(Decoder *decoder, const PtxOperand *operand, Data
     if (operand->generic && width == WIDTH_PAIR)
         return offset_register(decoder, address, generic_address(space, 0));
     return address;
+}
+
+// x[r+3], given the address of x. As in ptxas, the distance is worked out in 32 unsigned bits.
+static Register element_address(Decoder *decoder, const PtxOperand *element, Register array)
+{
+    const PtxOperand *index = &element->items[1];
+    unsigned bits = named_bits(index->reg);
+    if (bits < 32)
+        reject_lacking(decoder, "an array index of fewer than 32 bits");
+    Register distance = source_register(decoder, index, bits > 32 ? TYPE_B64 : TYPE_B32);
+    distance = resize_register(decoder, distance, WIDTH_WORD);
+    for (uint32_t size = ptx_element_size(element->items[0].variable); size > 1; size /= 2)
+        distance = add_registers(decoder, distance, distance);
+    distance = offset_register(decoder, distance, (uint64_t)element->offset);
+    return add_registers(decoder, array,
+                         resize_register(decoder, distance, register_width(decoder, array)));
 }
 
 static Register function_source(Decoder *decoder, const PtxOperand *operand, DataType type)
@@ -228,6 +257,8 @@ Register source_register(Decoder *decoder, const PtxOperand *operand, DataType t
         return special_register(decoder, operand->name, operand->selector, data_width(type));
     case PTX_OPERAND_VARIABLE:
         return address_source(decoder, operand, type);
+    case PTX_OPERAND_ELEMENT:
+        return element_address(decoder, operand, address_source(decoder, operand->items, type));
     case PTX_OPERAND_FUNCTION:
         return function_source(decoder, operand, type);
     case PTX_OPERAND_SINK:
@@ -255,6 +286,7 @@ Register result_register(Decoder *decoder, const PtxOperand *operand, DataType t
         return new_register(decoder, data_width(type));
     if (operand->kind == PTX_OPERAND_NAME || operand->kind == PTX_OPERAND_SPECIAL)
         return refuse(decoder, operand, type, "is not a declared register");
+    refuse_outer_register(decoder, operand);
     if (operand->kind != PTX_OPERAND_REGISTER || operand->negated || operand->offset)
         return refuse(decoder, operand, type, "cannot be written");
     Register id;
@@ -390,6 +422,8 @@ static Register address_base(Decoder *decoder, const PtxOperand *address, Space 
     const PtxOperand *base = &address->items[0];
     if (base->kind == PTX_OPERAND_VARIABLE)
         return variable_base(decoder, base, space);
+    if (base->kind == PTX_OPERAND_ELEMENT)
+        return element_address(decoder, base, variable_base(decoder, base->items, space));
     bool is_narrow = base->kind == PTX_OPERAND_REGISTER && named_bits(base->reg) <= 32;
     return source_register(decoder, base, is_narrow ? TYPE_B32 : TYPE_B64);
 }

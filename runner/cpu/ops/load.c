@@ -490,6 +490,8 @@ static void transfer_param(Decoder *decoder, const PtxVariable *variable, int64_
     uint64_t offset = (uint64_t)start + (home ? 0 : variable->offset);
     uint64_t limit = home ? align_up(variable->size, 4) : decoder->kernel->param_size;
     bool is_load = elements[0].role == ROLE_RESULT;
+    if (variable->is_unsized)
+        reject_lacking(decoder, "a parameter of no fixed size, such as %s", variable->name);
     if (offset > limit || limit - offset < size * transfer.count ||
         (home && offset % MIN_OF(size, 4)))
         reject_invalid(decoder, "the access lies outside %s, or is misaligned", variable->name);

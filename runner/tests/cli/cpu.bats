@@ -41,6 +41,37 @@ EOF
     AFTER=$'[expect out]\nequals = 3 * i' launch 0 2 32
 }
 
+@test "a register may index an array" {
+    kernel '.const .u32 table[4] = {10, 20, 30, 40}; .shared .v2 .u32 pairs[65];' <<'EOF'
+and.b32 %r1, %t, 1; ld.const.u32 %r2, table[%r1+2];
+st.shared.v2.u32 pairs[%t+1], {%r2, %t};
+cvt.u64.u32 %d1, %t; add.u64 %d1, %d1, 2; mov.u32 %r3, pairs[%d1+-1];
+ld.shared.v2.u32 {%r4, %r5}, [%r3]; add.u32 %r4, %r4, %r5; st.global.u32 [%own], %r4;
+EOF
+    gives '30 + 10 * (i % 2) + i'
+    ptxrun_exits 0 inspect k.ptx --json
+    json_holds '.symbols[] | select(.name == "table") | .read_by == ["k"]'
+}
+
+@test "branch targets may be a range of labels" {
+    kernel <<'EOF'
+and.b32 %r1, %t, 3; all: .branchtargets first, L<3>; brx.idx %r1, all;
+L2: add.u32 %r1, %r1, 100; L1: add.u32 %r1, %r1, 100; L0: add.u32 %r1, %r1, 100;
+first: st.global.u32 [%own], %r1;
+EOF
+    gives '101 * (i % 4)'
+}
+
+@test "registers at module scope and unsized parameters are lacking, not invalid" {
+    kernel '.reg .u32 outer;' <<<'mov.u32 outer, 1;'
+    launch 4 1 1
+    stderr_has 'a register at module scope'
+    kernel '.func f(.param .align 4 .b8 rest[]) { .reg .u32 x; ld.param.u32 x, [rest+4]; }' \
+        <<<'.param .align 4 .b8 some[8]; call f, (some);'
+    launch 4 1 1
+    stderr_has 'a parameter of no fixed size'
+}
+
 @test "shfl and vote without .sync take the lanes that are together" {
     kernel <<<'setp.ge.u32 %p1, %t, 20; @%p1 bra END;
         vote.ballot.b32 %r1, !%p1; shfl.idx.b32 %r2, %t, 3, 31; add.u32 %r1, %r1, %r2;

@@ -238,6 +238,8 @@ TEST(names_the_place_and_cause_of_a_mistake)
         {HEADER "/* open", 4, "a comment that never ends"},
         {HEADER ".entry k() {\n@p ret; }", 5, "a declared .pred register, found 'p'"},
         {HEADER ".entry k() { .reg .u32 a;\nmov.u32 a, 1\nret; }", 6, "expected ',' or ';'"},
+        {HEADER ".entry k() {\nt: .branchtargets L<4000000000>; }", 5, "more labels than"},
+        {HEADER ".global .u8 x[2];\n.entry k() { ld.u8 _, x[r]; }", 5, "a declared register"},
         {HEADER ".entry k() {\nx:\nx: ret; }", 6, "'x' is declared twice"},
     };
     for (size_t i = 0; i < COUNT_OF(CASES); i++) {
