@@ -9,7 +9,7 @@ enum { MOST_LISTED = 20, LONGEST_LISTED = 300 };
 // How well a name fits; only the best fits count.
 typedef enum Fit {
     FIT_NONE,
-    FIT_PARTLY, // without its namespaces or its template arguments
+    FIT_PARTLY, // without its namespaces or its template arguments, or with the other `long`
     FIT_SOURCE,
     FIT_MANGLED,
 } Fit;
@@ -41,6 +41,18 @@ static bool ends_in_name(const char *name, const char *wanted)
     return start == 0 || name[start - 1] == ':';
 }
 
+// int64_t is `long` to nvcc and `long long` to NVRTC.
+static char *with_single_longs(Arena *arena, const char *name)
+{
+    static const char TWO[] = "long long";
+    Text text = {0};
+    for (const char *at = name; *at; at++) {
+        at += string_starts_with(at, TWO) ? strlen("long ") : 0;
+        text_add_char(&text, *at);
+    }
+    return text_finish(&text, arena);
+}
+
 static Fit source_fit(const Candidate *candidate, const char *wanted)
 {
     Arena arena = {0};
@@ -48,6 +60,8 @@ static Fit source_fit(const Candidate *candidate, const char *wanted)
                                             ? candidate->signature
                                             : candidate->source_name);
     bool is_same = string_equals(name, wanted);
+    name = with_single_longs(&arena, name);
+    wanted = with_single_longs(&arena, wanted);
     bool is_part = ends_in_name(name, wanted);
     name[name_length_without_arguments(name)] = '\0';
     is_part |= ends_in_name(name, wanted);

@@ -34,9 +34,11 @@ static Names read_list(Arena *arena, const char *at)
             while (is_word_char(at[1]))
                 at++;
             char *word = arena_slice(arena, start, (size_t)(at + 1 - start));
-            name = is_settled && string_equals(word, "constexpr") ? NULL
-                   : is_settled || depth                          ? name
-                                                                  : word;
+            bool is_outer = depth == 0 || (depth == 1 && string_starts_with(start - 2, "(*"));
+            if (is_settled && string_equals(word, "constexpr"))
+                name = NULL;
+            else if (!is_settled && is_outer)
+                name = word;
             continue;
         }
         if (!*at)

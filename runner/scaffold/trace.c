@@ -138,6 +138,8 @@ static Trace compute_integer(const char *opcode, const Trace *inputs)
         return scale(a, 1U << (b->constant & 31), 1);
     if (is_one_of(opcode, "shr") && b->is_constant)
         return scale(a, 1, 1U << (b->constant & 31));
+    if (is_one_of(opcode, "div") && b->is_constant && (uint32_t)b->constant)
+        return scale(a, 1, (uint32_t)b->constant);
     if (is_one_of(opcode, "setp min max")) {
         note_comparison(a, b);
         note_comparison(b, a);

@@ -41,6 +41,7 @@ static void choose_arguments(Compiler *compiler, bool is_linked, unsigned arch)
         options->arch ? arena_printf(arena, "-arch=compute_%s", options->arch)
                       : arena_printf(arena, "-arch=compute_%u",
                                      nvrtc_nearest_arch(arch ? arch : DEFAULT_ARCH));
+    *LIST_ADD(arena, arguments) = "--device-int128";
     if (!options->sets_debug_info)
         *LIST_ADD(arena, arguments) = "-lineinfo";
     if (is_linked && !options->sets_relocatable)
@@ -143,11 +144,8 @@ static char *make_key(Arena *arena, const Nvrtc *nvrtc, const CompileJob *job, c
     add_words(&job->options, &key);
     add_words(&job->templates, &key);
     add_digest(job->source, &key);
-    Words names = {0};
-    Words texts = {0};
-    headers_list_stand_ins(arena, &names, &texts);
-    for (size_t i = 0; i < texts.count; i++)
-        add_digest(texts.items[i], &key);
+    for (size_t i = 0; i < job->header_texts.count; i++)
+        add_digest(job->header_texts.items[i], &key);
     text_add(&key, text_string(headers));
     return text_finish(&key, arena);
 }
@@ -231,8 +229,11 @@ static Compiled compile_or_recall(Compiler *compiler, Arena *arena, const char *
                            .toolkit_folders = &compiler->nvrtc->include_folders,
                            .stamps = &store->inputs};
     headers_search(&search, path, source);
-    CompileJob job = {path, wrap_source(arena, &compiler->options, path, source),
-                      compiler->arguments, compiler->templates};
+    CompileJob job = {.path = path,
+                      .source = wrap_source(arena, &compiler->options, path, source),
+                      .options = compiler->arguments,
+                      .templates = compiler->templates};
+    headers_list_stand_ins(arena, &search.namesakes, &job.header_names, &job.header_texts);
     const char *key = make_key(arena, compiler->nvrtc, &job, &search.fingerprint);
     text_free(&search.fingerprint);
     store->is_reusable &= !search.is_partial;

@@ -3,6 +3,7 @@
 #ifndef PTXRUN_MODULE_COMPILE_HEADERS_H
 #define PTXRUN_MODULE_COMPILE_HEADERS_H
 
+#include "base/map.h"
 #include "base/text.h"
 #include "module/compile/options.h"
 #include "module/stamp.h"
@@ -10,8 +11,12 @@
 // The stand-in for what nvcc includes without being asked.
 #define IMPLICIT_HEADER "ptxrun_implicit.h"
 
-void headers_list_stand_ins(Arena *arena, Words *names, Words *texts);
-// Without the warnings that a header defines the stand-ins' macros anew, as the toolkit's do.
+// NVRTC prefers a stand-in to any file of its name, so each includes its namesake, if it has one.
+void headers_list_stand_ins(Arena *arena, const Map *namesakes, Words *names, Words *texts);
+// The text for a name such as "math.h", or NULL.
+const char *headers_find_stand_in(const char *name);
+// Without two false warnings: that a header defines the stand-ins' macros anew, as the toolkit's
+// do, and that a function is never used, as no static kernel is where there is no host code.
 char *headers_tidy_log(Arena *arena, const char *log);
 
 typedef struct HeaderSearch {
@@ -20,6 +25,7 @@ typedef struct HeaderSearch {
     const Words *toolkit_folders;
     Stamps *stamps;   // gains each place that was looked at
     Text fingerprint; // gains a line for each header, which changes with its contents
+    Map namesakes;    // from a stand-in's name to the lines that read the user's own such header
     bool is_partial;  // a macro names a header, so some may have been missed
 } HeaderSearch;
 

@@ -119,10 +119,12 @@ static void search(void)
                                           "../targets/x86_64-linux/include", "../../include", NULL};
     static const char *const CCCL[] = {"../include/cccl", "../include", "../../cuda_cccl/include",
                                        "../targets/x86_64-linux/include/cccl", NULL};
+    static const char *const CRT[] = {"../../cuda_nvcc/include", NULL};
     if (!find_library())
         return;
     add_include_folder(RUNTIME, "cuda_fp16.h");
     add_include_folder(CCCL, "cuda/std/cstdint");
+    add_include_folder(CRT, "crt/mma.h");
 }
 
 const Nvrtc *nvrtc_open(Error *error)
@@ -169,13 +171,10 @@ static char *fetch(Arena *arena, Handle program, int (*get_size)(Handle, size_t 
 // Asks for the templates that have not failed yet.
 static void compile_once(Arena *arena, const CompileJob *job, Compiled *compiled)
 {
-    Words names = {0};
-    Words texts = {0};
-    headers_list_stand_ins(arena, &names, &texts);
     Handle program = NULL;
     compiled->log = "NVRTC could not start";
-    if (calls.CreateProgram(&program, job->source, job->path, (int)names.count, texts.items,
-                            names.items) != 0)
+    if (calls.CreateProgram(&program, job->source, job->path, (int)job->header_names.count,
+                            job->header_texts.items, job->header_names.items) != 0)
         return;
     for (size_t i = 0; i < job->templates.count; i++) {
         if (!compiled->instances[i].failure)

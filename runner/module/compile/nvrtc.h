@@ -22,7 +22,9 @@ typedef struct CompileJob {
     const char *path;
     const char *source;
     Words options;
-    Words templates; // "gemm<float>"
+    Words templates;    // "gemm<float>"
+    Words header_names; // of headers that are given as text, and found before any on disk
+    Words header_texts;
 } CompileJob;
 
 // The strings lie in the caller's arena.

@@ -14,6 +14,7 @@ typedef enum Role {
     ROLE_RELOCATABLE,
     ROLE_DEBUG_INFO,
     ROLE_NO_WARNINGS,
+    ROLE_DEFAULT_DEVICE,
     ROLE_DROPPED,
     ROLE_OTHER,
 } Role;
@@ -33,8 +34,17 @@ static const struct {
     {{"-G", "--device-debug", "-lineinfo", "--generate-line-info"}, ROLE_DEBUG_INFO, false},
     // Warnings are hidden here, not by NVRTC, since one of them tells of a redefined macro.
     {{"-w", "--disable-warnings"}, ROLE_NO_WARNINGS, false},
-    // nvcc's, for what NVRTC does anyway and has no option for.
-    {{"-O2", "-O3", "-ptx", "--expt-relaxed-constexpr"}, ROLE_DROPPED, false},
+    // NVRTC refuses a constexpr function without __device__ unless that is the default for all.
+    {{"--expt-relaxed-constexpr", "-expt-relaxed-constexpr"}, ROLE_DEFAULT_DEVICE, false},
+    // nvcc's, for host code or for what is done anyway.
+    {{"-O0", "-O1", "-O2", "-O3"}, ROLE_DROPPED, false},
+    {{"-ptx", "--extended-lambda", "--expt-extended-lambda"}, ROLE_DROPPED, false},
+    {{"-g", "--device-int128", "-device-int128"}, ROLE_DROPPED, false},
+    {{"-Xcompiler", "--compiler-options"}, ROLE_DROPPED, true},
+    // nvcc also takes these with the value as a word of its own, and NVRTC does not.
+    {{"-std", "--std", "-maxrregcount", "--maxrregcount"}, ROLE_OTHER, true},
+    {{"-ftz", "--ftz", "-fmad", "--fmad"}, ROLE_OTHER, true},
+    {{"-prec-div", "--prec-div", "-prec-sqrt", "--prec-sqrt"}, ROLE_OTHER, true},
 };
 
 typedef struct Option {
@@ -145,6 +155,9 @@ static bool apply(Arena *arena, Option option, const char *folder, CompileOption
         return true;
     case ROLE_DROPPED:
         return true;
+    case ROLE_DEFAULT_DEVICE:
+        option.name = "-default-device";
+        break;
     case ROLE_UNDEFINE:
         remove_macro(options, option.value);
         break;

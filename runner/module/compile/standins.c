@@ -8,13 +8,17 @@
 
 // The 64-bit types are `long long`, as in the toolkit's own headers under NVRTC.
 static const char INTEGERS[] =
-    "#pragma once\n"
     "#define PTXRUN_INTEGERS \\\n"
     "  typedef signed char int8_t; typedef unsigned char uint8_t; \\\n"
     "  typedef short int16_t; typedef unsigned short uint16_t; \\\n"
     "  typedef int int32_t; typedef unsigned uint32_t; \\\n"
     "  typedef long long int64_t, intptr_t, intmax_t; \\\n"
-    "  typedef unsigned long long uint64_t, uintptr_t, uintmax_t;\n"
+    "  typedef unsigned long long uint64_t, uintptr_t, uintmax_t; \\\n"
+    "  typedef int8_t int_least8_t, int_fast8_t; typedef uint8_t uint_least8_t, uint_fast8_t; \\\n"
+    "  typedef int16_t int_least16_t; typedef uint16_t uint_least16_t; \\\n"
+    "  typedef int32_t int_least32_t; typedef uint32_t uint_least32_t; \\\n"
+    "  typedef int64_t int_least64_t, int_fast64_t; typedef uint64_t uint_least64_t, "
+    "uint_fast64_t;\n"
     "PTXRUN_INTEGERS\n"
     "namespace std { PTXRUN_INTEGERS }\n"
     "#ifndef INT8_MAX\n"
@@ -24,6 +28,9 @@ static const char INTEGERS[] =
     "#define UINT32_MAX 4294967295U\n"
     "#define INT64_MAX 9223372036854775807LL\n#define INT64_MIN (-INT64_MAX - 1)\n"
     "#define UINT64_MAX 18446744073709551615ULL\n#define SIZE_MAX UINT64_MAX\n"
+    "#define INTPTR_MAX INT64_MAX\n#define INTPTR_MIN INT64_MIN\n#define UINTPTR_MAX UINT64_MAX\n"
+    "#define PTRDIFF_MAX INT64_MAX\n#define PTRDIFF_MIN INT64_MIN\n"
+    "#define INT8_C(x) x\n#define UINT8_C(x) x\n#define INT16_C(x) x\n#define UINT16_C(x) x\n"
     "#define INT32_C(x) x\n#define UINT32_C(x) x##U\n"
     "#define INT64_C(x) x##LL\n#define UINT64_C(x) x##ULL\n"
     "#endif\n";
@@ -34,11 +41,15 @@ static const char FLOAT_LIMITS[] =
     "#define FLT_EPSILON 1.1920928955078125e-7F\n#define FLT_MANT_DIG 24\n"
     "#define DBL_MAX 1.79769313486231570815e+308\n#define DBL_MIN 2.22507385850720138309e-308\n"
     "#define DBL_EPSILON 2.22044604925031308085e-16\n#define DBL_MANT_DIG 53\n"
+    "#define FLT_RADIX 2\n#define FLT_DIG 6\n#define DBL_DIG 15\n"
+    "#define FLT_MAX_EXP 128\n#define FLT_MIN_EXP (-125)\n"
+    "#define DBL_MAX_EXP 1024\n#define DBL_MIN_EXP (-1021)\n"
     "#endif\n";
 
 static const char IMPLICIT[] =
-    "#pragma once\n"
     "#define CHAR_BIT 8\n#define SCHAR_MAX 127\n#define SCHAR_MIN (-128)\n#define UCHAR_MAX 255\n"
+    "#define CHAR_MAX 127\n#define CHAR_MIN (-128)\n"
+    "#define offsetof(type, member) ((size_t)&((type *)0)->member)\n"
     "#define SHRT_MAX 32767\n#define SHRT_MIN (-32768)\n#define USHRT_MAX 65535\n"
     "#define INT_MAX 2147483647\n#define INT_MIN (-INT_MAX - 1)\n#define UINT_MAX 4294967295U\n"
     "#define LONG_MAX 9223372036854775807L\n#define LONG_MIN (-LONG_MAX - 1)\n"
@@ -49,7 +60,7 @@ static const char IMPLICIT[] =
     "#define INFINITY __builtin_bit_cast(float, 0x7F800000)\n"
     "#define NAN __builtin_bit_cast(float, 0x7FC00000)\n"
     "#else\n"
-    "#define INFINITY __int_as_float(0x7F800000)\n#define NAN __int_as_float(0x7FC00000)\n"
+    "#define INFINITY (1.0f / 0.0f)\n#define NAN __int_as_float(0x7FC00000)\n"
     "#endif\n"
     "#define HUGE_VALF INFINITY\n#define HUGE_VAL ((double)INFINITY)\n"
     "#define M_E 2.7182818284590452354\n#define M_LOG2E 1.4426950408889634074\n"
@@ -73,9 +84,27 @@ static const char STD_NAMES[] =
     "using ::copysign; using ::isnan; using ::isinf; using ::isfinite; using ::signbit;\n"
     "}\n";
 
+static const char ALGORITHMS[] =
+    "namespace std {\n"
+    "template <class T> __device__ constexpr const T &min(const T &a, const T &b)\n"
+    "{ return b < a ? b : a; }\n"
+    "template <class T> __device__ constexpr const T &max(const T &a, const T &b)\n"
+    "{ return a < b ? b : a; }\n"
+    "template <class T> __device__ constexpr const T &clamp(const T &x, const T &lo, const T &hi)\n"
+    "{ return x < lo ? lo : hi < x ? hi : x; }\n"
+    "}\n";
+
+// A header of the C++ library that libcu++ has too.
+#define FROM_LIBCUXX(name)                                                                         \
+    {                                                                                              \
+        "#include <cuda/std/" name ">\nnamespace std { using namespace ::cuda::std; }\n",          \
+        {                                                                                          \
+            name                                                                                   \
+        }                                                                                          \
+    }
+
 // The real cuda.h declares host functions, which NVRTC refuses. This is all that kernels use of it.
 static const char DRIVER_TYPES[] =
-    "#pragma once\n"
     "#include <stdint.h>\n"
     "#define CUDA_VERSION (__CUDACC_VER_MAJOR__ * 1000 + __CUDACC_VER_MINOR__ * 10)\n"
     "typedef struct CUtensorMap_st {\n"
@@ -91,20 +120,39 @@ static const struct {
     {DRIVER_TYPES, {"cuda.h"}},
     {FLOAT_LIMITS, {"float.h", "cfloat"}},
     {STD_NAMES, {"cmath", "cstdio", "cstdlib", "cstring", "cstddef"}},
+    {ALGORITHMS, {"algorithm"}},
+    FROM_LIBCUXX("array"),
+    FROM_LIBCUXX("limits"),
+    FROM_LIBCUXX("tuple"),
+    FROM_LIBCUXX("type_traits"),
+    FROM_LIBCUXX("utility"),
     {"\n",
      {"math.h", "stdio.h", "stdlib.h", "string.h", "stddef.h", "stdbool.h", "assert.h", "cassert",
       "limits.h", "climits"}},
 };
 
-void headers_list_stand_ins(Arena *arena, Words *names, Words *texts)
+void headers_list_stand_ins(Arena *arena, const Map *namesakes, Words *names, Words *texts)
 {
     for (size_t i = 0; i < COUNT_OF(STAND_INS); i++) {
         for (size_t j = 0; j < COUNT_OF(STAND_INS[i].names) && STAND_INS[i].names[j]; j++) {
+            const char *namesake = map_get(namesakes, STAND_INS[i].names[j]);
             *LIST_ADD(arena, names) = STAND_INS[i].names[j];
             *LIST_ADD(arena, texts) =
-                arena_printf(arena, "#line 1 \"" STAND_IN_NAME "\"\n%s", STAND_INS[i].text);
+                arena_printf(arena, "#pragma once\n#line 1 \"" STAND_IN_NAME "\"\n%s%s\n",
+                             STAND_INS[i].text, namesake ? namesake : "");
         }
     }
+}
+
+const char *headers_find_stand_in(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(STAND_INS); i++) {
+        for (size_t j = 0; j < COUNT_OF(STAND_INS[i].names) && STAND_INS[i].names[j]; j++) {
+            if (string_equals(STAND_INS[i].names[j], name))
+                return STAND_INS[i].text;
+        }
+    }
+    return NULL;
 }
 
 char *headers_tidy_log(Arena *arena, const char *log)
@@ -116,6 +164,7 @@ char *headers_tidy_log(Arena *arena, const char *log)
         char *message = arena_slice(arena, log, length);
         bool is_noise =
             string_starts_with(message, "Remark: ") ||
+            strstr(message, "warning #177-D: function") ||
             (strstr(message, "warning #47-D") && strstr(message, " of " STAND_IN_NAME ")"));
         text_add(&kept, is_noise ? "" : message);
         log += length;

@@ -64,6 +64,70 @@ gives() {
     gives 8
 }
 
+@test "a header is never stale, however its #include is spelt" {
+    spec 'file = k.cu'
+    local directive number=10
+    for directive in '#/**/include' '%:include' '#inc\\\nlude' '#include /* why */'; do
+        printf '%b "value.h"\n__global__ void k(int *out) { *out = VALUE; }\n' "$directive" >k.cu
+        for _ in first second; do
+            echo "#define VALUE $((++number))" >value.h
+            gives "$number"
+        done
+    done
+}
+
+@test "a link to a header is never stale" {
+    echo '+ 1' >one.h
+    echo '+ 2' >two.h
+    printf '#define VALUE 0\n__device__ int more = 0\n#include "one.h"\n#include "two.h"\n' >value.h
+    printf '#include "link.h"\n;\n' >>value.h
+    sed -i 's/= VALUE/= more/' k.cu
+    spec 'file = k.cu'
+    ln -s one.h link.h
+    gives 4
+    ln -sf two.h link.h
+    gives 5
+}
+
+@test "the user's own math.h is not hidden by the C library's" {
+    printf '#include <math.h>\n#define VALUE 9\n' >math.h
+    sed -i '1i #include "math.h"' k.cu
+    spec 'file = k.cu'
+    gives 9
+    sed -i 's,"math.h","./math.h",' k.cu
+    gives 9
+    sed -i 's,"./math.h","math.h",' k.cu
+    mkdir own
+    echo '#define VALUE 11' >own/math.h
+    rm math.h
+    spec 'file = k.cu\noptions = -I/usr/include -Iown'
+    gives 11
+}
+
+@test "a source and options written for nvcc compile without a warning" {
+    cat >k.cu <<'CUDA'
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <type_traits>
+struct Pair { char first; uint_least16_t second; };
+constexpr int twice(int x) { return 2 * x; }
+template <class T> static __global__ void k(int *out)
+{
+    constexpr float never = INFINITY;
+    *out = std::is_signed<T>::value + std::numeric_limits<T>::digits + offsetof(Pair, second) +
+           std::min(twice(2), 5) + std::isinf(never) + (char(-1) < 0) + int(__int128(1) << 100 >> 97);
+}
+static __global__ void unused() {}
+CUDA
+    spec 'file = k.cu\noptions = -g -O0 -std c++17 --ftz true -Xcompiler -fPIC --expt-relaxed-constexpr' \
+        'kernel = "k<int64_t>(int *)"'
+    gives $((1 + 63 + 2 + 4 + 1 + 1 + 8))
+    stderr_lacks warning
+}
+
 @test "a damaged or unwritable cache only costs time, and processes share one" {
     spec 'file = k.cu'
     for i in 1 2 3 4; do "$PTXRUN" k.ini -q --print out >"$i.txt" & done
