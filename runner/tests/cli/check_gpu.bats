@@ -140,15 +140,15 @@ END
     stderr_has 'out-of-bounds write' 'at y[100]; y is f32[100]'
 }
 
-@test "stand-in: a fault brings one rerun, which prints and writes nothing" {
+@test "stand-in: a fault brings one rerun, which prints nothing" {
     use_standin
-    unchecked ./saxpy
-    STANDIN_RESULT=700 ptxrun_exits 3 - -D n=77 <plain.ini
+    unchecked ./params_pointers
+    STANDIN_PRINT=2 STANDIN_RESULT=700 ptxrun_exits 3 - <plain.ini
     traced 2 cuInit
     traced 1 cuDevicePrimaryCtxRelease
     traced 1 cuMemHostAlloc
     stderr_has 'did not place the fault: no check saw it'
-    stdout_is ''
+    stdout_is 'line 0' 'line 1'
 }
 
 @test "stand-in: --no-rerun and --check bring none" {
