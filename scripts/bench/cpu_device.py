@@ -49,7 +49,10 @@ def compare(name: str, scalar_program: Path) -> None:
     )
     report_ratio("  one core / scalar C", plain, scalar, at_most)
     report_ratio("  --check / unchecked", checked, plain, 10)
-    one, two = round_times([interpreted(name, n, "-D", f"n={size}") for n in (1, 2)], rounds // 4)
+    # Whole processes, which understates the gain but is steadier than a difference of two.
+    team = [interpreted(name, cores, "-D", f"n={size}")(rounds) for cores in (1, 2)]
+    times = [[run(command).seconds for command in team] for _ in range(REPEATS)]
+    one, two = (min(column) for column in zip(*times, strict=True))
     print(f"  at n = {size}, two cores are {one / two:.2f}x as fast as one (target: at least 1.7x)")
 
 
