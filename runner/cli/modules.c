@@ -35,7 +35,9 @@ static unsigned device_arch(void *context)
 static const char *named_kernel(const Strings *operands)
 {
     const char *last = operands->items[operands->count - 1];
-    return operands->count > 1 && (strpbrk(last, "<(") || !strpbrk(last, "./")) ? last : NULL;
+    bool is_name =
+        string_ends_with(last, ">") || string_ends_with(last, ")") || !strpbrk(last, "./");
+    return operands->count > 1 && is_name ? last : NULL;
 }
 
 static bool open_subject(Subject *subject, const Arguments *arguments)

@@ -216,6 +216,10 @@ static void append_cure(const ProgramStore *store, const Unresolved *missing, Er
             error, "\nthe __nv_* functions are libdevice's, which was not linked in: give "
                    "clang --cuda-path and leave out -nocudalib, or add\n"
                    "  -Xclang -mlink-builtin-bitcode -Xclang CUDA/nvvm/libdevice/libdevice.10.bc");
+    else if (string_equals(missing->name, "__cxa_pure_virtual"))
+        error_append(error,
+                     "\nclang refers to it for an abstract class; add to the source\n"
+                     "  extern \"C\" __device__ void __cxa_pure_virtual() { __builtin_trap(); }");
     else if (missing->is_function && (string_starts_with(missing->name, "cuda") ||
                                       string_starts_with(missing->name, "__cuda")))
         error_append(error, "\nit belongs to the CUDA device runtime (dynamic parallelism), which "

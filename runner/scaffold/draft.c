@@ -151,8 +151,14 @@ static const char *add_scalar(Draft *draft, const Argument *argument, const Type
                               bool states_type)
 {
     bool counts = is_size(draft, argument, type);
+    bool is_pitch = counts && argument->use->pitch_unit > 1 && !argument->use->is_compared;
     const char *name = "n";
-    if (!counts || (argument->name && !string_equals(argument->name, "n"))) {
+    if (is_pitch) {
+        name = claim_name(draft, argument, "pitch");
+        draft_line(&draft->vars, name,
+                   arena_printf(&draft->arena, "n * %u", argument->use->pitch_unit),
+                   comment_on(draft, argument, "guess: the bytes of a row"));
+    } else if (!counts || (argument->name && !string_equals(argument->name, "n"))) {
         name = claim_name(draft, argument, "arg");
         const char *guessed = argument->use->is_handle
                                   ? "a texture or surface: declare one, and name it in `params`"

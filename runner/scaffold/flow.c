@@ -227,6 +227,9 @@ static void follow_access(Frame *frame, const PtxInstruction *instruction, uint3
         string_equals(instruction->opcode, "atom") || string_equals(instruction->opcode, "red");
     unsigned how = is_atomic ? PTX_USE_READ | PTX_USE_WRITE : stores ? PTX_USE_WRITE : PTX_USE_READ;
     note_tile(flow, &address);
+    if (address.stride.origin && address.stride.times == 1)
+        address.stride.origin->pitch_unit =
+            ptx_type_info(type)->size * ptx_instruction_lanes(instruction);
     Origin *element = access_memory(flow, &address, type, how);
     if (!stores) {
         assign(frame, &operands[0], element ? trace_of_origin(element) : (Trace){.type = type});

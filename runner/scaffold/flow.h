@@ -21,10 +21,11 @@ typedef struct Origin {
 
     // As an integer.
     bool is_compared;
-    bool is_bound;  // compared with a thread's index
-    Step step;      // of that index
-    bool is_stride; // multiplies a thread's index
-    bool is_handle; // of a texture or surface
+    bool is_bound;       // compared with a thread's index
+    Step step;           // of that index
+    bool is_stride;      // multiplies a thread's index
+    unsigned pitch_unit; // as a stride in bytes: the size of the elements that it steps over
+    bool is_handle;      // of a texture or surface
 
     // As an address.
     bool is_pointer;

@@ -70,7 +70,10 @@ static Trace add(Trace a, const Trace *b)
     a.thread_steps[1] += b->thread_steps[1];
     a.block_sizes += b->block_sizes;
     a.tile_size = MAX_OF(a.tile_size, b->tile_size);
-    a.origin = b->is_constant ? a.origin : a.is_constant ? b->origin : NULL;
+    // A signed division adds a part of the value to itself, in order to round.
+    bool keeps_origin = b->is_constant || a.origin == b->origin;
+    a.origin = keeps_origin ? a.origin : a.is_constant ? b->origin : NULL;
+    a.stride = a.stride.origin ? a.stride : b->stride;
     a.slot = b->is_constant ? a.slot : NULL;
     a.is_exact = false;
     a.is_constant &= b->is_constant;
@@ -82,6 +85,7 @@ static Trace scale(const Trace *a, uint32_t times, uint32_t over)
 {
     return (Trace){
         .origin = a->origin,
+        .stride = {a->stride.origin, a->stride.times * times / over},
         .axes = a->axes,
         .step = {a->step.fixed * times / over, a->step.per_thread * times / over},
         .thread_steps = {a->thread_steps[0] * times / over, a->thread_steps[1] * times / over},
@@ -93,11 +97,11 @@ static Trace multiply(const Trace *a, const Trace *b)
     if (a->is_constant || b->is_constant)
         return a->is_constant ? scale(b, (uint32_t)a->constant, 1)
                               : scale(a, (uint32_t)b->constant, 1);
-    if (a->origin && b->axes)
-        a->origin->is_stride = true;
-    if (b->origin && a->axes)
-        b->origin->is_stride = true;
-    return (Trace){.axes = a->axes | b->axes,
+    Origin *stride = a->origin && b->axes ? a->origin : a->axes ? b->origin : NULL;
+    if (stride)
+        stride->is_stride = true;
+    return (Trace){.stride = {stride, 1},
+                   .axes = a->axes | b->axes,
                    .step.per_thread =
                        a->step.fixed * b->block_sizes + b->step.fixed * a->block_sizes};
 }

@@ -23,6 +23,10 @@ typedef struct Trace {
 
     uint64_t tile_size;      // of the .shared array that it points into
     const PtxVariable *slot; // the .local or .param variable that it points into, at `constant`
+    struct {
+        Origin *origin;
+        uint32_t times;
+    } stride; // a term that is a thread's index times both of these
 } Trace;
 
 Trace trace_of_origin(Origin *origin);

@@ -94,14 +94,29 @@ static const char ALGORITHMS[] =
     "{ return x < lo ? lo : hi < x ? hi : x; }\n"
     "}\n";
 
-// A header of the C++ library that libcu++ has too.
-#define FROM_LIBCUXX(name)                                                                         \
-    {                                                                                              \
-        "#include <cuda/std/" name ">\nnamespace std { using namespace ::cuda::std; }\n",          \
-        {                                                                                          \
-            name                                                                                   \
-        }                                                                                          \
-    }
+// Headers of the C++ library that libcu++ has too. Names are taken one by one, since with all of
+// cuda::std in std, `using namespace std` would make abs and sqrt ambiguous.
+#define FROM_LIBCUXX(header, names) "#include <cuda/std/" header ">\nnamespace std {\n" names "}\n"
+#define USE(name) "using ::cuda::std::" #name ";\n"
+#define USE_V(name) USE(name) "#if __cplusplus >= 201703L\n" USE(name##_v) "#endif\n"
+#define USE_T(name) USE(name) USE(name##_t)
+
+// clang-format off
+static const char ARRAY[] = FROM_LIBCUXX("array", USE(array) USE(get));
+static const char LIMITS[] = FROM_LIBCUXX("limits", USE(numeric_limits));
+static const char TUPLE[] = FROM_LIBCUXX("tuple", USE(tuple) USE(make_tuple) USE(tie) USE(get));
+static const char UTILITY[] = FROM_LIBCUXX("utility",
+    USE(move) USE(forward) USE(swap) USE(declval) USE(pair) USE(make_pair)
+    USE(integer_sequence) USE(make_integer_sequence) USE(index_sequence) USE(make_index_sequence));
+static const char TYPE_TRAITS[] = FROM_LIBCUXX("type_traits",
+    USE(integral_constant) USE(bool_constant) USE(true_type) USE(false_type) USE(void_t)
+    USE_V(is_same) USE_V(is_void) USE_V(is_integral) USE_V(is_floating_point) USE_V(is_arithmetic)
+    USE_V(is_signed) USE_V(is_unsigned) USE_V(is_pointer) USE_V(is_reference) USE_V(is_const)
+    USE_V(is_enum) USE_V(is_base_of) USE_V(is_convertible) USE_V(is_trivially_copyable)
+    USE_T(enable_if) USE_T(conditional) USE_T(decay) USE_T(common_type) USE_T(underlying_type)
+    USE_T(make_signed) USE_T(make_unsigned) USE_T(remove_cv) USE_T(remove_const)
+    USE_T(remove_reference) USE_T(remove_pointer));
+// clang-format on
 
 // The real cuda.h declares host functions, which NVRTC refuses. This is all that kernels use of it.
 static const char DRIVER_TYPES[] =
@@ -121,11 +136,11 @@ static const struct {
     {FLOAT_LIMITS, {"float.h", "cfloat"}},
     {STD_NAMES, {"cmath", "cstdio", "cstdlib", "cstring", "cstddef"}},
     {ALGORITHMS, {"algorithm"}},
-    FROM_LIBCUXX("array"),
-    FROM_LIBCUXX("limits"),
-    FROM_LIBCUXX("tuple"),
-    FROM_LIBCUXX("type_traits"),
-    FROM_LIBCUXX("utility"),
+    {ARRAY, {"array"}},
+    {LIMITS, {"limits"}},
+    {TUPLE, {"tuple"}},
+    {TYPE_TRAITS, {"type_traits"}},
+    {UTILITY, {"utility"}},
     {"\n",
      {"math.h", "stdio.h", "stdlib.h", "string.h", "stddef.h", "stdbool.h", "assert.h", "cassert",
       "limits.h", "climits"}},

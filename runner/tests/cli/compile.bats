@@ -111,13 +111,17 @@ gives() {
 #include <cstddef>
 #include <cstdint>
 #include <limits>
+#include <array>
+#include <tuple>
 #include <type_traits>
+#include <utility>
+using namespace std;
 struct Pair { char first; uint_least16_t second; };
 constexpr int twice(int x) { return 2 * x; }
 template <class T> static __global__ void k(int *out)
 {
     constexpr float never = INFINITY;
-    *out = std::is_signed<T>::value + std::numeric_limits<T>::digits + offsetof(Pair, second) +
+    *out = is_signed_v<T> + abs(std::numeric_limits<T>::digits) + offsetof(Pair, second) +
            std::min(twice(2), 5) + std::isinf(never) + (char(-1) < 0) + int(__int128(1) << 100 >> 97);
 }
 static __global__ void unused() {}

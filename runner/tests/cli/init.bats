@@ -35,6 +35,30 @@ first_spec() {
     done
 }
 
+@test "a pitch in bytes and a size that is divided are told from other integers" {
+    need_nvrtc
+    cat >k.cu <<'CUDA'
+__global__ void pitched(float (*rows)[1], size_t pitch, int w, int h)
+{
+    int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;
+    if (x < w && y < h)
+        ((float *)((char *)rows + y * pitch))[x] *= 2;
+}
+__global__ void quads(float4 *x, int n)
+{
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i < n / 4)
+        x[i].x = 1;
+}
+CUDA
+    first_spec k.cu pitched
+    stdout_has 'pitch = n * 4' 'params = rows, pitch, w, h'
+    echo '__global__ void other() {}' >'other (1).cu'
+    first_spec k.cu 'other (1).cu' quads
+    stdout_has 'params = x, n'
+    ptxrun_exits 0 inspect k.cu 'other (1).cu'
+}
+
 @test "the block fits the kernel's shared tile" {
     first_spec "$ROOT/ptx/matmul.ptx" 'matmul<8>'
     stdout_has 'kernel = "matmul<8>"' 'block  = 8, 8' 'f32[n * n]'

@@ -156,6 +156,8 @@ TEST(refuses_what_would_link_and_compute_with_zeros)
         {HEADER ".visible .const .f32 c;", HEADER ".visible .const .f32 c;",
          "defined both here and in"},
         {HEADER ".extern .func __nv_sinf(); .entry k() { call __nv_sinf; }", NULL, "libdevice"},
+        {HEADER ".extern .func __cxa_pure_virtual(); .global .u64 t = __cxa_pure_virtual;", NULL,
+         "abstract class"},
     };
     for (size_t i = 0; i < COUNT_OF(CASES); i++) {
         assert_null(try_open(state, CASES[i][0], CASES[i][1]));
