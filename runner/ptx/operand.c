@@ -85,7 +85,7 @@ static bool parse_address(PtxOperandReader *reader, unsigned depth, PtxOperand *
     reader->syntax = PTX_SYNTAX_ADDRESS;
     bool parsed = parse_items(reader, depth, ']', address);
     reader->syntax = syntax;
-    if (!parsed)
+    if (!parsed || !address->items)
         return false;
     PtxOperand *base = &address->items[0];
     address->offset = base->offset;
