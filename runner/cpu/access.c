@@ -64,6 +64,11 @@ static const char *explain_stray(const Access *access, const Place *place)
 {
     if (access->space == SPACE_GLOBAL && space_of(place->address) != SPACE_GLOBAL)
         return "the address points into another memory space";
+    if (place->space == SPACE_LOCAL && place->address - STACK_BASE < access->warp->stack_reached)
+        return "if the pointer came from a function, its local variables ended when it returned";
+    if (place->space == SPACE_GLOBAL && place->address < NULL_PAGE_SIZE &&
+        atomic_load(&access->warp->block->grid->has_malloc_failed))
+        return "malloc has returned null in this launch; `heap` in [module] gives it more room";
     return NULL;
 }
 

@@ -207,7 +207,7 @@ static bool run_round(Block *block)
 
 BlockState block_run(Block *block)
 {
-    block->has_spun = block->has_progressed = false;
+    block->has_spun = block->has_progressed = block->has_polled = false;
     for (uint64_t end = block->issued + SLICE_LENGTH; block->issued < end;) {
         bool has_run = run_round(block);
         if ((!has_run || block->has_spun) && !sync_retry_barriers(block) && !has_run)
@@ -218,5 +218,6 @@ BlockState block_run(Block *block)
             return BLOCK_WAITING;
         block->has_spun = block->has_progressed = false;
     }
-    return BLOCK_BUSY;
+    // Not every wait is seen to spin: it may poll many flags in turn, or count its attempts.
+    return block->has_polled ? BLOCK_WAITING : BLOCK_BUSY;
 }

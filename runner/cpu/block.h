@@ -6,7 +6,7 @@
 
 typedef enum BlockState {
     BLOCK_BUSY,
-    BLOCK_WAITING, // some of it spins, and no atomic of its own has changed anything
+    BLOCK_WAITING, // perhaps for another block: it spins, or has polled memory without ending
     BLOCK_ENDED,   // or stopped by a fault
 } BlockState;
 

@@ -17,9 +17,11 @@ typedef enum Strength {
 typedef struct Origin {
     const PtxModule *module;
     const PtxInstruction *statement;
-    uint32_t index; // in Code.origins
+    uint32_t index;    // in Code.origins
+    uint32_t function; // in Code.functions
     Strength strength;
     bool is_atomic;
+    bool is_block_scope; // atomic only among the threads of a block
     bool ignores_result; // no instruction reads what it writes
     DataType scalar;     // the type of a load or store that is not a vector
 } Origin;
@@ -31,6 +33,8 @@ static inline uint32_t width_bytes(Width width)
 {
     return width == WIDTH_PREDICATE ? sizeof(Lanes) : WARP_SIZE * (width == WIDTH_PAIR ? 8 : 4);
 }
+
+enum { LONGEST_VECTOR = 8 }; // elements of a load or store
 
 // How an instruction's results depend on its sources, for following uninitialised values.
 typedef enum Dependence {

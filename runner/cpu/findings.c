@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "base/file.h"
+#include "cpu/stack.h"
 
 typedef struct Finding {
     Fault fault;
@@ -41,6 +42,30 @@ static FaultTarget make_target(Arena *arena, const Origin *origin, const Inciden
                         region);
 }
 
+// Under nvcc -G even atomicAdd is a function, and only the call is in the user's source.
+static const char *make_detail(Warp *warp, const Origin *origin, unsigned lane,
+                               const Incident *incident)
+{
+    enum { MOST_CALLS = 8 };
+    Arena *arena = &warp->block->grid->arena;
+    Text text = {0};
+    text_add(&text, incident->detail ? incident->detail : "");
+    for (unsigned depth = 0; depth < MOST_CALLS && !incident->is_past && !incident->is_hint;
+         depth++) {
+        const Origin *call = stack_caller(warp, origin, lane);
+        if (!call || !origin->statement)
+            break;
+        FaultSite site = fault_site(arena, call->module, call->statement);
+        site.instruction = NULL;
+        text_printf(&text, "%sline %u is in a function called at", text.length > 0 ? "\n" : "",
+                    origin->statement->line);
+        fault_format_place(&site, " ", &text);
+        origin = call;
+    }
+    const char *detail = text_finish(&text, arena);
+    return *detail ? detail : NULL;
+}
+
 static Fault make_fault(Warp *warp, const Origin *origin, unsigned lane, const Incident *incident)
 {
     Grid *grid = warp->block->grid;
@@ -51,7 +76,7 @@ static Fault make_fault(Warp *warp, const Origin *origin, unsigned lane, const I
         .kernel = grid->launch->kernel->source_name,
         .site = make_site(grid, origin, warp->block->index, warp->index * WARP_SIZE + lane,
                           incident->access),
-        .detail = incident->detail ? arena_string(arena, incident->detail) : NULL,
+        .detail = make_detail(warp, origin, lane, incident),
         .has_other = incident->other != NULL,
     };
     if (incident->source.file) {
@@ -146,6 +171,21 @@ void report_out_of_memory(Block *block)
 {
     block->is_stopped = true;
     abandon_for_memory(block->grid);
+}
+
+void note_unfinished(Block *block)
+{
+    Grid *grid = block->grid;
+    FOR_EACH_LANE (index, block->live_warps) {
+        const Warp *warp = block->warps[index];
+        const Groups *groups = warp->ready.count > 0 ? &warp->ready : &warp->resting;
+        if (groups->count == 0 || grid->unfinished.has_thread)
+            continue;
+        Group group = groups->items[groups->count - 1];
+        grid->unfinished =
+            make_site(grid, segment_at(warp, group.segment)->control.origin, block->index,
+                      index * WARP_SIZE + lowest_lane(group.lanes), NULL);
+    }
 }
 
 void keep_printout(Block *block)

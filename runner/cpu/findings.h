@@ -11,6 +11,7 @@ typedef struct Incident {
     const char *detail;
     bool is_fatal;   // under --check too; without it, every fault is
     bool is_hint;    // a warning, whose text is `detail`
+    bool is_past;    // the thread has gone on since, so its calls tell nothing
     Location source; // if better known than from .loc
 
     // The memory involved, if `access` is set.
@@ -41,6 +42,9 @@ void report_hint(Warp *warp, const Instruction *instruction, unsigned lane, cons
 
 void abandon_for_memory(Grid *grid);
 void report_out_of_memory(Block *block);
+
+// For a block that was cut short, once no other runs. The first that has a running thread counts.
+void note_unfinished(Block *block);
 
 // Takes over what the block has printed.
 void keep_printout(Block *block);

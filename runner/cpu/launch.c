@@ -71,9 +71,18 @@ static bool conclude(Grid *grid, const LaunchOutput *output, Error *error)
         return false;
     if (atomic_load(&grid->is_out_of_memory))
         return UNAVAILABLE(error, NOWHERE, "out of memory while running %s", name);
-    return !atomic_load(&grid->is_abandoned) ||
-           deadline_check(grid->settings->deadline, arena_printf(&grid->arena, "running %s", name),
-                          error);
+    if (!atomic_load(&grid->is_abandoned) ||
+        deadline_check(grid->settings->deadline, arena_printf(&grid->arena, "running %s", name),
+                       error))
+        return true;
+    if (grid->unfinished.has_thread) {
+        Text where = {0};
+        fault_format_thread(&grid->unfinished, &where);
+        text_add(&where, " was still running");
+        fault_format_place(&grid->unfinished, "\n", &where);
+        error_append(error, "\n%s", text_finish(&where, &grid->arena));
+    }
+    return false;
 }
 
 static bool run_grid(Grid *grid, const LaunchOutput *output, Error *error)

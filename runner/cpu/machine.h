@@ -42,12 +42,14 @@ typedef struct Grid {
     _Alignas(64) atomic_uint_fast64_t failed_block; // the lowest so far
     atomic_bool is_abandoned;
     atomic_bool is_out_of_memory;
+    atomic_bool has_malloc_failed;
 
     _Alignas(64) pthread_mutex_t wide_lock; // makes strong accesses of several words indivisible
     pthread_mutex_t lock;                   // for all below
     Arena arena;
     struct Finding **findings; // by origin
     LIST(Printout) printouts;
+    FaultSite unfinished; // where some thread was when the launch was abandoned
     atomic_uint_fast64_t printed_size;
     atomic_uint_fast64_t extra_blocks; // running beyond one for each host thread
 } Grid;
@@ -115,6 +117,7 @@ struct Block {
     bool is_stopped; // by a fault
     bool has_spun;   // these two since the scheduler last looked
     bool has_progressed;
+    bool has_polled;     // in this slice, it has read memory by which another block could signal
     uint32_t live_warps; // a bit for each
     Warp *warps[MOST_WARPS];
     Barrier barriers[BARRIER_COUNT];

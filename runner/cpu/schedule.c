@@ -172,6 +172,8 @@ static bool work_in_team(void *context, unsigned thread, uint64_t item, Error *e
 
 static void finish_worker(Worker *worker, LaunchCounts *counts)
 {
+    for (size_t i = 0; i < worker->running; i++)
+        note_unfinished(worker->blocks.items[i]);
     for (size_t i = 0; i < worker->blocks.count; i++) {
         Block *block = worker->blocks.items[i];
         keep_printout(block);

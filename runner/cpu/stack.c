@@ -216,3 +216,16 @@ void stack_return(Warp *warp, const Segment *segment, Lanes lanes)
         lanes &= ~same;
     }
 }
+
+const Origin *stack_caller(Warp *warp, const Origin *origin, unsigned lane)
+{
+    const Code *code = warp->block->grid->code;
+    if (origin->function == code->functions.count - 1)
+        return NULL;
+    const Function *function = &code->functions.items[origin->function];
+    uint32_t target = ((const LaneU32 *)slot_at(warp, function->return_to))[lane];
+    if (target == 0 || target & WAS_INSIDE)
+        return NULL;
+    const Segment *call = segment_at(warp, target - 1);
+    return call->exit == EXIT_CALL || call->exit == EXIT_CALL_POINTER ? call->control.origin : NULL;
+}

@@ -1,5 +1,7 @@
 #include "cpu/sync.h"
 
+#include <stdio.h>
+
 #include "cpu/check/order.h"
 #include "cpu/findings.h"
 #include "cpu/warp.h"
@@ -69,6 +71,23 @@ static void count_votes(Warp *warp, Barrier *barrier)
     }
 }
 
+// The ISA leaves this undefined. It usually means that some threads skipped a __syncthreads().
+static void hint_at_divergence(Warp *warp)
+{
+    Group first = warp->parked.items[warp->parked.count - 1], other = warp->parked.items[0];
+    const Instruction *barrier = &segment_at(warp, first.segment)->control;
+    const PtxInstruction *statement = barrier->origin->statement;
+    if (!string_equals(statement->opcode, "bar") && !ptx_has_modifier(statement, "aligned"))
+        return;
+    char text[512];
+    snprintf(text, sizeof text,
+             "in %.200s, lanes 0x%08x of a warp wait at this barrier while lanes 0x%08x wait at "
+             "that of line %u; the threads of a warp must all reach the same __syncthreads()",
+             warp->block->grid->launch->kernel->source_name, first.lanes, other.lanes,
+             segment_at(warp, other.segment)->control.origin->statement->line);
+    report_hint(warp, barrier, lowest_lane(first.lanes), text);
+}
+
 static void arrive_if_gathered(Warp *warp)
 {
     uint32_t number = 0;
@@ -93,6 +112,8 @@ static void arrive_if_gathered(Warp *warp)
     warp->block->busy_barriers |= 1U << number;
     if (segment->control.run)
         count_votes(warp, barrier);
+    if (warp->order && warp->parked.count > 1)
+        hint_at_divergence(warp);
     if (warp->order)
         order_arrive_at_barrier(warp, number);
     warp->has_arrived = true;

@@ -38,13 +38,15 @@ static inline void warp_note_wait(Warp *warp, uint64_t what)
 static inline void warp_note_poll(Warp *warp, uint64_t what)
 {
     warp->block->idle_waits = 0;
+    warp->block->has_polled = true;
     warp_note_wait(warp, what);
 }
 
 static inline void warp_note_change(Warp *warp)
 {
     warp->block->has_progressed = true;
-    warp_note_poll(warp, ++warp->block->changes);
+    warp->block->idle_waits = 0;
+    warp_note_wait(warp, ++warp->block->changes);
 }
 
 #endif

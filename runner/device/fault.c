@@ -128,7 +128,7 @@ FaultTarget fault_target(Arena *arena, const char *space, uint64_t address, uint
     return target;
 }
 
-static void format_thread(const FaultSite *site, Text *out)
+void fault_format_thread(const FaultSite *site, Text *out)
 {
     text_printf(out, "block (%u,%u,%u) thread (%u,%u,%u)", site->block.x, site->block.y,
                 site->block.z, site->thread.x, site->thread.y, site->thread.z);
@@ -148,21 +148,19 @@ static void format_target(const FaultTarget *target, Text *out)
         return;
     }
     // Small offsets are ordinary in the other spaces, which start at zero.
-    enum { NULL_PAGE_SIZE = 4096 };
     text_printf(out, "at %s address 0x%" PRIx64, target->space, target->address);
     if (string_equals(target->space, "global"))
         text_add(out, target->address < NULL_PAGE_SIZE ? ", through a null pointer"
                                                        : ", which is near no buffer");
 }
 
-// "stencil.cu:14 (stencil.ptx:58): ld.global.f32 %f2, [%rd8+-4];", or as much as is known.
-static void format_place(const FaultSite *site, Text *out)
+void fault_format_place(const FaultSite *site, const char *lead, Text *out)
 {
     bool has_source = site->source.file && site->source.line > 0;
     bool has_ptx = site->ptx.file && site->ptx.line > 0;
     if (!has_source && !has_ptx && !site->instruction)
         return;
-    text_add_char(out, '\n');
+    text_add(out, lead);
     if (has_source)
         text_printf(out, "%s:%u", path_name(site->source.file), site->source.line);
     if (has_ptx)
@@ -177,9 +175,9 @@ static void format_other(const FaultSite *other, Text *out)
     text_printf(out, "\nconflicts with an earlier %s", other->access ? other->access : "access");
     if (other->has_thread) {
         text_add(out, " by ");
-        format_thread(other, out);
+        fault_format_thread(other, out);
     }
-    format_place(other, out);
+    fault_format_place(other, "\n", out);
 }
 
 void fault_format(const Fault *fault, Text *out)
@@ -189,12 +187,12 @@ void fault_format(const Fault *fault, Text *out)
         text_printf(out, " in %s", fault->kernel);
     if (fault->site.has_thread) {
         text_add(out, ", ");
-        format_thread(&fault->site, out);
+        fault_format_thread(&fault->site, out);
     }
     if (fault->count > 1)
         text_printf(out, ", %" PRIu64 " times in all", fault->count);
     format_target(&fault->target, out);
-    format_place(&fault->site, out);
+    fault_format_place(&fault->site, "\n", out);
     if (fault->has_other)
         format_other(&fault->other, out);
     if (fault->detail && *fault->detail)

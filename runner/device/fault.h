@@ -51,6 +51,9 @@ FaultSite fault_site(Arena *arena, const PtxModule *module, const PtxInstruction
 Region fault_variable_region(Arena *arena, const PtxVariable *variable, uint64_t size,
                              PtxType accessed_as);
 
+// Global addresses below this are taken to come from a null pointer.
+enum { NULL_PAGE_SIZE = 4096 };
+
 // The memory that a faulty access touched.
 typedef struct FaultTarget {
     const char *space; // "global", "shared", "local", "const" or "param"; NULL for no target
@@ -87,6 +90,12 @@ void faults_free(Faults *faults);
 // Describes an access relative to `region`, which may be NULL. Strings go into `arena`.
 FaultTarget fault_target(Arena *arena, const char *space, uint64_t address, uint32_t size,
                          const Region *region);
+
+// "block (0,0,0) thread (1,0,0)"
+void fault_format_thread(const FaultSite *site, Text *out);
+// `lead`, then "stencil.cu:14 (stencil.ptx:58): ld.global.f32 %f2, [%rd8+-4];" or as much as is
+// known. Nothing if that is nothing.
+void fault_format_place(const FaultSite *site, const char *lead, Text *out);
 
 // The summary line and the lines below it, without the spec's location, indentation or a last
 // line break.

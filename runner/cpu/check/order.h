@@ -13,8 +13,9 @@
 
 // A stamp from its low end: these, then origin, thread, time, and block + 1. 0 is no access.
 enum {
-    STAMP_BYTES = 0xF,     // which bytes of the word
-    STAMP_AGREED = 1 << 4, // several threads wrote this same value
+    STAMP_BYTES = 0xF,        // which bytes of the word
+    STAMP_AGREED = 1 << 4,    // among the writes: several threads wrote this same value
+    STAMP_DISPLACED = 1 << 4, // among the reads: this is a plain write that atomics have followed
     STAMP_ORIGIN_SHIFT = 5,
     STAMP_THREAD_BITS = 10,
 };

@@ -38,25 +38,32 @@ static bool is_buffer(const Place *place)
     return place->space == SPACE_GLOBAL && !place->window->heap;
 }
 
-// Whether the place is known not to be padding. Memory declared as bytes may hold anything.
+// Whether the place is known not to be padding. Memory declared as bytes may hold anything, and
+// compilers copy padding as bytes, also where the spec has declared the struct as an array of
+// words.
 static bool holds_value(const Access *access, const Place *place)
 {
     const Type *element = place->window->region->type.element;
     if (element->size == 1)
         return access->size == 1;
+    const PtxInstruction *statement = access->instruction->origin->statement;
+    bool moves_bytes = statement && ptx_type_info(ptx_instruction_type(statement, 0))->size == 1;
     size_t offset = place->offset % element->size;
     for (size_t i = 0; i < element->leaf_count; i++) {
-        if (offset - element->leaves[i].offset < scalar_info(element->leaves[i].scalar)->size)
-            return true;
+        size_t size = scalar_info(element->leaves[i].scalar)->size;
+        if (offset - element->leaves[i].offset < size)
+            return size == 1 || !moves_bytes;
     }
     return false;
 }
 
 static void check_read(const Access *access, unsigned lane, const Place *place)
 {
-    // A vector or a copied struct may be written in part, so one written byte is enough.
-    if (memchr(place->window->unwritten + place->offset, 0, access->size))
+    // A vector or a copied struct may be written in part, and the rest never be used.
+    if (memchr(place->window->unwritten + place->offset, 0, access->size)) {
+        taint_note_elements(access, lane, place);
         return;
+    }
     if ((is_buffer(place) && holds_value(access, place)) || !taint_note_read(access, lane, place)) {
         Incident incident = {FAULT_UNINITIALIZED, "read of uninitialized memory",
                              .detail = "nothing has written there"};
@@ -98,6 +105,12 @@ static bool tolerates(Strength a, Strength b, bool b_writes)
            (a != STRENGTH_PLAIN && b != STRENGTH_PLAIN);
 }
 
+static bool is_out_of_scope(const Access *access, const Witness *earlier)
+{
+    return earlier->block != access->warp->block->index &&
+           (access->instruction->origin->is_block_scope || earlier->origin->is_block_scope);
+}
+
 static bool is_race(const Access *access, unsigned lane, const Place *place, const Witness *earlier,
                     bool earlier_writes)
 {
@@ -105,6 +118,8 @@ static bool is_race(const Access *access, unsigned lane, const Place *place, con
     Strength own = access->instruction->origin->strength, other = earlier->origin->strength;
     if (place->space == SPACE_SHARED && earlier->block != warp->block->index)
         return false;
+    if (is_out_of_scope(access, earlier))
+        own = other = STRENGTH_PLAIN;
     if (tolerates(own, other, earlier_writes) || tolerates(other, own, access->writes))
         return false;
     // Triton lets the lanes of a warp store a reduction's result together, though rounding may have
@@ -119,8 +134,11 @@ static bool is_race(const Access *access, unsigned lane, const Place *place, con
     return !order_precedes(warp, lane, earlier);
 }
 
-static const char *cure_for(const Warp *warp, const Witness *earlier)
+static const char *cure_for(const Access *access, const Witness *earlier)
 {
+    const Warp *warp = access->warp;
+    if (is_out_of_scope(access, earlier))
+        return "an atomic of block scope, such as atomicAdd_block, is not atomic between blocks";
     if (warp->order->has_acquired)
         return "if a flag or lock orders the two, the writer needs a __threadfence() before it";
     if (earlier->block != warp->block->index)
@@ -143,7 +161,7 @@ static bool check_stamp(const Access *access, unsigned lane, const Place *place,
         Incident incident = {
             FAULT_RACE,
             place->space == SPACE_SHARED ? "race in shared memory" : "race in global memory",
-            .detail = cure_for(access->warp, &earlier),
+            .detail = cure_for(access, &earlier),
             .other = earlier.origin,
             .other_access = !was_write                  ? "read"
                             : earlier.origin->is_atomic ? "atomic"
@@ -154,6 +172,12 @@ static bool check_stamp(const Access *access, unsigned lane, const Place *place,
         access_report(access, lane, place, &incident);
     }
     return true;
+}
+
+static bool is_plain(const Access *access, Stamp stamp)
+{
+    return stamp &&
+           order_read_stamp(access->warp->block->grid, stamp).origin->strength == STRENGTH_PLAIN;
 }
 
 // Returns whether it reported a race.
@@ -171,10 +195,15 @@ static bool check_word(const Access *access, unsigned lane, const Place *place, 
     // Threads often store the same value, such as a flag, and then any order gives the same.
     if (changes_nothing && check_stamp(access, lane, place, last_write, true, false))
         own |= STAMP_AGREED;
+    Stamp last_read = __atomic_load_n(read, __ATOMIC_RELAXED);
     __atomic_store_n(write, own, __ATOMIC_RELAXED);
+    // A thread that clears a counter is often the first to add to it, and the others must still be
+    // ordered after the clearing.
+    if (access->reads && is_plain(access, last_write))
+        __atomic_store_n(read, last_write | STAMP_DISPLACED, __ATOMIC_RELAXED);
     return may_report && !changes_nothing &&
            (check_stamp(access, lane, place, last_write, true, true) ||
-            check_stamp(access, lane, place, __atomic_load_n(read, __ATOMIC_RELAXED), false, true));
+            check_stamp(access, lane, place, last_read, last_read & STAMP_DISPLACED, true));
 }
 
 static void check_races(const Access *access, unsigned lane, const Place *place, const void *stored)
@@ -284,9 +313,10 @@ SPREAD_FUNCTION bool stamp_lanes(const Access *access, Lanes lanes, const Spread
     return true;
 }
 
-// Of the lanes that read one place, the last leaves its stamp. Only the write of one of them could
-// be quiet to it and not to the others, and then it is not quiet to the first.
-#define ENDS_OF_HALVES 0x80018001U
+// Of the lanes that read one place, two are enough: only the write of one of them could be quiet to
+// it and not to the others. The second leaves its stamp, which would hide the other reads from a
+// write of its own. So it is not the first or last thread, which are the ones that tend to write.
+#define TWO_OF_EACH_HALF 0x40014001U
 
 VECTORIZED static bool stamp_spread(const Access *access, Lanes lanes, const Spread *spread)
 {
@@ -305,11 +335,17 @@ VECTORIZED static bool stamp_spread(const Access *access, Lanes lanes, const Spr
         return stamp_contiguous(access, spread, &quiet, 2);
     if (spread->pattern == PATTERN_CONTIGUOUS && access->size == 16)
         return stamp_contiguous(access, spread, &quiet, 4);
-    bool is_broadcast = spread->pattern == PATTERN_UNIFORM && !access->writes;
-    return stamp_lanes(access, is_broadcast ? ENDS_OF_HALVES : lanes, spread, &quiet);
+    if (access->writes)
+        return stamp_lanes(access, lanes, spread, &quiet);
+    if (spread->pattern == PATTERN_UNIFORM)
+        return stamp_lanes(access, TWO_OF_EACH_HALF, spread, &quiet);
+    // For the same reason the last lane goes first.
+    Lanes last = 0x80000000U >> __builtin_clz(lanes);
+    return stamp_lanes(access, last, spread, &quiet) &&
+           stamp_lanes(access, lanes & ~last, spread, &quiet);
 }
 
-// Looks at each lane's first byte alone: if that is written, there is nothing to report.
+// Looks at the first byte of each word alone.
 VECTORIZED static bool is_written(const Spread *spread, Lanes lanes, unsigned size)
 {
     const uint8_t *unwritten = spread->place.window->unwritten + spread->place.offset;
@@ -319,8 +355,10 @@ VECTORIZED static bool is_written(const Spread *spread, Lanes lanes, unsigned si
             found |= unwritten[i] | (unwritten + spread->deltas[HALF_WARP])[i];
         return !found;
     }
-    FOR_EACH_LANE (lane, spread->pattern == PATTERN_UNIFORM ? ENDS_OF_HALVES : lanes)
-        found |= unwritten[spread->deltas[lane]];
+    FOR_EACH_LANE (lane, spread->pattern == PATTERN_UNIFORM ? TWO_OF_EACH_HALF : lanes) {
+        for (unsigned at = 0; at < size; at += 4)
+            found |= (unwritten + spread->deltas[lane])[at];
+    }
     return !found;
 }
 
@@ -343,7 +381,8 @@ static void mark_written(const Spread *spread, Lanes lanes, unsigned size)
 bool shadow_note_spread(const Access *access, Lanes lanes, const Spread *spread)
 {
     const Window *window = spread->place.window;
-    if (taint_stored(access->warp) ||
+    bool is_atomic = access->reads && access->writes;
+    if (is_atomic || taint_stored(access->warp) ||
         (window->unwritten && access->reads && !is_written(spread, lanes, access->size)))
         return false;
     if (window->writes && !stamp_spread(access, lanes, spread))

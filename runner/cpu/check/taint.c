@@ -2,13 +2,14 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "cpu/findings.h"
 #include "cpu/warp.h"
 
-// A load, and where it last read unwritten memory.
+// A load, and where it last read unwritten memory; or a shfl that has read from outside its mask.
 typedef struct Suspect {
-    Access access;
+    Access access; // of no size for a shfl
     Lanes lanes;
     Place places[WARP_SIZE];
 } Suspect;
@@ -21,10 +22,10 @@ typedef struct Mark {
 
 typedef struct Taint {
     Arena arena;
-    Mark *marks;        // by slot, in words
-    Suspect **suspects; // by origin
-    Lanes loaded;       // by the instruction under way
-    Mark stored;        // likewise
+    Mark *marks;                  // by slot, in words
+    Suspect **suspects;           // by origin
+    Lanes loaded[LONGEST_VECTOR]; // by the instruction under way, for each of its results
+    Mark stored;                  // likewise
 } Taint;
 
 Dependence taint_dependence_of(const PtxInstruction *statement)
@@ -73,19 +74,59 @@ static const Dataflow *dataflow_of(const Warp *warp, const Instruction *instruct
     return &code->dataflows[instruction - code->instructions];
 }
 
-bool taint_note_read(const Access *access, unsigned lane, const Place *place)
+static Suspect *suspect_of(const Access *access)
 {
-    if (dataflow_of(access->warp, access->instruction)->dependence != DEPENDS_ON_MEMORY)
-        return false;
     Taint *taint = taint_of(access->warp);
     Suspect **suspect = &taint->suspects[access->instruction->origin->index];
     if (!*suspect)
         *suspect = ARENA_NEW(&taint->arena, Suspect);
     (*suspect)->access = *access;
-    (*suspect)->lanes |= 1U << lane;
-    (*suspect)->places[lane] = *place;
-    taint->loaded |= 1U << lane;
+    return *suspect;
+}
+
+static void add_suspect(const Access *access, unsigned lane, const Place *place)
+{
+    Suspect *suspect = suspect_of(access);
+    suspect->lanes |= 1U << lane;
+    suspect->places[lane] = *place;
+}
+
+// How many registers the instruction loads; 0 if it is not a load.
+static unsigned element_count(const Access *access)
+{
+    const Dataflow *flow = dataflow_of(access->warp, access->instruction);
+    return flow->dependence == DEPENDS_ON_MEMORY ? (unsigned)__builtin_popcountll(flow->results)
+                                                 : 0;
+}
+
+bool taint_note_read(const Access *access, unsigned lane, const Place *place)
+{
+    unsigned count = element_count(access);
+    if (count == 0)
+        return false;
+    add_suspect(access, lane, place);
+    for (unsigned i = 0; i < count; i++)
+        access->warp->taint->loaded[i] |= 1U << lane;
     return true;
+}
+
+void taint_note_elements(const Access *access, unsigned lane, const Place *place)
+{
+    unsigned count = element_count(access);
+    // Narrower ones are mostly a struct's padding, which compilers copy as vectors of bytes.
+    if (count < 2 || access->size / count < 4)
+        return;
+    Access element = *access;
+    element.size /= count;
+    for (unsigned i = count; i-- > 0;) {
+        Place part = *place;
+        part.address += (uint64_t)i * element.size;
+        part.offset += (uint64_t)i * element.size;
+        if (memchr(part.window->unwritten + part.offset, 0, element.size))
+            continue;
+        add_suspect(&element, lane, &part);
+        access->warp->taint->loaded[i] |= 1U << lane;
+    }
 }
 
 static void report_use(Warp *warp, const Instruction *user, Mark mark)
@@ -93,13 +134,20 @@ static void report_use(Warp *warp, const Instruction *user, Mark mark)
     if (!mark.lanes)
         return;
     const Suspect *suspect = warp->taint->suspects[mark.origin];
-    char detail[80];
-    snprintf(detail, sizeof detail, "nothing has written there, and line %u uses the value",
+    bool is_load = suspect->access.size > 0;
+    char detail[96];
+    snprintf(detail, sizeof detail, "%s, and line %u uses the value",
+             is_load ? "nothing has written there" : "it reads from a lane that is not in its mask",
              user->origin->statement ? user->origin->statement->line : 0);
     FOR_EACH_LANE (lane, mark.lanes) {
         unsigned reader = suspect->lanes >> lane & 1 ? lane : lowest_lane(suspect->lanes);
-        Incident incident = {FAULT_UNINITIALIZED, "read of uninitialized memory", .detail = detail};
-        access_report(&suspect->access, reader, &suspect->places[reader], &incident);
+        Incident incident = {is_load ? FAULT_UNINITIALIZED : FAULT_OTHER,
+                             is_load ? "read of uninitialized memory" : "wrong mask", detail,
+                             .is_past = true};
+        if (is_load)
+            access_report(&suspect->access, reader, &suspect->places[reader], &incident);
+        else
+            report(warp, suspect->access.instruction, reader, &incident);
     }
 }
 
@@ -152,6 +200,13 @@ static void mark_results(Warp *warp, const Instruction *instruction, uint64_t re
         set_mark(mark_at(warp, OPERAND((unsigned)__builtin_ctzll(results))), mark, lanes);
 }
 
+static void mark_loaded(Warp *warp, const Instruction *instruction, uint64_t results, Lanes lanes)
+{
+    for (Lanes *loaded = warp->taint->loaded; results; results &= results - 1, *loaded++ = 0)
+        mark_results(warp, instruction, results & -results,
+                     (Mark){*loaded, instruction->origin->index}, lanes);
+}
+
 static Mark select_mark(Warp *warp, const Instruction *instruction)
 {
     Lanes chosen = PREDICATE(3);
@@ -189,9 +244,11 @@ static void run_instruction(Warp *warp, const Instruction *instruction, Lanes la
     Taint *taint = warp->taint;
     if (!taint)
         return;
-    mark = either(mark, (Mark){taint->loaded, instruction->origin->index});
-    mark_results(warp, instruction, flow->results, mark, lanes);
-    taint->loaded = taint->stored.lanes = 0;
+    if (flow->dependence == DEPENDS_ON_MEMORY)
+        mark_loaded(warp, instruction, flow->results, lanes);
+    else
+        mark_results(warp, instruction, flow->results, mark, lanes);
+    taint->stored.lanes = 0;
 }
 
 static void check_guard(Warp *warp, const Instruction *instruction, Lanes lanes)
@@ -219,11 +276,15 @@ void taint_run_segment(Warp *warp, const Segment *segment, Lanes lanes)
                  follow(warp, control, &segment->dataflow, lanes), lanes);
 }
 
-void taint_shuffle(Warp *warp, const Instruction *instruction, Lanes lanes, const int32_t *sources)
+void taint_shuffle(Warp *warp, const Instruction *instruction, Lanes lanes, const int32_t *sources,
+                   Lanes strays)
 {
+    if (strays)
+        suspect_of(&(Access){warp, instruction, .size = 0})->lanes |= strays;
     Mark from = *mark_at(warp, OPERAND(SYNC_VALUE)), to = {0, from.origin};
     FOR_EACH_LANE (lane, lanes)
         to.lanes |= (from.lanes >> sources[lane] & 1) << lane;
+    to = either(within(to, ~strays), (Mark){strays, instruction->origin->index});
     set_mark(mark_at(warp, OPERAND(SYNC_RESULT)), to, lanes);
     set_mark(mark_at(warp, OPERAND(SYNC_PREDICATE)), (Mark){0}, lanes);
 }

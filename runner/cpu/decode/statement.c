@@ -290,7 +290,8 @@ void statement_start(Decoder *decoder, const PtxInstruction *ptx)
 {
     Code *code = decoder->draft.code;
     Origin *origin = ARENA_NEW(&code->arena, Origin);
-    *origin = (Origin){decoder->body->module, ptx, .index = (uint32_t)code->origins.count};
+    *origin = (Origin){decoder->body->module, ptx, .index = (uint32_t)code->origins.count,
+                       .function = decoder->current->index};
     *LIST_ADD(&code->arena, &code->origins) = origin;
     decoder->now = (Statement){.ptx = ptx, .origin = origin};
 }

@@ -4,6 +4,10 @@
 // The upper bits of the argument choose a segment, and the lower 17 are the place in it. The
 // quadratic's three terms are added in fixed point, with a bias, and the sum is cut to 24 bits.
 // Those sums are exact in a double, which vectorises better than a 64-bit integer.
+//
+// This structure, the squarer and the handling of signs follow envytools' model of the Tesla unit
+// (nvhw/sfu.c in github.com/envytools/envytools). The weights and biases are those that give an
+// sm_90's results with the tables in sfu_tables.c.
 #ifndef PTXRUN_CPU_MATH_SFU_H
 #define PTXRUN_CPU_MATH_SFU_H
 

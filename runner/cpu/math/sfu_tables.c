@@ -1,5 +1,6 @@
 // The coefficients were fitted to an sm_90's results: for each segment, these are the only integers
-// that give them all.
+// that give them all. `make test` checks them against recorded results (differential.bats) and
+// against libm (sfu_test.c); on an sm_90, `build/differential compare approx` asks the card itself.
 #include "cpu/math/sfu_tables.h"
 
 const Segment RCP_SEGMENTS[] = {

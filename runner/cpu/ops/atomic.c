@@ -241,6 +241,7 @@ void decode_atomic(Decoder *decoder)
 
     Origin *origin = decoder->now.origin;
     origin->is_atomic = true;
+    origin->is_block_scope = consistency.is_block_scope;
     origin->scalar = count == 1 ? type : TYPE_NONE;
     origin->strength = operation >= EXCH  ? STRENGTH_SWAP
                        : operation >= MIN ? STRENGTH_BOUND

@@ -39,12 +39,20 @@ static void check_sources(Warp *warp, const Instruction *instruction, Lanes lane
                           const int32_t *sources)
 {
     const LaneU32 *masks = OPERAND(SYNC_MASK);
-    FOR_EACH_LANE (lane, lanes) {
-        if (!(masks[lane] >> sources[lane] & 1))
+    Lanes strays = 0;
+    FOR_EACH_LANE (lane, lanes)
+        strays |= (~masks[lane] >> sources[lane] & 1) << lane;
+    // Scans and reductions read past the end of a partial warp, and discard what they get. So only
+    // a lane that names its source is wrong at once.
+    if (variant_of(instruction) == INDEXED) {
+        FOR_EACH_LANE (lane, strays)
             report_misuse(warp, instruction, lane, "wrong mask",
                           "lane %u reads from lane %d, which is not in its mask 0x%08x", lane,
                           sources[lane], masks[lane]);
+        strays = 0;
     }
+    if (strays || warp->taint)
+        taint_shuffle(warp, instruction, lanes, sources, strays);
 }
 
 VECTORIZED HANDLER(shuffle)
@@ -65,11 +73,8 @@ VECTORIZED HANDLER(shuffle)
         sources[lane] = is_valid ? source : lane;
         in_range |= LANE_BITS[lane] & -(Lanes)is_valid;
     }
-    // Scans and reductions read past the end of a partial warp, and discard what they get.
-    if (warp->order && variant == INDEXED)
+    if (warp->order)
         check_sources(warp, instruction, lanes, sources);
-    if (warp->taint)
-        taint_shuffle(warp, instruction, lanes, sources);
     uint32_t results[WARP_SIZE];
     Lanes partners = warp->partners;
     for (unsigned lane = 0; lane < WARP_SIZE; lane++)

@@ -10,7 +10,7 @@
 
 // The first element comes first, to have its spare lanes; the others follow the offset.
 enum { FIRST_ELEMENT, ADDRESS, OFFSET, MORE_ELEMENTS };
-enum { MOST_ELEMENTS = 8, LARGEST_ACCESS = 32 };
+enum { LARGEST_ACCESS = 32 };
 
 // What the mode holds.
 typedef struct Transfer {
@@ -407,8 +407,8 @@ static void emit_transfer(Decoder *decoder, Transfer transfer, Address address,
     transfer.address_width =
         register_width(decoder, address.base) == WIDTH_PAIR ? WIDTH_PAIR : WIDTH_WORD;
     transfer.is_load = elements[0].role == ROLE_RESULT;
-    DraftOperand operands[MORE_ELEMENTS + MOST_ELEMENTS] = {elements[0], SOURCE(address.base),
-                                                            NUMBER(address.offset)};
+    DraftOperand operands[MORE_ELEMENTS + LONGEST_VECTOR] = {elements[0], SOURCE(address.base),
+                                                             NUMBER(address.offset)};
     for (unsigned i = 1; i < transfer.count; i++)
         operands[MORE_ELEMENTS + i - 1] = elements[i];
     const Handler *row = (transfer.is_load ? LOADS : STORES)[__builtin_ctz(transfer.element_size)];
@@ -579,7 +579,7 @@ void decode_transfer(Decoder *decoder)
     const PtxVariable *param =
         transfer.space == SPACE_PARAM ? direct_param(decoder, address) : NULL;
     decoder->now.zero_extends = !param || !home_of(decoder, param);
-    DraftOperand elements[MOST_ELEMENTS] = {0};
+    DraftOperand elements[LONGEST_VECTOR] = {0};
     decode_elements(decoder, 1 - address, is_load ? ROLE_RESULT : ROLE_SOURCE, &transfer, elements);
     if (decoder->has_failed)
         return;

@@ -42,7 +42,9 @@ HANDLER(run_malloc)
     FOR_EACH_LANE (lane, lanes) {
         uint64_t size = wide_argument(warp, instruction, lane, 0);
         uint64_t address = heap_allocate(grid->heap, size);
-        if (address && grid->races)
+        if (!address)
+            atomic_store(&grid->has_malloc_failed, true);
+        else if (grid->races)
             shadow_renew(grid, address, size);
         set_result(warp, instruction, lane, address);
     }

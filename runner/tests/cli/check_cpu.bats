@@ -72,6 +72,29 @@ has_race() {
     stderr_has 'earlier atomic'
 }
 
+@test "a counter must be cleared before any thread adds to it, not just the one that cleared it" {
+    local clear='setp.eq.u32 %p1, %t, 0; mov.u32 %r1, %ctaid.x; setp.eq.and.u32 %p1, %r1, 0, %p1; @%p1 st.u32 [%out], 0;'
+    kernel <<<"$clear red.add.u32 [%out], 1;"; has_race
+    stderr_has 'earlier write by block (0,0,0) thread (0,0,0)'
+    kernel <<<"$clear bar.sync 0; red.add.u32 [%out], 1;"; is_clean 1; has_race 2
+    kernel <<<"$clear bar.sync 0; red.add.u32 [%out], 1; ld.u32 %r2, [%out];"; has_race
+    kernel <<<'st.u32 [%own], 0; and.b32 %r1, %t, 31; mad.wide.u32 %d1, %r1, 4, %out; red.add.u32 [%d1], 1;'
+    is_clean 1 32; has_race
+}
+
+@test "an atomic of block scope races with other blocks" {
+    kernel <<<'red.cta.add.u32 [%out], 1;'; is_clean 1; has_race 2
+    stderr_has 'atomicAdd_block'
+}
+
+@test "the first or last thread's own read does not hide the others' from its write" {
+    local threads
+    for threads in 32:0 32:31 64:63 40:39; do
+        kernel <<<"ld.u32 %r1, [%out]; setp.eq.u32 %p1, %t, ${threads#*:}; @%p1 st.u32 [%out], 1;"
+        has_race 1 "${threads%:*}"
+    done
+}
+
 # lock FENCE: one thread of each warp adds to out[1] under a lock in out[0].
 lock() {
     kernel <<<"and.b32 %r3, %t, 31; setp.ne.u32 %p1, %r3, 0; @%p1 ret;
@@ -128,6 +151,21 @@ unwritten() {
     stderr_has 'thread (40,0,0), 24 times'
 }
 
+@test "each element of a vector is followed by itself" {
+    local load='st.v2.u32 [%out], {1, 2}; st.u32 [%out+12], 4; ld.v4.u32 {%r1, %r2, %r3, %r4}, [%out];'
+    local OUT_IS='i32[64]: undef'
+    kernel <<<"$load st.u32 [%out+16], %r4; st.v4.u32 [%out+32], {%r1, %r2, %r3, %r4};"; is_clean 1 1
+    kernel <<<"$load st.u32 [%out+16], %r3;"
+    launch 3 1 1 --check
+    stderr_has 'read of uninitialized memory' '4 bytes at out[2]'
+}
+
+@test "bytes that are copied into a buffer of wider elements are padding" {
+    kernel "$SLOTS" <<<'ld.shared.v4.u8 {%h1, %h2, %h3, %h4}, [slots]; st.v4.u8 [%own], {%h1, %h2, %h3, %h4};'
+    is_clean
+    OUT_IS='uchar4[64]' launch 3 1 64 --check
+}
+
 @test "an atomic reads, so its counter must have been written" {
     kernel "$SLOTS" <<<'red.shared.add.u32 [slots+8], 1;'
     launch 3 1 64 --check
@@ -154,6 +192,30 @@ unwritten() {
     is_clean 1 32
 }
 
+@test "what a shuffle reads from outside its mask must be dropped" {
+    local down='setp.lt.u32 %p1, %t, 16; @%p1 shfl.sync.down.b32 %r1, %t, 8, 31, 0xFFFF;'
+    kernel <<<"$down setp.lt.u32 %p1, %t, 8; @%p1 st.u32 [%own], %r1;"; is_clean 1 32
+    kernel <<<"$down @%p1 st.u32 [%own], %r1;"
+    launch 3 1 32 --check
+    stderr_has 'wrong mask' 'thread (8,0,0), 8 times' 'line 9 uses the value'
+}
+
+@test "lanes of a warp at different aligned barriers get a warning" {
+    kernel <<<'setp.lt.u32 %p1, %t, 16; @%p1 bra LOW; bar.sync 0; ret;
+        LOW: bar.sync 0;'
+    is_clean
+    stderr_has 'the same __syncthreads()' 0x0000ffff 0xffff0000
+    sed -i 's/bar\.sync/barrier.sync/' k.ptx; is_clean
+    stderr_lacks 'warning'
+}
+
+@test "a fault in a function lists the calls that led there" {
+    kernel '.func inner() { st.global.u32 [0], 1; }
+        .func outer() { call inner; }' <<<'call outer;'
+    launch 3 1 1 --check
+    stderr_has 'line 4 is in a function called at k.ptx:5' 'line 5 is in a function called at k.ptx:10'
+}
+
 @test "free takes only what malloc gave, and new memory is unwritten" {
     local heap='.extern .func (.param .b64 r) malloc(.param .b64 s); .extern .func free(.param .b64 p);'
     local get='{ .param .b64 s; .param .b64 r; st.param.b64 [s], 32; call (r), malloc, (s); ld.param.b64 %d1, [r]; }'
@@ -163,6 +225,9 @@ unwritten() {
     kernel "$heap" <<<"$get ld.u32 %r1, [%d1+4]; st.u32 [%own], %r1;"
     launch 3 1 1 --check
     stderr_has 'read of uninitialized memory' 'heap_block[4]'
+    kernel "$heap" <<<"${get/32/1000000000} st.u32 [%d1], 1;"
+    launch 3 1 1 --check
+    stderr_has 'through a null pointer' 'malloc has returned null'
 }
 
 @test "a buffer read as another float type gets a hint" {

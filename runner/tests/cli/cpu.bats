@@ -391,3 +391,27 @@ EOF
     json_holds '.rows[0].counts == {instructions: (3 * (64 * 8 + 10)), global_bytes_read: (3 * 256),
         global_bytes_written: (3 * 20), shared_bytes_read: 0, shared_bytes_written: (3 * 80)}'
 }
+
+@test "a block that counts its attempts, or polls in an inner loop, can wait for a later one" {
+    local last='mov.u32 %r1, %ctaid.x; setp.eq.u32 %p1, %r1, 3; @%p1 st.volatile.u32 [%out], 1;'
+    kernel <<<"$last L: red.add.u32 [%out+4], 1; ld.volatile.u32 %r2, [%out]; setp.eq.u32 %p1, %r2, 0; @%p1 bra L;"
+    PTXRUN_THREADS=1 launch 0 4 1
+    kernel <<<"$last L: add.u64 %d1, %out, 12;
+        EACH: sub.u64 %d1, %d1, 4; ld.volatile.u32 %r2, [%d1]; setp.ne.u64 %p1, %d1, %out; @%p1 bra EACH;
+        setp.eq.u32 %p1, %r2, 0; @%p1 bra L;"
+    PTXRUN_THREADS=1 launch 0 4 1
+}
+
+@test "a timeout names a thread that was still running" {
+    kernel <<<'setp.ne.u32 %p1, %t, 37; @%p1 ret;
+        L: bra L;'
+    TIMEOUT=1 launch 124 1 64
+    stderr_has 'thread (37,0,0) was still running' 'k.ptx:10: bra L;'
+}
+
+@test "a pointer to a variable of a function that has returned is explained" {
+    kernel '.func (.reg .b64 %r) leak() { .local .b32 cell; cvta.local.u64 %r, cell; }' \
+        <<<'call (%d1), leak; ld.u32 %r1, [%d1];'
+    launch 3 1 1
+    stderr_has 'out-of-bounds read' 'ended when it returned'
+}
