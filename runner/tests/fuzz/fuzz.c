@@ -48,7 +48,7 @@ static void format_result(const Spec *spec, const Result *result)
     text_free(&report.text);
 }
 
-void fuzz_run_spec(const char *text, size_t size, RunOptions options)
+Status fuzz_run_spec(const char *text, size_t size, RunOptions options)
 {
     static ProgramCache *programs;
     if (!programs)
@@ -67,9 +67,11 @@ void fuzz_run_spec(const char *text, size_t size, RunOptions options)
     if (result.status != STATUS_PASS)
         fuzz_check_error(&result.error);
     format_result(&spec, &result);
+    Status status = result.status;
     result_free(&result);
     spec_free(&spec);
     backends_free(backends);
+    return status;
 }
 
 static void read_as(const DataRequest *request)

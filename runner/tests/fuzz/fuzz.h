@@ -15,7 +15,7 @@ const char *fuzz_file(const uint8_t *data, size_t size, const char *extension);
 void fuzz_check_error(const Error *error);
 
 // Parses and runs a spec that lies in specs/, on the CPU device, and formats the result both ways.
-void fuzz_run_spec(const char *text, size_t size, RunOptions options);
+Status fuzz_run_spec(const char *text, size_t size, RunOptions options);
 
 // Reads a data file with its own type and shape, and as each of several others.
 void fuzz_read_data(const uint8_t *data, size_t size, const char *extension);
