@@ -235,6 +235,8 @@ static void publish_addresses(Walk *walk, const PtxInstruction *instruction)
 {
     for (uint32_t i = 0; i < instruction->operand_count; i++) {
         const PtxOperand *operand = &instruction->operands[i];
+        if (operand->kind == PTX_OPERAND_ELEMENT)
+            operand = &operand->items[0];
         if (operand->kind == PTX_OPERAND_VARIABLE)
             publish_variable(walk, operand->variable);
         if (operand->kind != PTX_OPERAND_SPECIAL)

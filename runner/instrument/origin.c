@@ -90,6 +90,8 @@ static Origin origin_of(const Tracer *tracer, const PtxOperand *operand)
         Trace trace = {operand->variable, true, operand->generic, (uint64_t)operand->offset};
         return is_nameable(tracer, operand->variable) ? (Origin){ORIGIN_VARIABLE, trace} : MIXED;
     }
+    if (operand->kind == PTX_OPERAND_ELEMENT)
+        return loosen(origin_of(tracer, &operand->items[0]));
     for (uint32_t i = 0; operand->kind == PTX_OPERAND_VECTOR && i < operand->count; i++)
         origin = add(origin, scramble(origin_of(tracer, &operand->items[i])));
     return origin;

@@ -321,6 +321,13 @@ static void an_address_of_two_origins_is_searched_for(void **state)
                "out-of-bounds write|t[4]|0|1 ");
 }
 
+static void the_address_of_an_element_belongs_to_its_array(void **state)
+{
+    check_body(state, "mov.u32 %r, 3; mov.u32 %q, s[%r]; st.shared.u32 [%q], 1;", "");
+    check_body(state, "mov.u32 %r, 3; mov.u32 %q, s[%r+1]; st.shared.u32 [%q], 1;",
+               "out-of-bounds write|s[4]|0|1 ");
+}
+
 static void variables_of_inner_scopes_are_known(void **state)
 {
     check_body(state,
@@ -409,6 +416,7 @@ int main(void)
         scratch_test(a_copy_checks_only_the_bytes_that_it_reads),
         scratch_test(an_address_of_two_origins_is_searched_for),
         scratch_test(a_fixed_place_is_checked_unless_it_is_surely_good),
+        scratch_test(the_address_of_an_element_belongs_to_its_array),
         scratch_test(variables_of_inner_scopes_are_known),
         scratch_test(a_trap_is_placed_after_what_led_to_it),
         scratch_test(the_assembler_takes_the_checks),
