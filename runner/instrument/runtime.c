@@ -47,6 +47,7 @@ static const Constant CONSTANTS[] = {
 };
 
 // clang-format off
+// Counts a fault at the site, and keeps the details that its lowest thread gives.
 static const char RECORD_HEAD[] =
     "$record_<N>(.reg .b32 %site, .reg .b64 %at, .reg .b64 %base, .reg .b32 %size, "
     ".reg .b32 %space)";
@@ -99,6 +100,8 @@ static const char FATAL[] =
     "st.volatile.global.u32 [%to+<fatal_site>], %number;\n"
     "membar.sys;\n";
 
+// The slow test of an address that was traced to no variable: its alignment, then a binary search
+// of the regions, the heap's map, and the slots. Records a bad access and returns 1 for it.
 static const char CHECK_HEAD[] =
     "(.reg .b32 %$bad) $check_<N>(.reg .b32 %site, .reg .b64 %address, .reg .b32 %size, "
     ".reg .b32 %mask, .reg .b32 %named)";
@@ -203,6 +206,7 @@ static const char MALLOC[] =
     "$done:\n"
     "st.param.b64 [$block], %at;\n";
 
+// A block starts at a live granule that follows a dead one. Any other address is recorded, not freed.
 static const char FREE_HEAD[] = "$free_<N>(.param .b64 $block, .param .b32 $place)";
 static const char FREE[] =
     ".reg .pred %p; .reg .b32 %live, %site; .reg .b64 %at, %heap, %mask, %granule, %t, %u;\n"

@@ -57,6 +57,14 @@ static bool holds_value(const Access *access, const Place *place)
     return false;
 }
 
+// Their values are lost from sight in the matrix product, which may well drop them.
+static bool loads_matrix(const Access *access)
+{
+    const PtxInstruction *statement = access->instruction->origin->statement;
+    return statement && (string_equals(statement->opcode, "ldmatrix") ||
+                         string_equals(statement->opcode, "wmma"));
+}
+
 static void check_read(const Access *access, unsigned lane, const Place *place)
 {
     // A vector or a copied struct may be written in part, and the rest never be used.
@@ -64,7 +72,12 @@ static void check_read(const Access *access, unsigned lane, const Place *place)
         taint_note_elements(access, lane, place);
         return;
     }
-    if ((is_buffer(place) && holds_value(access, place)) || !taint_note_read(access, lane, place)) {
+    if (!is_buffer(place) && loads_matrix(access)) {
+        report_hint(access->warp, access->instruction, lane,
+                    "this loads part of a matrix that nothing has written, which is harmless only "
+                    "if the results that it enters are dropped");
+    } else if ((is_buffer(place) && holds_value(access, place)) ||
+               !taint_note_read(access, lane, place)) {
         Incident incident = {FAULT_UNINITIALIZED, "read of uninitialized memory",
                              .detail = "nothing has written there"};
         access_report(access, lane, place, &incident);

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/file.h"
 #include "cpu/findings.h"
 #include "cpu/warp.h"
 
@@ -129,16 +130,29 @@ void taint_note_elements(const Access *access, unsigned lane, const Place *place
     }
 }
 
+static void describe_use(const Origin *user, const char *cause, char *text, size_t size)
+{
+    const PtxInstruction *statement = user->statement;
+    Location source = statement ? ptx_source_location(user->module, statement->loc) : NOWHERE;
+    if (source.file && source.line > 0)
+        snprintf(text, size, "%s, and %.100s:%u (line %u of the PTX) uses the value", cause,
+                 path_name(source.file), source.line, statement->line);
+    else
+        snprintf(text, size, "%s, and line %u uses the value", cause,
+                 statement ? statement->line : 0);
+}
+
 static void report_use(Warp *warp, const Instruction *user, Mark mark)
 {
     if (!mark.lanes)
         return;
     const Suspect *suspect = warp->taint->suspects[mark.origin];
     bool is_load = suspect->access.size > 0;
-    char detail[96];
-    snprintf(detail, sizeof detail, "%s, and line %u uses the value",
-             is_load ? "nothing has written there" : "it reads from a lane that is not in its mask",
-             user->origin->statement ? user->origin->statement->line : 0);
+    char detail[256];
+    describe_use(user->origin,
+                 is_load ? "nothing has written there"
+                         : "it reads from a lane that is not in its mask",
+                 detail, sizeof detail);
     FOR_EACH_LANE (lane, mark.lanes) {
         unsigned reader = suspect->lanes >> lane & 1 ? lane : lowest_lane(suspect->lanes);
         Incident incident = {is_load ? FAULT_UNINITIALIZED : FAULT_OTHER,

@@ -40,7 +40,7 @@ MatrixShape matrix_shape(unsigned number)
     return ALL[number];
 }
 
-Fragment fragment_of(Role role, MatrixShape shape, Element element)
+Fragment fragment_of(MatrixRole role, MatrixShape shape, Element element)
 {
     // The hardware has no product wider than it is tall, and works out such a one's transpose.
     bool swapped = shape.n > shape.m;

@@ -41,7 +41,7 @@ typedef struct MatrixShape {
 int take_matrix_shape(Decoder *decoder);
 MatrixShape matrix_shape(unsigned number);
 
-typedef enum Role { ROLE_A, ROLE_B, ROLE_C } Role;
+typedef enum MatrixRole { ROLE_A, ROLE_B, ROLE_C } MatrixRole;
 
 // A matrix as `lines` lines of `length` elements. The lines of A and B run along k. Those of C and
 // D are its rows, or its columns where `transposed`.
@@ -57,7 +57,7 @@ typedef struct Fragment {
     unsigned registers; // that hold them
 } Fragment;
 
-Fragment fragment_of(Role role, MatrixShape shape, Element element);
+Fragment fragment_of(MatrixRole role, MatrixShape shape, Element element);
 
 // The most elements of any matrix that an instruction takes: A of m16n8k256.
 enum { MOST_ELEMENTS = 16 * 256 };

@@ -27,7 +27,7 @@ static MatrixShape shape_of(uint32_t mode)
 
 static Fragment operand_fragment(uint32_t mode, unsigned operand)
 {
-    static const Role ROLES[MATRIX_OPERANDS] = {ROLE_C, ROLE_A, ROLE_B, ROLE_C};
+    static const MatrixRole ROLES[MATRIX_OPERANDS] = {ROLE_C, ROLE_A, ROLE_B, ROLE_C};
     return fragment_of(ROLES[operand], shape_of(mode), type_of(mode, operand));
 }
 

@@ -31,7 +31,8 @@ typedef struct Weights {
     double constant, linear, quadratic;
 } Weights;
 
-LANE_FUNCTION double sfu_sum(const Segment *table, uint32_t segment, uint32_t bits, Weights weights)
+LANE_FUNCTION double sfu_sum(const Quadratic *table, uint32_t segment, uint32_t bits,
+                             Weights weights)
 {
     const int32_t *coefficients = (const int32_t *)table;
     int32_t first = 3 * (int32_t)segment;

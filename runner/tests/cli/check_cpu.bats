@@ -153,10 +153,10 @@ unwritten() {
 
 @test "each element of a vector is followed by itself" {
     local load='st.v2.u32 [%out], {1, 2}; st.u32 [%out+12], 4; ld.v4.u32 {%r1, %r2, %r3, %r4}, [%out];'
-    local OUT_IS='i32[64]: undef'
-    kernel <<<"$load st.u32 [%out+16], %r4; st.v4.u32 [%out+32], {%r1, %r2, %r3, %r4};"; is_clean 1 1
+    kernel <<<"$load st.u32 [%out+16], %r4; st.v4.u32 [%out+32], {%r1, %r2, %r3, %r4};"
+    OUT_IS='i32[64]: undef' is_clean 1 1
     kernel <<<"$load st.u32 [%out+16], %r3;"
-    launch 3 1 1 --check
+    OUT_IS='i32[64]: undef' launch 3 1 1 --check
     stderr_has 'read of uninitialized memory' '4 bytes at out[2]'
 }
 
@@ -164,6 +164,23 @@ unwritten() {
     kernel "$SLOTS" <<<'ld.shared.v4.u8 {%h1, %h2, %h3, %h4}, [slots]; st.v4.u8 [%own], {%h1, %h2, %h3, %h4};'
     is_clean
     OUT_IS='uchar4[64]' launch 3 1 64 --check
+}
+
+@test "the idle rows of a matrix get a warning, not a fault" {
+    local load='mov.u32 %r1, slots; mad.lo.u32 %r2, %t, 16, %r1; setp.lt.u32 %p1, %t, ROWS;
+        @%p1 st.shared.v4.u32 [%r2], {1, 2, 3, 4}; bar.sync 0; ldmatrix.sync.aligned.m8n8.x1.shared.b16 {%r3}, [%r2];'
+    kernel "$SLOTS" <<<"${load/ROWS/8}"; is_clean 1 32
+    stderr_lacks 'warning'
+    kernel "$SLOTS" <<<"${load/ROWS/6}"; is_clean 1 32
+    stderr_has 'part of a matrix that nothing has written'
+}
+
+@test "the use of an unwritten value is placed in the source" {
+    kernel "$SLOTS .file 1 \"k.cu\"" <<<'ld.shared.u32 %r1, [slots];
+        .loc 1 7 0
+        st.u32 [%own], %r1;'
+    launch 3 1 1 --check
+    stderr_has 'k.cu:7 (line 11 of the PTX) uses the value'
 }
 
 @test "an atomic reads, so its counter must have been written" {
