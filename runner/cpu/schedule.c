@@ -17,6 +17,7 @@ enum {
     CHECKED_SOLO_LENGTH = 1 << 18,
     STATEMENTS_BETWEEN_CLOCK_READS = 1 << 15,
     ROUNDS_BEFORE_ADMITTING = 128,
+    ROUNDS_BETWEEN_YIELDS = 256,
     // Short blocks are claimed several at a time, which keeps each core in its own part of memory.
     BATCH_LENGTH = 1 << 14,
 };
@@ -145,6 +146,14 @@ static bool run_round(Worker *worker)
     return is_waiting;
 }
 
+// On a busy machine this gives away a whole time slice, so it is done seldom, and the deadline is
+// looked at afterwards.
+static void yield_core(Worker *worker)
+{
+    sched_yield();
+    worker->next_clock_read = 0;
+}
+
 // Returns whether it stopped at `limit`, with work perhaps left.
 static bool work(Worker *worker, uint64_t limit)
 {
@@ -154,8 +163,8 @@ static bool work(Worker *worker, uint64_t limit)
             worker->rounds_waited = 0;
         } else if (++worker->rounds_waited > ROUNDS_BEFORE_ADMITTING || grid->launch->cooperative) {
             admit_blocks(worker);
-            if (limit == UINT64_MAX)
-                sched_yield();
+            if (limit == UINT64_MAX && worker->rounds_waited % ROUNDS_BETWEEN_YIELDS == 0)
+                yield_core(worker);
         }
         if (worker->issued >= limit)
             return true;

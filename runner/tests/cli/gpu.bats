@@ -103,7 +103,7 @@ variant() {
 
 @test "faults have their kinds, and each costs a suite one case" {
     probe '' store 'block = 1' 'params = ptr(8)' '[expect-error]' 'kind = out-of-bounds' >1.ini
-    probe '' store 'block = 1' 'params = ptr(9)' '[expect-error]' 'kind = misaligned' >2.ini
+    probe '' store 'block = 1' 'params = ptr(u64(x) + 1)' '[expect-error]' 'kind = misaligned' >2.ini
     probe '' give_up 'block = 1' '[expect-error]' 'kind = trap' >3.ini
     probe '' empty 'block = 1' >4.ini
     ptxrun_exits 0 test .
