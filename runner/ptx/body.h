@@ -92,10 +92,11 @@ struct PtxOperand {
     int64_t offset;
 };
 
-// What one step of the index in x[i] moves by, however many dimensions x has.
+// What one step of the index in x[i] moves by. For ptxas it is one scalar, however many dimensions
+// x has, and even where x is an array of vectors.
 static inline uint32_t ptx_element_size(const PtxVariable *array)
 {
-    return ptx_type_info(array->type)->size * array->lanes;
+    return ptx_type_info(array->type)->size;
 }
 
 // The lane that a selector names: 0 to 3 for x, y, z, w or r, g, b, a; otherwise -1.

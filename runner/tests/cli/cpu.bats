@@ -41,11 +41,11 @@ EOF
     AFTER=$'[expect out]\nequals = 3 * i' launch 0 2 32
 }
 
-@test "a register may index an array" {
+@test "a register may index an array, by scalars even in one of vectors" {
     kernel '.const .u32 table[4] = {10, 20, 30, 40}; .shared .v2 .u32 pairs[65];' <<'EOF'
 and.b32 %r1, %t, 1; ld.const.u32 %r2, table[%r1+2];
-st.shared.v2.u32 pairs[%t+1], {%r2, %t};
-cvt.u64.u32 %d1, %t; add.u64 %d1, %d1, 2; mov.u32 %r3, pairs[%d1+-1];
+shl.b32 %r6, %t, 1; st.shared.v2.u32 pairs[%r6+2], {%r2, %t};
+cvt.u64.u32 %d1, %r6; add.u64 %d1, %d1, 4; mov.u32 %r3, pairs[%d1+-2];
 ld.shared.v2.u32 {%r4, %r5}, [%r3]; add.u32 %r4, %r4, %r5; st.global.u32 [%own], %r4;
 EOF
     gives '30 + 10 * (i % 2) + i'
