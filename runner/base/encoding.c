@@ -202,9 +202,25 @@ static const char *xml_entity(uint32_t code)
     }
 }
 
+// How many bytes at the start stand for themselves in every target.
+static size_t plain_length(const char *bytes, size_t size)
+{
+    size_t length = 0;
+    while (length < size && bytes[length] >= ' ' && bytes[length] <= '~' &&
+           !xml_entity((uint32_t)bytes[length]))
+        length++;
+    return length;
+}
+
 static void add_escaped(Text *out, const char *bytes, size_t size, Target target)
 {
     for (size_t at = 0; at < size;) {
+        size_t plain = plain_length(bytes + at, size - at);
+        if (plain > 0) {
+            text_append(out, bytes + at, plain);
+            at += plain;
+            continue;
+        }
         uint32_t code = 0;
         size_t length = utf8_decode(bytes + at, size - at, &code);
         if (length == 0 || code == 0)

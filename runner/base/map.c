@@ -4,7 +4,8 @@
 
 typedef struct MapSlot {
     const char *name;
-    size_t length;
+    uint32_t length;
+    uint32_t hash; // spares a look at the name, which in a large map misses the cache
     void *value;
 } MapSlot;
 
@@ -16,13 +17,19 @@ uint64_t hash_bytes(const void *bytes, size_t length)
     return hash;
 }
 
-// The slot that holds the name, or the empty one where it belongs.
-static MapSlot *find_slot(const Map *map, const char *name, size_t length)
+static MapSlot make_key(const char *name, size_t length)
 {
     uint64_t hash = hash_bytes(name, length);
-    for (size_t i = hash ^ (hash >> 32);; i++) {
+    return (MapSlot){name, (uint32_t)length, (uint32_t)(hash ^ (hash >> 32)), NULL};
+}
+
+// The slot that holds the key's name, or the empty one where it belongs.
+static MapSlot *find_slot(const Map *map, MapSlot key)
+{
+    for (size_t i = key.hash;; i++) {
         MapSlot *slot = &map->slots[i & (map->capacity - 1)];
-        if (!slot->name || (slot->length == length && memcmp(slot->name, name, length) == 0))
+        if (!slot->name || (slot->hash == key.hash && slot->length == key.length &&
+                            memcmp(slot->name, key.name, key.length) == 0))
             return slot;
     }
 }
@@ -34,13 +41,13 @@ static void grow(Map *map, Arena *arena)
     map->slots = ARENA_ARRAY(arena, MapSlot, map->capacity);
     for (size_t i = 0; i < old.capacity; i++) {
         if (old.slots[i].name)
-            *find_slot(map, old.slots[i].name, old.slots[i].length) = old.slots[i];
+            *find_slot(map, old.slots[i]) = old.slots[i];
     }
 }
 
 void *map_get_slice(const Map *map, const char *name, size_t length)
 {
-    return map->count ? find_slot(map, name, length)->value : NULL;
+    return map->count ? find_slot(map, make_key(name, length))->value : NULL;
 }
 
 void *map_get(const Map *map, const char *name)
@@ -52,9 +59,11 @@ void map_put_slice(Map *map, Arena *arena, const char *name, size_t length, void
 {
     if (4 * (map->count + 1) > 3 * map->capacity)
         grow(map, arena);
-    MapSlot *slot = find_slot(map, name, length);
+    MapSlot key = make_key(name, length);
+    MapSlot *slot = find_slot(map, key);
     map->count += !slot->name;
-    *slot = (MapSlot){name, length, value};
+    *slot = key;
+    slot->value = value;
 }
 
 void map_put(Map *map, Arena *arena, const char *name, void *value)

@@ -35,12 +35,16 @@ void text_add_char(Text *text, char c)
 
 void text_printf(Text *text, const char *format, ...)
 {
+    // Most of what is printed fits, and is then formatted only once.
+    char small[256];
     va_list arguments;
     va_start(arguments, format);
-    int length = vsnprintf(NULL, 0, format, arguments);
+    int length = vsnprintf(small, sizeof small, format, arguments);
     va_end(arguments);
-    if (length < 0)
+    if (length < (int)sizeof small) {
+        text_append(text, small, (size_t)MAX_OF(length, 0));
         return;
+    }
 
     reserve(text, (size_t)length);
     va_start(arguments, format);
