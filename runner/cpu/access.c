@@ -12,7 +12,7 @@
 static const Region *nearest_region(const Warp *warp, unsigned lane, const Place *place,
                                     Region *storage)
 {
-    if (place->space == SPACE_LOCAL) {
+    if (place->space == PTX_LOCAL) {
         *storage = bytes_region("stack", warp->stack_top[lane]);
         storage->address = STACK_BASE;
         return storage;
@@ -62,11 +62,11 @@ static bool check_heap_block(const Access *access, unsigned lane, const Place *p
 
 static const char *explain_stray(const Access *access, const Place *place)
 {
-    if (access->space == SPACE_GLOBAL && space_of(place->address) != SPACE_GLOBAL)
+    if (access->space == PTX_GLOBAL && space_of(place->address) != PTX_GLOBAL)
         return "the address points into another memory space";
-    if (place->space == SPACE_LOCAL && place->address - STACK_BASE < access->warp->stack_reached)
+    if (place->space == PTX_LOCAL && place->address - STACK_BASE < access->warp->stack_reached)
         return "if the pointer came from a function, its local variables ended when it returned";
-    if (place->space == SPACE_GLOBAL && place->address < NULL_PAGE_SIZE &&
+    if (place->space == PTX_GLOBAL && place->address < NULL_PAGE_SIZE &&
         atomic_load(&access->warp->block->grid->has_malloc_failed))
         return "malloc has returned null in this launch; `heap` in [module] gives it more room";
     return NULL;
@@ -79,12 +79,12 @@ static bool locate(const Access *access, unsigned lane, uint64_t address, Place 
         return refuse(access, lane, place, FAULT_MISALIGNED, NULL);
     const Window *window = place->window;
     Window bounds = {.base = STACK_BASE, .size = access->warp->stack_top[lane]};
-    bool is_local = place->space == SPACE_LOCAL;
+    bool is_local = place->space == PTX_LOCAL;
     if (!window || !window_holds(is_local ? &bounds : window, place->address, access->size))
         return refuse(access, lane, place, FAULT_OUT_OF_BOUNDS, explain_stray(access, place));
     if (window->heap && !check_heap_block(access, lane, place))
         return false;
-    if (access->writes && place->space >= SPACE_CONST)
+    if (access->writes && is_read_only(place->space))
         return refuse(access, lane, place, FAULT_OUT_OF_BOUNDS,
                       "kernels can only read this memory");
     place->offset =
@@ -119,7 +119,7 @@ VECTORIZED static bool find_spread(const Access *access, Lanes lanes, const Lane
     return spread_find(access, lanes, addresses, WIDTH_PAIR, 0, spread);
 }
 
-void warp_load(Warp *warp, const Instruction *instruction, Lanes lanes, Space space,
+void warp_load(Warp *warp, const Instruction *instruction, Lanes lanes, PtxSpace space,
                const LaneU64 *addresses, unsigned size, void *data)
 {
     Access access = {warp, instruction, space, size, .reads = true};
@@ -135,7 +135,7 @@ void warp_load(Warp *warp, const Instruction *instruction, Lanes lanes, Space sp
     }
 }
 
-void warp_store(Warp *warp, const Instruction *instruction, Lanes lanes, Space space,
+void warp_store(Warp *warp, const Instruction *instruction, Lanes lanes, PtxSpace space,
                 const LaneU64 *addresses, unsigned size, const void *data)
 {
     Access access = {warp, instruction, space, size, .writes = true};

@@ -7,16 +7,16 @@
 // For each of `lanes`, moves `size` bytes (a power of two up to 32, and the alignment required)
 // between `addresses[lane]` in `space` and `data + lane * size`. A bad access is reported as the
 // instruction's fault and left out, and a load then gives zeros: the handler just goes on.
-void warp_load(Warp *warp, const Instruction *instruction, Lanes lanes, Space space,
+void warp_load(Warp *warp, const Instruction *instruction, Lanes lanes, PtxSpace space,
                const LaneU64 *addresses, unsigned size, void *data);
-void warp_store(Warp *warp, const Instruction *instruction, Lanes lanes, Space space,
+void warp_store(Warp *warp, const Instruction *instruction, Lanes lanes, PtxSpace space,
                 const LaneU64 *addresses, unsigned size, const void *data);
 
 // One instruction's access, for handlers that go lane by lane.
 typedef struct Access {
     Warp *warp;
     const Instruction *instruction;
-    Space space;
+    PtxSpace space;
     unsigned size;
     bool reads; // both for an atomic
     bool writes;
@@ -24,7 +24,7 @@ typedef struct Access {
 
 // Where one lane's access lies.
 typedef struct Place {
-    Space space; // never generic
+    PtxSpace space; // never generic
     uint64_t address;
     const Window *window;
     uint64_t offset; // in the window's bytes
@@ -39,25 +39,25 @@ static inline const char *access_name(const Access *access)
 static inline void access_resolve(const Access *access, uint64_t address, Place *place)
 {
     Block *block = access->warp->block;
-    Space space = access->space;
+    PtxSpace space = access->space;
     // A GPU keeps its constants in global memory, where a pointer from the host finds them.
-    if (space == SPACE_GENERIC || (space == SPACE_GLOBAL && space_of(address) == SPACE_CONST))
+    if (space == PTX_GENERIC || (space == PTX_GLOBAL && space_of(address) == PTX_CONST))
         space = space_of(address);
     place->space = space;
-    place->address = address = space == SPACE_GLOBAL ? address : (uint32_t)address;
-    if (space == SPACE_GLOBAL)
+    place->address = address = space == PTX_GLOBAL ? address : (uint32_t)address;
+    if (space == PTX_GLOBAL)
         place->window = windows_find(&block->grid->memory->global, space, address);
-    else if (space == SPACE_SHARED)
+    else if (space == PTX_SHARED)
         place->window = windows_find(&block->shared, space, address);
-    else if (space == SPACE_LOCAL)
+    else if (space == PTX_LOCAL)
         place->window = &access->warp->stack;
     else
-        place->window = windows_find(space == SPACE_CONST ? &block->grid->memory->constant
-                                                          : &block->grid->params,
-                                     space, address);
+        place->window =
+            windows_find(space == PTX_CONST ? &block->grid->memory->constant : &block->grid->params,
+                         space, address);
 }
 
-static inline void access_count(const Access *access, Space space, unsigned lanes)
+static inline void access_count(const Access *access, PtxSpace space, unsigned lanes)
 {
     uint64_t *bytes = access->warp->block->bytes[space];
     bytes[0] += access->reads ? access->size * lanes : 0;

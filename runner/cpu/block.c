@@ -87,15 +87,15 @@ static void open_shortcuts(Block *block)
 {
     const Grid *grid = block->grid;
     const Windows *spaces[] = {
-        [SPACE_GENERIC] = &grid->memory->global, [SPACE_GLOBAL] = &grid->memory->global,
-        [SPACE_SHARED] = &block->shared,         [SPACE_CONST] = &grid->memory->constant,
-        [SPACE_PARAM] = &grid->params,
+        [PTX_GENERIC] = &grid->memory->global, [PTX_GLOBAL] = &grid->memory->global,
+        [PTX_SHARED] = &block->shared,         [PTX_CONST] = &grid->memory->constant,
+        [PTX_PARAM] = &grid->params,
     };
-    for (Space space = 0; space <= SPACE_PARAM; space++) {
+    for (PtxSpace space = 0; space <= PTX_PARAM; space++) {
         if (spaces[space])
             block->shortcuts[space] =
                 (Shortcut){spaces[space]->items, (uint32_t)spaces[space]->count,
-                           space <= SPACE_GLOBAL ? GLOBAL_WINDOW_BITS : SMALL_WINDOW_BITS};
+                           space <= PTX_GLOBAL ? GLOBAL_WINDOW_BITS : SMALL_WINDOW_BITS};
     }
 }
 

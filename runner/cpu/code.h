@@ -23,7 +23,7 @@ typedef struct Origin {
     bool is_atomic;
     bool is_block_scope; // atomic only among the threads of a block
     bool ignores_result; // no instruction reads what it writes
-    DataType scalar;     // the type of a load or store that is not a vector
+    PtxType scalar;      // the type of a load or store that is not a vector
 } Origin;
 
 typedef enum Width { WIDTH_PAIR, WIDTH_WORD, WIDTH_PREDICATE, WIDTH_COUNT } Width;

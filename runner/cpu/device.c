@@ -78,7 +78,7 @@ static bool cpu_find_symbol(Device *device, LoadedProgram *loaded, const Symbol 
 
 static bool cpu_allocate(Device *device, Region *region, Error *error)
 {
-    return memory_allocate(memory_of(device), SPACE_GLOBAL, region, error) != NULL;
+    return memory_allocate(memory_of(device), PTX_GLOBAL, region, error) != NULL;
 }
 
 static void cpu_release(Device *device, const Region *region)

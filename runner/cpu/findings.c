@@ -34,11 +34,10 @@ static FaultTarget make_target(Arena *arena, const Origin *origin, const Inciden
     if (incident->variable) {
         PtxType type = origin->statement ? ptx_instruction_type(origin->statement, 0) : PTX_NO_TYPE;
         named = fault_variable_region(arena, incident->variable, array_bytes(&region->type), type);
-        named.address =
-            incident->space == SPACE_GLOBAL ? region->address : (uint32_t)region->address;
+        named.address = incident->space == PTX_GLOBAL ? region->address : (uint32_t)region->address;
         region = &named;
     }
-    return fault_target(arena, space_name(incident->space), incident->address, incident->size,
+    return fault_target(arena, ptx_space_name(incident->space), incident->address, incident->size,
                         region);
 }
 

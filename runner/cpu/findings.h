@@ -16,7 +16,7 @@ typedef struct Incident {
 
     // The memory involved, if `access` is set.
     const char *access;
-    Space space;
+    PtxSpace space;
     uint64_t address;
     unsigned size;
     const Region *region;

@@ -40,7 +40,7 @@ Heap *heap_create(Memory *memory, const DeviceSettings *settings, Error *error)
                    .count = size / GRANULE,
                    .lock = PTHREAD_MUTEX_INITIALIZER,
                    .least_refused = UINT64_MAX};
-    Window *window = memory_allocate(memory, SPACE_GLOBAL, &heap->region, error);
+    Window *window = memory_allocate(memory, PTX_GLOBAL, &heap->region, error);
     if (window) {
         window->heap = heap;
         heap->granules = pages_allocate(heap->count * sizeof(Granule));

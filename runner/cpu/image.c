@@ -56,14 +56,13 @@ static Place *place_variable(Image *image, const ProgramFile *file, const PtxVar
     const char *name = arena_string(&image->arena, variable->name);
     *place = (Place){key, bytes_region(name, variable->size), file, *variable};
     place->variable.name = name;
-    Space space = variable->space == PTX_CONST ? SPACE_CONST : SPACE_GLOBAL;
-    Window *window = memory_allocate(image->memory, space, &place->region, error);
+    Window *window = memory_allocate(image->memory, variable->space, &place->region, error);
     if (!window) {
         error_locate(error, where);
         return NULL;
     }
     window->variable = &place->variable;
-    image->const_size += space == SPACE_CONST ? variable->size : 0;
+    image->const_size += variable->space == PTX_CONST ? variable->size : 0;
     map_put_slice(&image->places, &image->arena, (const char *)&place->key, sizeof key, place);
     *LIST_ADD(&image->arena, &image->placed) = place;
     return place;
@@ -82,7 +81,7 @@ static bool find_target(Image *image, const ProgramFile *file, const PtxRelocati
     if (!target)
         return false;
     *address = target->region.address;
-    if (!relocation->generic && space_of(*address) == SPACE_CONST)
+    if (!relocation->generic && space_of(*address) == PTX_CONST)
         *address = (uint32_t)*address;
     return true;
 }

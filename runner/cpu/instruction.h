@@ -7,8 +7,7 @@
 #include <stdint.h>
 
 #include "base/vectorized.h"
-
-enum { WARP_SIZE = 32 };
+#include "ptx/types.h"
 
 // A set of a warp's threads: bit n is lane n.
 typedef uint32_t Lanes;

@@ -56,7 +56,7 @@ static bool prepare_cooperation(Grid *grid, Region *workspace, Error *error)
                            "and the CPU device, like an H100, has room for %" PRIu64
                            " of this size",
                            grid->block_count, schedule_capacity(grid));
-    if (!memory_allocate(grid->memory, SPACE_GLOBAL, workspace, error))
+    if (!memory_allocate(grid->memory, PTX_GLOBAL, workspace, error))
         return false;
     grid->workspace = workspace->address;
     return true;

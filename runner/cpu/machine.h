@@ -125,7 +125,7 @@ struct Block {
     Barrier completed;      // the one whose warps are being released
 
     Windows shared;
-    Shortcut shortcuts[SPACE_PARAM + 1];
+    Shortcut shortcuts[PTX_PARAM + 1];
     uint32_t stack_stride;
     Text printed;
     uint64_t issued;         // statements, counted once a warp
@@ -133,9 +133,9 @@ struct Block {
     uint64_t idle_waits;     // on an mbarrier, in a row
     uint64_t last_idle_wait; // as `issued` was then
     uint64_t report_count;
-    uint64_t instructions;              // these two over all its blocks, counted for each thread
-    uint64_t bytes[SPACE_PARAM + 1][2]; // read, written; by space, of which generic is global
-    struct BlockOrder *order;           // NULL unless checking
+    uint64_t instructions;            // these two over all its blocks, counted for each thread
+    uint64_t bytes[PTX_PARAM + 1][2]; // read, written; by space, of which generic is global
+    struct BlockOrder *order;         // NULL unless checking
 };
 
 static inline unsigned lowest_lane(Lanes lanes)

@@ -7,15 +7,6 @@
 
 enum { SMALLEST_MAPPING = 256 << 10, SMALLEST_HUGE_MAPPING = 4 << 20 };
 
-const char *space_name(Space space)
-{
-    static const char *const NAMES[] = {
-        [SPACE_GENERIC] = "generic", [SPACE_GLOBAL] = "global", [SPACE_SHARED] = "shared",
-        [SPACE_LOCAL] = "local",     [SPACE_CONST] = "const",   [SPACE_PARAM] = "param",
-    };
-    return NAMES[space];
-}
-
 void *pages_allocate(uint64_t size)
 {
     if (size < SMALLEST_MAPPING)
@@ -53,9 +44,9 @@ static size_t claim_window(Windows *windows)
     return index;
 }
 
-Window *memory_allocate(Memory *memory, Space space, Region *region, Error *error)
+Window *memory_allocate(Memory *memory, PtxSpace space, Region *region, Error *error)
 {
-    bool is_global = space == SPACE_GLOBAL;
+    bool is_global = space == PTX_GLOBAL;
     Windows *windows = is_global ? &memory->global : &memory->constant;
     size_t index = claim_window(windows);
     uint64_t size = array_bytes(&region->type);
@@ -85,14 +76,14 @@ Window *memory_allocate(Memory *memory, Space space, Region *region, Error *erro
 
 static Windows *windows_of(Memory *memory, uint64_t generic)
 {
-    return space_of(generic) == SPACE_CONST ? &memory->constant : &memory->global;
+    return space_of(generic) == PTX_CONST ? &memory->constant : &memory->global;
 }
 
 static Window *window_of(Memory *memory, uint64_t generic)
 {
-    if (space_of(generic) == SPACE_CONST)
-        return windows_find(&memory->constant, SPACE_CONST, (uint32_t)generic);
-    return windows_find(&memory->global, SPACE_GLOBAL, generic);
+    if (space_of(generic) == PTX_CONST)
+        return windows_find(&memory->constant, PTX_CONST, (uint32_t)generic);
+    return windows_find(&memory->global, PTX_GLOBAL, generic);
 }
 
 static void empty_window(Window *window)
@@ -138,7 +129,7 @@ static bool find_stretch(Memory *memory, uint64_t generic, uint64_t size, Stretc
                          Error *error)
 {
     Window *window = window_of(memory, generic);
-    uint64_t address = space_of(generic) == SPACE_CONST ? (uint32_t)generic : generic;
+    uint64_t address = space_of(generic) == PTX_CONST ? (uint32_t)generic : generic;
     if (!window || !window->region || !window_holds(window, address, size))
         return INVALID(error, NOWHERE, "the %s at 0x%" PRIx64 " lie outside device memory",
                        byte_size(size).text, generic);

@@ -57,22 +57,27 @@ static inline uint32_t small_window_base(size_t index)
     return (uint32_t)(index << SMALL_WINDOW_BITS) + LARGEST_SMALL_OBJECT;
 }
 
-static inline uint64_t generic_address(Space space, uint64_t address)
+static inline uint64_t generic_address(PtxSpace space, uint64_t address)
 {
-    return space <= SPACE_GLOBAL ? address : (uint64_t)space << 32 | (uint32_t)address;
+    return space <= PTX_GLOBAL ? address : (uint64_t)space << 32 | (uint32_t)address;
 }
 
 // The space that a generic address points into. Whatever lies in no other counts as global.
-static inline Space space_of(uint64_t generic)
+static inline PtxSpace space_of(uint64_t generic)
 {
     uint64_t tag = generic >> 32;
-    return tag >= SPACE_SHARED && tag <= SPACE_PARAM ? (Space)tag : SPACE_GLOBAL;
+    return tag > PTX_GLOBAL && tag <= PTX_PARAM ? (PtxSpace)tag : PTX_GLOBAL;
+}
+
+static inline bool is_read_only(PtxSpace space)
+{
+    return space == PTX_CONST || space == PTX_PARAM;
 }
 
 // NULL where the address, which is one of `space`, lies beyond the table.
-static inline Window *windows_find(const Windows *windows, Space space, uint64_t address)
+static inline Window *windows_find(const Windows *windows, PtxSpace space, uint64_t address)
 {
-    uint64_t index = address >> (space == SPACE_GLOBAL ? GLOBAL_WINDOW_BITS : SMALL_WINDOW_BITS);
+    uint64_t index = address >> (space == PTX_GLOBAL ? GLOBAL_WINDOW_BITS : SMALL_WINDOW_BITS);
     return index < windows->count ? &windows->items[index] : NULL;
 }
 
@@ -81,15 +86,13 @@ static inline bool window_holds(const Window *window, uint64_t address, uint64_t
     return size <= window->size && address - window->base <= window->size - size;
 }
 
-const char *space_name(Space space);
-
 // Zeroed host memory whose pages cost nothing until touched; NULL where there is none.
 void *pages_allocate(uint64_t size);
 void pages_free(void *pages, uint64_t size);
 
-// Gives `region` zeroed memory in SPACE_GLOBAL or SPACE_CONST, and its generic address. The window
+// Gives `region` zeroed memory in PTX_GLOBAL or PTX_CONST, and its generic address. The window
 // is valid until the next allocation.
-Window *memory_allocate(Memory *memory, Space space, Region *region, Error *error);
+Window *memory_allocate(Memory *memory, PtxSpace space, Region *region, Error *error);
 void memory_release(Memory *memory, const Region *region);
 void memory_free(Memory *memory);
 

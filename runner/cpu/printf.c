@@ -33,7 +33,7 @@ typedef struct Conversion {
 
 static bool read_bytes(const Caller *caller, uint64_t address, void *to, unsigned size)
 {
-    Access access = {caller->warp, caller->instruction, SPACE_GENERIC, size, .reads = true};
+    Access access = {caller->warp, caller->instruction, PTX_GENERIC, size, .reads = true};
     const uint8_t *from = access_lane(&access, caller->lane, address, NULL);
     if (from)
         memcpy(to, from, size);

@@ -187,11 +187,10 @@ static void finish_worker(Worker *worker, LaunchCounts *counts)
         Block *block = worker->blocks.items[i];
         keep_printout(block);
         counts->instructions += block->instructions;
-        counts->global_bytes_read += block->bytes[SPACE_GLOBAL][0] + block->bytes[SPACE_GENERIC][0];
-        counts->global_bytes_written +=
-            block->bytes[SPACE_GLOBAL][1] + block->bytes[SPACE_GENERIC][1];
-        counts->shared_bytes_read += block->bytes[SPACE_SHARED][0];
-        counts->shared_bytes_written += block->bytes[SPACE_SHARED][1];
+        counts->global_bytes_read += block->bytes[PTX_GLOBAL][0] + block->bytes[PTX_GENERIC][0];
+        counts->global_bytes_written += block->bytes[PTX_GLOBAL][1] + block->bytes[PTX_GENERIC][1];
+        counts->shared_bytes_read += block->bytes[PTX_SHARED][0];
+        counts->shared_bytes_written += block->bytes[PTX_SHARED][1];
         block_free(block);
     }
     arena_free(&worker->arena);

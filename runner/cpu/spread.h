@@ -130,7 +130,7 @@ SPREAD_FUNCTION bool spread_over_stacks(Spread *spread, const Warp *warp, Lanes 
 SPREAD_FUNCTION bool spread_cover(const Access *access, Lanes lanes, const void *addresses,
                                   Width width, Spread *spread)
 {
-    bool is_local = spread->place.space == SPACE_LOCAL;
+    bool is_local = spread->place.space == PTX_LOCAL;
     if (lanes == ALL_LANES && !is_local &&
         spread_find_pattern(spread, addresses, width, access->size))
         return true;
@@ -152,7 +152,7 @@ SPREAD_FUNCTION bool spread_find(const Access *access, Lanes lanes, const void *
     const Window *window = place->window;
     if (!window || !window->bytes || window->heap || place->address & (access->size - 1) ||
         !window_holds(window, place->address, access->size) ||
-        (access->writes && place->space >= SPACE_CONST))
+        (access->writes && is_read_only(place->space)))
         return false;
     place->offset = place->address - window->base;
     spread->first = window->bytes + place->offset;

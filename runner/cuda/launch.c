@@ -8,7 +8,7 @@
 #include "cuda/objects.h"
 #include "cuda/outcome.h"
 
-enum { SHARED_WITHOUT_OPT_IN = 48 << 10, PORTABLE_CLUSTER = 8, WARP_SIZE = 32 };
+enum { SHARED_WITHOUT_OPT_IN = 48 << 10, PORTABLE_CLUSTER = 8 };
 
 // A wait polls without pause at first, as most kernels are short. After that it sleeps for a share
 // of the time that has passed, so that it adds little to any kernel and burns no core.

@@ -13,8 +13,6 @@ const LaunchLimits WIDEST_LIMITS = {
     .cluster = 16,
 };
 
-enum { WARP_SIZE = 32 };
-
 static const char AXES[] = "xyz";
 
 static uint32_t axis(Dim3 size, unsigned index)

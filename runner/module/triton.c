@@ -5,7 +5,7 @@
 
 #include "base/file.h"
 
-enum { WARP_SIZE = 32, LARGEST_METADATA = 16 << 20 };
+enum { LARGEST_METADATA = 16 << 20 };
 
 // Triton fixes the block size, and names its shared array or its Python source.
 static bool looks_like_triton(const Kernel *kernel)

@@ -4,8 +4,6 @@
 
 #include "value/scalar.h"
 
-enum { WARP_SIZE = 32 };
-
 static PtxConstant real_constant(double real)
 {
     PtxConstant constant = {.kind = PTX_CONSTANT_F64};

@@ -1,9 +1,11 @@
-// PTX's types and state spaces.
+// PTX's types, state spaces and warp size.
 #ifndef PTXRUN_PTX_TYPES_H
 #define PTXRUN_PTX_TYPES_H
 
 #include <stddef.h>
 #include <stdint.h>
+
+enum { WARP_SIZE = 32 };
 
 typedef enum PtxClass {
     PTX_CLASS_NONE,
@@ -15,7 +17,7 @@ typedef enum PtxClass {
     PTX_CLASS_OPAQUE, // a texture, sampler or surface reference
 } PtxClass;
 
-// Enumerator, name, bits in all, packed elements, class.
+// Enumerator, name, bits in all, packed elements, class. The floats come after all integers.
 #define PTX_TYPES(X)                                                                               \
     X(PRED, "pred", 1, 1, PREDICATE)                                                               \
     X(B1, "b1", 1, 1, BITS)                                                                        \
@@ -76,7 +78,7 @@ PtxType ptx_type_find_slice(const char *name, size_t length);
 typedef enum PtxSpace {
     PTX_GENERIC, // no space is named
     PTX_REG,
-    PTX_GLOBAL,
+    PTX_GLOBAL, // from here to PTX_PARAM, those that a generic address can point into
     PTX_CONST,
     PTX_SHARED,
     PTX_LOCAL,

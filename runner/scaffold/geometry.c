@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-enum { WARP_SIZE = 32, MOST_THREADS = 1024, LONGEST_STEP = 1 << 20, MOST_PER_ELEMENT = 1024 };
+enum { MOST_THREADS = 1024, LONGEST_STEP = 1 << 20, MOST_PER_ELEMENT = 1024 };
 
 static uint32_t power_of_two_below(uint64_t count)
 {

@@ -12,8 +12,8 @@
 
 static bool is_wrong_float_type(const Access *access, const Window *window)
 {
-    DataType type = access->instruction->origin->scalar;
-    if ((type != TYPE_F32 && type != TYPE_F64) || !window->region)
+    PtxType type = access->instruction->origin->scalar;
+    if ((type != PTX_F32 && type != PTX_F64) || !window->region)
         return false;
     const Type *element = window->region->type.element;
     return type_is_scalar(element) && element->size * 8 != data_bits(type) &&
@@ -35,7 +35,7 @@ static void hint_at_type(const Access *access, unsigned lane, const Region *regi
 
 static bool is_buffer(const Place *place)
 {
-    return place->space == SPACE_GLOBAL && !place->window->heap;
+    return place->space == PTX_GLOBAL && !place->window->heap;
 }
 
 // Whether the place is known not to be padding. Memory declared as bytes may hold anything, and
@@ -129,7 +129,7 @@ static bool is_race(const Access *access, unsigned lane, const Place *place, con
 {
     const Warp *warp = access->warp;
     Strength own = access->instruction->origin->strength, other = earlier->origin->strength;
-    if (place->space == SPACE_SHARED && earlier->block != warp->block->index)
+    if (place->space == PTX_SHARED && earlier->block != warp->block->index)
         return false;
     if (is_out_of_scope(access, earlier))
         own = other = STRENGTH_PLAIN;
@@ -173,7 +173,7 @@ static bool check_stamp(const Access *access, unsigned lane, const Place *place,
     if (is_reported) {
         Incident incident = {
             FAULT_RACE,
-            place->space == SPACE_SHARED ? "race in shared memory" : "race in global memory",
+            place->space == PTX_SHARED ? "race in shared memory" : "race in global memory",
             .detail = cure_for(access, &earlier),
             .other = earlier.origin,
             .other_access = !was_write                  ? "read"
@@ -243,7 +243,7 @@ void shadow_note_lane(const Access *access, unsigned lane, const Place *place, c
 
 void shadow_renew(Grid *grid, uint64_t address, uint64_t size)
 {
-    const Window *window = windows_find(&grid->memory->global, SPACE_GLOBAL, address);
+    const Window *window = windows_find(&grid->memory->global, PTX_GLOBAL, address);
     uint64_t offset = address - window->base;
     if (window->unwritten)
         memset(window->unwritten + offset, 1, size);
@@ -336,7 +336,7 @@ VECTORIZED static bool stamp_spread(const Access *access, Lanes lanes, const Spr
     const Block *block = access->warp->block;
     const RaceDetector *races = block->grid->races;
     Quiet quiet = {
-        .oldest = spread->place.space == SPACE_SHARED ? 0 : (int64_t)order_stamp_at(block, 0),
+        .oldest = spread->place.space == PTX_SHARED ? 0 : (int64_t)order_stamp_at(block, 0),
         .settled = (int64_t)order_stamp_at(block, block->order->settled),
         .who = races->who,
         .own = stamp_of_lane(access, 0) | STAMP_BYTES,

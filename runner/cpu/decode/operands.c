@@ -2,9 +2,9 @@
 #include "cpu/ops/move.h"
 #include "cpu/special.h"
 
-Width data_width(DataType type)
+Width data_width(PtxType type)
 {
-    return type == TYPE_PRED ? WIDTH_PREDICATE : data_bits(type) > 32 ? WIDTH_PAIR : WIDTH_WORD;
+    return type == PTX_PRED ? WIDTH_PREDICATE : data_bits(type) > 32 ? WIDTH_PAIR : WIDTH_WORD;
 }
 
 Width register_width(const Decoder *decoder, Register id)
@@ -29,7 +29,7 @@ Register resize_register(Decoder *decoder, Register from, Width width)
         return from;
     Register to = new_register(decoder, width);
     if (width == WIDTH_PAIR)
-        emit_extension(decoder, to, from, TYPE_U32);
+        emit_extension(decoder, to, from, PTX_U32);
     else
         emit_field(decoder, to, from, 0);
     return to;
@@ -135,7 +135,7 @@ bool take_minus(Decoder *decoder, unsigned index)
 }
 
 // Stands in for an operand that was refused, so that decoding can go on harmlessly.
-static Register refuse(Decoder *decoder, const PtxOperand *operand, DataType type, const char *why)
+static Register refuse(Decoder *decoder, const PtxOperand *operand, PtxType type, const char *why)
 {
     if (operand && !decoder->has_failed)
         reject_invalid(decoder, "'%.100s' %s",
@@ -145,8 +145,7 @@ static Register refuse(Decoder *decoder, const PtxOperand *operand, DataType typ
 }
 
 // Whether a register can serve as an operand of `type`, at its own width.
-static bool select_register(Decoder *decoder, const PtxOperand *operand, DataType type,
-                            Register *id)
+static bool select_register(Decoder *decoder, const PtxOperand *operand, PtxType type, Register *id)
 {
     const PtxRegister *named = operand->reg;
     int lane = operand->selector ? ptx_selector_lane(operand->selector) : 0;
@@ -159,7 +158,7 @@ static bool select_register(Decoder *decoder, const PtxOperand *operand, DataTyp
     unsigned bits = named_bits(named);
     bool is_one_value = operand->selector ? (unsigned)lane < named->lanes : named->lanes == 1;
     bool has_size =
-        named_width(named) == data_width(type) || (decoder->now.allows_wide && type != TYPE_PRED);
+        named_width(named) == data_width(type) || (decoder->now.allows_wide && type != PTX_PRED);
     if (!is_one_value || !has_size || bits < data_bits(type) || bits > 64) {
         refuse(decoder, operand, type, "is not a register of the size that the instruction needs");
         return false;
@@ -168,16 +167,16 @@ static bool select_register(Decoder *decoder, const PtxOperand *operand, DataTyp
     return true;
 }
 
-static Register register_source(Decoder *decoder, const PtxOperand *operand, DataType type)
+static Register register_source(Decoder *decoder, const PtxOperand *operand, PtxType type)
 {
     Register id;
     if (!select_register(decoder, operand, type, &id))
         return new_register(decoder, data_width(type));
-    if (type != TYPE_PRED && !operand->negated) {
+    if (type != PTX_PRED && !operand->negated) {
         id = offset_register(decoder, id, (uint64_t)operand->offset);
         return resize_register(decoder, id, data_width(type));
     }
-    if (type != TYPE_PRED || operand->offset)
+    if (type != PTX_PRED || operand->offset)
         return refuse(decoder, operand, type, "mixes a predicate and a number");
     if (!operand->negated)
         return id;
@@ -186,13 +185,10 @@ static Register register_source(Decoder *decoder, const PtxOperand *operand, Dat
     return negation;
 }
 
-static uint64_t constant_bits(PtxConstant constant, DataType type)
+static uint64_t constant_bits(PtxConstant constant, PtxType type)
 {
-    static const PtxType AS[TYPE_COUNT] = {
-        [TYPE_F16] = PTX_F16, [TYPE_F32] = PTX_F32, [TYPE_TF32] = PTX_F32, [TYPE_F64] = PTX_F64,
-        [TYPE_B64] = PTX_B64, [TYPE_U64] = PTX_B64, [TYPE_S64] = PTX_B64,
-    };
-    return ptx_constant_bits(constant, AS[type] ? AS[type] : PTX_B32);
+    bool is_word = data_bits(type) != 64 && scalar_class(type) != PTX_CLASS_FLOAT;
+    return ptx_constant_bits(constant, is_word ? PTX_B32 : type);
 }
 
 // PTX before ISA 3.0 could declare a register outside any function.
@@ -202,11 +198,11 @@ static void refuse_outer_register(Decoder *decoder, const PtxOperand *operand)
         reject_lacking(decoder, "a register at module scope, such as %s", operand->variable->name);
 }
 
-static Register address_source(Decoder *decoder, const PtxOperand *operand, DataType type)
+static Register address_source(Decoder *decoder, const PtxOperand *operand, PtxType type)
 {
     refuse_outer_register(decoder, operand);
     Width width = data_width(type);
-    Space space;
+    PtxSpace space;
     if (data_bits(type) < 32)
         return refuse(decoder, operand, type, "is an address, which needs 32 or 64 bits");
     Register address = variable_address(decoder, operand->variable, operand->offset, width, &space);
@@ -222,7 +218,7 @@ static Register element_address(Decoder *decoder, const PtxOperand *element, Reg
     unsigned bits = named_bits(index->reg);
     if (bits < 32)
         reject_lacking(decoder, "an array index of fewer than 32 bits");
-    Register distance = source_register(decoder, index, bits > 32 ? TYPE_B64 : TYPE_B32);
+    Register distance = source_register(decoder, index, bits > 32 ? PTX_B64 : PTX_B32);
     distance = resize_register(decoder, distance, WIDTH_WORD);
     for (uint32_t size = ptx_element_size(element->items[0].variable); size > 1; size /= 2)
         distance = add_registers(decoder, distance, distance);
@@ -231,7 +227,7 @@ static Register element_address(Decoder *decoder, const PtxOperand *element, Reg
                          resize_register(decoder, distance, register_width(decoder, array)));
 }
 
-static Register function_source(Decoder *decoder, const PtxOperand *operand, DataType type)
+static Register function_source(Decoder *decoder, const PtxOperand *operand, PtxType type)
 {
     const ProgramFile *file = decoder->current->file;
     const PtxFunction *function =
@@ -242,9 +238,9 @@ static Register function_source(Decoder *decoder, const PtxOperand *operand, Dat
                              data_width(type));
 }
 
-Register source_register(Decoder *decoder, const PtxOperand *operand, DataType type)
+Register source_register(Decoder *decoder, const PtxOperand *operand, PtxType type)
 {
-    if (type == TYPE_NONE || type == TYPE_B128)
+    if (type == PTX_NO_TYPE || type == PTX_B128)
         reject_unsupported(decoder);
     if (!operand || decoder->has_failed)
         return new_register(decoder, data_width(type));
@@ -270,17 +266,17 @@ Register source_register(Decoder *decoder, const PtxOperand *operand, DataType t
     }
 }
 
-static bool needs_widening(const Decoder *decoder, const PtxRegister *named, DataType type)
+static bool needs_widening(const Decoder *decoder, const PtxRegister *named, PtxType type)
 {
     if (named_width(named) != data_width(type))
         return true;
     return named_bits(named) > data_bits(type) &&
-           (data_class(type) == CLASS_SIGNED || !decoder->now.zero_extends);
+           (scalar_class(type) == PTX_CLASS_SIGNED || !decoder->now.zero_extends);
 }
 
-Register result_register(Decoder *decoder, const PtxOperand *operand, DataType type)
+Register result_register(Decoder *decoder, const PtxOperand *operand, PtxType type)
 {
-    if (type == TYPE_NONE || type == TYPE_B128)
+    if (type == PTX_NO_TYPE || type == PTX_B128)
         reject_unsupported(decoder);
     if (!operand || decoder->has_failed || operand->kind == PTX_OPERAND_SINK)
         return new_register(decoder, data_width(type));
@@ -311,7 +307,7 @@ static const PtxOperand *use_part(Decoder *decoder, unsigned index, unsigned par
         return NULL;
     unsigned parts = operand_parts(decoder, index);
     if (part >= parts || (!is_group(operand) && part >= COUNT_OF(SELECTORS))) {
-        refuse(decoder, operand, TYPE_B32, "has too few registers");
+        refuse(decoder, operand, PTX_B32, "has too few registers");
         return NULL;
     }
     if (is_group(operand))
@@ -323,24 +319,24 @@ static const PtxOperand *use_part(Decoder *decoder, unsigned index, unsigned par
     return storage;
 }
 
-Register source_part(Decoder *decoder, unsigned index, unsigned part, DataType type)
+Register source_part(Decoder *decoder, unsigned index, unsigned part, PtxType type)
 {
     PtxOperand storage;
     return source_register(decoder, use_part(decoder, index, part, &storage), type);
 }
 
-Register result_part(Decoder *decoder, unsigned index, unsigned part, DataType type)
+Register result_part(Decoder *decoder, unsigned index, unsigned part, PtxType type)
 {
     PtxOperand storage;
     return result_register(decoder, use_part(decoder, index, part, &storage), type);
 }
 
-void add_source_part(Decoder *decoder, unsigned index, unsigned part, DataType type)
+void add_source_part(Decoder *decoder, unsigned index, unsigned part, PtxType type)
 {
     add_operand(decoder, SOURCE(source_part(decoder, index, part, type)));
 }
 
-void add_result_part(Decoder *decoder, unsigned index, unsigned part, DataType type)
+void add_result_part(Decoder *decoder, unsigned index, unsigned part, PtxType type)
 {
     add_operand(decoder, RESULT(result_part(decoder, index, part, type)));
 }
@@ -348,16 +344,16 @@ void add_result_part(Decoder *decoder, unsigned index, unsigned part, DataType t
 static void expect_one_part(Decoder *decoder, unsigned index)
 {
     if (operand_parts(decoder, index) != 1)
-        refuse(decoder, use_operand(decoder, index), TYPE_B32, "should be a single value");
+        refuse(decoder, use_operand(decoder, index), PTX_B32, "should be a single value");
 }
 
-void add_source(Decoder *decoder, unsigned index, DataType type)
+void add_source(Decoder *decoder, unsigned index, PtxType type)
 {
     expect_one_part(decoder, index);
     add_source_part(decoder, index, 0, type);
 }
 
-void add_result(Decoder *decoder, unsigned index, DataType type)
+void add_result(Decoder *decoder, unsigned index, PtxType type)
 {
     expect_one_part(decoder, index);
     add_result_part(decoder, index, 0, type);
@@ -369,7 +365,7 @@ Register half_register(Decoder *decoder, unsigned index, unsigned half)
     bool is_wide =
         operand && operand->kind == PTX_OPERAND_REGISTER && operand->reg->type == PTX_B128;
     return is_wide ? named_register(decoder, operand->reg) + half
-                   : refuse(decoder, operand, TYPE_B64, "is not a .b128 register");
+                   : refuse(decoder, operand, PTX_B64, "is not a .b128 register");
 }
 
 void allow_wide_registers(Decoder *decoder)
@@ -377,7 +373,7 @@ void allow_wide_registers(Decoder *decoder)
     decoder->now.allows_wide = true;
 }
 
-void add_constant(Decoder *decoder, uint64_t bits, DataType type)
+void add_constant(Decoder *decoder, uint64_t bits, PtxType type)
 {
     add_operand(decoder, SOURCE(constant_register(decoder, bits, data_width(type))));
 }
@@ -389,7 +385,7 @@ void add_carry(Decoder *decoder)
     add_operand(decoder, (DraftOperand){decoder->carry, ROLE_BOTH});
 }
 
-Temporary add_temporary_result(Decoder *decoder, DataType type)
+Temporary add_temporary_result(Decoder *decoder, PtxType type)
 {
     Register id = new_register(decoder, data_width(type));
     add_operand(decoder, RESULT(id));
@@ -401,21 +397,21 @@ void add_temporary_source(Decoder *decoder, Temporary temporary)
     add_operand(decoder, SOURCE(temporary.id));
 }
 
-static Register variable_base(Decoder *decoder, const PtxOperand *operand, Space space)
+static Register variable_base(Decoder *decoder, const PtxOperand *operand, PtxSpace space)
 {
-    Space own;
-    bool is_small = space > SPACE_GLOBAL && operand->variable->space != PTX_GLOBAL;
+    PtxSpace own;
+    bool is_small = space > PTX_GLOBAL && operand->variable->space != PTX_GLOBAL;
     Register base =
         variable_address(decoder, operand->variable, 0, is_small ? WIDTH_WORD : WIDTH_PAIR, &own);
-    if (space == SPACE_GENERIC)
+    if (space == PTX_GENERIC)
         return offset_register(decoder, base, generic_address(own, 0));
     if (space != own)
         reject_invalid(decoder, "%s is in %s memory, not %s", operand->variable->name,
-                       space_name(own), space_name(space));
+                       ptx_space_name(own), ptx_space_name(space));
     return base;
 }
 
-static Register address_base(Decoder *decoder, const PtxOperand *address, Space space)
+static Register address_base(Decoder *decoder, const PtxOperand *address, PtxSpace space)
 {
     if (address->count == 0)
         return constant_register(decoder, 0, WIDTH_PAIR);
@@ -425,24 +421,24 @@ static Register address_base(Decoder *decoder, const PtxOperand *address, Space 
     if (base->kind == PTX_OPERAND_ELEMENT)
         return element_address(decoder, base, variable_base(decoder, base->items, space));
     bool is_narrow = base->kind == PTX_OPERAND_REGISTER && named_bits(base->reg) <= 32;
-    return source_register(decoder, base, is_narrow ? TYPE_B32 : TYPE_B64);
+    return source_register(decoder, base, is_narrow ? PTX_B32 : PTX_B64);
 }
 
-Address decode_address(Decoder *decoder, unsigned index, Space space)
+Address decode_address(Decoder *decoder, unsigned index, PtxSpace space)
 {
     const PtxOperand *operand = use_operand(decoder, index);
     if (operand && operand->kind == PTX_OPERAND_VARIABLE &&
         operand->offset == (int32_t)operand->offset)
         return (Address){variable_base(decoder, operand, space), (int32_t)operand->offset};
     if (!operand || operand->kind != PTX_OPERAND_ADDRESS || operand->count > 1)
-        return (Address){.base = refuse(decoder, operand, TYPE_B64, "is not an address")};
+        return (Address){.base = refuse(decoder, operand, PTX_B64, "is not an address")};
     Register base = address_base(decoder, operand, space);
     if (operand->offset == (int32_t)operand->offset)
         return (Address){base, (int32_t)operand->offset};
     return (Address){.base = offset_register(decoder, base, (uint64_t)operand->offset)};
 }
 
-void add_address(Decoder *decoder, unsigned index, Space space)
+void add_address(Decoder *decoder, unsigned index, PtxSpace space)
 {
     Address address = decode_address(decoder, index, space);
     Register sum = offset_register(decoder, address.base, (uint64_t)(int64_t)address.offset);

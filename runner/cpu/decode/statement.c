@@ -19,24 +19,19 @@ static const Opcode OPCODE_TABLE[] = {
 #undef X
 };
 
-static const struct {
-    const char *spelling;
-    unsigned bits;
-    TypeClass class;
-} TYPES[TYPE_COUNT] = {
-#define X(name, spelling, bits, class) [TYPE_##name] = {spelling, bits, CLASS_##class},
-    DATA_TYPES(X)
-#undef X
-};
-
-unsigned data_bits(DataType type)
+unsigned data_bits(PtxType type)
 {
-    return TYPES[type].bits;
+    return ptx_type_info(type)->bits;
 }
 
-TypeClass data_class(DataType type)
+bool is_pair_type(PtxType type)
 {
-    return TYPES[type].class;
+    return ptx_type_info(type)->elements == 2;
+}
+
+PtxClass scalar_class(PtxType type)
+{
+    return is_pair_type(type) ? PTX_CLASS_NONE : ptx_type_info(type)->kind;
 }
 
 const char *decoder_opcode(const Decoder *decoder)
@@ -161,18 +156,33 @@ unsigned take_vector(Decoder *decoder)
     return 1U << (take_choice(decoder, "v2 v4 v8") + 1);
 }
 
-DataType take_type(Decoder *decoder)
+// f32x2 came after sm_90.
+static bool is_operand_type(PtxType type)
 {
-#define X(name, spelling, bits, class) spelling " "
-    return (DataType)(take_choice(decoder, DATA_TYPES(X)) + 1);
-#undef X
+    const PtxTypeInfo *info = ptx_type_info(type);
+    if (info->kind == PTX_CLASS_FLOAT)
+        return info->bits >= 16 && type != PTX_F32X2;
+    return type == PTX_PRED || (info->bits >= 8 && info->kind != PTX_CLASS_OPAQUE);
 }
 
-Space take_space(Decoder *decoder)
+PtxType take_type(Decoder *decoder)
+{
+    for (unsigned i = 0; i < decoder->now.ptx->modifier_count; i++) {
+        const char *modifier = modifier_left(decoder, i);
+        PtxType type = modifier ? ptx_type_find(modifier) : PTX_NO_TYPE;
+        if (is_operand_type(type)) {
+            mark_taken(decoder, i);
+            return type;
+        }
+    }
+    return PTX_NO_TYPE;
+}
+
+PtxSpace take_space(Decoder *decoder)
 {
     // Without clusters, a cluster's shared memory is the block's own.
-    static const Space SPACES[] = {SPACE_GENERIC, SPACE_GLOBAL, SPACE_SHARED, SPACE_SHARED,
-                                   SPACE_SHARED,  SPACE_LOCAL,  SPACE_CONST,  SPACE_PARAM};
+    static const PtxSpace SPACES[] = {PTX_GENERIC, PTX_GLOBAL, PTX_SHARED, PTX_SHARED,
+                                      PTX_SHARED,  PTX_LOCAL,  PTX_CONST,  PTX_PARAM};
     return SPACES[1 + take_choice(decoder,
                                   "global shared shared::cta shared::cluster local const param")];
 }

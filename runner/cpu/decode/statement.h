@@ -27,7 +27,7 @@ typedef struct Home {
 typedef struct Widening {
     Register from;
     Register to;
-    DataType type;
+    PtxType type;
 } Widening;
 
 // What holds for one statement.
@@ -108,7 +108,7 @@ Segment *end_segment(Decoder *decoder, Exit exit, Handler handler, uint32_t mode
 
 // operands.c
 
-Width data_width(DataType type);
+Width data_width(PtxType type);
 Width register_width(const Decoder *decoder, Register id);
 Register new_register(Decoder *decoder, Width width);
 Register constant_register(Decoder *decoder, uint64_t bits, Width width);
@@ -120,11 +120,11 @@ Register named_register(Decoder *decoder, const PtxRegister *named);
 
 // Marks it as used. NULL, having failed, where there is no such operand.
 const PtxOperand *use_operand(Decoder *decoder, unsigned index);
-Register source_register(Decoder *decoder, const PtxOperand *operand, DataType type);
-Register result_register(Decoder *decoder, const PtxOperand *operand, DataType type);
+Register source_register(Decoder *decoder, const PtxOperand *operand, PtxType type);
+Register result_register(Decoder *decoder, const PtxOperand *operand, PtxType type);
 // As add_source_part and add_result_part, but they return the register.
-Register source_part(Decoder *decoder, unsigned index, unsigned part, DataType type);
-Register result_part(Decoder *decoder, unsigned index, unsigned part, DataType type);
+Register source_part(Decoder *decoder, unsigned index, unsigned part, PtxType type);
+Register result_part(Decoder *decoder, unsigned index, unsigned part, PtxType type);
 // One 64-bit half of a .b128 register.
 Register half_register(Decoder *decoder, unsigned index, unsigned half);
 
@@ -133,7 +133,7 @@ typedef struct Address {
     Register base;
     int32_t offset;
 } Address;
-Address decode_address(Decoder *decoder, unsigned index, Space space);
+Address decode_address(Decoder *decoder, unsigned index, PtxSpace space);
 
 // variables.c
 
@@ -143,7 +143,7 @@ void assign_homes(Decoder *decoder);
 const Home *home_of(const Decoder *decoder, const PtxVariable *variable);
 // Its address plus `offset`, in the space that is returned.
 Register variable_address(Decoder *decoder, const PtxVariable *variable, int64_t offset,
-                          Width width, Space *space);
+                          Width width, PtxSpace *space);
 // The local address at `offset` in the current function's frame.
 Register frame_address(Decoder *decoder, uint64_t offset, Width width);
 // The shared address of the memory that the driver reserves for cooperative groups.

@@ -181,25 +181,22 @@ static uint64_t placed_address(Decoder *decoder, const PtxVariable *variable, Wi
 }
 
 Register variable_address(Decoder *decoder, const PtxVariable *variable, int64_t offset,
-                          Width width, Space *space)
+                          Width width, PtxSpace *space)
 {
     const Home *home = home_of(decoder, variable);
     if (home && home->kind == HOME_FRAME) {
-        *space = SPACE_LOCAL;
+        *space = PTX_LOCAL;
         return frame_address(decoder, home->offset + (uint64_t)offset, width);
     }
     uint64_t address = 0;
-    *space = SPACE_PARAM;
-    if (variable->space == PTX_SHARED) {
-        *space = SPACE_SHARED;
+    *space = variable->space;
+    if (variable->space == PTX_SHARED)
         address = shared_address(decoder, variable);
-    } else if (variable->space == PTX_GLOBAL || variable->space == PTX_CONST) {
-        *space = variable->space == PTX_CONST ? SPACE_CONST : SPACE_GLOBAL;
+    else if (variable->space == PTX_GLOBAL || variable->space == PTX_CONST)
         address = placed_address(decoder, variable, width);
-    } else if (variable->owner == PTX_OF_PARAMS && is_kernel(decoder)) {
+    else if (variable->space == PTX_PARAM && variable->owner == PTX_OF_PARAMS && is_kernel(decoder))
         address = small_window_base(1) + variable->offset;
-    } else {
+    else
         reject_lacking(decoder, "this use of %s", variable->name);
-    }
     return constant_register(decoder, address + (uint64_t)offset, width);
 }

@@ -123,7 +123,7 @@ SCALAR(rsqrt_f64)
     return f64_bits(fma(fma(error, 0.375, 0.5), y * error, y) * scale);
 }
 
-void decode_approximate(Decoder *decoder, Operation operation, DataType type, bool full_range)
+void decode_approximate(Decoder *decoder, Operation operation, PtxType type, bool full_range)
 {
     static const Handler F32_HANDLERS[OP_COUNT] = {
         [OP_DIV] = div_f32,     [OP_RCP] = rcp_f32, [OP_SQRT] = sqrt_f32,
@@ -139,13 +139,13 @@ void decode_approximate(Decoder *decoder, Operation operation, DataType type, bo
         take_choice(decoder, DIVIDEND_FACTOR " " RECIPROCAL_FACTOR " " CONSTANT_RECIPROCAL_FACTOR);
     uint32_t mode = take_flag(decoder, "ftz", MODE_FTZ);
     Signature signature = uniform_signature(type, operation_sources(operation));
-    if (type == TYPE_F32)
+    if (type == PTX_F32)
         emit_typed(decoder, factor < 0 ? F32_HANDLERS[operation] : FACTORS[factor],
                    full_range || operation == OP_RCP ? mode | MODE_HIGH : mode, signature);
     else if (is_half_type(type) && (operation == OP_EX2 || operation == OP_TANH))
         emit_scalar(decoder, half_function, operation == OP_TANH ? MODE_HIGH : mode, signature);
-    else if (type == TYPE_F64 && mode && (operation == OP_RCP || operation == OP_RSQRT))
+    else if (type == PTX_F64 && mode && (operation == OP_RCP || operation == OP_RSQRT))
         emit_scalar(decoder, flushing_f64, operation == OP_RSQRT ? MODE_HIGH : 0, signature);
-    else if (type == TYPE_F64 && operation == OP_RSQRT)
+    else if (type == PTX_F64 && operation == OP_RSQRT)
         emit_scalar(decoder, rsqrt_f64, 0, signature);
 }

@@ -35,14 +35,14 @@ typedef enum Operation {
 
 unsigned operation_sources(Operation operation);
 
-void decode_integer(Decoder *decoder, Operation operation, DataType type);
+void decode_integer(Decoder *decoder, Operation operation, PtxType type);
 // With .cc; `reads_carry` for addc, subc and madc.
-void decode_carrying(Decoder *decoder, Operation operation, DataType type, bool reads_carry);
+void decode_carrying(Decoder *decoder, Operation operation, PtxType type, bool reads_carry);
 void decode_f32(Decoder *decoder, Operation operation);
 void decode_f64(Decoder *decoder, Operation operation);
-void decode_half(Decoder *decoder, Operation operation, DataType type);
+void decode_half(Decoder *decoder, Operation operation, PtxType type);
 // With .approx, or with `full_range` div.full.
-void decode_approximate(Decoder *decoder, Operation operation, DataType type, bool full_range);
+void decode_approximate(Decoder *decoder, Operation operation, PtxType type, bool full_range);
 
 // The low or high half of a product of two extended values of that many bits.
 uint64_t multiply_half(uint64_t a, uint64_t b, unsigned bits, bool is_signed, bool high);
@@ -51,6 +51,6 @@ uint64_t multiply_half(uint64_t a, uint64_t b, unsigned bits, bool is_signed, bo
 uint32_t take_extremum_flags(Decoder *decoder);
 
 // add, min or max on f16, bf16 or a pair of them, rounded to nearest: what atom and red do.
-uint32_t half_reduce(Operation operation, DataType type, uint32_t a, uint32_t b);
+uint32_t half_reduce(Operation operation, PtxType type, uint32_t a, uint32_t b);
 
 #endif

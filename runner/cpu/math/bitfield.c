@@ -117,7 +117,7 @@ void decode_bitfield(Decoder *decoder)
     size_t row = 0;
     while (row < COUNT_OF(ROWS) - 1 && !string_equals(decoder_opcode(decoder), ROWS[row].opcode))
         row++;
-    DataType type = take_type(decoder);
+    PtxType type = take_type(decoder);
     int variant = ROWS[row].variants ? take_choice(decoder, ROWS[row].variants) : 0;
     if (ROWS[row].handler == bfind)
         variant = take_modifier(decoder, "shiftamt");
@@ -126,9 +126,9 @@ void decode_bitfield(Decoder *decoder)
         return;
 
     const char *operands = ROWS[row].operands;
-    Signature signature = {.result = operands[0] == 't' ? type : TYPE_U32};
+    Signature signature = {.result = operands[0] == 't' ? type : PTX_U32};
     for (unsigned i = 0; operands[i + 1]; i++)
-        signature.sources[i] = operands[i + 1] == 't' ? type : TYPE_U32;
+        signature.sources[i] = operands[i + 1] == 't' ? type : PTX_U32;
     emit_scalar(decoder, ROWS[row].handler, (uint32_t)variant, signature);
 }
 
@@ -163,10 +163,10 @@ SCALAR(prmt_by_mode)
 void decode_prmt(Decoder *decoder)
 {
     int variant = take_choice(decoder, PRMT_MODES);
-    if (take_type(decoder) != TYPE_B32)
+    if (take_type(decoder) != PTX_B32)
         return;
     if (variant < 0)
-        emit_uniform(decoder, prmt, 0, TYPE_B32, 3);
+        emit_uniform(decoder, prmt, 0, PTX_B32, 3);
     else
-        emit_scalar(decoder, prmt_by_mode, (uint32_t)variant, uniform_signature(TYPE_B32, 3));
+        emit_scalar(decoder, prmt_by_mode, (uint32_t)variant, uniform_signature(PTX_B32, 3));
 }

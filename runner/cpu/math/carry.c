@@ -33,7 +33,7 @@ HANDLER(add_with_carry)
     }
 }
 
-void decode_carrying(Decoder *decoder, Operation operation, DataType type, bool reads_carry)
+void decode_carrying(Decoder *decoder, Operation operation, PtxType type, bool reads_carry)
 {
     int half = operation == OP_MAD ? take_choice(decoder, "lo hi") : 0;
     if (half < 0 || !is_integer_type(type) || data_bits(type) < 32 ||
@@ -43,7 +43,7 @@ void decode_carrying(Decoder *decoder, Operation operation, DataType type, bool 
     uint32_t mode = operation;
     mode |= reads_carry ? READS_CARRY | take_flag(decoder, "cc", WRITES_CARRY) : WRITES_CARRY;
     mode |= half ? MODE_HIGH : 0;
-    mode |= data_class(type) == CLASS_SIGNED ? IS_SIGNED : 0;
+    mode |= scalar_class(type) == PTX_CLASS_SIGNED ? IS_SIGNED : 0;
     mode |= data_bits(type) == 64 ? IS_WIDE : 0;
     add_result(decoder, 0, type);
     add_carry(decoder);

@@ -47,7 +47,7 @@ FLOAT_TESTS(F32)
 FLOAT_TESTS(F64)
 
 // Takes the comparison's name; false if the type has no such one.
-static bool take_comparison(Decoder *decoder, DataType type, Comparison *comparison)
+static bool take_comparison(Decoder *decoder, PtxType type, Comparison *comparison)
 {
     static const Comparison INTEGER[] = {
         {TEST_EQUAL, false, false}, {TEST_EQUAL, false, true}, {TEST_LESS, false, false},
@@ -61,18 +61,18 @@ static bool take_comparison(Decoder *decoder, DataType type, Comparison *compari
         {TEST_ORDERED, false, false}, {TEST_ORDERED, false, true},
     };
     int choice = -1;
-    if (type == TYPE_F32 || type == TYPE_F64 || is_half_type(type))
+    if (type == PTX_F32 || type == PTX_F64 || is_half_type(type))
         choice = take_choice(decoder, "eq ne lt le gt ge equ neu ltu leu gtu geu num nan");
     else if (is_integer_type(type))
         choice = take_choice(decoder, "eq ne lt le gt ge");
-    if (choice < 0 && is_integer_type(type) && data_class(type) != CLASS_SIGNED)
+    if (choice < 0 && is_integer_type(type) && scalar_class(type) != PTX_CLASS_SIGNED)
         choice = take_choice(decoder, "eq ne lo ls hi hs");
     if (choice >= 0)
         *comparison = is_integer_type(type) ? INTEGER[choice] : FLOAT[choice];
     return choice >= 0;
 }
 
-static Handler find_test(Test test, DataType type)
+static Handler find_test(Test test, PtxType type)
 {
     static const Handler INTEGER_TESTS[2][6] = {
         {equal_16, equal_16, equal_32, equal_32, equal_64, equal_64},
@@ -80,7 +80,7 @@ static Handler find_test(Test test, DataType type)
     };
     if (is_integer_type(type))
         return INTEGER_TESTS[test == TEST_LESS][integer_type_index(type)];
-    return type == TYPE_F64 ? F64_TESTS[test] : F32_TESTS[test];
+    return type == PTX_F64 ? F64_TESTS[test] : F32_TESTS[test];
 }
 
 // Keep the order of values as f32, subnormals flushed under MODE_FTZ. MODE_HIGH takes the upper
@@ -91,16 +91,16 @@ VECTOR1(widen_f16, U32, U32, f16_to_f32(f16_flush(a >> (mode & MODE_HIGH ? 16 : 
 
 typedef struct Compared {
     Comparison comparison;
-    DataType type;
+    PtxType type;
     bool ftz;
     int combination; // with the last operand: and, or, xor; -1 for none
 } Compared;
 
-static bool take_compared(Decoder *decoder, DataType type, Compared *compared)
+static bool take_compared(Decoder *decoder, PtxType type, Compared *compared)
 {
     compared->type = type;
     compared->ftz =
-        (type == TYPE_F32 || float_format(type) == &MINIFLOAT_F16) && take_modifier(decoder, "ftz");
+        (type == PTX_F32 || float_format(type) == &MINIFLOAT_F16) && take_modifier(decoder, "ftz");
     compared->combination = take_choice(decoder, "and or xor");
     return take_comparison(decoder, type, &compared->comparison);
 }
@@ -108,9 +108,9 @@ static bool take_compared(Decoder *decoder, DataType type, Compared *compared)
 static Temporary emit_widened(Decoder *decoder, const Compared *compared, unsigned index, bool high)
 {
     Handler widen = float_format(compared->type) == &MINIFLOAT_F16 ? widen_f16 : widen_bf16;
-    Temporary wide = add_temporary_result(decoder, TYPE_F32);
+    Temporary wide = add_temporary_result(decoder, PTX_F32);
     add_source(decoder, index, compared->type);
-    emit(decoder, compared->type == TYPE_F32 ? widen_f32 : widen,
+    emit(decoder, compared->type == PTX_F32 ? widen_f32 : widen,
          (compared->ftz ? MODE_FTZ : 0U) | (high ? MODE_HIGH : 0U));
     return wide;
 }
@@ -126,9 +126,9 @@ static void emit_test(Decoder *decoder, const Compared *compared, bool high, Tem
         wide[i] = emit_widened(decoder, compared, order[i], high);
 
     if (answer)
-        *answer = add_temporary_result(decoder, TYPE_PRED);
+        *answer = add_temporary_result(decoder, PTX_PRED);
     else
-        add_result(decoder, 0, TYPE_PRED);
+        add_result(decoder, 0, PTX_PRED);
     for (unsigned i = 0; i < 2; i++) {
         if (widens)
             add_temporary_source(decoder, wide[i]);
@@ -181,7 +181,7 @@ static void emit_tests(Decoder *decoder, const Compared *compared, Temporary ans
 {
     emit_test(decoder, compared, false, &answers[0]);
     answers[1] = answers[0];
-    if (data_class(compared->type) == CLASS_PACKED)
+    if (is_pair_type(compared->type))
         emit_test(decoder, compared, true, &answers[1]);
 }
 
@@ -191,7 +191,7 @@ static uint32_t add_answers(Decoder *decoder, const Compared *compared, const Te
     add_temporary_source(decoder, answers[0]);
     add_temporary_source(decoder, answers[1]);
     if (compared->combination >= 0)
-        add_source(decoder, 3, TYPE_PRED);
+        add_source(decoder, 3, PTX_PRED);
     return (uint32_t)(compared->combination + 1);
 }
 
@@ -207,31 +207,30 @@ void decode_setp(Decoder *decoder)
     }
     Temporary answers[2];
     emit_tests(decoder, &compared, answers);
-    add_result_part(decoder, 0, 0, TYPE_PRED);
+    add_result_part(decoder, 0, 0, PTX_PRED);
     if (two_results)
-        add_result_part(decoder, 0, 1, TYPE_PRED);
+        add_result_part(decoder, 0, 1, PTX_PRED);
     else
-        add_temporary_result(decoder, TYPE_PRED);
+        add_temporary_result(decoder, PTX_PRED);
     uint32_t mode = add_answers(decoder, &compared, answers);
-    emit(decoder, set_predicates,
-         data_class(compared.type) == CLASS_PACKED ? mode : mode | INVERT_SECOND);
+    emit(decoder, set_predicates, is_pair_type(compared.type) ? mode : mode | INVERT_SECOND);
 }
 
 void decode_set(Decoder *decoder)
 {
-    static const uint32_t TRUTHS[TYPE_COUNT] = {
-        [TYPE_U16] = UINT32_MAX, [TYPE_S16] = UINT32_MAX,   [TYPE_U32] = UINT32_MAX,
-        [TYPE_S32] = UINT32_MAX, [TYPE_F32] = F32_ONE,      [TYPE_F16] = 0x3C00,
-        [TYPE_BF16] = 0x3F80,    [TYPE_F16X2] = 0x3C003C00, [TYPE_BF16X2] = 0x3F803F80,
+    static const uint32_t TRUTHS[PTX_TYPE_COUNT] = {
+        [PTX_U16] = UINT32_MAX, [PTX_S16] = UINT32_MAX,   [PTX_U32] = UINT32_MAX,
+        [PTX_S32] = UINT32_MAX, [PTX_F32] = F32_ONE,      [PTX_F16] = 0x3C00,
+        [PTX_BF16] = 0x3F80,    [PTX_F16X2] = 0x3C003C00, [PTX_BF16X2] = 0x3F803F80,
     };
-    DataType result = take_type(decoder);
+    PtxType result = take_type(decoder);
     Compared compared;
     if (!take_compared(decoder, take_type(decoder), &compared) || !TRUTHS[result])
         return;
     Temporary answers[2];
     emit_tests(decoder, &compared, answers);
     add_result(decoder, 0, result);
-    add_constant(decoder, TRUTHS[result], TYPE_B32);
+    add_constant(decoder, TRUTHS[result], PTX_B32);
     emit(decoder, set_halves, add_answers(decoder, &compared, answers));
 }
 
@@ -247,9 +246,9 @@ SELECT(select_32, LaneU32, pick32)
 SELECT(select_64, LaneU64, pick64)
 
 // Adds d, a and b, and gives the handler that selects between them.
-static Handler add_selected(Decoder *decoder, DataType type)
+static Handler add_selected(Decoder *decoder, PtxType type)
 {
-    if (!is_integer_type(type) && type != TYPE_F32 && type != TYPE_F64) {
+    if (!is_integer_type(type) && type != PTX_F32 && type != PTX_F64) {
         reject_unsupported(decoder);
         return NULL;
     }
@@ -262,7 +261,7 @@ static Handler add_selected(Decoder *decoder, DataType type)
 void decode_selp(Decoder *decoder)
 {
     Handler select = add_selected(decoder, take_type(decoder));
-    add_source(decoder, 3, TYPE_PRED);
+    add_source(decoder, 3, PTX_PRED);
     emit(decoder, select, 0);
 }
 
@@ -280,13 +279,13 @@ HANDLER(not_negative_f32)
 
 void decode_slct(Decoder *decoder)
 {
-    DataType type = take_type(decoder);
-    DataType tested = take_type(decoder);
-    if (tested != TYPE_S32 && tested != TYPE_F32)
+    PtxType type = take_type(decoder);
+    PtxType tested = take_type(decoder);
+    if (tested != PTX_S32 && tested != PTX_F32)
         return;
-    Temporary first = add_temporary_result(decoder, TYPE_PRED);
+    Temporary first = add_temporary_result(decoder, PTX_PRED);
     add_source(decoder, 3, tested);
-    emit(decoder, tested == TYPE_S32 ? not_negative_s32 : not_negative_f32,
+    emit(decoder, tested == PTX_S32 ? not_negative_s32 : not_negative_f32,
          take_flag(decoder, "ftz", MODE_FTZ));
     Handler select = add_selected(decoder, type);
     add_temporary_source(decoder, first);
@@ -321,8 +320,8 @@ void decode_testp(Decoder *decoder)
                                        IS_NORMAL,
                                        IS_SUBNORMAL};
     int test = take_choice(decoder, "finite infinite number notanumber normal subnormal");
-    DataType type = take_type(decoder);
-    if (test >= 0 && (type == TYPE_F32 || type == TYPE_F64))
-        emit_typed(decoder, type == TYPE_F32 ? testp_f32 : testp_f64, CLASSES[test],
-                   (Signature){TYPE_PRED, {type}});
+    PtxType type = take_type(decoder);
+    if (test >= 0 && (type == PTX_F32 || type == PTX_F64))
+        emit_typed(decoder, type == PTX_F32 ? testp_f32 : testp_f64, CLASSES[test],
+                   (Signature){PTX_PRED, {type}});
 }

@@ -1,9 +1,9 @@
 // cvt. Any conversion goes through a double or a 64-bit integer; common ones have vector handlers.
 #include "cpu/math/ieee.h"
 
-static bool is_integer(DataType type)
+static bool is_integer(PtxType type)
 {
-    return data_class(type) == CLASS_UNSIGNED || data_class(type) == CLASS_SIGNED;
+    return scalar_class(type) == PTX_CLASS_UNSIGNED || scalar_class(type) == PTX_CLASS_SIGNED;
 }
 
 static bool is_negative(const Sources *in)
@@ -11,18 +11,18 @@ static bool is_negative(const Sources *in)
     return in->is_signed && (int64_t)in->a < 0;
 }
 
-static uint64_t largest_integer(DataType type)
+static uint64_t largest_integer(PtxType type)
 {
-    return low_bits(data_bits(type) - (data_class(type) == CLASS_SIGNED));
+    return low_bits(data_bits(type) - (scalar_class(type) == PTX_CLASS_SIGNED));
 }
 
 // The value nearest to a sign and a magnitude that an integer type can hold.
-static uint64_t saturate_integer(DataType type, bool negative, uint64_t magnitude)
+static uint64_t saturate_integer(PtxType type, bool negative, uint64_t magnitude)
 {
     uint64_t largest = largest_integer(type);
     if (!negative)
         return MIN_OF(magnitude, largest);
-    return data_class(type) == CLASS_SIGNED ? 0 - MIN_OF(magnitude, largest + 1) : 0;
+    return scalar_class(type) == PTX_CLASS_SIGNED ? 0 - MIN_OF(magnitude, largest + 1) : 0;
 }
 
 SCALAR(integer_to_integer_saturated)
@@ -31,28 +31,28 @@ SCALAR(integer_to_integer_saturated)
 }
 
 // .ftz concerns f32 alone.
-static uint32_t mode_for(DataType type, uint32_t mode)
+static uint32_t mode_for(PtxType type, uint32_t mode)
 {
-    return type == TYPE_F32 ? mode : mode & ~(uint32_t)MODE_FTZ;
+    return type == PTX_F32 ? mode : mode & ~(uint32_t)MODE_FTZ;
 }
 
 static double source_value(const Sources *in, uint64_t bits)
 {
-    if (in->type == TYPE_F64)
+    if (in->type == PTX_F64)
         return f64_value(bits);
     return narrow_source(float_format(in->type), bits, mode_for(in->type, in->mode));
 }
 
 static uint64_t result_bits(const Sources *in, double value)
 {
-    if (in->result_type == TYPE_F64) {
+    if (in->result_type == PTX_F64) {
         if (in->mode & MODE_SATURATE)
             value = value > 0 ? MIN_OF(value, 1) : 0;
         return f64_bits(value);
     }
     uint32_t bits =
         narrow_result(float_format(in->result_type), value, mode_for(in->result_type, in->mode));
-    return in->result_type == TYPE_TF32 ? bits << 13 : bits;
+    return in->result_type == PTX_TF32 ? bits << 13 : bits;
 }
 
 // Rounds to the 53 bits of a double: as the mode says for f64, and otherwise to odd, so that a
@@ -65,7 +65,7 @@ static double integer_value(const Sources *in)
     uint64_t kept = magnitude >> excess;
     bool inexact = magnitude & low_bits(excess);
     Rounding rounding = in->mode & MODE_VARIANT;
-    if (in->result_type != TYPE_F64)
+    if (in->result_type != PTX_F64)
         kept |= inexact;
     else if (rounding == ROUND_NEAREST_EVEN)
         return negative ? (double)(int64_t)in->a : (double)in->a;
@@ -92,7 +92,7 @@ SCALAR(float_to_integer)
     double value = round_to_whole(source_value(in, in->a), in->mode);
     unsigned bits = data_bits(in->result_type);
     if (isnan(value))
-        return in->type == TYPE_F64 || bits == 64 ? (uint64_t)1 << (bits - 1) : 0;
+        return in->type == PTX_F64 || bits == 64 ? (uint64_t)1 << (bits - 1) : 0;
     uint64_t magnitude = fabs(value) < 0x1p64 ? (uint64_t)fabs(value) : UINT64_MAX;
     return saturate_integer(in->result_type, value < 0, magnitude);
 }
@@ -112,7 +112,7 @@ SCALAR(float_to_float)
     bool flushes = mode_for(in->type, in->mode) & MODE_FTZ;
     double value = source_value(in, flushes && f32_is_nan((uint32_t)in->a) ? F32_NAN : in->a);
     if (isnan(value) && !(in->mode & MODE_SATURATE)) {
-        if (in->type == TYPE_F64 && in->result_type != TYPE_F64)
+        if (in->type == PTX_F64 && in->result_type != PTX_F64)
             return narrow_nan(float_format(in->result_type), in->a);
         if ((in->mode & MODE_VARIANT) == ROUND_NEAREST_AWAY)
             return ((in->a >> 13) - !!(in->mode & MODE_FINITE)) << 13;
@@ -125,7 +125,7 @@ SCALAR(float_to_float)
 // The upper half comes from a and the lower from b, or both from a pair in a.
 SCALAR(float_to_pair)
 {
-    bool from_pair = data_class(in->type) == CLASS_PACKED;
+    bool from_pair = is_pair_type(in->type);
     double high = source_value(in, from_pair ? in->a >> in->bits / 2 : in->a);
     double low = source_value(in, from_pair ? in->a : in->b);
     return result_bits(in, high) << data_bits(in->result_type) / 2 | result_bits(in, low);
@@ -146,13 +146,13 @@ VECTOR1(u32_to_64, U64, U32, a)
 VECTOR1(s32_to_64, S64, S32, a)
 VECTOR1(copy_64, U64, U64, a)
 
-static Handler find_integer_handler(DataType to, DataType from)
+static Handler find_integer_handler(PtxType to, PtxType from)
 {
-    static const Handler HANDLERS[TYPE_COUNT][2] = {
-        [TYPE_U8] = {u8_to_32, u8_to_64},    [TYPE_S8] = {s8_to_32, s8_to_64},
-        [TYPE_U16] = {u16_to_32, u16_to_64}, [TYPE_S16] = {s16_to_32, s16_to_64},
-        [TYPE_U32] = {copy_32, u32_to_64},   [TYPE_S32] = {copy_32, s32_to_64},
-        [TYPE_U64] = {truncate_64, copy_64}, [TYPE_S64] = {truncate_64, copy_64},
+    static const Handler HANDLERS[PTX_TYPE_COUNT][2] = {
+        [PTX_U8] = {u8_to_32, u8_to_64},    [PTX_S8] = {s8_to_32, s8_to_64},
+        [PTX_U16] = {u16_to_32, u16_to_64}, [PTX_S16] = {s16_to_32, s16_to_64},
+        [PTX_U32] = {copy_32, u32_to_64},   [PTX_S32] = {copy_32, s32_to_64},
+        [PTX_U64] = {truncate_64, copy_64}, [PTX_S64] = {truncate_64, copy_64},
     };
     return HANDLERS[from][data_bits(to) == 64];
 }
@@ -200,32 +200,32 @@ VECTOR1(narrow_bf16, U32, U32, f32_to_bf16(a))
 VECTOR2(narrow_f16x2, U32, U32, U32, f32_to_f16(a) << 16 | f32_to_f16(b))
 VECTOR2(narrow_bf16x2, U32, U32, U32, f32_to_bf16(a) << 16 | f32_to_bf16(b))
 
-static Handler find_vector_handler(DataType to, DataType from, uint32_t mode)
+static Handler find_vector_handler(PtxType to, PtxType from, uint32_t mode)
 {
     static const struct {
-        DataType to, from;
+        PtxType to, from;
         uint32_t mode;
         Handler handler;
     } ROWS[] = {
-        {TYPE_F32, TYPE_S32, 0, s32_to_f32},
-        {TYPE_F32, TYPE_U32, 0, u32_to_f32},
-        {TYPE_F32, TYPE_S16, 0, s16_to_f32},
-        {TYPE_F32, TYPE_U16, 0, u16_to_f32},
-        {TYPE_F64, TYPE_S32, 0, s32_to_f64},
-        {TYPE_F64, TYPE_U32, 0, u32_to_f64},
-        {TYPE_S32, TYPE_F32, MODE_WHOLE | ROUND_TOWARD_ZERO, f32_to_s32},
-        {TYPE_TF32, TYPE_F32, ROUND_NEAREST_AWAY, f32_to_tf32},
-        {TYPE_F32, TYPE_F32, MODE_SATURATE, f32_to_f32},
-        {TYPE_F32, TYPE_F32, 0, copy_32},
-        {TYPE_F64, TYPE_F64, 0, copy_64},
-        {TYPE_F64, TYPE_F32, 0, f32_to_f64},
-        {TYPE_F32, TYPE_F64, 0, f64_to_f32},
-        {TYPE_F32, TYPE_F16, 0, widen_f16},
-        {TYPE_F32, TYPE_BF16, 0, widen_bf16},
-        {TYPE_F16, TYPE_F32, 0, narrow_f16},
-        {TYPE_BF16, TYPE_F32, 0, narrow_bf16},
-        {TYPE_F16X2, TYPE_F32, 0, narrow_f16x2},
-        {TYPE_BF16X2, TYPE_F32, 0, narrow_bf16x2},
+        {PTX_F32, PTX_S32, 0, s32_to_f32},
+        {PTX_F32, PTX_U32, 0, u32_to_f32},
+        {PTX_F32, PTX_S16, 0, s16_to_f32},
+        {PTX_F32, PTX_U16, 0, u16_to_f32},
+        {PTX_F64, PTX_S32, 0, s32_to_f64},
+        {PTX_F64, PTX_U32, 0, u32_to_f64},
+        {PTX_S32, PTX_F32, MODE_WHOLE | ROUND_TOWARD_ZERO, f32_to_s32},
+        {PTX_TF32, PTX_F32, ROUND_NEAREST_AWAY, f32_to_tf32},
+        {PTX_F32, PTX_F32, MODE_SATURATE, f32_to_f32},
+        {PTX_F32, PTX_F32, 0, copy_32},
+        {PTX_F64, PTX_F64, 0, copy_64},
+        {PTX_F64, PTX_F32, 0, f32_to_f64},
+        {PTX_F32, PTX_F64, 0, f64_to_f32},
+        {PTX_F32, PTX_F16, 0, widen_f16},
+        {PTX_F32, PTX_BF16, 0, widen_bf16},
+        {PTX_F16, PTX_F32, 0, narrow_f16},
+        {PTX_BF16, PTX_F32, 0, narrow_bf16},
+        {PTX_F16X2, PTX_F32, 0, narrow_f16x2},
+        {PTX_BF16X2, PTX_F32, 0, narrow_bf16x2},
     };
     if (is_integer(to) && is_integer(from))
         return mode ? NULL : find_integer_handler(to, from);
@@ -233,15 +233,15 @@ static Handler find_vector_handler(DataType to, DataType from, uint32_t mode)
         if (ROWS[i].to == to && ROWS[i].from == from && ROWS[i].mode == mode)
             return ROWS[i].handler;
     }
-    if (from == TYPE_F32 && mode & MODE_WHOLE && !(mode & (MODE_RELU | MODE_FINITE)))
-        return to == TYPE_F32 ? f32_to_whole_f32 : to == TYPE_S32 ? f32_to_rounded_s32 : NULL;
+    if (from == PTX_F32 && mode & MODE_WHOLE && !(mode & (MODE_RELU | MODE_FINITE)))
+        return to == PTX_F32 ? f32_to_whole_f32 : to == PTX_S32 ? f32_to_rounded_s32 : NULL;
     return NULL;
 }
 
-static Handler find_scalar_handler(DataType to, DataType from, uint32_t mode)
+static Handler find_scalar_handler(PtxType to, PtxType from, uint32_t mode)
 {
-    bool to_float = data_class(to) == CLASS_FLOAT;
-    bool from_float = data_class(from) == CLASS_FLOAT && from != TYPE_TF32;
+    bool to_float = scalar_class(to) == PTX_CLASS_FLOAT;
+    bool from_float = scalar_class(from) == PTX_CLASS_FLOAT && from != PTX_TF32;
     if (is_integer(from) && is_integer(to))
         return mode == MODE_SATURATE ? integer_to_integer_saturated : NULL;
     if (is_integer(from))
@@ -250,9 +250,9 @@ static Handler find_scalar_handler(DataType to, DataType from, uint32_t mode)
         return mode & MODE_WHOLE ? float_to_integer : NULL;
     if (from_float && to_float)
         return float_to_float;
-    bool to_pair = data_class(to) == CLASS_PACKED && float_format(to);
-    bool from_pair = data_class(from) == CLASS_PACKED && float_format(from);
-    return to_pair && (from_pair || from == TYPE_F32) ? float_to_pair : NULL;
+    bool to_pair = is_pair_type(to) && float_format(to);
+    bool from_pair = is_pair_type(from) && float_format(from);
+    return to_pair && (from_pair || from == PTX_F32) ? float_to_pair : NULL;
 }
 
 // The variant is half the width of each of the two fields, less one; MODE_HIGH makes them signed.
@@ -270,8 +270,8 @@ static void decode_pack(Decoder *decoder)
     if (field < 0 || !take_modifier(decoder, "sat") || !take_modifier(decoder, "s32"))
         return;
     uint32_t mode = ((1U << field / 2) - 1) | (field % 2 ? MODE_HIGH : 0);
-    DataType rest = take_modifier(decoder, "b32") ? TYPE_B32 : TYPE_NONE;
-    emit_scalar(decoder, pack, mode, (Signature){TYPE_B32, {TYPE_S32, TYPE_S32, rest}});
+    PtxType rest = take_modifier(decoder, "b32") ? PTX_B32 : PTX_NO_TYPE;
+    emit_scalar(decoder, pack, mode, (Signature){PTX_B32, {PTX_S32, PTX_S32, rest}});
 }
 
 static uint32_t take_conversion_mode(Decoder *decoder)
@@ -294,13 +294,13 @@ void decode_cvt(Decoder *decoder)
         return;
     }
     uint32_t mode = take_conversion_mode(decoder);
-    DataType to = take_type(decoder);
-    DataType from = take_type(decoder);
+    PtxType to = take_type(decoder);
+    PtxType from = take_type(decoder);
     // The GPU ignores .ftz here, which shows when rounding away from zero.
-    if (to == TYPE_F16)
+    if (to == PTX_F16)
         mode &= ~(uint32_t)MODE_FTZ;
-    bool two_sources = data_class(to) == CLASS_PACKED && from == TYPE_F32;
-    Signature signature = {to, {from, two_sources ? from : TYPE_NONE}};
+    bool two_sources = is_pair_type(to) && from == PTX_F32;
+    Signature signature = {to, {from, two_sources ? from : PTX_NO_TYPE}};
     allow_wide_registers(decoder);
     Handler vector = find_vector_handler(to, from, mode);
     if (vector)

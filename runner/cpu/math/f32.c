@@ -72,14 +72,14 @@ void decode_f32(Decoder *decoder, Operation operation)
     uint32_t mode = take_flag(decoder, "ftz", MODE_FTZ);
     if (operation == OP_MIN || operation == OP_MAX) {
         mode |= take_extremum_flags(decoder) | (operation == OP_MAX ? MODE_HIGH : 0);
-        emit_uniform(decoder, extremum_f32, mode, TYPE_F32, 2);
+        emit_uniform(decoder, extremum_f32, mode, PTX_F32, 2);
         return;
     }
     mode |= (uint32_t)take_rounding(decoder, ROUND_NEAREST_EVEN);
     if (operation <= OP_FMA)
         mode |= take_flag(decoder, "sat", MODE_SATURATE);
     emit_uniform(decoder, mode ? HANDLERS[operation].general : HANDLERS[operation].plain, mode,
-                 TYPE_F32, operation_sources(operation));
+                 PTX_F32, operation_sources(operation));
 }
 
 VECTOR2(copysign_f32, U32, U32, U32, (a & F32_SIGN) | (b & ~F32_SIGN))
@@ -87,7 +87,7 @@ VECTOR2(copysign_f64, U64, U64, U64, (a & F64_SIGN) | (b & ~F64_SIGN))
 
 void decode_copysign(Decoder *decoder)
 {
-    DataType type = take_type(decoder);
-    if (type == TYPE_F32 || type == TYPE_F64)
-        emit_uniform(decoder, type == TYPE_F32 ? copysign_f32 : copysign_f64, 0, type, 2);
+    PtxType type = take_type(decoder);
+    if (type == PTX_F32 || type == PTX_F64)
+        emit_uniform(decoder, type == PTX_F32 ? copysign_f32 : copysign_f64, 0, type, 2);
 }

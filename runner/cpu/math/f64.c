@@ -57,5 +57,5 @@ void decode_f64(Decoder *decoder, Operation operation)
     };
     uint32_t rounding = (uint32_t)take_rounding(decoder, ROUND_NEAREST_EVEN);
     emit_uniform(decoder, rounding ? HANDLERS[operation].directed : HANDLERS[operation].nearest,
-                 rounding, TYPE_F64, operation_sources(operation));
+                 rounding, PTX_F64, operation_sources(operation));
 }

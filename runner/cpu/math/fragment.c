@@ -74,11 +74,11 @@ unsigned fragment_position(const Fragment *fragment, unsigned lane, unsigned ind
     return line * fragment->length + place;
 }
 
-DataType fragment_register_type(const Fragment *fragment)
+PtxType fragment_register_type(const Fragment *fragment)
 {
     if (fragment->element == ELEMENT_F64)
-        return TYPE_F64;
-    return fragment->element == ELEMENT_F32 ? TYPE_F32 : TYPE_B32;
+        return PTX_F64;
+    return fragment->element == ELEMENT_F32 ? PTX_F32 : PTX_B32;
 }
 
 // How far a lane's elements stand from those of lane 0.

@@ -66,7 +66,7 @@ enum { MOST_ELEMENTS = 16 * 256 };
 unsigned fragment_position(const Fragment *fragment, unsigned lane, unsigned index);
 
 // The type to add each of its registers as.
-DataType fragment_register_type(const Fragment *fragment);
+PtxType fragment_register_type(const Fragment *fragment);
 
 // Move all elements between the registers from operand `first` on and `matrix`, by position.
 void fragment_gather(Warp *warp, const Instruction *instruction, unsigned first,

@@ -70,29 +70,29 @@ VECTOR3(fma_bf16x2, U32, U32, U32, U32,
         bf16_fma(a, b, c) | bf16_fma(a >> 16, b >> 16, c >> 16) << 16)
 
 // Without modifiers, sums and products are all done as a fused multiply-add of pairs.
-static void emit_as_fma(Decoder *decoder, Operation operation, DataType type, bool is_f16)
+static void emit_as_fma(Decoder *decoder, Operation operation, PtxType type, bool is_f16)
 {
     const uint32_t signs = 0x80008000;
     uint32_t ones = is_f16 ? 0x3C003C00 : 0x3F803F80;
     add_result(decoder, 0, type);
     add_source(decoder, 2, type);
     if (operation == OP_ADD || operation == OP_SUB)
-        add_constant(decoder, operation == OP_SUB ? signs | ones : ones, TYPE_B32);
+        add_constant(decoder, operation == OP_SUB ? signs | ones : ones, PTX_B32);
     add_source(decoder, 1, type);
     if (operation == OP_MUL)
-        add_constant(decoder, signs, TYPE_B32);
+        add_constant(decoder, signs, PTX_B32);
     if (operation == OP_FMA)
         add_source(decoder, 3, type);
     emit(decoder, is_f16 ? fma_f16x2 : fma_bf16x2, 0);
 }
 
-uint32_t half_reduce(Operation operation, DataType type, uint32_t a, uint32_t b)
+uint32_t half_reduce(Operation operation, PtxType type, uint32_t a, uint32_t b)
 {
     Sources in = {.a = a, .b = b, .mode = operation, .type = type, .bits = data_bits(type)};
     return (uint32_t)half_operation_lane(&in);
 }
 
-void decode_half(Decoder *decoder, Operation operation, DataType type)
+void decode_half(Decoder *decoder, Operation operation, PtxType type)
 {
     bool is_f16 = float_format(type) == &MINIFLOAT_F16;
     uint32_t mode = operation | (is_f16 ? take_flag(decoder, "ftz", MODE_FTZ) : 0);

@@ -15,18 +15,18 @@ void run_rounded(Warp *warp, const Instruction *instruction, Lanes lanes, Handle
     fesetround(FE_TONEAREST);
 }
 
-const Minifloat *float_format(DataType type)
+const Minifloat *float_format(PtxType type)
 {
-    static const Minifloat *const FORMATS[TYPE_COUNT] = {
-        [TYPE_F16] = &MINIFLOAT_F16,     [TYPE_F16X2] = &MINIFLOAT_F16,
-        [TYPE_BF16] = &MINIFLOAT_BF16,   [TYPE_BF16X2] = &MINIFLOAT_BF16,
-        [TYPE_E4M3X2] = &MINIFLOAT_E4M3, [TYPE_E5M2X2] = &MINIFLOAT_E5M2,
-        [TYPE_TF32] = &MINIFLOAT_TF32,   [TYPE_F32] = &MINIFLOAT_F32,
+    static const Minifloat *const FORMATS[PTX_TYPE_COUNT] = {
+        [PTX_F16] = &MINIFLOAT_F16,     [PTX_F16X2] = &MINIFLOAT_F16,
+        [PTX_BF16] = &MINIFLOAT_BF16,   [PTX_BF16X2] = &MINIFLOAT_BF16,
+        [PTX_E4M3X2] = &MINIFLOAT_E4M3, [PTX_E5M2X2] = &MINIFLOAT_E5M2,
+        [PTX_TF32] = &MINIFLOAT_TF32,   [PTX_F32] = &MINIFLOAT_F32,
     };
     return FORMATS[type];
 }
 
-bool is_half_type(DataType type)
+bool is_half_type(PtxType type)
 {
     return float_format(type) == &MINIFLOAT_F16 || float_format(type) == &MINIFLOAT_BF16;
 }

@@ -134,8 +134,8 @@ void run_rounded(Warp *warp, const Instruction *instruction, Lanes lanes, Handle
     }
 
 // The format of a float type or of each half of a pair; NULL for f64 and for other types.
-const Minifloat *float_format(DataType type);
-bool is_half_type(DataType type); // f16, bf16 and their pairs
+const Minifloat *float_format(PtxType type);
+bool is_half_type(PtxType type); // f16, bf16 and their pairs
 unsigned format_bits(const Minifloat *format);
 
 // The value, with subnormals flushed under MODE_FTZ.

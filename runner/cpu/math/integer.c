@@ -113,7 +113,7 @@ SCALAR(any_operation)
 
 SCALAR(any_operation_on_pairs)
 {
-    bool is_signed = in->type == TYPE_S16X2;
+    bool is_signed = in->type == PTX_S16X2;
     uint64_t result = 0;
     for (unsigned shift = 0; shift < 32; shift += 16) {
         uint64_t value = compute(in->mode & MODE_VARIANT, extend(in->a >> shift, 16, is_signed),
@@ -130,7 +130,7 @@ SCALAR(mad_high)
                              multiply_half(in->a, in->b, in->bits, in->is_signed, true) + in->c);
 }
 
-static void decode_product(Decoder *decoder, Operation operation, DataType type)
+static void decode_product(Decoder *decoder, Operation operation, PtxType type)
 {
     static const Handler LOW[2][2] = {{mul_32, mul_64}, {mad_32, mad_64}};
     static const Handler WIDE[2][6] = {{mul_wide_u16, mul_wide_s16, mul_wide_u32, mul_wide_s32},
@@ -141,30 +141,30 @@ static void decode_product(Decoder *decoder, Operation operation, DataType type)
     if (take_modifier(decoder, "lo")) {
         emit_uniform(decoder, LOW[adds][bits == 64], 0, type, sources);
     } else if (take_modifier(decoder, "wide")) {
-        DataType wide = bits == 16 ? TYPE_B32 : TYPE_B64;
+        PtxType wide = bits == 16 ? PTX_B32 : PTX_B64;
         emit_typed(decoder, WIDE[adds][integer_type_index(type)], 0,
-                   (Signature){wide, {type, type, adds ? wide : TYPE_NONE}});
+                   (Signature){wide, {type, type, adds ? wide : PTX_NO_TYPE}});
     } else if (!take_modifier(decoder, "hi")) {
         reject_invalid(decoder, "an integer product needs .lo, .hi or .wide");
     } else if (!adds && bits == 32) {
-        emit_uniform(decoder, type == TYPE_S32 ? mul_hi_s32 : mul_hi_u32, 0, type, sources);
+        emit_uniform(decoder, type == PTX_S32 ? mul_hi_s32 : mul_hi_u32, 0, type, sources);
     } else {
-        uint32_t mode = type == TYPE_S32 ? take_flag(decoder, "sat", MODE_SATURATE) : 0;
+        uint32_t mode = type == PTX_S32 ? take_flag(decoder, "sat", MODE_SATURATE) : 0;
         emit_scalar(decoder, mad_high, mode, uniform_signature(type, sources));
     }
 }
 
 // The modifiers that the operation can have on this type.
-static uint32_t take_integer_flags(Decoder *decoder, Operation operation, DataType type)
+static uint32_t take_integer_flags(Decoder *decoder, Operation operation, PtxType type)
 {
-    if ((operation == OP_ADD || operation == OP_SUB) && type == TYPE_S32)
+    if ((operation == OP_ADD || operation == OP_SUB) && type == PTX_S32)
         return take_flag(decoder, "sat", MODE_SATURATE);
-    if ((operation == OP_MIN || operation == OP_MAX) && (type == TYPE_S32 || type == TYPE_S16X2))
+    if ((operation == OP_MIN || operation == OP_MAX) && (type == PTX_S32 || type == PTX_S16X2))
         return take_flag(decoder, "relu", MODE_RELU);
     return 0;
 }
 
-void decode_integer(Decoder *decoder, Operation operation, DataType type)
+void decode_integer(Decoder *decoder, Operation operation, PtxType type)
 {
     // By integer_type_index.
     static const Handler FAST[OP_COUNT][6] = {
@@ -179,7 +179,7 @@ void decode_integer(Decoder *decoder, Operation operation, DataType type)
     };
     uint32_t flags = take_integer_flags(decoder, operation, type);
     Signature signature = uniform_signature(type, operation_sources(operation));
-    if (type == TYPE_U16X2 || type == TYPE_S16X2) {
+    if (type == PTX_U16X2 || type == PTX_S16X2) {
         if (operation == OP_ADD || operation == OP_MIN || operation == OP_MAX)
             emit_scalar(decoder, any_operation_on_pairs, operation | flags, signature);
     } else if (!is_integer_type(type) || operation == OP_FMA || operation > OP_NEG) {
@@ -203,11 +203,11 @@ SCALAR(mad24)
 
 void decode_mul24(Decoder *decoder)
 {
-    DataType type = take_type(decoder);
+    PtxType type = take_type(decoder);
     int half = take_choice(decoder, "lo hi");
     uint32_t mode = half == 1 ? MODE_HIGH | take_flag(decoder, "sat", MODE_SATURATE) : 0;
     unsigned sources = string_equals(decoder_opcode(decoder), "mad24") ? 3 : 2;
-    if (half >= 0 && (type == TYPE_U32 || type == TYPE_S32))
+    if (half >= 0 && (type == PTX_U32 || type == PTX_S32))
         emit_scalar(decoder, mad24, mode, uniform_signature(type, sources));
 }
 
@@ -218,7 +218,7 @@ SCALAR(sad)
 
 void decode_sad(Decoder *decoder)
 {
-    DataType type = take_type(decoder);
+    PtxType type = take_type(decoder);
     if (is_integer_type(type))
         emit_scalar(decoder, sad, 0, uniform_signature(type, 3));
 }
@@ -250,5 +250,5 @@ void decode_dot_product(Decoder *decoder)
     uint32_t mode =
         (half ? MODE_HIGH : 0) | (a_signed ? DOT_A_SIGNED : 0U) | (b_signed ? DOT_B_SIGNED : 0U);
     if (half >= 0 && b_signed >= 0)
-        emit_uniform(decoder, is_dp4a ? dp4a : dp2a, mode, TYPE_B32, 3);
+        emit_uniform(decoder, is_dp4a ? dp4a : dp2a, mode, PTX_B32, 3);
 }

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-_Static_assert(TYPE_COUNT <= 64, "a mode has six bits for a type");
+_Static_assert(PTX_TYPE_COUNT <= 64, "a mode has six bits for a type");
 
 uint32_t take_flag(Decoder *decoder, const char *name, uint32_t flag)
 {
@@ -15,7 +15,7 @@ int take_rounding(Decoder *decoder, int fallback)
     return rounding < 0 ? fallback : rounding;
 }
 
-Signature uniform_signature(DataType type, unsigned sources)
+Signature uniform_signature(PtxType type, unsigned sources)
 {
     Signature signature = {.result = type};
     for (unsigned i = 0; i < sources; i++)
@@ -25,17 +25,17 @@ Signature uniform_signature(DataType type, unsigned sources)
 
 void emit_typed(Decoder *decoder, Handler handler, uint32_t mode, Signature signature)
 {
-    if (!handler || signature.result == TYPE_NONE) {
+    if (!handler || signature.result == PTX_NO_TYPE) {
         reject_unsupported(decoder);
         return;
     }
     add_result(decoder, 0, signature.result);
-    for (unsigned i = 0; i < MOST_SOURCES && signature.sources[i] != TYPE_NONE; i++)
+    for (unsigned i = 0; i < MOST_SOURCES && signature.sources[i] != PTX_NO_TYPE; i++)
         add_source(decoder, i + 1, signature.sources[i]);
     emit(decoder, handler, mode);
 }
 
-void emit_uniform(Decoder *decoder, Handler handler, uint32_t mode, DataType type, unsigned sources)
+void emit_uniform(Decoder *decoder, Handler handler, uint32_t mode, PtxType type, unsigned sources)
 {
     emit_typed(decoder, handler, mode, uniform_signature(type, sources));
 }
@@ -44,7 +44,7 @@ void emit_scalar(Decoder *decoder, Handler handler, uint32_t mode, Signature sig
 {
     mode |= (uint32_t)signature.sources[0] << MODE_SOURCE_TYPE_SHIFT;
     mode |= (uint32_t)signature.result << MODE_RESULT_TYPE_SHIFT;
-    for (unsigned i = 0; i < MOST_SOURCES && signature.sources[i] != TYPE_NONE; i++) {
+    for (unsigned i = 0; i < MOST_SOURCES && signature.sources[i] != PTX_NO_TYPE; i++) {
         mode += 1U << MODE_SOURCE_COUNT_SHIFT;
         if (data_bits(signature.sources[i]) == 64)
             mode |= 1U << (MODE_WIDE_SOURCES_SHIFT + i);
@@ -52,16 +52,16 @@ void emit_scalar(Decoder *decoder, Handler handler, uint32_t mode, Signature sig
     emit_typed(decoder, handler, mode, signature);
 }
 
-bool is_integer_type(DataType type)
+bool is_integer_type(PtxType type)
 {
-    TypeClass kind = data_class(type);
-    return (kind == CLASS_BITS || kind == CLASS_UNSIGNED || kind == CLASS_SIGNED) &&
+    PtxClass kind = scalar_class(type);
+    return (kind == PTX_CLASS_BITS || kind == PTX_CLASS_UNSIGNED || kind == PTX_CLASS_SIGNED) &&
            data_bits(type) >= 16 && data_bits(type) <= 64;
 }
 
-unsigned integer_type_index(DataType type)
+unsigned integer_type_index(PtxType type)
 {
-    return data_bits(type) / 32 * 2 + (data_class(type) == CLASS_SIGNED);
+    return data_bits(type) / 32 * 2 + (scalar_class(type) == PTX_CLASS_SIGNED);
 }
 
 VECTORIZED static void extend_lanes(uint64_t *restrict to, const void *restrict from, bool is_wide,
@@ -86,7 +86,7 @@ void run_scalar(Warp *warp, const Instruction *instruction, Lanes lanes,
                   .type = mode >> MODE_SOURCE_TYPE_SHIFT & 63,
                   .result_type = mode >> MODE_RESULT_TYPE_SHIFT & 63};
     in.bits = data_bits(in.type);
-    in.is_signed = data_class(in.type) == CLASS_SIGNED;
+    in.is_signed = scalar_class(in.type) == PTX_CLASS_SIGNED;
     unsigned result_bits = data_bits(in.result_type);
     unsigned count = mode >> MODE_SOURCE_COUNT_SHIFT & 7;
 

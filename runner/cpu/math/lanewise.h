@@ -31,25 +31,24 @@ uint32_t take_flag(Decoder *decoder, const char *name, uint32_t flag);
 int take_rounding(Decoder *decoder, int fallback);
 
 // Emits `d, a, b, ...` with all operands of one type.
-void emit_uniform(Decoder *decoder, Handler handler, uint32_t mode, DataType type,
-                  unsigned sources);
+void emit_uniform(Decoder *decoder, Handler handler, uint32_t mode, PtxType type, unsigned sources);
 
 enum { MOST_SOURCES = 4 };
 
 typedef struct Signature {
-    DataType result;
-    DataType sources[MOST_SOURCES]; // up to the first TYPE_NONE
+    PtxType result;
+    PtxType sources[MOST_SOURCES]; // up to the first PTX_NO_TYPE
 } Signature;
 
-Signature uniform_signature(DataType type, unsigned sources);
+Signature uniform_signature(PtxType type, unsigned sources);
 void emit_typed(Decoder *decoder, Handler handler, uint32_t mode, Signature signature);
 // For a handler defined by SCALAR.
 void emit_scalar(Decoder *decoder, Handler handler, uint32_t mode, Signature signature);
 
 // Signed, unsigned or untyped, of 16 to 64 bits.
-bool is_integer_type(DataType type);
+bool is_integer_type(PtxType type);
 // 0 to 5 for u16, s16, u32, s32, u64 and s64, for which `type` must be one of the above.
-unsigned integer_type_index(DataType type);
+unsigned integer_type_index(PtxType type);
 
 // Vector handlers
 
@@ -102,10 +101,10 @@ typedef double ValueF64;
 typedef struct Sources {
     uint64_t a, b, c, d;
     uint32_t mode;
-    DataType type; // of the first source, as are `bits` and `is_signed`
+    PtxType type; // of the first source, as are `bits` and `is_signed`
     unsigned bits;
     bool is_signed;
-    DataType result_type;
+    PtxType result_type;
 } Sources;
 
 void run_scalar(Warp *warp, const Instruction *instruction, Lanes lanes,

@@ -82,7 +82,7 @@ void decode_ldmatrix(Decoder *decoder)
         return;
     bool stores = string_equals(decoder_opcode(decoder), "stmatrix");
     unsigned count = 1U << doublings;
-    Space space = take_space(decoder);
+    PtxSpace space = take_space(decoder);
     uint32_t mode =
         count | take_flag(decoder, "trans", TRANSPOSES) | (uint32_t)space << SPACE_SHIFT;
     if (operand_parts(decoder, stores) != count) {
@@ -91,7 +91,7 @@ void decode_ldmatrix(Decoder *decoder)
     }
     wait_for_warp(decoder);
     for (unsigned part = 0; part < count; part++)
-        (stores ? add_source_part : add_result_part)(decoder, stores, part, TYPE_B32);
+        (stores ? add_source_part : add_result_part)(decoder, stores, part, PTX_B32);
     add_address(decoder, !stores, space);
     emit(decoder, stores ? stmatrix : ldmatrix, mode);
 }
@@ -101,5 +101,5 @@ void decode_movmatrix(Decoder *decoder)
     if (!take_common_modifiers(decoder) || !take_modifier(decoder, "trans"))
         return;
     wait_for_warp(decoder);
-    emit_uniform(decoder, movmatrix, 0, TYPE_B32, 1);
+    emit_uniform(decoder, movmatrix, 0, PTX_B32, 1);
 }

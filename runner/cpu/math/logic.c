@@ -33,11 +33,11 @@ void decode_logic(Decoder *decoder)
         {"xor", 2, xor_pred, xor_32, xor_64},
         {"not", 1, not_pred, not_32, not_64},
     };
-    DataType type = take_type(decoder);
+    PtxType type = take_type(decoder);
     for (size_t i = 0; i < COUNT_OF(ROWS); i++) {
         if (!string_equals(decoder_opcode(decoder), ROWS[i].opcode))
             continue;
-        if (type == TYPE_PRED)
+        if (type == PTX_PRED)
             emit_uniform(decoder, ROWS[i].predicate, 0, type, ROWS[i].sources);
         else if (is_integer_type(type))
             emit_uniform(decoder, data_bits(type) == 64 ? ROWS[i].wide : ROWS[i].narrow, 0, type,
@@ -52,7 +52,7 @@ SCALAR(cnot)
 
 void decode_cnot(Decoder *decoder)
 {
-    DataType type = take_type(decoder);
+    PtxType type = take_type(decoder);
     if (is_integer_type(type))
         emit_scalar(decoder, cnot, 0, uniform_signature(type, 1));
 }
@@ -85,24 +85,24 @@ void decode_lop3(Decoder *decoder)
 {
     int combination = take_choice(decoder, "and or");
     uint64_t table;
-    if (take_type(decoder) != TYPE_B32 || !operand_literal(decoder, 4, &table))
+    if (take_type(decoder) != PTX_B32 || !operand_literal(decoder, 4, &table))
         return;
     if (combination < 0) {
-        emit_uniform(decoder, lop3, table & 0xFF, TYPE_B32, 3);
+        emit_uniform(decoder, lop3, table & 0xFF, PTX_B32, 3);
         return;
     }
     // Twice, as d may be the sink, or one of the sources.
-    Temporary result = add_temporary_result(decoder, TYPE_B32);
+    Temporary result = add_temporary_result(decoder, PTX_B32);
     for (unsigned pass = 0; pass < 2; pass++) {
         if (pass == 1)
-            add_result_part(decoder, 0, 0, TYPE_B32);
+            add_result_part(decoder, 0, 0, PTX_B32);
         for (unsigned i = 1; i <= 3; i++)
-            add_source(decoder, i, TYPE_B32);
+            add_source(decoder, i, PTX_B32);
         emit(decoder, lop3, table & 0xFF);
     }
-    add_result_part(decoder, 0, 1, TYPE_PRED);
+    add_result_part(decoder, 0, 1, PTX_PRED);
     add_temporary_source(decoder, result);
-    add_source(decoder, 5, TYPE_PRED);
+    add_source(decoder, 5, PTX_PRED);
     emit(decoder, lop3_predicate, (uint32_t)combination);
 }
 
@@ -123,11 +123,11 @@ VECTOR1(shl_64_by, U64, U64, a << (mode & 63))
 void decode_shift(Decoder *decoder)
 {
     static const Handler RIGHT[] = {shr_u16, shr_s16, shr_u32, shr_s32, shr_u64, shr_s64};
-    DataType type = take_type(decoder);
+    PtxType type = take_type(decoder);
     if (!is_integer_type(type))
         return;
     bool wide = data_bits(type) == 64;
-    Signature signature = {type, {type, TYPE_U32}};
+    Signature signature = {type, {type, PTX_U32}};
     uint64_t count;
     if (string_equals(decoder_opcode(decoder), "shr"))
         emit_typed(decoder, RIGHT[integer_type_index(type)], 0, signature);
@@ -145,6 +145,6 @@ void decode_shf(Decoder *decoder)
 {
     int right = take_choice(decoder, "l r");
     int wraps = take_choice(decoder, "clamp wrap");
-    if (right >= 0 && wraps >= 0 && take_type(decoder) == TYPE_B32)
-        emit_uniform(decoder, right ? shf_right : shf_left, wraps ? 31 : UINT32_MAX, TYPE_B32, 3);
+    if (right >= 0 && wraps >= 0 && take_type(decoder) == PTX_B32)
+        emit_uniform(decoder, right ? shf_right : shf_left, wraps ? 31 : UINT32_MAX, PTX_B32, 3);
 }

@@ -233,13 +233,13 @@ void decode_video(Decoder *decoder)
     if (!bits && (video.d_part || video.flags & SATURATES))
         return;
 
-    add_result(decoder, 0, TYPE_B32);
-    add_source(decoder, 1, TYPE_B32);
-    add_source(decoder, 2, TYPE_B32);
+    add_result(decoder, 0, PTX_B32);
+    add_source(decoder, 1, PTX_B32);
+    add_source(decoder, 2, PTX_B32);
     if (bits || video.flags & ADDS || video.operation == MAD)
-        add_source(decoder, 3, TYPE_B32);
+        add_source(decoder, 3, PTX_B32);
     else
-        add_constant(decoder, 0, TYPE_B32);
-    add_constant(decoder, video_bits(video), TYPE_B64);
+        add_constant(decoder, 0, PTX_B32);
+    add_constant(decoder, video_bits(video), PTX_B64);
     emit(decoder, run_video, bits);
 }

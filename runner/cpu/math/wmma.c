@@ -17,7 +17,7 @@ enum {
 // neighbours in memory, and otherwise single elements.
 typedef struct Transfer {
     Fragment fragment;
-    Space space;
+    PtxSpace space;
     bool along_lines;
     unsigned piece_bits;
     unsigned register_bits;
@@ -136,9 +136,9 @@ static void emit_transfer(Decoder *decoder, uint32_t mode, bool stores)
         add_fragment_result(decoder, 0, &fragment, register_count(mode) != fragment.registers);
     add_address(decoder, stores ? 0 : 1, mode >> SPACE_SHIFT);
     if (operand_count(decoder) > 2)
-        add_source(decoder, 2, TYPE_U32);
+        add_source(decoder, 2, PTX_U32);
     else
-        add_constant(decoder, runs_along_lines(mode) ? fragment.length : fragment.lines, TYPE_U32);
+        add_constant(decoder, runs_along_lines(mode) ? fragment.length : fragment.lines, PTX_U32);
     emit(decoder, stores ? store_fragment : load_fragment, mode);
 }
 

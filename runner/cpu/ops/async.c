@@ -40,7 +40,7 @@ static CopyQueue *queue_of(Warp *warp)
 static Copy **write_copy(Warp *warp, Copy **link, Lanes lanes)
 {
     Copy *copy = *link;
-    warp_store(warp, copy->instruction, copy->lanes & lanes, SPACE_SHARED, copy->targets,
+    warp_store(warp, copy->instruction, copy->lanes & lanes, PTX_SHARED, copy->targets,
                copy->instruction->mode, copy->data);
     copy->lanes &= ~lanes;
     if (copy->lanes)
@@ -81,7 +81,7 @@ static void read_partly(Warp *warp, const Instruction *instruction, unsigned lan
     }
     // Each piece is as large as can be, so its alignment is that of the whole.
     for (unsigned done = 0; done < size;) {
-        Access access = {warp, instruction, SPACE_GLOBAL, 1U << (31 - __builtin_clz(size - done)),
+        Access access = {warp, instruction, PTX_GLOBAL, 1U << (31 - __builtin_clz(size - done)),
                          .reads = true};
         const uint8_t *from = access_lane(&access, lane, address + done, NULL);
         if (!from)
@@ -113,7 +113,7 @@ HANDLER(start_copy)
         else
             read_partly(warp, instruction, lane, copy->data + lane * size);
     }
-    warp_load(warp, instruction, whole, SPACE_GLOBAL, OPERAND(SOURCE_ADDRESS), size, copy->data);
+    warp_load(warp, instruction, whole, PTX_GLOBAL, OPERAND(SOURCE_ADDRESS), size, copy->data);
 }
 
 HANDLER(commit_group)
@@ -141,25 +141,25 @@ static void decode_copy(Decoder *decoder)
 {
     bool has_policy = take_cache_hints(decoder);
     uint64_t size = 0;
-    Space to = take_space(decoder);
-    Space from = take_space(decoder);
-    if (to != SPACE_SHARED || from != SPACE_GLOBAL)
+    PtxSpace to = take_space(decoder);
+    PtxSpace from = take_space(decoder);
+    if (to != PTX_SHARED || from != PTX_GLOBAL)
         return;
     if (!operand_literal(decoder, 2, &size) || (size != 4 && size != 8 && size != 16))
         reject_invalid(decoder, "cp.async copies 4, 8 or 16 bytes");
-    add_address(decoder, 0, SPACE_SHARED);
-    add_address(decoder, 1, SPACE_GLOBAL);
+    add_address(decoder, 0, PTX_SHARED);
+    add_address(decoder, 1, PTX_GLOBAL);
     const PtxOperand *limit =
         operand_count(decoder) > 3U + has_policy ? use_operand(decoder, 3) : NULL;
     bool is_flag = limit && limit->kind == PTX_OPERAND_REGISTER && limit->reg->type == PTX_PRED;
     if (limit && !is_flag)
-        add_source(decoder, 3, TYPE_U32);
+        add_source(decoder, 3, PTX_U32);
     else
-        add_constant(decoder, size, TYPE_U32);
+        add_constant(decoder, size, PTX_U32);
     if (is_flag)
-        add_source(decoder, 3, TYPE_PRED);
+        add_source(decoder, 3, PTX_PRED);
     else
-        add_constant(decoder, false, TYPE_PRED);
+        add_constant(decoder, false, PTX_PRED);
     emit(decoder, start_copy, (uint32_t)size);
 }
 

@@ -26,13 +26,13 @@ typedef struct Atomic {
 
 static uint64_t combine_floats(Atomic atomic, bool is_global, uint64_t old, uint64_t value)
 {
-    if (atomic.type == TYPE_F32) {
+    if (atomic.type == PTX_F32) {
         // The adders of the L2 cache flush subnormals; shared memory goes through the usual one.
         uint32_t mode = is_global ? MODE_FTZ : 0;
         return f32_finish(f32_source((uint32_t)old, mode) + f32_source((uint32_t)value, mode),
                           mode);
     }
-    if (atomic.type == TYPE_F64) {
+    if (atomic.type == PTX_F64) {
         double a = f64_value(old), b = f64_value(value);
         // The L2 cache passes a NaN on as it is.
         if (is_global && isunordered(a, b))
@@ -45,18 +45,18 @@ static uint64_t combine_floats(Atomic atomic, bool is_global, uint64_t old, uint
     return half_reduce(operation, atomic.type, (uint32_t)old, (uint32_t)value);
 }
 
-static inline bool is_less(DataType type, uint64_t a, uint64_t b)
+static inline bool is_less(PtxType type, uint64_t a, uint64_t b)
 {
-    return type == TYPE_S32   ? (int32_t)a < (int32_t)b
-           : type == TYPE_S64 ? (int64_t)a < (int64_t)b
-                              : a < b;
+    return type == PTX_S32   ? (int32_t)a < (int32_t)b
+           : type == PTX_S64 ? (int64_t)a < (int64_t)b
+                             : a < b;
 }
 
 // The operands have no bits above their size, and those of the result are dropped.
 static inline uint64_t combine(Atomic atomic, bool is_global, uint64_t old, uint64_t value,
                                uint64_t swap)
 {
-    if (atomic.type >= TYPE_F16 && atomic.operation < EXCH)
+    if (atomic.type >= PTX_F16 && atomic.operation < EXCH)
         return combine_floats(atomic, is_global, old, value);
     switch ((Update)atomic.operation) {
     case ADD:
@@ -150,10 +150,10 @@ VECTORIZED HANDLER(update_atomically)
     bool is_regular = spread_find(&access, lanes, addresses, WIDTH_PAIR, 0, &spread);
     bool has_changed = false;
     FOR_EACH_LANE (lane, lanes) {
-        Space space = atomic.space == SPACE_GENERIC ? space_of(addresses[lane]) : atomic.space;
+        PtxSpace space = atomic.space == PTX_GENERIC ? space_of(addresses[lane]) : atomic.space;
         uint8_t *at = is_regular ? spread.first + spread.deltas[lane]
                                  : access_lane(&access, lane, addresses[lane], NULL);
-        update_lane(warp, instruction, atomic, size, lane, at, space == SPACE_GLOBAL, &has_changed);
+        update_lane(warp, instruction, atomic, size, lane, at, space == PTX_GLOBAL, &has_changed);
     }
     note_outcome(warp, instruction, first, has_changed);
 }
@@ -189,30 +189,30 @@ HANDLER(swap_wide)
     note_outcome(warp, instruction, first, has_changed);
 }
 
-static bool is_supported(Update operation, DataType type, unsigned count)
+static bool is_supported(Update operation, PtxType type, unsigned count)
 {
     unsigned bits = data_bits(type);
     if (is_half_type(type))
         return (operation == ADD || operation == MIN || operation == MAX) && bits * count <= 128;
-    if (type == TYPE_F32 || type == TYPE_F64)
+    if (type == PTX_F32 || type == PTX_F64)
         return operation == ADD ? bits * count <= 128 : operation >= EXCH && count == 1;
     bool has_size = bits == 32 || bits == 64 || (bits >= 16 && operation >= EXCH);
-    return count == 1 && has_size && type < TYPE_F16;
+    return count == 1 && has_size && type < PTX_F16 && !is_pair_type(type);
 }
 
-static Register element_register(Decoder *decoder, unsigned index, unsigned element, DataType type,
+static Register element_register(Decoder *decoder, unsigned index, unsigned element, PtxType type,
                                  Role role)
 {
-    return type == TYPE_B128     ? half_register(decoder, index, element)
+    return type == PTX_B128      ? half_register(decoder, index, element)
            : role == ROLE_RESULT ? result_part(decoder, index, element, type)
                                  : source_part(decoder, index, element, type);
 }
 
 static void add_operands(Decoder *decoder, Atomic atomic, bool has_result)
 {
-    DataType type = atomic.type;
+    PtxType type = atomic.type;
     unsigned value = has_result ? 2 : 1, swap = atomic.operation == CAS ? value + 1 : value;
-    if (type != TYPE_B128 && operand_parts(decoder, value) != atomic.count)
+    if (type != PTX_B128 && operand_parts(decoder, value) != atomic.count)
         reject_invalid(decoder, "the operands of %s do not match", decoder->now.ptx->mnemonic);
     for (unsigned i = 0; i < atomic.count; i++) {
         bool is_kept = has_result && use_operand(decoder, 0) &&
@@ -230,27 +230,27 @@ static void add_operands(Decoder *decoder, Atomic atomic, bool has_result)
 void decode_atomic(Decoder *decoder)
 {
     Consistency consistency = take_consistency(decoder);
-    Space space = take_space(decoder);
+    PtxSpace space = take_space(decoder);
     int operation = take_choice(decoder, UPDATES);
     take_modifier(decoder, "noftz");
     take_cache_hints(decoder);
     unsigned count = take_vector(decoder);
-    DataType type = take_type(decoder);
+    PtxType type = take_type(decoder);
     if (operation < 0 || !is_supported((Update)operation, type, count))
         return;
 
     Origin *origin = decoder->now.origin;
     origin->is_atomic = true;
     origin->is_block_scope = consistency.is_block_scope;
-    origin->scalar = count == 1 ? type : TYPE_NONE;
+    origin->scalar = count == 1 ? type : PTX_NO_TYPE;
     origin->strength = operation >= EXCH  ? STRENGTH_SWAP
                        : operation >= MIN ? STRENGTH_BOUND
                                           : STRENGTH_STRONG;
     Atomic atomic = {(uint8_t)space, (uint8_t)operation, (uint8_t)type,
-                     (uint8_t)(type == TYPE_B128 ? 2 : count)};
+                     (uint8_t)(type == PTX_B128 ? 2 : count)};
     add_operands(decoder, atomic, string_equals(decoder_opcode(decoder), "atom"));
     uint32_t mode;
     memcpy(&mode, &atomic, sizeof mode);
     emit_release(decoder, consistency);
-    emit(decoder, type == TYPE_B128 ? swap_wide : update_atomically, mode);
+    emit(decoder, type == PTX_B128 ? swap_wide : update_atomically, mode);
 }

@@ -127,17 +127,17 @@ void decode_ret(Decoder *decoder)
     finish_instruction(decoder);
 }
 
-static DataType declared_type(const PtxVariable *declared)
+static PtxType declared_type(const PtxVariable *declared)
 {
     switch (declared->type) {
     case PTX_PRED:
-        return TYPE_PRED;
+        return PTX_PRED;
     case PTX_F32:
-        return TYPE_F32;
+        return PTX_F32;
     case PTX_F64:
-        return TYPE_F64;
+        return PTX_F64;
     default:
-        return declared->size > 4 ? TYPE_B64 : TYPE_B32;
+        return declared->size > 4 ? PTX_B64 : PTX_B32;
     }
 }
 
@@ -154,7 +154,7 @@ static void pass_list(Decoder *decoder, const PtxOperand *list, const PtxParams 
     Passing passing = {decoder, is_sending, 0};
     for (uint32_t i = 0; i < count; i++) {
         const PtxOperand *value = &list->items[i];
-        DataType type = declared ? declared_type(&declared->items[i]) : TYPE_B32;
+        PtxType type = declared ? declared_type(&declared->items[i]) : PTX_B32;
         if (value->kind == PTX_OPERAND_VARIABLE && value->variable->space == PTX_PARAM)
             pass_variable(&passing, value->variable);
         else if (value->kind == PTX_OPERAND_REGISTER && !value->selector && !value->negated)
@@ -182,7 +182,7 @@ static void emit_call(Decoder *decoder, const PtxOperand *target)
 {
     const PtxFunction *function = target->kind == PTX_OPERAND_FUNCTION ? target->function : NULL;
     if (!function) {
-        add_operand(decoder, SOURCE(source_register(decoder, target, TYPE_B64)));
+        add_operand(decoder, SOURCE(source_register(decoder, target, PTX_B64)));
         end_segment(decoder, EXIT_CALL_POINTER, NULL, 0);
     } else if (callee_of(decoder, function)) {
         end_segment(decoder, EXIT_CALL, NULL, 0)->target = callee_of(decoder, function)->index;
@@ -256,17 +256,17 @@ HANDLER(restore_stack)
     }
 }
 
-static DataType take_pointer_type(Decoder *decoder)
+static PtxType take_pointer_type(Decoder *decoder)
 {
-    DataType type = take_type(decoder);
+    PtxType type = take_type(decoder);
     decoder->draft.code->stack_grows = true;
-    return type == TYPE_U32 || type == TYPE_U64 ? type : TYPE_NONE;
+    return type == PTX_U32 || type == PTX_U64 ? type : PTX_NO_TYPE;
 }
 
 void decode_alloca(Decoder *decoder)
 {
     enum { LARGEST_ALIGNMENT = 1 << 23 };
-    DataType type = take_pointer_type(decoder);
+    PtxType type = take_pointer_type(decoder);
     uint64_t alignment = 8;
     operand_literal(decoder, 2, &alignment);
     if (alignment == 0 || alignment > LARGEST_ALIGNMENT || alignment & (alignment - 1))
@@ -279,14 +279,14 @@ void decode_alloca(Decoder *decoder)
 
 void decode_stacksave(Decoder *decoder)
 {
-    DataType type = take_pointer_type(decoder);
+    PtxType type = take_pointer_type(decoder);
     add_result(decoder, 0, type);
     emit(decoder, save_stack, data_width(type));
 }
 
 void decode_stackrestore(Decoder *decoder)
 {
-    DataType type = take_pointer_type(decoder);
+    PtxType type = take_pointer_type(decoder);
     add_source(decoder, 0, type);
     emit(decoder, restore_stack, data_width(type));
 }

@@ -171,22 +171,22 @@ HANDLER(active_mask)
 static void add_results(Decoder *decoder, bool is_predicate)
 {
     if (is_predicate) {
-        add_temporary_result(decoder, TYPE_B32);
-        add_result(decoder, 0, TYPE_PRED);
+        add_temporary_result(decoder, PTX_B32);
+        add_result(decoder, 0, PTX_PRED);
         return;
     }
-    add_result_part(decoder, 0, 0, TYPE_B32);
+    add_result_part(decoder, 0, 0, PTX_B32);
     if (operand_parts(decoder, 0) == 2)
-        add_result_part(decoder, 0, 1, TYPE_PRED);
+        add_result_part(decoder, 0, 1, PTX_PRED);
     else
-        add_temporary_result(decoder, TYPE_PRED);
+        add_temporary_result(decoder, PTX_PRED);
 }
 
 // Before sm_70 there was no mask: the lanes that happened to be together took part.
 static void add_mask(Decoder *decoder, unsigned index, bool has_mask)
 {
     if (has_mask) {
-        add_source(decoder, index, TYPE_B32);
+        add_source(decoder, index, PTX_B32);
         return;
     }
     Register mask = new_register(decoder, WIDTH_WORD);
@@ -194,7 +194,7 @@ static void add_mask(Decoder *decoder, unsigned index, bool has_mask)
     add_operand(decoder, SOURCE(mask));
 }
 
-static void emit_collective(Decoder *decoder, Handler handler, int variant, DataType value)
+static void emit_collective(Decoder *decoder, Handler handler, int variant, PtxType value)
 {
     if (variant < 0)
         reject_unsupported(decoder);
@@ -207,32 +207,32 @@ void decode_shfl(Decoder *decoder)
 {
     bool has_mask = take_modifier(decoder, "sync");
     int variant = take_choice(decoder, "up down bfly idx");
-    if (take_type(decoder) != TYPE_B32)
+    if (take_type(decoder) != PTX_B32)
         return;
     add_results(decoder, false);
     add_mask(decoder, 4, has_mask);
     for (unsigned i = 1; i <= 3; i++)
-        add_source(decoder, i, TYPE_B32);
-    emit_collective(decoder, shuffle, variant, TYPE_B32);
+        add_source(decoder, i, PTX_B32);
+    emit_collective(decoder, shuffle, variant, PTX_B32);
 }
 
 void decode_vote(Decoder *decoder)
 {
     bool has_mask = take_modifier(decoder, "sync");
     int variant = take_choice(decoder, "all any uni ballot");
-    if (take_type(decoder) != (variant == BALLOT ? TYPE_B32 : TYPE_PRED))
+    if (take_type(decoder) != (variant == BALLOT ? PTX_B32 : PTX_PRED))
         return;
     add_results(decoder, variant != BALLOT);
     add_mask(decoder, 2, has_mask);
-    add_source(decoder, 1, TYPE_PRED);
-    emit_collective(decoder, vote, variant, TYPE_PRED);
+    add_source(decoder, 1, PTX_PRED);
+    emit_collective(decoder, vote, variant, PTX_PRED);
 }
 
 void decode_match(Decoder *decoder)
 {
     int variant = take_choice(decoder, "all any");
-    DataType type = take_type(decoder);
-    if (!take_modifier(decoder, "sync") || (type != TYPE_B32 && type != TYPE_B64))
+    PtxType type = take_type(decoder);
+    if (!take_modifier(decoder, "sync") || (type != PTX_B32 && type != PTX_B64))
         return;
     add_results(decoder, false);
     add_mask(decoder, 2, true);
@@ -243,14 +243,13 @@ void decode_match(Decoder *decoder)
 void decode_redux(Decoder *decoder)
 {
     int operation = take_choice(decoder, "add min max and or xor");
-    DataType type = take_type(decoder);
-    if (!take_modifier(decoder, "sync") ||
-        (type != TYPE_B32 && type != TYPE_U32 && type != TYPE_S32))
+    PtxType type = take_type(decoder);
+    if (!take_modifier(decoder, "sync") || (type != PTX_B32 && type != PTX_U32 && type != PTX_S32))
         return;
     add_results(decoder, false);
     add_mask(decoder, 2, true);
     add_source(decoder, 1, type);
-    emit_collective(decoder, reduce, operation | (type == TYPE_S32 ? IS_SIGNED : 0), type);
+    emit_collective(decoder, reduce, operation | (type == PTX_S32 ? IS_SIGNED : 0), type);
 }
 
 void decode_elect(Decoder *decoder)
@@ -259,14 +258,14 @@ void decode_elect(Decoder *decoder)
         return;
     add_results(decoder, false);
     add_mask(decoder, 1, true);
-    add_constant(decoder, 0, TYPE_B32);
-    emit_collective(decoder, elect, 0, TYPE_B32);
+    add_constant(decoder, 0, PTX_B32);
+    emit_collective(decoder, elect, 0, PTX_B32);
 }
 
 void decode_activemask(Decoder *decoder)
 {
-    if (take_type(decoder) != TYPE_B32)
+    if (take_type(decoder) != PTX_B32)
         return;
-    add_result(decoder, 0, TYPE_B32);
+    add_result(decoder, 0, PTX_B32);
     emit(decoder, active_mask, 0);
 }

@@ -25,7 +25,7 @@ bool take_cache_hints(Decoder *decoder)
     take_modifier(decoder, "L1::no_allocate");
     take_choice(decoder, "L2::64B L2::128B L2::256B");
     if (has_policy && operand_count(decoder) > 0)
-        source_part(decoder, operand_count(decoder) - 1, 0, TYPE_B64);
+        source_part(decoder, operand_count(decoder) - 1, 0, PTX_B64);
     return has_policy;
 }
 

@@ -24,7 +24,7 @@ void decode_brx(Decoder *decoder)
 {
     take_modifier(decoder, "uni");
     decoder->now.is_decoded = take_modifier(decoder, "idx");
-    add_source(decoder, 0, TYPE_U32);
+    add_source(decoder, 0, PTX_U32);
     const PtxLabel *table = use_label(decoder, use_operand(decoder, 1), PTX_LABEL_BRANCH_TARGETS);
     for (uint32_t i = 0; table && i < table->target_count; i++)
         use_label(decoder, &table->targets[i], PTX_LABEL_CODE);
@@ -74,24 +74,24 @@ HANDLER(any_voted)
 // The barrier's number is operand `first`, and `last` is the last that can be its thread count.
 static void add_barrier(Decoder *decoder, unsigned first, unsigned last)
 {
-    add_source(decoder, first, TYPE_U32);
+    add_source(decoder, first, PTX_U32);
     if (last > first)
-        add_source(decoder, first + 1, TYPE_U32);
+        add_source(decoder, first + 1, PTX_U32);
     else
-        add_constant(decoder, 0, TYPE_U32);
+        add_constant(decoder, 0, PTX_U32);
 }
 
 static void decode_reduction(Decoder *decoder)
 {
     const Handler HANDLERS[] = {count_votes, all_voted, any_voted};
     int operation = take_choice(decoder, "popc and or");
-    DataType type = take_type(decoder);
-    if (operation < 0 || type != (operation == 0 ? TYPE_U32 : TYPE_PRED))
+    PtxType type = take_type(decoder);
+    if (operation < 0 || type != (operation == 0 ? PTX_U32 : PTX_PRED))
         return;
     unsigned vote = MAX_OF(operand_count(decoder), 3) - 1;
     add_result(decoder, 0, type);
     add_barrier(decoder, 1, vote - 1);
-    add_source(decoder, vote, TYPE_PRED);
+    add_source(decoder, vote, PTX_PRED);
     end_segment(decoder, EXIT_BARRIER, HANDLERS[operation], BARRIER_WAITS);
     finish_instruction(decoder);
 }
@@ -113,11 +113,11 @@ void decode_barrier(Decoder *decoder)
     add_operand(decoder, NUMBER(0));
     if (is_warp) {
         add_operand(decoder, NUMBER(0));
-        add_source(decoder, 0, TYPE_B32);
+        add_source(decoder, 0, PTX_B32);
         end_segment(decoder, EXIT_WARP_SYNC, NULL, 0);
     } else {
         add_barrier(decoder, 0, MAX_OF(operand_count(decoder), 1) - 1);
-        add_constant(decoder, false, TYPE_PRED);
+        add_constant(decoder, false, PTX_PRED);
         end_segment(decoder, EXIT_BARRIER, NULL,
                     action == SYNC ? BARRIER_WAITS : BARRIER_ONLY_ARRIVES);
     }

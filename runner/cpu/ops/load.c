@@ -246,9 +246,9 @@ SPREAD_FUNCTION bool load_quickly(Warp *warp, const Instruction *instruction, Wi
 SPREAD_FUNCTION bool store_quickly(Warp *warp, const Instruction *instruction, Width width,
                                    unsigned size)
 {
-    Space space = transfer_of(instruction).space;
+    PtxSpace space = transfer_of(instruction).space;
     Halves halves;
-    if (space >= SPACE_CONST || !find_halves(warp, instruction, width, size, size, &halves))
+    if (is_read_only(space) || !find_halves(warp, instruction, width, size, size, &halves))
         return false;
     store_halves(halves, OPERAND(FIRST_ELEMENT), size);
     warp->block->bytes[space][1] += WARP_SIZE * size;
@@ -366,7 +366,7 @@ static bool emit_surveyed_load(Decoder *decoder, Transfer transfer, uint32_t mod
 {
     unsigned size = transfer.element_size;
     if (!transfer.is_load || transfer.count > 1 || size < 4 || operands[OFFSET].id % size != 0 ||
-        transfer.space == SPACE_LOCAL || decoder->now.guard != ALWAYS)
+        transfer.space == PTX_LOCAL || decoder->now.guard != ALWAYS)
         return false;
     const DraftInstruction *like = find_like_load(&decoder->draft, operands[ADDRESS].id, mode);
     if (!like)
@@ -426,7 +426,7 @@ static void emit_transfer(Decoder *decoder, Transfer transfer, Address address,
 void emit_frame_word(Decoder *decoder, uint32_t offset, DraftOperand word)
 {
     Address address = {frame_address(decoder, 0, WIDTH_WORD), (int32_t)offset};
-    emit_transfer(decoder, (Transfer){SPACE_LOCAL, 1, .element_size = 4}, address, &word);
+    emit_transfer(decoder, (Transfer){PTX_LOCAL, 1, .element_size = 4}, address, &word);
 }
 
 // For the address of a strong load, and for the value that it finds. The mode is their width.
@@ -445,14 +445,14 @@ static void emit_poll(Decoder *decoder, Register what, int32_t offset)
 // Decoding
 
 // A device function's parameters that are in memory are in its frame.
-static Space take_transfer_space(Decoder *decoder, unsigned address)
+static PtxSpace take_transfer_space(Decoder *decoder, unsigned address)
 {
     if (take_modifier(decoder, "param::entry"))
-        return SPACE_PARAM;
-    Space space = take_modifier(decoder, "param::func") ? SPACE_PARAM : take_space(decoder);
-    bool is_in_frame = space == SPACE_PARAM && !decoder->current->function->is_entry &&
+        return PTX_PARAM;
+    PtxSpace space = take_modifier(decoder, "param::func") ? PTX_PARAM : take_space(decoder);
+    bool is_in_frame = space == PTX_PARAM && !decoder->current->function->is_entry &&
                        !direct_param(decoder, address);
-    return is_in_frame ? SPACE_LOCAL : space;
+    return is_in_frame ? PTX_LOCAL : space;
 }
 
 // Fills in the elements and their shape.
@@ -460,19 +460,19 @@ static void decode_elements(Decoder *decoder, unsigned index, Role role, Transfe
                             DraftOperand *elements)
 {
     unsigned count = take_vector(decoder);
-    DataType type = take_type(decoder);
+    PtxType type = take_type(decoder);
     allow_wide_registers(decoder);
     if (data_bits(type) < 8 || count * data_bits(type) > 8 * LARGEST_ACCESS ||
-        (type == TYPE_B128 && count > 1))
+        (type == PTX_B128 && count > 1))
         reject_unsupported(decoder);
     if (operand_parts(decoder, index) != count)
         reject_invalid(decoder, "%s needs %u register%s", decoder->now.ptx->mnemonic, count,
                        plural(count));
-    decoder->now.origin->scalar = count == 1 ? type : TYPE_NONE;
-    transfer->count = (uint8_t)(type == TYPE_B128 ? 2 : count);
+    decoder->now.origin->scalar = count == 1 ? type : PTX_NO_TYPE;
+    transfer->count = (uint8_t)(type == PTX_B128 ? 2 : count);
     transfer->element_size = (uint8_t)(MIN_OF(data_bits(type), 64) / 8);
     for (unsigned i = 0; i < transfer->count; i++) {
-        Register id = type == TYPE_B128     ? half_register(decoder, index, i)
+        Register id = type == PTX_B128      ? half_register(decoder, index, i)
                       : role == ROLE_RESULT ? result_part(decoder, index, i, type)
                                             : source_part(decoder, index, i, type);
         elements[i] = (DraftOperand){id, role};
@@ -485,7 +485,7 @@ static void transfer_memory(Decoder *decoder, unsigned index, Transfer transfer,
     Address address = decode_address(decoder, index, transfer.space);
     emit_release(decoder, consistency);
     bool polls =
-        consistency.is_strong && elements[0].role == ROLE_RESULT && transfer.space != SPACE_LOCAL;
+        consistency.is_strong && elements[0].role == ROLE_RESULT && transfer.space != PTX_LOCAL;
     if (polls)
         emit_poll(decoder, address.base, address.offset);
     emit_transfer(decoder, transfer, address, elements);
@@ -509,9 +509,8 @@ void decode_transfer(Decoder *decoder)
     take_cache_hints(decoder);
 
     Transfer transfer = {.space = (uint8_t)take_transfer_space(decoder, address)};
-    transfer.is_indivisible = is_ordered && transfer.space <= SPACE_GLOBAL;
-    const PtxVariable *param =
-        transfer.space == SPACE_PARAM ? direct_param(decoder, address) : NULL;
+    transfer.is_indivisible = is_ordered && transfer.space <= PTX_GLOBAL;
+    const PtxVariable *param = transfer.space == PTX_PARAM ? direct_param(decoder, address) : NULL;
     decoder->now.zero_extends = !param || !home_of(decoder, param);
     DraftOperand elements[LONGEST_VECTOR] = {0};
     decode_elements(decoder, 1 - address, is_load ? ROLE_RESULT : ROLE_SOURCE, &transfer, elements);

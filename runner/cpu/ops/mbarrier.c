@@ -157,7 +157,7 @@ HANDLER(complete_copies)
 }
 
 // Adds the result and the address. `has_result` tells whether the statement names one.
-static void add_head(Decoder *decoder, bool has_result, DataType result, Space space)
+static void add_head(Decoder *decoder, bool has_result, PtxType result, PtxSpace space)
 {
     if (has_result)
         add_result(decoder, 0, result);
@@ -169,9 +169,9 @@ static void add_head(Decoder *decoder, bool has_result, DataType result, Space s
 static void add_count(Decoder *decoder, unsigned index, uint32_t fallback)
 {
     if (index < operand_count(decoder))
-        add_source(decoder, index, TYPE_U32);
+        add_source(decoder, index, PTX_U32);
     else
-        add_constant(decoder, fallback, TYPE_U32);
+        add_constant(decoder, fallback, PTX_U32);
 }
 
 static const Consistency BLOCK_RELEASE = {.releases = true, .is_block_scope = true};
@@ -180,17 +180,17 @@ static void decode_arrive(Decoder *decoder, uint32_t mode)
 {
     take_modifier(decoder, "noComplete");
     mode |= take_modifier(decoder, "expect_tx") ? EXPECTS_BYTES : 0;
-    add_head(decoder, true, TYPE_B64, mode & SPACE_MASK);
+    add_head(decoder, true, PTX_B64, mode & SPACE_MASK);
     add_count(decoder, 2, 1);
     emit_release(decoder, BLOCK_RELEASE);
     emit(decoder, arrive, mode | ARRIVES);
 }
 
-static void decode_wait(Decoder *decoder, Space space)
+static void decode_wait(Decoder *decoder, PtxSpace space)
 {
     bool by_parity = take_modifier(decoder, "parity");
-    add_head(decoder, true, TYPE_PRED, space);
-    add_source(decoder, 2, by_parity ? TYPE_U32 : TYPE_B64);
+    add_head(decoder, true, PTX_PRED, space);
+    add_source(decoder, 2, by_parity ? PTX_U32 : PTX_B64);
     if (operand_count(decoder) > 3) // how long it may sleep
         use_operand(decoder, 3);
     emit(decoder, test_wait, space | (by_parity ? BY_PARITY : 0));
@@ -208,8 +208,8 @@ void decode_mbarrier(Decoder *decoder)
     int action = take_choice(decoder, "arrive arrive_drop test_wait try_wait init inval expect_tx "
                                       "complete_tx pending_count");
     take_consistency(decoder);
-    Space space = take_space(decoder);
-    if (take_type(decoder) != TYPE_B64 || action < 0)
+    PtxSpace space = take_space(decoder);
+    if (take_type(decoder) != PTX_B64 || action < 0)
         return;
     mark_as_synchronising(decoder);
     if (action <= ARRIVE_DROP) {
@@ -217,11 +217,11 @@ void decode_mbarrier(Decoder *decoder)
     } else if (action <= TRY_WAIT) {
         decode_wait(decoder, space);
     } else if (action == PENDING) {
-        add_result(decoder, 0, TYPE_U32);
-        add_source(decoder, 1, TYPE_B64);
+        add_result(decoder, 0, PTX_U32);
+        add_source(decoder, 1, PTX_B64);
         emit(decoder, pending_count, 0);
     } else {
-        add_head(decoder, false, TYPE_B64, space);
+        add_head(decoder, false, PTX_B64, space);
         add_count(decoder, 1, 0);
         emit(decoder, action <= INVAL ? initialize : arrive,
              space | (action == EXPECT ? EXPECTS_BYTES : COMPLETES_BYTES));
@@ -232,13 +232,13 @@ void decode_mbarrier(Decoder *decoder)
 void decode_async_arrive(Decoder *decoder)
 {
     bool counts = take_modifier(decoder, "noinc");
-    Space space = take_space(decoder);
-    if (!take_modifier(decoder, "arrive") || take_type(decoder) != TYPE_B64)
+    PtxSpace space = take_space(decoder);
+    if (!take_modifier(decoder, "arrive") || take_type(decoder) != PTX_B64)
         return;
     mark_as_synchronising(decoder);
     emit(decoder, complete_copies, 0);
     emit_release(decoder, BLOCK_RELEASE);
-    add_head(decoder, false, TYPE_B64, space);
-    add_constant(decoder, counts, TYPE_U32);
+    add_head(decoder, false, PTX_B64, space);
+    add_constant(decoder, counts, PTX_U32);
     emit(decoder, arrive, space | ARRIVES);
 }

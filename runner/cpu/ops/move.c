@@ -62,10 +62,10 @@ static uint32_t low_mask(unsigned bits)
     return bits >= 32 ? UINT32_MAX : (1U << bits) - 1;
 }
 
-void emit_extension(Decoder *decoder, Register to, Register from, DataType type)
+void emit_extension(Decoder *decoder, Register to, Register from, PtxType type)
 {
     uint32_t mask = low_mask(data_bits(type));
-    uint32_t sign = data_class(type) == CLASS_SIGNED ? mask / 2 + 1 : 0;
+    uint32_t sign = scalar_class(type) == PTX_CLASS_SIGNED ? mask / 2 + 1 : 0;
     EMIT_WITH(decoder, register_width(decoder, to) == WIDTH_PAIR ? extend_to_pair : extend_to_word,
               mask, RESULT(to), SOURCE(from), NUMBER(sign));
 }
@@ -121,13 +121,13 @@ void emit_pairing(Decoder *decoder, Register to, Register low, Register high)
 
 // mov
 
-static DataType bits_type(unsigned bits)
+static PtxType bits_type(unsigned bits)
 {
-    return bits == 8    ? TYPE_B8
-           : bits == 16 ? TYPE_B16
-           : bits == 32 ? TYPE_B32
-           : bits == 64 ? TYPE_B64
-                        : TYPE_NONE;
+    return bits == 8    ? PTX_B8
+           : bits == 16 ? PTX_B16
+           : bits == 32 ? PTX_B32
+           : bits == 64 ? PTX_B64
+                        : PTX_NO_TYPE;
 }
 
 // Packs up to 32 bits.
@@ -155,10 +155,10 @@ static void pack(Decoder *decoder, Register to, const Register *parts, unsigned 
 }
 
 // The register, or both halves of the one, that mov packs or unpacks. Returns how many.
-static unsigned whole_registers(Decoder *decoder, unsigned index, DataType type, Role role,
+static unsigned whole_registers(Decoder *decoder, unsigned index, PtxType type, Role role,
                                 Register *whole)
 {
-    if (type == TYPE_B128) {
+    if (type == PTX_B128) {
         whole[0] = half_register(decoder, index, 0);
         whole[1] = half_register(decoder, index, 1);
         return 2;
@@ -168,7 +168,7 @@ static unsigned whole_registers(Decoder *decoder, unsigned index, DataType type,
     return 1;
 }
 
-static void decode_pack(Decoder *decoder, DataType type, unsigned count)
+static void decode_pack(Decoder *decoder, PtxType type, unsigned count)
 {
     unsigned bits = data_bits(type) / count;
     Register parts[4], whole[2];
@@ -179,7 +179,7 @@ static void decode_pack(Decoder *decoder, DataType type, unsigned count)
         pack(decoder, whole[i], parts + i * count / wholes, count / wholes, bits);
 }
 
-static void decode_unpack(Decoder *decoder, DataType type, unsigned count)
+static void decode_unpack(Decoder *decoder, PtxType type, unsigned count)
 {
     unsigned bits = data_bits(type) / count;
     Register whole[2] = {0};
@@ -194,7 +194,7 @@ static void decode_unpack(Decoder *decoder, DataType type, unsigned count)
 }
 
 // All sources are read first: `mov.v2.f32 {a, b}, {b, a}` swaps.
-static void decode_vector_move(Decoder *decoder, DataType type, unsigned count)
+static void decode_vector_move(Decoder *decoder, PtxType type, unsigned count)
 {
     Register values[4];
     for (unsigned i = 0; i < count; i++) {
@@ -205,7 +205,7 @@ static void decode_vector_move(Decoder *decoder, DataType type, unsigned count)
         emit_copy(decoder, result_part(decoder, 0, i, type), values[i]);
 }
 
-static void decode_plain_move(Decoder *decoder, DataType type)
+static void decode_plain_move(Decoder *decoder, PtxType type)
 {
     Register from[2], to[2];
     whole_registers(decoder, 1, type, ROLE_SOURCE, from);
@@ -217,7 +217,7 @@ static void decode_plain_move(Decoder *decoder, DataType type)
 void decode_mov(Decoder *decoder)
 {
     unsigned vector = take_vector(decoder);
-    DataType type = take_type(decoder);
+    PtxType type = take_type(decoder);
     unsigned results = operand_parts(decoder, 0), sources = operand_parts(decoder, 1);
     unsigned parts = MAX_OF(results, sources);
     bool has_shape =
@@ -248,17 +248,17 @@ VECTORIZED HANDLER(retag_address)
 void decode_cvta(Decoder *decoder)
 {
     bool is_to_space = take_modifier(decoder, "to");
-    Space space = take_space(decoder);
-    DataType type = take_type(decoder);
-    if (space == SPACE_GENERIC || (type != TYPE_U64 && type != TYPE_U32))
+    PtxSpace space = take_space(decoder);
+    PtxType type = take_type(decoder);
+    if (space == PTX_GENERIC || (type != PTX_U64 && type != PTX_U32))
         reject_unsupported(decoder);
-    if (type == TYPE_U32)
+    if (type == PTX_U32)
         reject_lacking(decoder, "32-bit generic addresses");
-    Register from = source_part(decoder, 1, 0, TYPE_U64);
-    Register to = result_part(decoder, 0, 0, TYPE_U64);
+    Register from = source_part(decoder, 1, 0, PTX_U64);
+    Register to = result_part(decoder, 0, 0, PTX_U64);
     const Preset *known = decoder->draft.registers.items[from].preset;
     uint32_t tag = is_to_space ? 0 : space;
-    if (space == SPACE_GLOBAL)
+    if (space == PTX_GLOBAL)
         emit_copy(decoder, to, from);
     else if (known && known->kind == PRESET_LITERAL)
         emit_copy(
@@ -272,16 +272,16 @@ void decode_cvta(Decoder *decoder)
 HANDLER(is_in_space)
 {
     const LaneU64 *a = OPERAND(1);
-    Space space = instruction->mode;
+    PtxSpace space = instruction->mode;
     // A GPU keeps constants and parameters in global memory.
     SET_PREDICATE(space_of(a[lane]) == space ||
-                  (space == SPACE_GLOBAL && space_of(a[lane]) >= SPACE_CONST));
+                  (space == PTX_GLOBAL && is_read_only(space_of(a[lane]))));
 }
 
 void decode_isspacep(Decoder *decoder)
 {
-    Space space = take_space(decoder);
-    add_result(decoder, 0, TYPE_PRED);
-    add_source(decoder, 1, TYPE_B64);
-    emit(decoder, space == SPACE_GENERIC ? NULL : is_in_space, space);
+    PtxSpace space = take_space(decoder);
+    add_result(decoder, 0, PTX_PRED);
+    add_source(decoder, 1, PTX_B64);
+    emit(decoder, space == PTX_GENERIC ? NULL : is_in_space, space);
 }

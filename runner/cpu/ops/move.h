@@ -10,7 +10,7 @@ Handler copy_handler(Width width);
 Handler add_handler(Width width);
 
 // Extends the low bits of a 32-bit register, as `type` says, to a register of either width.
-void emit_extension(Decoder *decoder, Register to, Register from, DataType type);
+void emit_extension(Decoder *decoder, Register to, Register from, PtxType type);
 // Sets a 32-bit register to the bits of `from` that start at `shift`.
 void emit_field(Decoder *decoder, Register to, Register from, unsigned shift);
 // Sets `to` to `word`, with `bits` bits at `shift` replaced by the low bits of `field`.
