@@ -17,28 +17,31 @@ struct Builtin {
     Distribution distribution;
 };
 
-// Only the low bits of a sum or product reach an integer cast, so they may overflow on the way.
-static void allow_wrapping(Expr *expr)
+// Only the low `size` bytes of a sum or product reach an integer cast, so it may overflow on the
+// way, and the sign of an operand that wide makes no difference.
+static void allow_wrapping(Expr *expr, unsigned size)
 {
     if (expr->gives != NUMBER_INTEGER)
         return;
     if (expr->kind == EXPR_CONSTANT && !integer_in_range(expr->constant.integer)) {
         expr->constant.integer = (uint64_t)expr->constant.integer;
+    } else if (expr->kind == EXPR_LOAD) {
+        expr->access.is_sign_unknown &= size > scalar_info(expr->access.scalar)->size;
     } else if (expr->kind == EXPR_CHOICE) {
-        allow_wrapping(expr->operands[1]);
-        allow_wrapping(expr->operands[2]);
+        allow_wrapping(expr->operands[1], size);
+        allow_wrapping(expr->operands[2], size);
     } else if (expr->kind == EXPR_REDUCE && expr->op == OP_ADD) {
         expr->wraps = true;
-        allow_wrapping(expr->operands[2]);
+        allow_wrapping(expr->operands[2], size);
     } else if (expr->kind == EXPR_BINARY) {
         bool left_only = expr->op == OP_SHIFT_LEFT || expr->op == OP_POWER;
         bool both = (expr->op >= OP_ADD && expr->op <= OP_MULTIPLY) ||
                     (expr->op >= OP_BIT_OR && expr->op <= OP_BIT_AND);
         expr->wraps = left_only || both;
         if (expr->wraps)
-            allow_wrapping(expr->operands[0]);
+            allow_wrapping(expr->operands[0], size);
         if (both)
-            allow_wrapping(expr->operands[1]);
+            allow_wrapping(expr->operands[1], size);
     }
 }
 
@@ -55,7 +58,7 @@ static Expr *build_cast(Compiler *compiler, const Node *node, Scalar scalar, Exp
     Expr *expr = build_unary(compiler, node, EXPR_CAST, kind, operand);
     if (!expr)
         return NULL;
-    allow_wrapping(operand);
+    allow_wrapping(operand, scalar_info(scalar)->size);
     expr->cast = scalar;
     expr->hint = (TypeHint){type_of_scalar(scalar), true};
     return expr;

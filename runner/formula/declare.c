@@ -213,7 +213,7 @@ static bool declare_stated(Declaration *declaration, const Node *node)
             compile_shape(compiler, name->next, contents->type.element, &contents->type.shape));
 }
 
-// PTX declares an int as .u32. A negative value shows which it is, for whatever reads it back.
+// PTX declares an int as .u32. A value that only one holds shows which, for what reads it back.
 static bool settle_sign(Declaration *declaration, const Expr *expr)
 {
     const Type **type = &declaration->contents->type.element;
@@ -223,9 +223,12 @@ static bool settle_sign(Declaration *declaration, const Expr *expr)
     if (!compile_constant(&declaration->compiler, expr, &value))
         return false;
     Scalar scalar = (*type)->leaves[0].scalar;
-    // Each signed type stands just before its unsigned one.
-    if (value.integer < 0 && scalar <= SCALAR_U64 && !scalar_info(scalar)->is_signed)
-        *type = type_of_scalar(scalar - 1);
+    if (!scalar_is_unsigned(scalar))
+        return true;
+    declaration->contents->shows_sign =
+        value.integer < 0 || scalar_has_top_bit(scalar, value.integer);
+    if (value.integer < 0)
+        *type = type_of_scalar(scalar_signed_twin(scalar));
     return true;
 }
 

@@ -141,12 +141,27 @@ static bool load(Evaluator *evaluator, const Expr *expr, Lanes *index, Lanes *ou
     return true;
 }
 
+static bool check_sign(Evaluator *evaluator, const Expr *expr, const Lanes *loaded)
+{
+    Scalar scalar = expr->access.scalar;
+    Integer value = lanes_integer(loaded, 0);
+    if (!scalar_has_top_bit(scalar, value))
+        return true;
+    Excerpt name = node_excerpt(expr->source, expr->node);
+    const ScalarInfo *info = scalar_info(scalar);
+    return evaluator_refuse(
+        evaluator, expr, 0,
+        "is %s if signed and %s if not, and PTX does not tell which; write %s(%s) or %s(%s)",
+        integer_format(value - info->highest - 1).text, integer_format(value).text,
+        scalar_info(scalar_signed_twin(scalar))->name, name.text, info->name, name.text);
+}
+
 bool evaluate_load(Evaluator *evaluator, const Expr *expr, Lanes *out)
 {
     Lanes *index = evaluator_take(evaluator);
     bool ok = evaluate(evaluator, expr->operands[0], index) && load(evaluator, expr, index, out);
     evaluator_give_back(evaluator, index);
-    return ok;
+    return ok && (!expr->access.is_sign_unknown || check_sign(evaluator, expr, out));
 }
 
 bool evaluate_address(Evaluator *evaluator, const Expr *expr, Lanes *out)

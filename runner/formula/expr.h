@@ -35,6 +35,8 @@ typedef struct Array {
     ArrayType type; // its element is NULL while a symbol has no known type
     size_t index;   // among the arrays of its plan
     bool needs_old; // some formula reads it inside old(...)
+    // A scalar that PTX declares unsigned, as it does an int, while no value has shown which it is.
+    bool is_sign_unknown;
 } Array;
 
 // What a formula's value depends on. With none of these it is known while planning.
@@ -124,6 +126,7 @@ typedef struct Expr {
         struct {
             const Array *array;
             bool is_old;
+            bool is_sign_unknown;
             Scalar scalar;
             uint64_t stride; // in bytes, as is the offset
             uint64_t offset;

@@ -209,6 +209,7 @@ static Expr *build_load(Compiler *compiler, const Node *node, const Reference *r
     expr->hint.type = type_of_scalar(scalar);
     expr->access.scalar = scalar;
     expr->access.offset += offset;
+    expr->access.is_sign_unknown = reference->array->is_sign_unknown;
     expr->access.is_old = reference->is_old && !compiler->setting.is_first_fill;
     if (expr->access.is_old)
         reference->array->needs_old = true;

@@ -166,9 +166,30 @@ static bool print_table(Session *session, const OutputStep *output, Error *error
            write_and_commit(session, output, outfile_open(NULL, "-", error), error);
 }
 
+// --print and --save cannot cast, so they warn where a formula is refused.
+static bool warn_of_unknown_sign(Session *session, const Array *array, Error *error)
+{
+    Device *device = session->storage.device;
+    Scalar scalar = array->type.element->leaves[0].scalar;
+    Scalar twin = scalar_signed_twin(scalar);
+    uint64_t bits = 0;
+    if (!device->ops->read(device, &bits, session->storage.addresses[array->index],
+                           array->type.element->size, error))
+        return false;
+    if (scalar_has_top_bit(scalar, bits))
+        notes_add(session->plan.settings.notes, NOTE_WARNING, NOWHERE,
+                  "'%s' is taken as unsigned, since PTX does not tell; if signed it is %s. State "
+                  "its type in [constants], as in %s(0)",
+                  array->name, scalar_format(twin, &bits).text, scalar_info(twin)->name);
+    return true;
+}
+
 bool run_output(Session *session, const Step *step, Error *error)
 {
     const OutputStep *output = &step->output;
+    if (output->whole && output->whole->array.is_sign_unknown &&
+        !warn_of_unknown_sign(session, &output->whole->array, error))
+        return false;
     if (output->path.count > 0)
         return write_file(session, output, error);
     if (session->plan.options->print_tables)

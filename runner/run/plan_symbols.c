@@ -97,6 +97,8 @@ static bool declare_value(Plan *plan, Variable *target, const Entry *entry, Plac
     bool has_ptx_type = target->array.type.element == symbol->type && !target->contents.states_type;
     if (place.setting.is_first_fill || (has_ptx_type && contents->type.element != symbol->type))
         target->array.type = contents->type;
+    if (contents->states_type || contents->shows_sign)
+        target->array.is_sign_unknown = false;
     return true;
 }
 
@@ -140,6 +142,9 @@ static Variable *use_symbol(Plan *plan, size_t index, const char *name, Location
         (*variable)->symbol = symbol;
         (*variable)->module = index;
         (*variable)->array.type = declared_type(symbol);
+        (*variable)->array.is_sign_unknown = symbol->type && !symbol->is_array &&
+                                             type_is_scalar(symbol->type) &&
+                                             scalar_is_unsigned(symbol->type->leaves[0].scalar);
     }
     return *variable;
 }

@@ -42,6 +42,23 @@ typedef struct ScalarInfo {
 
 const ScalarInfo *scalar_info(Scalar scalar);
 
+// u8 to u64. Each stands just after the signed type of its size.
+static inline bool scalar_is_unsigned(Scalar scalar)
+{
+    return scalar <= SCALAR_U64 && !scalar_info(scalar)->is_signed;
+}
+
+static inline Scalar scalar_signed_twin(Scalar unsigned_scalar)
+{
+    return unsigned_scalar - 1;
+}
+
+// Whether the value would be negative as the signed type of that size.
+static inline bool scalar_has_top_bit(Scalar unsigned_scalar, Integer value)
+{
+    return value > scalar_info(scalar_signed_twin(unsigned_scalar))->highest;
+}
+
 // In these four, `stride` is the distance in bytes between elements, which need not be aligned.
 void scalar_load_reals(Scalar scalar, const void *from, size_t stride, size_t count, double *to);
 // For the real types. Rounds once, to nearest even. Past the range: infinity, but the fp8 types

@@ -269,6 +269,46 @@ constants() {
     stderr_lacks "constant 'offset'"
 }
 
+# signs STATUS LINE...: after a kernel has stored the bits of -5 in `int low` and `short narrow`.
+signs() {
+    cat >signs.ptx <<-'END'
+		.version 7.0
+		.target sm_75
+		.address_size 64
+		.global .u32 low;
+		.global .u16 narrow;
+		.global .u32 small = 7;
+		.entry k() { st.global.u32 [low], -5; st.global.u16 [narrow], -5; ret; }
+	END
+    printf '%s\n' '[module]' 'file = signs.ptx' '[launch]' 'grid = 1' 'block = 1' "${@:2}" >spec.ini
+    ptxrun_exits "$1" spec.ini
+}
+
+@test "a formula does not guess the sign of a symbol whose top bit is set" {
+    signs 2 '[expect low]' 'holds = low >= 0'
+    stderr_has 'spec.ini:7:' "'low' is -5 if signed and 4294967291 if not" 'i32(low) or u32(low)'
+    signs 2 '[constants]' 'low = 0' '[expect low]' 'holds = low != -5'
+    signs 2 '[expect low]' 'holds = i64(low) > 0'
+    signs 2 '[output]' 'values = narrow'
+    stderr_has '-5 if signed and 65531 if not' 'i16(narrow) or u16(narrow)'
+
+    signs 1 '[expect low]' 'holds = i32(low) >= 0'
+    signs 0 '[expect low]' 'holds = u32(low) == 2**32 - 5 && small == 7'
+    signs 0 '[expect low]' 'holds = i32(2*low + 1) == -9'
+    signs 0 '[expect small]' 'holds = small == 7 || low > 0'
+    signs 0 '[expect low]' 'equals = -5' '[expect low]' 'holds = low < 0'
+    signs 0 '[constants]' 'low = i32(0)' '[expect low]' 'holds = low == -5'
+    signs 0 '[constants]' 'low = u32(0)' '[expect low]' 'holds = low > 0'
+    signs 0 '[constants]' 'low = 0xFFFFFFFF' '[expect low]' 'holds = low > 0'
+}
+
+@test "--print warns where a symbol may be negative" {
+    signs 0
+    ptxrun_exits 0 spec.ini --print low --print small
+    stderr_has "'low' is taken as unsigned" 'if signed it is -5'
+    stderr_lacks "'small'"
+}
+
 @test "a symbol of no known type has an address, but no elements" {
     constants 0 'p = ptr[1]: &table_a'
     constants 2 'p = ptr[1]: &table_a[1]'
