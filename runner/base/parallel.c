@@ -5,6 +5,8 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
+#include "base/quota.h"
+
 enum { MOST_WORKERS = 256, STACK_SIZE = 4 << 20 };
 
 static unsigned worker_limit = MOST_WORKERS;
@@ -25,13 +27,30 @@ typedef struct Worker {
     Error error;
 } Worker;
 
+static unsigned granted_cores;
+
+static void read_quota(void)
+{
+    granted_cores = quota_cores("/sys/fs/cgroup");
+}
+
+// A container sees every core of its host, however few it is granted.
+static unsigned usable_cores(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, read_quota);
+    cpu_set_t cores;
+    unsigned count =
+        sched_getaffinity(0, sizeof cores, &cores) == 0 ? (unsigned)CPU_COUNT(&cores) : 1;
+    return granted_cores ? MIN_OF(count, granted_cores) : count;
+}
+
 unsigned parallel_workers(void)
 {
     const char *setting = getenv("PTXRUN_THREADS");
     long count = setting ? strtol(setting, NULL, 10) : 0;
-    cpu_set_t cores;
     if (count < 1)
-        count = sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
+        count = usable_cores();
     return (unsigned)MIN_OF(count, (long)worker_limit);
 }
 

@@ -6,7 +6,7 @@
 
 #include "base/error.h"
 
-// How many workers to use: PTXRUN_THREADS, else the cores that this process may run on.
+// How many workers to use: PTXRUN_THREADS, else the cores that this process is granted.
 unsigned parallel_workers(void);
 
 // Lowers that number, for a process that shares the machine with its siblings.
