@@ -112,6 +112,15 @@ static void add_include_folder(const char *const *places, const char *header)
     }
 }
 
+// NVRTC opens this by its bare name, which fails where its folder is not on the library path,
+// unless it is open already. If it is missing, NVRTC's own message says so.
+static void open_builtins(void)
+{
+    const char *name =
+        arena_printf(&lasting, "libnvrtc-builtins.so.%d.%d", nvrtc.major, nvrtc.minor);
+    dlopen(path_join(&lasting, path_folder(&lasting, nvrtc.path), name), RTLD_LAZY | RTLD_LOCAL);
+}
+
 static void search(void)
 {
     // As laid out by NVIDIA's installer, by pip for CUDA 12, by conda and by Debian.
@@ -122,6 +131,7 @@ static void search(void)
     static const char *const CRT[] = {"../../cuda_nvcc/include", NULL};
     if (!find_library())
         return;
+    open_builtins();
     add_include_folder(RUNTIME, "cuda_fp16.h");
     add_include_folder(CCCL, "cuda/std/cstdint");
     add_include_folder(CRT, "crt/mma.h");

@@ -32,6 +32,23 @@ gives() {
     stderr_has 'needs NVRTC' 'absent.so' 'nvcc -ptx'
 }
 
+# The libraries that the last command loaded under LD_DEBUG=libs, whose names start with $1.
+loaded() {
+    # shellcheck disable=SC2154 # bats sets it
+    sed -n "s|.*calling init: \(.*/$1.*\)|\1|p" <<<"$stderr"
+}
+
+@test "an NVRTC that is not on the library path is used with its own builtins" {
+    spec 'file = k.cu'
+    LD_DEBUG=libs gives 7
+    mkdir -p kit/lib
+    cp "$(loaded libnvrtc.so)" kit/lib/libnvrtc.so.99
+    cp "$(loaded libnvrtc-builtins)" kit/lib
+    sed -i s/7/8/ value.h
+    CUDA_HOME=$PWD/kit PTXRUN_NVRTC='' LD_DEBUG=libs gives 8
+    [[ $(loaded libnvrtc-builtins) == */kit/lib/* ]]
+}
+
 @test "a result is cached until the source, a header or an option changes" {
     spec 'file = k.cu'
     gives 7
