@@ -257,3 +257,15 @@ unwritten() {
     OUT_IS='f64[64]' is_clean
     stderr_lacks 'but it holds'
 }
+
+@test "an untyped access gets that hint where the value is computed with" {
+    kernel <<<'ld.b32 { %r1 }, [%own]; cvt.f64.f32 %d1, %r1;'
+    OUT_IS='f64[64]' is_clean
+    stderr_has "k reads 'out' as f32, but it holds f64"
+    kernel <<<'cvt.rn.f32.u32 %r1, %t; st.b32 [%own], %r1;'
+    OUT_IS='f16[128]' is_clean
+    stderr_has "k writes 'out' as f32, but it holds f16"
+    kernel <<<'ld.b32 %r1, [%own]; add.f16x2 %r2, %r1, %r1; cvt.rn.f16x2.f32 %r3, %f1, %f2; st.b32 [%own], %r3;'
+    OUT_IS='f16[128]' is_clean
+    stderr_lacks 'but it holds'
+}
