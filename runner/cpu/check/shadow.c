@@ -124,6 +124,23 @@ static bool is_out_of_scope(const Access *access, const Witness *earlier)
            (access->instruction->origin->is_block_scope || earlier->origin->is_block_scope);
 }
 
+static bool is_in_triton_program(const Access *access, const Witness *earlier)
+{
+    const Block *block = access->warp->block;
+    return block->grid->launch->kernel->producer == PRODUCER_TRITON &&
+           earlier->block == block->index;
+}
+
+// Triton keeps copies of a value in several threads and lets all of them store it, though rounding
+// may have left them slightly different. In shared memory, which is the compiler's own, they may be
+// of different warps.
+static bool stores_triton_copy(const Access *access, const Place *place, const Witness *earlier)
+{
+    return is_in_triton_program(access, earlier) &&
+           earlier->origin == access->instruction->origin &&
+           (place->space == PTX_SHARED || earlier->thread / WARP_SIZE == access->warp->index);
+}
+
 static bool is_race(const Access *access, unsigned lane, const Place *place, const Witness *earlier,
                     bool earlier_writes)
 {
@@ -135,11 +152,7 @@ static bool is_race(const Access *access, unsigned lane, const Place *place, con
         own = other = STRENGTH_PLAIN;
     if (tolerates(own, other, earlier_writes) || tolerates(other, own, access->writes))
         return false;
-    // Triton lets the lanes of a warp store a reduction's result together, though rounding may have
-    // left it slightly different in each.
-    if (earlier->origin == access->instruction->origin && earlier->block == warp->block->index &&
-        earlier->thread / WARP_SIZE == warp->index &&
-        warp->block->grid->launch->kernel->producer == PRODUCER_TRITON)
+    if (stores_triton_copy(access, place, earlier))
         return false;
     // Only plain data needs a fence: the flag or counter that signals it comes after the fence.
     if (warp->order->has_acquired && (other != STRENGTH_PLAIN || !earlier_writes))
@@ -152,6 +165,9 @@ static const char *cure_for(const Access *access, const Witness *earlier)
     const Warp *warp = access->warp;
     if (is_out_of_scope(access, earlier))
         return "an atomic of block scope, such as atomicAdd_block, is not atomic between blocks";
+    if (is_in_triton_program(access, earlier))
+        return "no tl.debug_barrier() lies between the two; where a tile has fewer elements than "
+               "there are threads, the spare ones read it too, so a lower num_warps may do";
     if (warp->order->has_acquired)
         return "if a flag or lock orders the two, the writer needs a __threadfence() before it";
     if (earlier->block != warp->block->index)

@@ -247,6 +247,17 @@ unwritten() {
     stderr_has 'through a null pointer' 'malloc has returned null'
 }
 
+@test "Triton's threads may store differing copies, but its warps not to a buffer" {
+    kernel "$SLOTS" <<<'st.shared.u32 [slots], %t;'
+    has_race
+    echo '{"num_warps": 2}' >k.json
+    is_clean
+    kernel <<<'st.u32 [%out], %t;'
+    is_clean 1 32
+    has_race
+    stderr_has 'tl.debug_barrier()'
+}
+
 @test "a buffer read as another float type gets a hint" {
     kernel <<<'ld.f32 %f1, [%own];'
     OUT_IS='f64[64]' is_clean
