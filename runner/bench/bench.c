@@ -147,6 +147,9 @@ static bool check_output(const char *flag, const char *path, const BenchOptions 
 {
     if (path && options->json && string_equals(path, "-"))
         return INVALID(error, NOWHERE, "--json and %s cannot both have standard output", flag);
+    if (path && path_has_extension(path, ".ini"))
+        return INVALID(error, NOWHERE, "%s would overwrite the spec '%s'; name another file", flag,
+                       path);
     return !path || outfile_check_path(NULL, path, error);
 }
 

@@ -109,9 +109,30 @@ static Expr *compile_unary(Compiler *compiler, const Node *node)
     }
 }
 
+static bool is_literal(const Node *node)
+{
+    if (node->kind == NODE_UNARY && node->op == OP_SUBTRACT)
+        return is_literal(node->children);
+    return node->kind == NODE_INTEGER || node->kind == NODE_REAL || node->kind == NODE_FLOAT;
+}
+
+// x == 0 || 2 reads as a choice of two values, but always holds.
+static bool check_both_compare(Compiler *compiler, const Node *node)
+{
+    const Node *left = node->children;
+    if (left->kind != NODE_BINARY || !operator_compares(left->op) || !is_literal(left->next))
+        return true;
+    return REFUSE(
+        compiler, left->next,
+        "'%s' is a condition by itself here; repeat the comparison, as in x == 0 || x == 2",
+        compile_excerpt(compiler, left->next).text);
+}
+
 // As a choice, which gives the short circuit.
 static Expr *compile_logic(Compiler *compiler, const Node *node)
 {
+    if (!check_both_compare(compiler, node))
+        return NULL;
     Expr *left = compile_condition(compiler, node->children);
     Expr *right = left ? compile_condition(compiler, node->children->next) : NULL;
     Expr *settled = build_integer(compiler, node, node->op == OP_OR);
@@ -150,9 +171,20 @@ static bool check_can_equal(Compiler *compiler, const Expr *side, const Expr *ot
                   number_format(value).text, type, excerpt.text);
 }
 
+// Nothing equals a NaN, so x[i] != nan would hold even where x[i] is one.
+static bool check_not_nan(Compiler *compiler, const Expr *side)
+{
+    if (side->kind == EXPR_CONSTANT && side->gives == NUMBER_REAL && isnan(side->constant.real))
+        return REFUSE(compiler, side->node,
+                      "a comparison with nan comes out the same for every number; write isnan(...) "
+                      "or !isnan(...)");
+    return side->kind != EXPR_CAST || check_not_nan(compiler, side->operands[0]);
+}
+
 static bool check_equality(Compiler *compiler, const Expr *left, const Expr *right)
 {
-    return check_quotient(compiler, left, right) && check_quotient(compiler, right, left) &&
+    return check_not_nan(compiler, left) && check_not_nan(compiler, right) &&
+           check_quotient(compiler, left, right) && check_quotient(compiler, right, left) &&
            check_can_equal(compiler, left, right) && check_can_equal(compiler, right, left);
 }
 

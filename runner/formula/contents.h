@@ -44,6 +44,7 @@ typedef struct Contents {
     ArrayType type;   // a NULL element where neither value nor place has one
     bool states_type; // the type is the value's own, not the place's
     bool shows_sign;  // it is a constant that only one of the signed and the unsigned type holds
+    bool is_sentinel; // all ones, or the top bit alone, which C programmers write for either type
     Place place;
     const Source *source;
     const Node *node;

@@ -225,10 +225,12 @@ static bool settle_sign(Declaration *declaration, const Expr *expr)
     Scalar scalar = (*type)->leaves[0].scalar;
     if (!scalar_is_unsigned(scalar))
         return true;
-    declaration->contents->shows_sign =
-        value.integer < 0 || scalar_has_top_bit(scalar, value.integer);
+    declaration->contents->shows_sign = scalar_has_top_bit(scalar, value.integer);
+    Integer all_ones = scalar_info(scalar)->highest;
+    Integer bits = value.integer & all_ones;
+    declaration->contents->is_sentinel = bits == all_ones || bits == all_ones / 2 + 1;
     if (value.integer < 0)
-        *type = type_of_scalar(scalar_signed_twin(scalar));
+        *type = type_of_scalar(scalar_as_signed(scalar));
     return true;
 }
 

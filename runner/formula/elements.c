@@ -143,17 +143,16 @@ static bool load(Evaluator *evaluator, const Expr *expr, Lanes *index, Lanes *ou
 
 static bool check_sign(Evaluator *evaluator, const Expr *expr, const Lanes *loaded)
 {
-    Scalar scalar = expr->access.scalar;
-    Integer value = lanes_integer(loaded, 0);
-    if (!scalar_has_top_bit(scalar, value))
+    if (!scalar_has_top_bit(expr->access.scalar, lanes_integer(loaded, 0)))
         return true;
     Excerpt name = node_excerpt(expr->source, expr->node);
-    const ScalarInfo *info = scalar_info(scalar);
+    Scalar with = scalar_as_signed(expr->access.scalar);
+    Scalar without = scalar_as_unsigned(expr->access.scalar);
     return evaluator_refuse(
         evaluator, expr, 0,
         "is %s if signed and %s if not, and PTX does not tell which; write %s(%s) or %s(%s)",
-        integer_format(value - info->highest - 1).text, integer_format(value).text,
-        scalar_info(scalar_signed_twin(scalar))->name, name.text, info->name, name.text);
+        scalar_format(with, loaded->bits).text, scalar_format(without, loaded->bits).text,
+        scalar_info(with)->name, name.text, scalar_info(without)->name, name.text);
 }
 
 bool evaluate_load(Evaluator *evaluator, const Expr *expr, Lanes *out)

@@ -157,6 +157,12 @@ static void add_formula_hints(const Explanation *explanation)
     if (is_exact && scalar_info(scalar)->is_real &&
         largest->error <= 1e-4 * fabs(scalar_real(scalar, largest->want)))
         text_add(explanation->text, "\nthat may be rounding; allow for it with rtol, atol or ulp");
+    if (expect->subject->array.is_sign_unknown &&
+        scalar_has_top_bit(scalar, scalar_integer(scalar, largest->got)))
+        text_printf(explanation->text,
+                    "\nPTX does not tell whether %s is signed; say so with %s(...) or %s(...)",
+                    explanation->name, scalar_info(scalar_as_signed(scalar))->name,
+                    scalar_info(scalar_as_unsigned(scalar))->name);
 }
 
 static void add_differences(Explanation *explanation, Verdict *verdict)

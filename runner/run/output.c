@@ -171,16 +171,18 @@ static bool warn_of_unknown_sign(Session *session, const Array *array, Error *er
 {
     Device *device = session->storage.device;
     Scalar scalar = array->type.element->leaves[0].scalar;
-    Scalar twin = scalar_signed_twin(scalar);
+    Scalar with = scalar_as_signed(scalar);
+    Scalar without = scalar_as_unsigned(scalar);
     uint64_t bits = 0;
     if (!device->ops->read(device, &bits, session->storage.addresses[array->index],
                            array->type.element->size, error))
         return false;
     if (scalar_has_top_bit(scalar, bits))
         notes_add(session->plan.settings.notes, NOTE_WARNING, NOWHERE,
-                  "'%s' is taken as unsigned, since PTX does not tell; if signed it is %s. State "
-                  "its type in [constants], as in %s(0)",
-                  array->name, scalar_format(twin, &bits).text, scalar_info(twin)->name);
+                  "'%s' is %s if signed and %s if not, and PTX does not tell which; to choose, "
+                  "show %s(%s) or %s(%s) in an [output]",
+                  array->name, scalar_format(with, &bits).text, scalar_format(without, &bits).text,
+                  scalar_info(with)->name, array->name, scalar_info(without)->name, array->name);
     return true;
 }
 

@@ -51,6 +51,12 @@ static bool plan_equals(Plan *plan, Keys keys, const Entry *entry, ExpectStep *e
     const Tolerance *tolerance = &expect->tolerance;
     if (!read_tolerance(keys, &expect->tolerance))
         return false;
+    if (tolerance->rtol >= 1)
+        notes_add(plan->settings.notes, NOTE_WARNING,
+                  section_find(keys.section, "rtol")->value_where,
+                  "with an rtol of %s, 0 passes for any value; rtol is a fraction, as in 1e-6, or "
+                  "0.05 for 5%%",
+                  real_format(tolerance->rtol).text);
     Place place = {.is_expected = true,
                    .defers_file = plan->options->update_roots.count > 0,
                    .setting.rounds =

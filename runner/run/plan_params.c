@@ -72,7 +72,13 @@ static void warn_of_pointee(Plan *plan, const Contents *contents, const Param *p
     const ScalarInfo *read = scalar_info(param->pointee->leaves[0].scalar);
     // Kernels often take the narrow floats as integers of their size, and raw bytes as a uint4.
     bool is_alike = held->size == read->size && (!held->is_real || held->size < sizeof(float));
-    if (held != read && (read->is_real || (!is_alike && type_is_scalar(param->pointee))))
+    bool has_other_type =
+        held != read && (read->is_real || (!is_alike && type_is_scalar(param->pointee)));
+    // Scalars may be read as vectors, but a float3 read as a float4 drifts by a lane each time.
+    bool has_other_width = held == read && !type_is_scalar(array->type.element) &&
+                           !type_is_scalar(param->pointee) &&
+                           array->type.element->size != param->pointee->size;
+    if (has_other_type || has_other_width)
         notes_add(plan->settings.notes, NOTE_WARNING, contents_location(contents),
                   "%s holds %s, but %s is %s; declare it as %s, or pass ptr(%s) if the kernel "
                   "means to reinterpret it",

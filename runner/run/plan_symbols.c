@@ -97,7 +97,9 @@ static bool declare_value(Plan *plan, Variable *target, const Entry *entry, Plac
     bool has_ptx_type = target->array.type.element == symbol->type && !target->contents.states_type;
     if (place.setting.is_first_fill || (has_ptx_type && contents->type.element != symbol->type))
         target->array.type = contents->type;
-    if (contents->states_type || contents->shows_sign)
+    // A constant keeps what it is given, but a kernel replaces a sentinel by a number of any sign.
+    if (contents->states_type ||
+        (contents->shows_sign && (!contents->is_sentinel || symbol->space == PTX_CONST)))
         target->array.is_sign_unknown = false;
     return true;
 }

@@ -42,21 +42,27 @@ typedef struct ScalarInfo {
 
 const ScalarInfo *scalar_info(Scalar scalar);
 
-// u8 to u64. Each stands just after the signed type of its size.
+// u8 to u64.
 static inline bool scalar_is_unsigned(Scalar scalar)
 {
     return scalar <= SCALAR_U64 && !scalar_info(scalar)->is_signed;
 }
 
-static inline Scalar scalar_signed_twin(Scalar unsigned_scalar)
+// For i8 to u64: the signed and the unsigned type of that size, which stand side by side.
+static inline Scalar scalar_as_signed(Scalar integer)
 {
-    return unsigned_scalar - 1;
+    return integer & ~1U;
 }
 
-// Whether the value would be negative as the signed type of that size.
-static inline bool scalar_has_top_bit(Scalar unsigned_scalar, Integer value)
+static inline Scalar scalar_as_unsigned(Scalar integer)
 {
-    return value > scalar_info(scalar_signed_twin(unsigned_scalar))->highest;
+    return integer | 1U;
+}
+
+// Whether only one of those two types holds the value.
+static inline bool scalar_has_top_bit(Scalar integer, Integer value)
+{
+    return value < 0 || value > scalar_info(scalar_as_signed(integer))->highest;
 }
 
 // In these four, `stride` is the distance in bytes between elements, which need not be aligned.

@@ -105,6 +105,8 @@ is_writing_into() {
     passing s/b.ini
     ptxrun_exits 2 test --junit s/*.ini
     stderr_has "--junit would overwrite the spec 's/a.ini'"
+    ptxrun_exits 2 bench --csv s/*.ini
+    stderr_has "--csv would overwrite the spec 's/a.ini'"
     cmp s/a.ini s/b.ini
     ptxrun_exits 2 test --junit s .
     stdout_is

@@ -45,6 +45,8 @@ with_params() {
     launched 0 '[expect y]' 'equals = (2*i + 1) * (1 + 2**-22)' 'ulp = 4'
     launched 0 '[expect y]' 'equals = (2*i + 1) * 1.001' 'rtol = 0.001'
     launched 1 '[expect y]' 'equals = 2*i + 1.5' 'atol = 0.49'
+    launched 0 '[expect y]' 'equals = 100' 'rtol = 1e6'
+    stderr_has 'spec.ini:14:' '0 passes for any value'
     launched 2 '[expect y]' 'equals = 0' 'atol = inf'
     launched 2 '[expect y]' 'holds = y > 0' 'atol = 1'
 }
@@ -81,6 +83,12 @@ with_params() {
     launched 2 '[expect y]' 'holds = 3*x[i] + 1'
     stderr_has "write 'equals' for 'holds'"
     launched 0 '[expect y]' 'holds = isfinite(y)'
+    launched 2 '[expect y]' 'holds = y != nan'
+    stderr_has '!isnan(...)'
+    launched 2 '[expect y]' 'holds = !(f32(nan) == y)'
+    launched 2 '[expect y]' 'holds = y == 0 || -2'
+    stderr_has "'-2' is a condition by itself"
+    launched 2 '[expect y]' 'holds = y != 0 && 2'
     launched 2 '[repeat]' 'count = 0' '[expect y]' 'equals = 0' '[end]'
     stderr_has 'nothing was checked'
     launched 0 '[repeat]' 'count = 0' '[expect y]' 'equals = 0' '[end]' '[expect x]' 'equals = i'
@@ -299,13 +307,41 @@ signs() {
     signs 0 '[expect low]' 'equals = -5' '[expect low]' 'holds = low < 0'
     signs 0 '[constants]' 'low = i32(0)' '[expect low]' 'holds = low == -5'
     signs 0 '[constants]' 'low = u32(0)' '[expect low]' 'holds = low > 0'
-    signs 0 '[constants]' 'low = 0xFFFFFFFF' '[expect low]' 'holds = low > 0'
+    signs 0 '[constants]' 'low = 4000000000' '[expect low]' 'holds = low > 0'
+    signs 0 '[constants]' 'low = -100' '[expect low]' 'holds = low == -5'
+    signs 1 '[expect low]' 'equals = 3' 'atol = 10'
+    stderr_has 'whether low is signed' 'i32(...) or u32(...)'
+    signs 0 '[expect low]' 'equals = i32(3)' 'atol = 10'
+}
+
+@test "a sentinel settles the sign of a constant only" {
+    local sentinel
+    for sentinel in -1 '~0' 0xFFFFFFFF 0x80000000 '-2**31'; do
+        signs 2 '[constants]' "low = $sentinel" '[expect low]' 'holds = low < 10'
+        stderr_has '-5 if signed and 4294967291 if not'
+    done
+    constants 0 '[constants]' 'offset = -1' 'scale = f64(offset)'
+    stdout_is -1
+    stderr_lacks 'if signed'
+}
+
+@test "a buffer of vectors of another width than its pointer's gets a warning" {
+    printf '%s\n' '.version 7.0' '.target sm_75' '.address_size 64' \
+        '.entry _Z1kPK6float4(.param .u64 p) { ret; }' >k.ptx
+    printf '%s\n' '[module]' 'file = k.ptx' '[vars]' 'T = "float3"' '[buffers]' 'p = T[8]' \
+        '[launch]' 'grid = 1' 'block = 1' 'params = p' >spec.ini
+    ptxrun_exits 0 spec.ini
+    stderr_has 'p holds float3' 'declare it as float4'
+    ptxrun_exits 0 spec.ini -D T=f32
+    stderr_lacks warning
+    ptxrun_exits 0 spec.ini -D T=float4
+    stderr_lacks warning
 }
 
 @test "--print warns where a symbol may be negative" {
     signs 0
     ptxrun_exits 0 spec.ini --print low --print small
-    stderr_has "'low' is taken as unsigned" 'if signed it is -5'
+    stderr_has "'low' is -5 if signed and 4294967291 if not" 'i32(low) or u32(low) in an [output]'
     stderr_lacks "'small'"
 }
 

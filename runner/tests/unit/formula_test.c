@@ -298,7 +298,7 @@ static void add_random_formula(Text *text, uint64_t *seed, int depth, bool in_su
                                         "(@ < @)",
                                         "(@ == @)",
                                         "(@ ? @ : @)",
-                                        "(@ && @)",
+                                        "(@ && +@)",
                                         "min(@, @)",
                                         "max(@, @)",
                                         "abs(@)",
