@@ -120,12 +120,15 @@ static bool is_literal(const Node *node)
 static bool check_both_compare(Compiler *compiler, const Node *node)
 {
     const Node *left = node->children;
-    if (left->kind != NODE_BINARY || !operator_compares(left->op) || !is_literal(left->next))
+    const Node *right = left->next;
+    while (left->kind == NODE_BINARY && (left->op == OP_AND || left->op == OP_OR))
+        left = left->children->next;
+    if (left->kind != NODE_BINARY || !operator_compares(left->op) || !is_literal(right))
         return true;
     return REFUSE(
-        compiler, left->next,
+        compiler, right,
         "'%s' is a condition by itself here; repeat the comparison, as in x == 0 || x == 2",
-        compile_excerpt(compiler, left->next).text);
+        compile_excerpt(compiler, right).text);
 }
 
 // As a choice, which gives the short circuit.

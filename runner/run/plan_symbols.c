@@ -95,7 +95,8 @@ static bool declare_value(Plan *plan, Variable *target, const Entry *entry, Plac
     if (!plan_check_fit(plan, contents, &declared, error))
         return false;
     bool has_ptx_type = target->array.type.element == symbol->type && !target->contents.states_type;
-    if (place.setting.is_first_fill || (has_ptx_type && contents->type.element != symbol->type))
+    if (place.setting.is_first_fill || target->array.is_sign_unknown ||
+        (has_ptx_type && contents->type.element != symbol->type))
         target->array.type = contents->type;
     // A constant keeps what it is given, but a kernel replaces a sentinel by a number of any sign.
     if (contents->states_type ||

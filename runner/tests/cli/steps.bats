@@ -89,6 +89,7 @@ with_params() {
     launched 2 '[expect y]' 'holds = y == 0 || -2'
     stderr_has "'-2' is a condition by itself"
     launched 2 '[expect y]' 'holds = y != 0 && 2'
+    launched 2 '[expect y]' 'holds = y == 0 || y == 1 || 2'
     launched 2 '[repeat]' 'count = 0' '[expect y]' 'equals = 0' '[end]'
     stderr_has 'nothing was checked'
     launched 0 '[repeat]' 'count = 0' '[expect y]' 'equals = 0' '[end]' '[expect x]' 'equals = i'
@@ -320,6 +321,7 @@ signs() {
         signs 2 '[constants]' "low = $sentinel" '[expect low]' 'holds = low < 10'
         stderr_has '-5 if signed and 4294967291 if not'
     done
+    signs 1 '[constants]' 'low = -1' '[expect low]' 'equals = u32(-5)' '[expect low]' 'holds = low < 10'
     constants 0 '[constants]' 'offset = -1' 'scale = f64(offset)'
     stdout_is -1
     stderr_lacks 'if signed'
