@@ -136,8 +136,8 @@ static void take_turn(Sampler *sampler, Text *news)
     Trial *trial = batch->trials[batch->turn];
     start_work_on(sampler, trial->combination);
     // The others have had the cache meanwhile.
-    bool reheats = sampler->bench->options->hot && batch->count > 1;
-    if ((!reheats || trial_sample(trial, false)) && trial_sample(trial, batch->is_warm)) {
+    bool warms = !batch->is_warm || (sampler->bench->options->hot && batch->count > 1);
+    if ((!warms || trial_warm(trial)) && (!batch->is_warm || trial_sample(trial))) {
         batch->turn++;
         return;
     }

@@ -10,7 +10,9 @@ static const double TICK = 32e-9;
 // Launching takes a GPU one of a few times that lie up to this far apart. A median may stay between
 // two of them however many samples there are, and another process may settle on another.
 static const double LAUNCH_JITTER = 0.25e-6;
-enum { MANY_SAMPLES = 200 };
+// The share of a sample that is left to that jitter.
+static const double JITTER_SHARE = 0.02;
+enum { MOST_AVERAGED = 100, MANY_SAMPLES = 200 };
 static const double TIGHT = 0.0025;
 // Where its buffers happen to lie moves a kernel's time in every sample alike, so no number of
 // samples makes a ratio more certain than this: a share and some seconds, up to a larger share.
@@ -28,6 +30,24 @@ static double quantile(const double *sorted, size_t count, double share)
     double place = share * (double)(count - 1);
     double below = sorted[(size_t)place];
     return below + (sorted[(size_t)ceil(place)] - below) * (place - floor(place));
+}
+
+// The jitter of a mean falls with the root of the count.
+size_t timings_to_average(double seconds)
+{
+    double excess = LAUNCH_JITTER / (JITTER_SHARE * fmax(seconds, TICK));
+    return (size_t)fmin(ceil(excess * excess), MOST_AVERAGED);
+}
+
+// A plain mean would keep the pause in which another process had the GPU.
+double sample_from(double *timings, size_t count)
+{
+    qsort(timings, count, sizeof *timings, compare_doubles);
+    size_t dropped = count / 10;
+    double sum = 0;
+    for (size_t i = dropped; i < count - dropped; i++)
+        sum += timings[i];
+    return fmax(sum / (double)(count - 2 * dropped), TICK);
 }
 
 // How many samples lie below the true median is binomial, which gives the interval's ranks.

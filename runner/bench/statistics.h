@@ -18,6 +18,13 @@ typedef struct Summary {
     double spread; // the distance between the quartiles, over the median
 } Summary;
 
+// How many timings of a launch this long one sample must average, for the jitter of a GPU's clock
+// and launching to be a small part of its spread. From 1, for most launches, to 100.
+size_t timings_to_average(double seconds);
+
+// One sample from at least one timing: their mean without the extreme tenths. Sorts them.
+double sample_from(double *timings, size_t count);
+
 // Sorts the samples, of which there is at least one.
 Summary summarize(double *samples, size_t count);
 

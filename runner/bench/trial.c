@@ -1,5 +1,6 @@
 #include "bench/trial.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 #include "base/map.h"
@@ -7,6 +8,8 @@
 
 // As for `ptxrun test`: a variant that hangs must not stop the sweep.
 static const double DEFAULT_TIMEOUT = 60;
+// The seconds that a sample of several passes may take: a short launch may stand beside long ones.
+static const double LONGEST_AVERAGING = 0.01;
 
 // What the launches of one step add up to in one pass.
 typedef struct Pass {
@@ -21,8 +24,14 @@ typedef struct Pass {
 typedef struct Timeline {
     Row row; // without a label until the step has run
     Pass pass;
+    LIST(double) timings; // one from each pass of the sample being taken
+    bool throttled;       // in any of those
     LIST(double) samples;
 } Timeline;
+
+#define EACH_TIMELINE(timeline, trial)                                                             \
+    for (Timeline * (timeline) = (trial)->timelines;                                               \
+         (timeline) < (trial)->timelines + (trial)->session.plan.steps.count; (timeline)++)
 
 RunOptions trial_options(const Bench *bench, const Combination *combination,
                          const Workbench *workbench)
@@ -48,6 +57,7 @@ bool trial_plan(Trial **made, const Bench *bench, Combination *combination, Work
     Trial *trial = *made = memory_alloc(1, sizeof *trial);
     trial->bench = bench;
     trial->combination = combination;
+    trial->passes = 1;
     trial->run = trial_options(bench, combination, workbench);
     if (!session_plan(&trial->session, bench->spec, &trial->run, workbench->backends,
                       &trial->result))
@@ -112,14 +122,23 @@ static void keep_pass(Trial *trial, Timeline *timeline)
     const LaunchCounts *counts = &pass->counts;
     Measurement *measured = &timeline->row.measured;
     uint64_t n = pass->launches;
-    *LIST_ADD(&trial->arena, &timeline->samples) = pass->seconds / (double)n;
-    measured->throttled += pass->throttled;
-    measured->launches = n;
+    *LIST_ADD(&trial->arena, &timeline->timings) = pass->seconds / (double)n;
+    timeline->throttled |= pass->throttled;
+    measured->launches = n * trial->passes;
     measured->bytes = pass->bytes / (double)n;
     measured->flops = pass->flops / (double)n;
     measured->counts = (LaunchCounts){
         counts->instructions / n, counts->global_bytes_read / n, counts->global_bytes_written / n,
         counts->shared_bytes_read / n, counts->shared_bytes_written / n};
+}
+
+static void keep_sample(Trial *trial, Timeline *timeline)
+{
+    *LIST_ADD(&trial->arena, &timeline->samples) =
+        sample_from(timeline->timings.items, timeline->timings.count);
+    timeline->row.measured.throttled += timeline->throttled;
+    timeline->timings.count = 0;
+    timeline->throttled = false;
 }
 
 static bool replay_failed(Trial *trial)
@@ -131,21 +150,62 @@ static bool replay_failed(Trial *trial)
     return false;
 }
 
-bool trial_sample(Trial *trial, bool is_kept)
+static bool run_pass(Trial *trial)
 {
     Plan *plan = &trial->session.plan;
     Device *device = trial->session.storage.device;
+    EACH_TIMELINE (timeline, trial)
+        timeline->pass = (Pass){0};
     // The time limit holds for each pass.
     plan->settings.deadline = deadline_after(trial->run.timeout);
     if (!device->ops->configure(device, &plan->settings, &trial->result.error) ||
         !snapshot_restore(&trial->snapshot, &trial->result.error))
         return fail_trial(trial);
-    if (!session_replay(&trial->session, &(LaunchHook){time_launch, trial}))
-        return replay_failed(trial);
-    for (Timeline *line = trial->timelines; line < trial->timelines + plan->steps.count; line++) {
-        if (is_kept && line->pass.launches > 0)
-            keep_pass(trial, line);
-        line->pass = (Pass){0};
+    return session_replay(&trial->session, &(LaunchHook){time_launch, trial}) ||
+           replay_failed(trial);
+}
+
+// For its shortest launch, by the pass that has just run.
+static size_t passes_wanted(const Trial *trial)
+{
+    size_t passes = 1;
+    EACH_TIMELINE (timeline, trial) {
+        uint64_t n = timeline->pass.launches;
+        if (n == 0)
+            continue;
+        size_t timings = timings_to_average(timeline->pass.seconds / (double)n);
+        passes = MAX_OF(passes, (timings + n - 1) / n);
+    }
+    return passes;
+}
+
+// A disturbed pass is slow and asks for too few, so the most that any asks for holds.
+bool trial_warm(Trial *trial)
+{
+    double start = clock_now();
+    if (!run_pass(trial))
+        return false;
+    if (trial->has_samples || !trial->bench->device.is_gpu)
+        return true;
+    double affordable = LONGEST_AVERAGING / (clock_now() - start);
+    trial->passes = MAX_OF(trial->passes, (size_t)fmin((double)passes_wanted(trial), affordable));
+    return true;
+}
+
+bool trial_sample(Trial *trial)
+{
+    trial->has_samples = true;
+    for (size_t i = 0; i < trial->passes; i++) {
+        if (!run_pass(trial))
+            return false;
+        EACH_TIMELINE (timeline, trial) {
+            if (timeline->pass.launches > 0)
+                keep_pass(trial, timeline);
+        }
+    }
+    EACH_TIMELINE (timeline, trial) {
+        if (timeline->timings.count > 0)
+            keep_sample(trial, timeline);
     }
     return true;
 }
@@ -157,13 +217,12 @@ bool trial_start(Trial *trial, bool is_alone)
     if (restores(trial) &&
         !snapshot_take(&trial->snapshot, &trial->session.storage, is_alone, &trial->result.error))
         return fail_trial(trial);
-    return trial->bench->options->profile || trial_sample(trial, false);
+    return trial->bench->options->profile || trial_warm(trial);
 }
 
 bool trial_is_tight(Trial *trial)
 {
-    for (size_t step = 0; step < trial->session.plan.steps.count; step++) {
-        Timeline *timeline = &trial->timelines[step];
+    EACH_TIMELINE (timeline, trial) {
         if (timeline->samples.count == 0)
             continue;
         Summary summary = summarize(timeline->samples.items, timeline->samples.count);
@@ -176,8 +235,7 @@ bool trial_is_tight(Trial *trial)
 void trial_report(Trial *trial, Text *news)
 {
     Map uses = {0}; // of each label, which must name one row
-    for (size_t step = 0; step < trial->session.plan.steps.count; step++) {
-        Timeline *timeline = &trial->timelines[step];
+    EACH_TIMELINE (timeline, trial) {
         Row *row = &timeline->row;
         if (timeline->samples.count == 0)
             continue;

@@ -1,5 +1,6 @@
 // One combination, set up on the device and giving samples. A sample is one pass through the spec's
-// steps, so each launch meets the data that it would meet in a plain run.
+// steps, so each launch meets the data that it would meet in a plain run; or the mean of several
+// passes, if a launch is too short for one timing.
 #ifndef PTXRUN_BENCH_TRIAL_H
 #define PTXRUN_BENCH_TRIAL_H
 
@@ -18,18 +19,22 @@ typedef struct Trial {
     Snapshot snapshot;
     uint64_t bytes;             // of device memory
     struct Timeline *timelines; // by step
+    size_t passes;              // in a sample
+    bool has_samples;
 } Trial;
 
 // How the combination is run, for its check as for its trial.
 RunOptions trial_options(const Bench *bench, const Combination *combination,
                          const Workbench *workbench);
 
-// Plans it, and so learns its `bytes`. `trial_free` follows either way. These three record a
+// Plans it, and so learns its `bytes`. `trial_free` follows either way. These four record a
 // failure in the trial's result.
 bool trial_plan(Trial **trial, const Bench *bench, Combination *combination, Workbench *workbench);
 // Sets it up and warms it. Alone on the device, it makes do with less memory if it must.
 bool trial_start(Trial *trial, bool is_alone);
-bool trial_sample(Trial *trial, bool is_kept);
+// One pass that does not count. Those before the first sample settle how many make a sample.
+bool trial_warm(Trial *trial);
+bool trial_sample(Trial *trial);
 
 // Whether every median is known well.
 bool trial_is_tight(Trial *trial);

@@ -1,8 +1,9 @@
 // A sample is queued whole behind a gate kernel, which the host then opens:
 //
-//     [flush, rehearsal] gate | start event, kernel, stop event
+//     [flush, rehearsal] gate | start event, kernel, stop event, tare event
 //
-// so the GPU never waits for the host between the two events.
+// so the GPU never waits for the host between the events. Recording one takes a GPU over a
+// microsecond, which the last two show with nothing between them, and which is taken off.
 #include "cuda/timing.h"
 
 #include <stdlib.h>
@@ -68,6 +69,7 @@ struct Stopwatch {
     CUfunction idle;
     CUevent start;
     CUevent stop;
+    CUevent tare;
     GateFlags *flags;
     unsigned expiries;
     uint64_t scratch; // 0 until a sample is cold
@@ -90,6 +92,7 @@ static bool equip(Stopwatch *watch, Error *error)
         !DRIVER_CALL(error, cuModuleGetFunction, &watch->idle, module, "ptxrun_idle") ||
         !DRIVER_CALL(error, cuEventCreate, &watch->start, 0) ||
         !DRIVER_CALL(error, cuEventCreate, &watch->stop, 0) ||
+        !DRIVER_CALL(error, cuEventCreate, &watch->tare, 0) ||
         !DRIVER_CALL(error, cuMemHostAlloc, &flags, sizeof(GateFlags), CU_MEMHOSTALLOC_DEVICEMAP))
         return false;
     watch->flags = flags;
@@ -127,17 +130,27 @@ static bool queue_flush(Gpu *gpu, Stopwatch *watch, Error *error)
            queue_helper(watch->flush, (unsigned)blocks, FLUSH_BLOCK, watch->scratch, error);
 }
 
+static bool queue_stop(const Stopwatch *watch, Error *error)
+{
+    return DRIVER_CALL(error, cuEventRecord, watch->stop, STREAM) &&
+           DRIVER_CALL(error, cuEventRecord, watch->tare, STREAM);
+}
+
 // The flush also evicts what launching and timing use themselves, which would add to the spread.
 static bool queue_rehearsal(const Stopwatch *watch, Error *error)
 {
     return DRIVER_CALL(error, cuEventRecord, watch->start, STREAM) &&
-           queue_helper(watch->idle, 1, 1, 0, error) &&
-           DRIVER_CALL(error, cuEventRecord, watch->stop, STREAM);
+           queue_helper(watch->idle, 1, 1, 0, error) && queue_stop(watch, error);
+}
+
+static bool is_gated(const Stopwatch *watch, Timing timing)
+{
+    return !timing.no_gate && watch->expiries < MOST_EXPIRIES;
 }
 
 static bool queue_sample(Flight *flight, Stopwatch *watch, Timing timing, Error *error)
 {
-    bool gated = !timing.no_gate && watch->expiries < MOST_EXPIRIES;
+    bool gated = is_gated(watch, timing);
     watch->flags->open = 0;
     watch->flags->expired = 0;
     // With unified addressing, which every 64-bit process has, the GPU uses the host's address.
@@ -145,10 +158,22 @@ static bool queue_sample(Flight *flight, Stopwatch *watch, Timing timing, Error 
                    (queue_flush(flight->gpu, watch, error) && queue_rehearsal(watch, error))) &&
                   (!gated || queue_helper(watch->gate, 1, 1, (uintptr_t)watch->flags, error)) &&
                   DRIVER_CALL(error, cuEventRecord, watch->start, STREAM) &&
-                  flight_queue(flight, error) &&
-                  DRIVER_CALL(error, cuEventRecord, watch->stop, STREAM);
+                  flight_queue(flight, error) && queue_stop(watch, error);
     watch->flags->open = 1;
     return queued;
+}
+
+// Unless the gate has held, the last two events show the pace of the host instead.
+static bool read_seconds(const Stopwatch *watch, Timing timing, double *seconds, Error *error)
+{
+    bool has_held = is_gated(watch, timing) && !watch->flags->expired;
+    float gross = 0;
+    float tare = 0;
+    bool ok =
+        DRIVER_CALL(error, cuEventElapsedTime, &gross, watch->start, watch->stop) &&
+        (!has_held || DRIVER_CALL(error, cuEventElapsedTime, &tare, watch->stop, watch->tare));
+    *seconds = ((double)gross - tare) * 1e-3;
+    return ok;
 }
 
 static void count_expiry(const Gpu *gpu, Stopwatch *watch)
@@ -168,12 +193,11 @@ bool gpu_time(Device *device, const Launch *launch, const LaunchOutput *output, 
     Gpu *gpu = gpu_of(device);
     Stopwatch *watch = get_stopwatch(gpu, error);
     Flight flight;
-    float milliseconds = 0;
     if (!watch || !flight_prepare(&flight, gpu, launch, error) ||
         !flight_land(&flight, queue_sample(&flight, watch, timing, error), output, error) ||
-        !DRIVER_CALL(error, cuEventElapsedTime, &milliseconds, watch->start, watch->stop))
+        !read_seconds(watch, timing, &sample->seconds, error))
         return false;
     count_expiry(gpu, watch);
-    *sample = (Sample){milliseconds * 1e-3, throttle_watch_check(&watch->throttle)};
+    sample->throttled = throttle_watch_check(&watch->throttle);
     return true;
 }

@@ -75,7 +75,7 @@ typedef struct Timing {
 } Timing;
 
 typedef struct Sample {
-    double seconds;
+    double seconds; // a difference of two readings, so noise can take it below 0
     bool throttled;
 } Sample;
 

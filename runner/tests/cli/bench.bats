@@ -69,6 +69,46 @@ variant_spec() {
         '.rows[0].vs_launches | .fastest == "fill #2" and .measurable and (.ratio | round) == 5'
 }
 
+@test "what an event takes is no part of a time" {
+    use_standin
+    blocks_spec
+    STANDIN_BLOCK=20 ptxrun_exits 0 bench b.ini --samples 8 --json
+    json_holds '.rows[0].median * 1e9 | round == 2000'
+}
+
+@test "where the gate cannot hold, nothing is taken off, and a warning says so" {
+    use_standin
+    blocks_spec
+    STANDIN_BLOCKING=1 ptxrun_exits 0 bench b.ini --samples 8 --json
+    json_holds '.rows[0].median * 1e3 == 25 + 1 / 128'
+    stderr_has 'the times include launch overhead'
+}
+
+@test "the jitter of a short launch is averaged out, and that of a long one shown" {
+    use_standin
+    unset STANDIN_TRACE
+    blocks_spec
+    export STANDIN_JITTER=200
+    # Single timings are 4.0 and 4.2 us. (0.25 us / 2% / 4 us)^2 is 9.8.
+    STANDIN_BLOCK=40 ptxrun_exits 0 bench b.ini --samples 8 --json
+    json_holds '.rows[0] | .launches_per_sample == 10 and .samples == 8' \
+        '.rows[0] | (.median * 1e9 | round) == 4100 and .spread < 0.001'
+    STANDIN_BLOCK=200 ptxrun_exits 0 bench b.ini --samples 8 --json
+    json_holds '.rows[0] | .launches_per_sample == 1 and (.spread * .median * 1e9 | round) == 200'
+}
+
+@test "the calls of a repeat count towards the average, and a profiler gets no more of them" {
+    use_standin
+    unset STANDIN_TRACE
+    spec r.ini '[repeat]' 'count = 4' '[launch]' 'kernel = insist' 'grid = 1' 'block = 1' \
+        'params = 1' '[end]'
+    export STANDIN_BLOCK=4000
+    ptxrun_exits 0 bench r.ini --samples 8 --json
+    json_holds '.rows[0].launches_per_sample == 12'
+    ptxrun_exits 0 bench r.ini --samples 8 --json --profile
+    json_holds '.rows[0].launches_per_sample == 4'
+}
+
 @test "samples take turns" {
     use_standin
     spec t.ini '[vars]' 'v = 1' '[launch]' 'kernel = insist' 'grid = 1' 'block = 1' 'params = v'

@@ -345,8 +345,8 @@ INI
 @test "a timed launch waits behind a gate, after a flush unless it is hot" {
     ptxrun_exits 0 bench k.ini --hot
     stdout_has '250.0 us'
-    samples=$(grep -cx cuEventElapsedTime "$STANDIN_TRACE")
-    traced $((2 * samples)) cuEventRecord
+    samples=$(($(grep -cx cuEventElapsedTime "$STANDIN_TRACE") / 2))
+    traced $((3 * samples)) cuEventRecord
     traced 0 cuMemAlloc
     ptxrun_exits 0 bench k.ini
     traced 1 cuMemAlloc

@@ -5,19 +5,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "tests/standin/standin.h"
-
-// NOLINTNEXTLINE(bugprone-macro-parentheses): a declarator cannot take them
-#define X(name, suffix, since, parameters) CUresult name parameters __asm__(#name suffix);
-DRIVER_CALLS(X)
-#undef X
-
-#define ENTER()                                                                                    \
-    do {                                                                                           \
-        CUresult scripted = standin_enter(__func__);                                               \
-        if (scripted != CUDA_SUCCESS)                                                              \
-            return scripted;                                                                       \
-    } while (0)
+#include "tests/standin/calls.h"
 
 // Most calls ignore most of their parameters.
 #pragma GCC diagnostic ignored "-Wunused-parameter"
@@ -32,12 +20,13 @@ static struct {
     bool has_launched;
     bool is_running;
     int allowed_shared;
-    unsigned blocks; // of the latest kernel
 } context;
 
 static _Thread_local bool has_context;
 static char *link_log;
-static char handle; // what every handle points at
+static char handle; // what every handle points at, but for these two kinds of function
+static char gate;
+static char helper;
 
 #define HANDLE(Type) ((Type)(void *)&handle)
 
@@ -270,8 +259,9 @@ CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *
 {
     ENTER();
     // The timer's own kernels are told apart, as they neither print nor fault.
-    *function = strncmp(name, "ptxrun_", strlen("ptxrun_")) == 0 ? (CUfunction)(void *)&context
-                                                                 : HANDLE(CUfunction);
+    bool is_helper = strncmp(name, "ptxrun_", strlen("ptxrun_")) == 0;
+    void *kind = strcmp(name, "ptxrun_gate") == 0 ? &gate : is_helper ? &helper : &handle;
+    *function = kind;
     return CUDA_SUCCESS;
 }
 
@@ -457,13 +447,16 @@ static void trace_params(void **params)
 
 static CUresult launch(CUfunction function, unsigned blocks, unsigned shared, void **params)
 {
+    // A gate that is waited for gives up, and says so in the second of its flags.
+    if ((void *)function == &gate && standin_setting("STANDIN_BLOCKING", 0))
+        ((uint32_t *)host(*(CUdeviceptr *)params[0]))[1] = 1;
     if (function != HANDLE(CUfunction))
         return CUDA_SUCCESS;
     if (shared + standin_setting("STANDIN_STATIC", 0) > 48 << 10 &&
         shared > (unsigned)context.allowed_shared)
         return CUDA_ERROR_INVALID_VALUE;
     trace_params(params);
-    context.blocks = blocks;
+    standin_spend(blocks);
     context.has_launched = true;
     size_t stack = (size_t)standin_setting("STANDIN_STACK", 0);
     if (stack > context.limits[CU_LIMIT_STACK_SIZE])
@@ -522,13 +515,6 @@ CUresult cuStreamSynchronize(CUstream stream)
                 thread);
     context.is_running = result != CUDA_SUCCESS;
     return result;
-}
-
-CUresult cuEventElapsedTime(float *milliseconds, CUevent start, CUevent stop)
-{
-    ENTER();
-    *milliseconds = 0.25F * (float)context.blocks;
-    return CUDA_SUCCESS;
 }
 
 // NOLINTEND(misc-unused-parameters)

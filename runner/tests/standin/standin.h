@@ -16,8 +16,11 @@
 //   STANDIN_PARAMS     the sizes of each kernel's parameters, as "4,4,8,8"
 //   STANDIN_PRINT      how many lines each kernel prints (0)
 //   STANDIN_RESULT     how each kernel ends (0); with 600, CUDA_ERROR_NOT_READY, it never does
+//   STANDIN_BLOCK      the nanoseconds that each block along x takes (250000)
+//   STANDIN_JITTER     by which every other kernel takes longer (0)
+//   STANDIN_BLOCKING   1: each launch is waited for, and an event takes 2^-7 ms, not 2^-10 (0)
 //
-// Each block along x takes 250 us. It refuses to compile PTX that holds the instruction `bogus`.
+// It refuses to compile PTX that holds the instruction `bogus`.
 #ifndef PTXRUN_TESTS_STANDIN_H
 #define PTXRUN_TESTS_STANDIN_H
 
@@ -28,5 +31,7 @@
 CUresult standin_enter(const char *call);
 void standin_trace(const char *format, ...) __attribute__((format(printf, 1, 2)));
 long standin_setting(const char *name, long otherwise);
+// Lets the time of a kernel pass.
+void standin_spend(unsigned blocks);
 
 #endif

@@ -28,6 +28,25 @@ TEST(a_summary_ignores_outliers)
     assert_true(summary.median == 1.5);
 }
 
+TEST(a_sample_is_the_mean_without_the_extreme_tenths)
+{
+    assert_true(sample_from((double[]){3}, 1) == 3);
+    assert_true(sample_from((double[]){1, 2, 6}, 3) == 3);
+    assert_true(sample_from((double[]){1, 2, 1, 1000, 2, 1, 2, -1000, 2, 1}, 10) == 1.5);
+    // Rates divide by it, and a baseline without a time is refused.
+    assert_true(sample_from((double[]){-1e-6, 0}, 2) > 0);
+}
+
+TEST(only_short_launches_are_averaged)
+{
+    assert_int_equal(timings_to_average(1), 1);
+    assert_int_equal(timings_to_average(13e-6), 1);
+    assert_int_equal(timings_to_average(12e-6), 2);
+    assert_int_equal(timings_to_average(2e-6), 40);
+    assert_int_equal(timings_to_average(1e-6), 100);
+    assert_int_equal(timings_to_average(-1e-6), 100);
+}
+
 TEST(the_interval_holds_the_true_median_as_often_as_it_says)
 {
     static const size_t COUNTS[] = {8, 20, 75, 300};
@@ -74,6 +93,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_summary_ignores_outliers),
+        cmocka_unit_test(a_sample_is_the_mean_without_the_extreme_tenths),
+        cmocka_unit_test(only_short_launches_are_averaged),
         cmocka_unit_test(the_interval_holds_the_true_median_as_often_as_it_says),
         cmocka_unit_test(noise_is_no_difference_and_a_tenth_is_one),
         cmocka_unit_test(exact_samples_still_leave_the_doubt_of_placement),
