@@ -11,7 +11,7 @@ from pathlib import Path
 from harness import HERE, ptxrun_json, require_gpu, scratch_folder
 
 SPEC = HERE / "chain.ini"
-ROUNDS = 50_000
+ROUNDS = (50_000, 1_000)
 
 
 def count_alarms(label: str, baseline: Path, rounds: int, repeats: int) -> None:
@@ -26,12 +26,13 @@ def main() -> None:
     repeats = int(sys.argv[1]) if len(sys.argv) > 1 else 20
     require_gpu()
     with scratch_folder() as folder:
-        record = ptxrun_json("bench", SPEC, "-D", f"rounds={ROUNDS}")
-        print(f"baseline: {record['rows'][0]['median'] * 1e6:.1f} us")
         baseline = folder / "baseline.json"
-        baseline.write_text(json.dumps(record))
-        count_alarms("unchanged", baseline, ROUNDS, repeats)
-        count_alarms("10% more work", baseline, ROUNDS * 11 // 10, repeats)
+        for rounds in ROUNDS:
+            record = ptxrun_json("bench", SPEC, "-D", f"rounds={rounds}")
+            print(f"baseline: {record['rows'][0]['median'] * 1e6:.1f} us")
+            baseline.write_text(json.dumps(record))
+            count_alarms("unchanged", baseline, rounds, repeats)
+            count_alarms("10% more work", baseline, rounds * 11 // 10, repeats)
 
 
 if __name__ == "__main__":

@@ -11,7 +11,12 @@ from collections import defaultdict
 
 from harness import HERE, PTXRUN, ptxrun_json, require_gpu, run
 
-SWEEPS = {"chain.ini": "rounds=24_000,240_000,2_400_000", "stream.ini": "n=2**25,2**28"}
+SWEEPS = {
+    "empty.ini": [],
+    "chain.ini": ["--sweep", "rounds=1_000,18_500,185_000,1_850_000"],
+    "stream.ini": ["--sweep", "n=2**20,30_000_000,2**25,2**28"],
+}
+PROCESSES = 10
 PROFILED_SAMPLES = 21
 NCU = ["ncu", "--clock-control", "none", "--cache-control", "all", "--csv"]
 DURATION = ["--metrics", "gpu__time_duration.sum", "--print-units", "base"]
@@ -33,16 +38,17 @@ def main() -> None:
     require_gpu()
     print("empty kernel, in separate processes (target: under 3 us, spread under 2%)")
     for mode, flags in {"cold": [], "hot": ["--hot"]}.items():
-        rows = [ptxrun_json("bench", HERE / "empty.ini", *flags)["rows"][0] for _ in range(5)]
+        records = [ptxrun_json("bench", HERE / "empty.ini", *flags) for _ in range(PROCESSES)]
+        rows = [record["rows"][0] for record in records]
         print(mode, *(f"  {row['median'] * 1e6:.2f} us, {row['spread']:.1%}" for row in rows))
-    print(f"{'':<28}{'ptxrun':>12}{'Nsight':>12}   difference (target: within 2%)")
+    print(f"{'':<28}{'ptxrun':>12}{'Nsight':>12}   difference (target from 100 us: 2%)")
     for spec, sweep in SWEEPS.items():
-        arguments = [str(HERE / spec), "--sweep", sweep]
+        arguments = [str(HERE / spec), *sweep]
         rows = ptxrun_json("bench", *arguments)["rows"]
         for row, theirs in zip(rows, profiled_medians(arguments, len(rows))):
             print(
-                f"{row['launch'] + ' ' + row['combination']:<28}{row['median'] * 1e6:9.1f} us"
-                f"{theirs * 1e6:9.1f} us   {row['median'] / theirs - 1:+.2%}"
+                f"{row['launch'] + ' ' + row['combination']:<28}{row['median'] * 1e6:9.2f} us"
+                f"{theirs * 1e6:9.2f} us   {row['median'] / theirs - 1:+.2%}"
             )
 
 
