@@ -55,6 +55,7 @@ enum {
     FLUSH_BLOCK_BYTES = FLUSH_BLOCK * 16,
     FLUSH_CACHE_SIZES = 3, // the cache does not always evict its oldest line
     MOST_EXPIRIES = 3,     // in a row, after which the gate is given up
+    SETTLING_RECORDS = 8192,
 };
 
 // In host memory that the GPU can reach.
@@ -99,12 +100,24 @@ static bool equip(Stopwatch *watch, Error *error)
     return true;
 }
 
-static Stopwatch *get_stopwatch(Gpu *gpu, Error *error)
+// Times wander by some 50 ns until about 4,096 events have been recorded anew while still pending,
+// as a rehearsal's are. Presumably the driver has then been through a pool of places for them.
+static bool settle_events(const Stopwatch *watch, Error *error)
+{
+    for (int i = 0; i < SETTLING_RECORDS; i++) {
+        if (!DRIVER_CALL(error, cuEventRecord, watch->start, STREAM))
+            return false;
+    }
+    return DRIVER_CALL(error, cuStreamSynchronize, STREAM);
+}
+
+static Stopwatch *get_stopwatch(Gpu *gpu, Timing timing, Error *error)
 {
     if (gpu->stopwatch)
         return gpu->stopwatch;
     Stopwatch watch = {0};
-    if (!gpu_enter(gpu, error) || !equip(&watch, error))
+    if (!gpu_enter(gpu, error) || !equip(&watch, error) ||
+        (!timing.no_gate && !settle_events(&watch, error)))
         return NULL;
     if (!throttle_watch_start(&watch.throttle, gpu->handle))
         notes_add(gpu->settings.notes, NOTE_INFO, NOWHERE,
@@ -191,7 +204,7 @@ bool gpu_time(Device *device, const Launch *launch, const LaunchOutput *output, 
               Sample *sample, Error *error)
 {
     Gpu *gpu = gpu_of(device);
-    Stopwatch *watch = get_stopwatch(gpu, error);
+    Stopwatch *watch = get_stopwatch(gpu, timing, error);
     Flight flight;
     if (!watch || !flight_prepare(&flight, gpu, launch, error) ||
         !flight_land(&flight, queue_sample(&flight, watch, timing, error), output, error) ||

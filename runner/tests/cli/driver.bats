@@ -342,11 +342,16 @@ INI
     traced 1 'context on 1'
 }
 
+@test "a profiler is spared the events that settle the timer" {
+    ptxrun_exits 0 bench k.ini --profile
+    traced 3 cuEventRecord
+}
+
 @test "a timed launch waits behind a gate, after a flush unless it is hot" {
     ptxrun_exits 0 bench k.ini --hot
     stdout_has '250.0 us'
     samples=$(($(grep -cx cuEventElapsedTime "$STANDIN_TRACE") / 2))
-    traced $((3 * samples)) cuEventRecord
+    traced $((8192 + 3 * samples)) cuEventRecord
     traced 0 cuMemAlloc
     ptxrun_exits 0 bench k.ini
     traced 1 cuMemAlloc
