@@ -33,7 +33,7 @@ LIBS += -lsupc++ -ldl -lm
 COMPILE = $(CC) $(BASE_CFLAGS) $(CPPFLAGS) $(CFLAGS)
 LINK = $(CC) $(BASE_CFLAGS) $(CFLAGS) $(LDFLAGS)
 
-SOURCES := $(filter-out runner/tests/% runner/cli/main.c,$(wildcard runner/*/*.c runner/*/*/*.c))
+SOURCES := $(filter-out runner/tests/% runner/cli/main.c,$(sort $(shell find runner -name "*.c")))
 OBJECTS := $(SOURCES:runner/%.c=$(BUILD)/obj/%.o)
 UNIT_TESTS := $(patsubst runner/tests/unit/%.c,$(BUILD)/unit/%,$(wildcard runner/tests/unit/*_test.c))
 
@@ -114,4 +114,4 @@ include scripts/packaging/install.mk
 .PHONY: check-packages record-differential test-programs demo test ptx lint print-cflags clean
 .SECONDARY: $(UNIT_TESTS:$(BUILD)/unit/%=$(BUILD)/obj/tests/unit/%.o)
 .DELETE_ON_ERROR:
--include $(wildcard $(BUILD)/obj/*/*.d $(BUILD)/obj/*/*/*.d)
+-include $(shell find $(BUILD)/obj -name "*.d" 2>/dev/null)

@@ -8,7 +8,7 @@
 #include <strings.h>
 
 #include "cpu/cpu.h"
-#include "cuda/gpu.h"
+#include "gpu/driver/gpu.h"
 
 #define DEVICE_VARIABLE "PTXRUN_DEVICE"
 

@@ -3,8 +3,8 @@
 #ifndef PTXRUN_CLI_CLI_H
 #define PTXRUN_CLI_CLI_H
 
-#include "bench/bench.h"
-#include "suite/suite.h"
+#include "commands/bench/bench.h"
+#include "commands/test/suite.h"
 
 // Bits, so that a flag can name the commands that take it.
 enum {

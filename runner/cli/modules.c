@@ -6,9 +6,9 @@
 #include "base/encoding.h"
 #include "base/file.h"
 #include "cli/backstop.h"
+#include "commands/init/init.h"
+#include "commands/inspect/inspection.h"
 #include "report/json.h"
-#include "scaffold/init.h"
-#include "scaffold/inspection.h"
 
 // The driver would take minutes over more, so then the GPU is asked only if it was named.
 enum { QUICK_JIT_BYTES = 4 << 20 };

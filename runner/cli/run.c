@@ -5,8 +5,8 @@
 #include "base/file.h"
 #include "cli/backstop.h"
 #include "cli/explain.h"
+#include "plan/cases.h"
 #include "report/json.h"
-#include "run/cases.h"
 
 // Where the kernels' text goes as it comes.
 typedef struct Echo {

@@ -2,11 +2,11 @@
 
 #include <inttypes.h>
 
-#include "cpu/check/order.h"
-#include "cpu/findings.h"
-#include "cpu/printf.h"
-#include "cpu/schedule.h"
-#include "cpu/stack.h"
+#include "cpu/machine/findings.h"
+#include "cpu/machine/printf.h"
+#include "cpu/machine/schedule.h"
+#include "cpu/machine/stack.h"
+#include "cpu/tools/order.h"
 
 enum { WORKSPACE_SIZE = 64 };
 

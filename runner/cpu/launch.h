@@ -2,8 +2,8 @@
 #ifndef PTXRUN_CPU_LAUNCH_H
 #define PTXRUN_CPU_LAUNCH_H
 
-#include "cpu/code.h"
-#include "cpu/heap.h"
+#include "cpu/machine/code.h"
+#include "cpu/machine/heap.h"
 #include "device/device.h"
 
 // What launches share.

@@ -2,11 +2,11 @@
 #ifndef PTXRUN_CPU_OPCODES_H
 #define PTXRUN_CPU_OPCODES_H
 
-#include "cpu/decoder.h"
+#include "cpu/decode/decoder.h"
 
 // A name is the text before the first dot: "wmma" for wmma.load.a.sync. Decoders may be shared.
 
-// Functions of registers alone, and matrices: in cpu/math/.
+// Functions of registers alone, and matrices: in cpu/ops/arithmetic/ and cpu/ops/matrix/.
 #define MATH_OPCODES(X)                                                                            \
     X("add", decode_arithmetic)                                                                    \
     X("sub", decode_arithmetic)                                                                    \

@@ -2,7 +2,7 @@
 #ifndef PTXRUN_DEVICE_FAULT_H
 #define PTXRUN_DEVICE_FAULT_H
 
-#include "ptx/body.h"
+#include "ptx/parse/body.h"
 #include "value/type.h"
 
 typedef enum FaultKind {

@@ -4,9 +4,9 @@
 #ifndef PTXRUN_FORMULA_CONTENTS_H
 #define PTXRUN_FORMULA_CONTENTS_H
 
+#include "data/datafile.h"
 #include "formula/compile.h"
 #include "formula/template.h"
-#include "value/datafile.h"
 
 // What is known of where a value goes.
 typedef struct Place {

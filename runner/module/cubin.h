@@ -3,7 +3,7 @@
 #define PTXRUN_MODULE_CUBIN_H
 
 #include "base/text.h"
-#include "ptx/module.h"
+#include "ptx/parse/module.h"
 
 // Describes the cubin as a module without text or bodies, in which everything is an array of
 // bytes. `module` starts zeroed and is freed by the caller either way; it borrows from `bytes`.

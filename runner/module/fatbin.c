@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "ptx/module.h"
+#include "ptx/parse/module.h"
 
 static const uint32_t MAGIC = 0xBA55ED50;
 

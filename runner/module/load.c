@@ -5,11 +5,11 @@
 
 #include "base/encoding.h"
 #include "base/file.h"
-#include "module/compile/compile.h"
+#include "compile/compile.h"
 #include "module/cubin.h"
 #include "module/fatbin.h"
 #include "module/store.h"
-#include "ptx/ascii.h"
+#include "ptx/parse/ascii.h"
 
 // Compilers' APIs count the terminator in the size, so many saved files end in one.
 static bool drop_terminators(Text *text)

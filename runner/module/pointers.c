@@ -2,7 +2,7 @@
 // signature, and before sm_100 its PTX declares pointers as plain integers.
 #include "base/text.h"
 #include "module/program.h"
-#include "ptx/body.h"
+#include "ptx/parse/body.h"
 
 typedef struct Register {
     unsigned writes;

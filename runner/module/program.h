@@ -4,7 +4,7 @@
 #define PTXRUN_MODULE_PROGRAM_H
 
 #include "base/notes.h"
-#include "ptx/module.h"
+#include "ptx/parse/module.h"
 #include "value/type.h"
 
 // A .cu file has become FILE_PTX.

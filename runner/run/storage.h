@@ -2,7 +2,7 @@
 #ifndef PTXRUN_RUN_STORAGE_H
 #define PTXRUN_RUN_STORAGE_H
 
-#include "run/plan.h"
+#include "plan/plan.h"
 
 // Zeroed, it holds nothing.
 typedef struct Storage {

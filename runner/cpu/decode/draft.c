@@ -3,8 +3,8 @@
 // between segments, they can be written in all lanes, without blending.
 #include "cpu/decode/draft.h"
 
-#include "cpu/machine.h"
-#include "cpu/special.h"
+#include "cpu/machine/machine.h"
+#include "cpu/machine/special.h"
 
 enum { LARGEST_REGISTER_FILE = 64 << 20 };
 

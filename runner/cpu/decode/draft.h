@@ -2,7 +2,7 @@
 #ifndef PTXRUN_CPU_DECODE_DRAFT_H
 #define PTXRUN_CPU_DECODE_DRAFT_H
 
-#include "cpu/code.h"
+#include "cpu/machine/code.h"
 
 // Register 0 is a predicate that holds in every lane.
 typedef uint32_t Register;

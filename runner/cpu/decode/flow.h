@@ -2,7 +2,7 @@
 #ifndef PTXRUN_CPU_DECODE_FLOW_H
 #define PTXRUN_CPU_DECODE_FLOW_H
 
-#include "ptx/body.h"
+#include "ptx/parse/body.h"
 
 #define NO_BLOCK UINT32_MAX
 

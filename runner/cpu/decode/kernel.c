@@ -4,7 +4,7 @@
 
 #include "cpu/decode/flow.h"
 #include "cpu/decode/statement.h"
-#include "cpu/math/contract.h"
+#include "cpu/ops/arithmetic/contract.h"
 
 // Where a basic block has ended up.
 typedef struct Extent {

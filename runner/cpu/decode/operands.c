@@ -1,6 +1,6 @@
 #include "cpu/decode/statement.h"
-#include "cpu/ops/move.h"
-#include "cpu/special.h"
+#include "cpu/machine/special.h"
+#include "cpu/ops/memory/move.h"
 
 Width data_width(PtxType type)
 {

@@ -4,9 +4,9 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "cpu/check/taint.h"
 #include "cpu/opcodes.h"
-#include "cpu/ops/move.h"
+#include "cpu/ops/memory/move.h"
+#include "cpu/tools/taint.h"
 
 typedef struct Opcode {
     const char *name;

@@ -1,5 +1,5 @@
-// The decoder from the inside: for the files that implement cpu/decoder.h, and for the opcodes that
-// need more than it offers.
+// The decoder from the inside: for the files that implement cpu/decode/decoder.h, and for the
+// opcodes that need more than it offers.
 #ifndef PTXRUN_CPU_DECODE_STATEMENT_H
 #define PTXRUN_CPU_DECODE_STATEMENT_H
 

@@ -1,4 +1,4 @@
-# cuda/abi.h and cuda/calls.h against the toolkit's cuda.h.
+# gpu/driver/abi.h and gpu/driver/calls.h against the toolkit's cuda.h.
 
 load helpers
 
@@ -34,13 +34,13 @@ describe_abi() {
             count = 0
         }
         /^} CU/ { sub(/;/, "", $2); print "SHOW(sizeof(" $2 ")) SHOW(_Alignof(" $2 "))" }
-    ' "$ROOT/runner/cuda/abi.h" | sed 's/res\.reserved)/res)/'
+    ' "$ROOT/runner/gpu/driver/abi.h" | sed 's/res\.reserved)/res)/'
     echo '}'
 }
 
 @test "constants and layouts are those of cuda.h" {
     describe_abi >abi.c
-    build -include cuda/abi.h abi.c -o ours
+    build -include gpu/driver/abi.h abi.c -o ours
     build -include cuda.h abi.c -o theirs
     diff <(./ours) <(./theirs)
     exits 0 ./ours
@@ -52,7 +52,7 @@ describe_abi() {
     cat >calls.c <<'C'
 #include <cuda.h>
 #include <stdio.h>
-#include "cuda/calls.h"
+#include "gpu/driver/calls.h"
 #define QUOTE(expanded) #expanded
 #define X(name, suffix, since, parameters) \
     _Static_assert(_Generic(&name, CUresult (*) parameters: 1, default: 0), #name); \

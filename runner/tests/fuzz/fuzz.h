@@ -3,8 +3,8 @@
 #ifndef PTXRUN_TESTS_FUZZ_FUZZ_H
 #define PTXRUN_TESTS_FUZZ_FUZZ_H
 
+#include "data/datafile.h"
 #include "run/run.h"
-#include "value/datafile.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -2,7 +2,7 @@
 // given its checks.
 #include <stdlib.h>
 
-#include "instrument/instrument.h"
+#include "gpu/instrument/instrument.h"
 #include "tests/fuzz/fuzz.h"
 
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t most, unsigned seed)

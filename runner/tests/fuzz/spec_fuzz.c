@@ -1,5 +1,5 @@
 // The input is a spec, which is taken as far as --dry-run goes, and expanded into cases.
-#include "run/cases.h"
+#include "plan/cases.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -24,8 +24,8 @@
 #ifndef PTXRUN_TESTS_STANDIN_H
 #define PTXRUN_TESTS_STANDIN_H
 
-#include "cuda/abi.h"
-#include "cuda/calls.h"
+#include "gpu/driver/abi.h"
+#include "gpu/driver/calls.h"
 
 // Traces the call, and gives the result that is scripted for it.
 CUresult standin_enter(const char *call);

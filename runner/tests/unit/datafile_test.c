@@ -4,8 +4,8 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "value/datafile.h"
-#include "value/table.h"
+#include "data/datafile.h"
+#include "data/table.h"
 
 #define NPY(name) "runner/tests/data/npy/" name ".npy"
 #define SHAPE(...) (&(Shape){COUNT_OF(((uint64_t[]){__VA_ARGS__})), {__VA_ARGS__}})

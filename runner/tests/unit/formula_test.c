@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-#include "run/names.h"
+#include "plan/names.h"
 
 typedef struct Bench {
     Spec spec;

@@ -8,7 +8,7 @@
 
 #include "base/outfile.h"
 #include "cpu/cpu.h"
-#include "instrument/findings.h"
+#include "gpu/instrument/findings.h"
 
 enum { MOST_BUFFERS = 3, MOST_FILES = 2, HEAP_GRANULES = 1 << 24, AROUND_A_BUFFER = 1 << 16 };
 

@@ -5,7 +5,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "suite/pool.h"
+#include "worker/pool.h"
 
 enum { MOST_JOBS = 16, LONG_REPLY = 3 << 20 };
 

@@ -4,7 +4,7 @@
 #include <glob.h>
 
 #include "base/file.h"
-#include "ptx/body.h"
+#include "ptx/parse/body.h"
 
 #define HEADER ".version 8.0\n.target sm_80\n.address_size 64\n"
 

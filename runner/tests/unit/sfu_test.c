@@ -6,7 +6,7 @@
 
 #include <cmocka.h>
 
-#include "cpu/math/sfu.h"
+#include "cpu/numeric/sfu.h"
 
 // Prime, so that a sweep meets every pattern of low bits.
 enum { STEP = 1021 };

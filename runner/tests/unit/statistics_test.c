@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "bench/statistics.h"
+#include "commands/bench/statistics.h"
 
 static double uniform(uint64_t *seed)
 {

@@ -4,7 +4,7 @@
 #include <png.h>
 
 #include "base/file.h"
-#include "value/table.h"
+#include "data/table.h"
 
 #define T(name) type_find_builtin(name)
 

@@ -1,0 +1,29 @@
+// `ptxrun bench`: every combination of a sweep is checked once, then all are timed in turns.
+#ifndef PTXRUN_COMMANDS_BENCH_BENCH_H
+#define PTXRUN_COMMANDS_BENCH_BENCH_H
+
+#include "report/text.h"
+#include "run/run.h"
+
+typedef struct BenchOptions {
+    Assignments sweeps;
+    bool hot;
+    bool profile;
+    unsigned samples; // 0: until the medians are known well
+    double max_time;  // seconds of sampling for each combination; 0 is the default
+    const char *csv;
+    const char *plot;
+    const char *baseline;
+    const char *max_slowdown; // as typed
+
+    RunOptions run;
+    DeviceChoice device;
+    Notes *notes;
+    bool json;
+} BenchOptions;
+
+// Times the spec and prints the report. Fails, having printed nothing, only where it could not
+// begin; later trouble is in the report and in `*status`. After a signal, dies of it.
+bool bench_run(const Spec *spec, const BenchOptions *options, Status *status, Error *error);
+
+#endif

@@ -1,0 +1,392 @@
+#include "commands/init/draft.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "commands/init/argument_names.h"
+#include "formula/scope.h"
+#include "module/numba.h"
+
+enum { COMMENT_COLUMN = 36, LINE_WIDTH = 90, MOST_PADDING = 256 };
+
+static const Origin UNUSED;
+
+// One thing that the kernel is given.
+typedef struct Argument {
+    const char *name;     // as in the source; may be NULL
+    size_t number;        // counting from 1, for a name to be made of
+    const char *spelling; // its type in the source; may be NULL
+    const Origin *use;
+    bool is_target; // of another buffer's pointers
+} Argument;
+
+void draft_line(Text *out, const char *key, const char *value, const char *comment)
+{
+    size_t start = out->length;
+    text_printf(out, "%s = %s", key, value);
+    if (comment)
+        text_printf(out, "%*s ; %s",
+                    (int)(COMMENT_COLUMN - MIN_OF(out->length - start, COMMENT_COLUMN)), "",
+                    comment);
+    text_add_char(out, '\n');
+}
+
+static const Type *integer_of_size(size_t size, bool is_signed)
+{
+    static const Scalar INTEGERS[2][4] = {{SCALAR_U8, SCALAR_U16, SCALAR_U32, SCALAR_U64},
+                                          {SCALAR_I8, SCALAR_I16, SCALAR_I32, SCALAR_I64}};
+    return type_of_scalar(INTEGERS[is_signed][size >= 8 ? 3 : size >= 4 ? 2 : size >= 2]);
+}
+
+const Type *draft_guess_type(const Origin *origin)
+{
+    if (!origin || !origin->size)
+        return type_of_scalar(SCALAR_F32);
+    const PtxTypeInfo *info = ptx_type_info(origin->type);
+    // nvcc says .u32 for int too.
+    if (info->kind != PTX_CLASS_FLOAT)
+        return integer_of_size(origin->size, info->kind == PTX_CLASS_SIGNED || origin->size > 1);
+    char name[16] = "";
+    memcpy(name, info->name, strcspn(info->name, "x"));
+    const Type *type = type_find_builtin(name);
+    return type ? type : type_of_scalar(SCALAR_F32);
+}
+
+static const char *claim_name(Draft *draft, const Argument *argument, const char *role)
+{
+    const char *name = argument->name && is_plain_name(argument->name)
+                           ? argument->name
+                           : arena_printf(&draft->arena, "%s%zu", role, argument->number);
+    const char *stem = name;
+    for (size_t i = argument->number;
+         map_get(&draft->names, name) || name_is_reserved(name) || type_find_builtin(name); i++)
+        name = arena_printf(&draft->arena, "%s_%zu", stem, i);
+    map_put(&draft->names, &draft->arena, name, draft);
+    return name;
+}
+
+static const char *comment_on(Draft *draft, const Argument *argument, const char *guessed)
+{
+    return arena_printf(&draft->arena, "%s%s%s", argument->spelling ? argument->spelling : "",
+                        argument->spelling ? "; " : "", guessed);
+}
+
+// `integer` and `real` are the formulas for a scalar of each kind.
+static const char *element_formula(Draft *draft, const Type *type, const char *integer,
+                                   const char *real)
+{
+    Scalar scalar = type->leaves[0].scalar;
+    const char *leaf = scalar == SCALAR_PTR           ? "null"
+                       : scalar == SCALAR_BOOL        ? "1"
+                       : scalar_info(scalar)->is_real ? real
+                                                      : integer;
+    if (type_is_scalar(type))
+        return leaf;
+    Text text = {0};
+    for (size_t i = 0; i < type->leaf_count; i++)
+        text_printf(&text, "%s%s", i ? ", " : "{", leaf);
+    text_add_char(&text, '}');
+    return text_finish(&text, &draft->arena);
+}
+
+static const char *add_buffer(Draft *draft, const Argument *argument, const Type *known,
+                              const char *shape);
+
+// Small integers above zero are safe as indices and as divisors.
+static const char *buffer_contents(Draft *draft, const Argument *argument, const Type *type)
+{
+    const Origin *use = argument->use;
+    if (type == type_of_scalar(SCALAR_PTR)) {
+        Argument target = {NULL, argument->number, NULL, use->element ? use->element : &UNUSED,
+                           true};
+        return arena_printf(&draft->arena, ": &%s", add_buffer(draft, &target, NULL, NULL));
+    }
+    if (use->is_written && !use->is_read)
+        return "";
+    return arena_printf(&draft->arena, ": %s",
+                        element_formula(draft, type, "randint(1, 8)", "rand()"));
+}
+
+// `shape` is NULL for a flat one. Gives its name.
+static const char *add_buffer(Draft *draft, const Argument *argument, const Type *known,
+                              const char *shape)
+{
+    const Origin *use = argument->use;
+    // A pointer to a pointer is followed one level, or this could go on for ever.
+    bool holds_pointers = use->element && use->element->is_pointer && !argument->is_target;
+    const Type *type = known            ? known
+                       : holds_pointers ? type_of_scalar(SCALAR_PTR)
+                                        : draft_guess_type(use->element);
+    const char *name = claim_name(draft, argument,
+                                  use->is_written ? "out"
+                                  : use->is_read  ? "in"
+                                                  : "buffer");
+    const char *contents = buffer_contents(draft, argument, type);
+    if (!shape)
+        shape = geometry_length(&draft->arena, &draft->geometry, use, type->size);
+    const char *role = use->is_written ? (use->is_read ? "read and written; " : "written; ")
+                       : use->is_read  ? "read; "
+                                       : "";
+    const char *guessed = arena_printf(&draft->arena, "%sguess: %slength%s", role,
+                                       known ? "" : "type, ", contents[0] ? ", values" : "");
+    draft_line(&draft->buffers, name,
+               arena_printf(&draft->arena, "%s[%s]%s", type->name, shape, contents),
+               comment_on(draft, argument, guessed));
+    if (use->is_written && (!draft->result || !use->is_read))
+        draft->result = name;
+    return name;
+}
+
+static bool is_size(const Draft *draft, const Argument *argument, const Type *type)
+{
+    if (type->size < sizeof(uint32_t) || scalar_info(type->leaves[0].scalar)->is_real)
+        return false;
+    // In machine code there is nothing to go by.
+    return !draft->kernel->function || geometry_is_size(&draft->geometry, argument->use);
+}
+
+// Gives the value to write in `params`.
+static const char *add_scalar(Draft *draft, const Argument *argument, const Type *type,
+                              bool states_type)
+{
+    bool counts = is_size(draft, argument, type);
+    bool is_pitch = counts && argument->use->pitch_unit > 1 && !argument->use->is_compared;
+    const char *name = "n";
+    if (is_pitch) {
+        name = claim_name(draft, argument, "pitch");
+        draft_line(&draft->vars, name,
+                   arena_printf(&draft->arena, "n * %u", argument->use->pitch_unit),
+                   comment_on(draft, argument, "guess: the bytes of a row"));
+    } else if (!counts || (argument->name && !string_equals(argument->name, "n"))) {
+        name = claim_name(draft, argument, "arg");
+        const char *guessed = argument->use->is_handle
+                                  ? "a texture or surface: declare one, and name it in `params`"
+                              : counts ? "guess: a size"
+                                       : "guess";
+        draft_line(&draft->vars, name, counts ? "n" : element_formula(draft, type, "1", "1.0"),
+                   comment_on(draft, argument, guessed));
+    }
+    return states_type ? arena_printf(&draft->arena, "%s(%s)", type->name, name) : name;
+}
+
+static int compare_offsets(const void *left, const void *right)
+{
+    uint64_t a = (*(Origin *const *)left)->offset;
+    uint64_t b = (*(Origin *const *)right)->offset;
+    return (a > b) - (a < b);
+}
+
+typedef struct StructText {
+    Text fields;
+    Text values;
+    uint64_t size;
+} StructText;
+
+static void add_field(StructText *text, const char *type, const char *extent, const char *value,
+                      uint64_t size)
+{
+    text_printf(&text->fields, "%s%s at%" PRIu64 "%s", text->size ? ", " : "", type, text->size,
+                extent);
+    text_printf(&text->values, "%s%s", text->size ? ", " : "", value);
+    text->size += size;
+}
+
+static void pad_to(Draft *draft, StructText *text, uint64_t offset)
+{
+    if (offset <= text->size)
+        return;
+    uint64_t size = offset - text->size;
+    Text zeros = {0};
+    for (uint64_t i = 0; i < size; i++)
+        text_add(&zeros, i ? ", 0" : "[0");
+    text_add_char(&zeros, ']');
+    add_field(text, "u8", arena_printf(&draft->arena, "[%" PRIu64 "]", size), text_string(&zeros),
+              size);
+    text_free(&zeros);
+}
+
+static bool is_plain_field(const Origin *part, const Param *param, uint64_t after)
+{
+    return part->size && part->size <= sizeof(uint64_t) && part->offset >= after &&
+           part->offset < param->size && part->size <= param->size - part->offset &&
+           part->offset % part->size == 0 && param->size % part->size == 0 &&
+           draft_guess_type(part)->size == part->size;
+}
+
+static const char *add_part(Draft *draft, const Argument *whole, const Origin *part)
+{
+    Argument argument = {.number = whole->number, .use = part};
+    argument.name = arena_printf(&draft->arena, "%s_at%" PRIu64, whole->name, part->offset);
+    if (part->is_pointer)
+        return arena_printf(&draft->arena, "&%s", add_buffer(draft, &argument, NULL, NULL));
+    return add_scalar(draft, &argument, draft_guess_type(part), false);
+}
+
+// A struct of the fields that the kernel loads.
+static const char *add_struct(Draft *draft, Argument argument, const Param *param, Origins parts)
+{
+    argument.name = claim_name(draft, &argument, "arg");
+    qsort(parts.items, parts.count, sizeof(Origin *), compare_offsets);
+    StructText text = {0};
+    for (size_t i = 0; i < parts.count; i++) {
+        const Origin *part = parts.items[i];
+        if (!is_plain_field(part, param, text.size))
+            continue;
+        pad_to(draft, &text, part->offset);
+        add_field(&text, part->is_pointer ? "ptr" : draft_guess_type(part)->name, "",
+                  add_part(draft, &argument, part), part->size);
+    }
+    pad_to(draft, &text, param->size);
+    const char *name = claim_name(
+        draft, &(Argument){.name = argument.spelling, .number = argument.number}, "Struct");
+    draft_line(&draft->types, name,
+               arena_printf(&draft->arena, "{ %s }", text_string(&text.fields)),
+               "guess: the fields that the kernel reads");
+    const char *value = arena_printf(&draft->arena, "%s{%s}", name, text_string(&text.values));
+    text_free(&text.fields);
+    text_free(&text.values);
+    return value;
+}
+
+static const Origin *first_use(const Draft *draft, size_t index)
+{
+    const Origins *parts = &draft->flow.params[index];
+    return parts->count ? parts->items[0] : &UNUSED;
+}
+
+static const char *add_numba_array(Draft *draft, Argument argument, size_t index)
+{
+    const Param *param = &draft->kernel->params[index];
+    Text shape = {0};
+    for (unsigned axis = 0; axis < MAX_OF(param->array_rank, 1); axis++)
+        text_add(&shape, axis == 0 ? "n" : axis < draft->geometry.axes ? ", n" : ", 8");
+    argument.use = first_use(draft, index + NUMBA_DATA);
+    argument.spelling = NULL;
+    return add_buffer(draft, &argument, param->pointee, text_finish(&shape, &draft->arena));
+}
+
+static const char *add_argument(Draft *draft, const Argument *argument, size_t index)
+{
+    const Param *param = &draft->kernel->params[index];
+    const Origins *parts = &draft->flow.params[index];
+    const Type *type = param->value_type;
+    // Of machine code without a signature there is only the size to go by.
+    bool is_blind = !draft->kernel->function && !param->source_type;
+    bool is_array = draft->kernel->function ? strchr(param->declared, '[') != NULL
+                                            : !is_blind || param->size & (param->size - 1);
+    bool seems_pointer = is_blind ? param->size == sizeof(uint64_t) : argument->use->is_pointer;
+    if (param->starts_array)
+        return add_numba_array(draft, *argument, index);
+    if (param->is_pointer || (!type && !is_array && seems_pointer))
+        return add_buffer(draft, argument, param->pointee, NULL);
+    if (type && !type_is_scalar(type))
+        return arena_printf(&draft->arena, "%s%s", type->name,
+                            element_formula(draft, type, "1", "1.0"));
+    if (type || param->type)
+        return add_scalar(draft, argument, type ? type : param->type, !param->type);
+    if (!is_array && param->size <= sizeof(uint64_t)) {
+        type = draft_guess_type(argument->use);
+        return add_scalar(
+            draft, argument,
+            type->size == param->size && !is_blind ? type : integer_of_size(param->size, true),
+            true);
+    }
+    if (parts->count && param->size <= MOST_PADDING)
+        return add_struct(draft, *argument, param, *parts);
+    return arena_printf(&draft->arena, "u8[%zu]", param->size);
+}
+
+static void add_arguments(Draft *draft)
+{
+    const Kernel *kernel = draft->kernel;
+    size_t end = kernel_visible_params(kernel);
+    const char **names = argument_names(&draft->arena, kernel, kernel_argument_count(kernel));
+    size_t line_start = 0;
+    for (size_t i = 0, number = 1; i < end; i = kernel_next_argument(kernel, i), number++) {
+        Argument argument = {names[number - 1], number, kernel->params[i].source_type,
+                             first_use(draft, i), false};
+        const char *value = add_argument(draft, &argument, i);
+        bool wraps = draft->params.length - line_start + strlen(value) > LINE_WIDTH;
+        text_add(&draft->params, i == 0 ? "" : wraps ? ",\n         " : ", ");
+        line_start = wraps ? draft->params.length : line_start;
+        text_add(&draft->params, value);
+    }
+}
+
+static const char *symbol_value(Draft *draft, const SymbolUse *use)
+{
+    const Symbol *symbol = use->symbol;
+    const Origin *address = flow_of_symbol(&draft->flow, symbol);
+    const Origin *element = address ? address->element : NULL;
+    if (element && element->is_pointer && symbol->size == sizeof(uint64_t) &&
+        !symbol->has_initializer) {
+        Argument target = {arena_printf(&draft->arena, "%s_data", symbol->source_name),
+                           symbol->index + 1, NULL, element, false};
+        return arena_printf(&draft->arena, "&%s", add_buffer(draft, &target, NULL, NULL));
+    }
+    const Type *type = symbol->type ? symbol->type : draft_guess_type(element);
+    type = symbol->size % type->size ? type_of_scalar(SCALAR_U8) : type;
+    bool changes = use->how & PTX_USE_WRITE || (address && address->is_written);
+    const char *value = changes ? "0" : element_formula(draft, type, "1", "1.0");
+    if (symbol->type && !symbol->is_array)
+        return value;
+    return arena_printf(&draft->arena, "%s[%" PRIu64 "]: %s", type->name, symbol->size / type->size,
+                        value);
+}
+
+static bool is_read(const Draft *draft, const SymbolUse *use)
+{
+    const Origin *address = flow_of_symbol(&draft->flow, use->symbol);
+    return use->how & PTX_USE_READ || (address && address->is_read);
+}
+
+static void add_symbols(Draft *draft)
+{
+    const KernelReach *reach = kernel_reach(draft->program, draft->kernel);
+    for (size_t i = 0; i < reach->symbols.count; i++) {
+        const SymbolUse *use = &reach->symbols.items[i];
+        const Symbol *symbol = use->symbol;
+        if (symbol->is_internal || !symbol->size || !is_read(draft, use))
+            continue;
+        bool is_plain = !strpbrk(symbol->source_name, " (<[");
+        bool is_left = symbol->has_initializer || symbol->twin;
+        const char *comment = arena_printf(
+            &draft->arena, "%s %s; %s", symbol->space == PTX_CONST ? "__constant__" : "__device__",
+            symbol->declared,
+            symbol->twin ? "private to its file"
+            : is_left    ? "has an initialiser"
+                         : "guess");
+        const char *key = arena_printf(&draft->arena, "%s%s", is_left ? "; " : "",
+                                       is_plain ? symbol->source_name : symbol->name);
+        draft_line(&draft->constants, key, symbol_value(draft, use), comment);
+    }
+}
+
+void draft_fill(Draft *draft, const Program *program, const Kernel *kernel)
+{
+    static const char *const TAKEN[] = {"n", "seed", "rand", "randint", "cdiv", "sizeof"};
+    draft->program = program;
+    draft->kernel = kernel;
+    flow_follow(program, kernel, &draft->flow);
+    draft->geometry = geometry_guess(kernel, &draft->flow);
+    for (size_t i = 0; i < COUNT_OF(TAKEN); i++)
+        map_put(&draft->names, &draft->arena, TAKEN[i], draft);
+    for (size_t i = 0; i < program->symbols.count; i++)
+        map_put(&draft->names, &draft->arena, program->symbols.items[i].source_name, draft);
+    draft_line(&draft->vars, "n", arena_printf(&draft->arena, "%" PRIu64, draft->geometry.n),
+               "guess: the size of the problem");
+    add_arguments(draft);
+    add_symbols(draft);
+}
+
+void draft_free(Draft *draft)
+{
+    text_free(&draft->types);
+    text_free(&draft->vars);
+    text_free(&draft->buffers);
+    text_free(&draft->constants);
+    text_free(&draft->params);
+    flow_free(&draft->flow);
+    arena_free(&draft->arena);
+}

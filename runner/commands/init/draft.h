@@ -1,0 +1,32 @@
+// The declarations of a spec that `ptxrun init` is writing: a value for each parameter and symbol.
+#ifndef PTXRUN_COMMANDS_INIT_DRAFT_H
+#define PTXRUN_COMMANDS_INIT_DRAFT_H
+
+#include "commands/init/geometry.h"
+
+// Each Text holds the lines of one section.
+typedef struct Draft {
+    Arena arena;
+    const Program *program;
+    const Kernel *kernel;
+    Flow flow;
+    Geometry geometry;
+    Map names; // those in use
+    Text types;
+    Text vars;
+    Text buffers;
+    Text constants;
+    Text params;
+    const char *result; // a buffer that the kernel writes; NULL for none
+} Draft;
+
+// `draft` starts zeroed.
+void draft_fill(Draft *draft, const Program *program, const Kernel *kernel);
+void draft_free(Draft *draft);
+
+// "key = value", with the comment, if any, in a column of its own.
+void draft_line(Text *out, const char *key, const char *value, const char *comment);
+// The scalar type that an origin was used as; f32 where nothing is known.
+const Type *draft_guess_type(const Origin *origin);
+
+#endif

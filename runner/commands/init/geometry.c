@@ -1,0 +1,102 @@
+#include "commands/init/geometry.h"
+
+#include <inttypes.h>
+
+enum { MOST_THREADS = 1024, LONGEST_STEP = 1 << 20, MOST_PER_ELEMENT = 1024 };
+
+static uint32_t power_of_two_below(uint64_t count)
+{
+    return 1U << (63 - __builtin_clzll(count));
+}
+
+// Rounding down leaves out the halo or padding that a tile may have.
+static void fit_tile(const Flow *flow, Geometry *geometry)
+{
+    const uint64_t *tile = flow->tile;
+    bool is_flat =
+        geometry->axes == 1 && tile[0] >= WARP_SIZE && tile[0] <= MOST_THREADS + WARP_SIZE;
+    bool is_square = geometry->axes == 2 && tile[0] && tile[1] > 1 && tile[0] <= MOST_THREADS &&
+                     tile[1] <= MOST_THREADS;
+    if (!is_flat && !is_square)
+        return;
+    uint32_t x = power_of_two_below(tile[0]);
+    geometry->block[0] = x;
+    geometry->block[1] = is_flat ? 1 : MIN_OF(power_of_two_below(tile[1]), MOST_THREADS / x);
+}
+
+static void choose_block(const Kernel *kernel, const Flow *flow, Geometry *geometry)
+{
+    static const uint32_t USUAL[3][3] = {{256, 1, 1}, {16, 16, 1}, {8, 8, 4}};
+    const PtxBounds *bounds = &kernel->bounds;
+    uint32_t *block = geometry->block;
+    geometry->is_block_fixed = bounds->reqntid[0] || kernel->triton;
+    for (size_t axis = 0; axis < 3; axis++) {
+        block[axis] = bounds->reqntid[0] ? MAX_OF(bounds->reqntid[axis], 1)
+                      : kernel->triton   ? (axis ? 1 : MAX_OF(kernel->triton->block, 1))
+                                         : USUAL[geometry->axes - 1][axis];
+    }
+    if (!geometry->is_block_fixed)
+        fit_tile(flow, geometry);
+    uint64_t most = (uint64_t)bounds->maxntid[0] * bounds->maxntid[1] * bounds->maxntid[2];
+    if (geometry->is_block_fixed || !most)
+        return;
+    // Code with launch bounds often counts on getting just that many.
+    if (geometry->axes == 1)
+        block[0] = (uint32_t)MIN_OF(most, MOST_THREADS);
+    for (size_t axis = geometry->axes - 1; (uint64_t)block[0] * block[1] * block[2] > most;
+         axis = (axis + 2) % 3)
+        block[axis] = MAX_OF(block[axis] / 2, 1);
+}
+
+// By the index that is compared with a size; failing that, by the shortest step of an address.
+static void study_params(const Kernel *kernel, const Flow *flow, Geometry *geometry)
+{
+    uint64_t compared = 0;
+    uint64_t addressed = UINT64_MAX;
+    for (size_t i = 0; i < kernel->param_count; i++) {
+        for (size_t j = 0; j < flow->params[i].count; j++) {
+            const Origin *origin = flow->params[i].items[j];
+            uint64_t bytes = step_length(origin->byte_step, geometry->block[0]);
+            if (origin->element && origin->element->size && bytes >= origin->element->size)
+                addressed = MIN_OF(addressed, bytes / origin->element->size);
+            if (origin->is_bound && !compared)
+                compared = step_length(origin->step, geometry->block[0]);
+            geometry->has_rows |= geometry->axes == 1 && origin->is_stride && origin->is_compared &&
+                                  kernel->producer != PRODUCER_NUMBA;
+        }
+    }
+    // Where only a thread's place in its block is checked, each block takes one row.
+    uint64_t step = compared ? compared : geometry->has_rows ? 1 : addressed;
+    geometry->per_block = step <= LONGEST_STEP ? step : geometry->block[0];
+}
+
+Geometry geometry_guess(const Kernel *kernel, const Flow *flow)
+{
+    static const uint64_t SIZES[] = {4096, 64, 16};
+    Geometry geometry = {.axes = flow->axes & AXIS_Z ? 3 : flow->axes & AXIS_Y ? 2 : 1};
+    choose_block(kernel, flow, &geometry);
+    study_params(kernel, flow, &geometry);
+    uint64_t least = geometry.has_rows ? 256 : SIZES[geometry.axes - 1];
+    geometry.n = align_up(least, geometry.per_block);
+    return geometry;
+}
+
+bool geometry_is_size(const Geometry *geometry, const Origin *origin)
+{
+    if (geometry->axes == 1 && !geometry->has_rows)
+        return origin->is_bound;
+    return origin->is_compared || origin->is_stride;
+}
+
+const char *geometry_length(Arena *arena, const Geometry *geometry, const Origin *pointer,
+                            size_t size)
+{
+    static const char *const POWERS[] = {"n", "n * n", "n * n * n"};
+    const char *power = POWERS[geometry->axes - 1 + geometry->has_rows];
+    uint64_t bytes = pointer ? step_length(pointer->byte_step, geometry->block[0]) : 0;
+    uint64_t unit = geometry->per_block * size;
+    uint64_t times = bytes / unit + (bytes % unit != 0);
+    return times > 1 && times <= MOST_PER_ELEMENT
+               ? arena_printf(arena, "%" PRIu64 " * %s", times, power)
+               : power;
+}

@@ -1,0 +1,76 @@
+// Checked access to device memory, a warp at a time.
+#ifndef PTXRUN_CPU_MACHINE_ACCESS_H
+#define PTXRUN_CPU_MACHINE_ACCESS_H
+
+#include "cpu/machine/machine.h"
+
+// For each of `lanes`, moves `size` bytes (a power of two up to 32, and the alignment required)
+// between `addresses[lane]` in `space` and `data + lane * size`. A bad access is reported as the
+// instruction's fault and left out, and a load then gives zeros: the handler just goes on.
+void warp_load(Warp *warp, const Instruction *instruction, Lanes lanes, PtxSpace space,
+               const LaneU64 *addresses, unsigned size, void *data);
+void warp_store(Warp *warp, const Instruction *instruction, Lanes lanes, PtxSpace space,
+                const LaneU64 *addresses, unsigned size, const void *data);
+
+// One instruction's access, for handlers that go lane by lane.
+typedef struct Access {
+    Warp *warp;
+    const Instruction *instruction;
+    PtxSpace space;
+    unsigned size;
+    bool reads; // both for an atomic
+    bool writes;
+} Access;
+
+// Where one lane's access lies.
+typedef struct Place {
+    PtxSpace space; // never generic
+    uint64_t address;
+    const Window *window;
+    uint64_t offset; // in the window's bytes
+} Place;
+
+static inline const char *access_name(const Access *access)
+{
+    return !access->writes ? "read" : access->reads ? "atomic" : "write";
+}
+
+// Sets the space, the address in it and the window, which is NULL where there is none.
+static inline void access_resolve(const Access *access, uint64_t address, Place *place)
+{
+    Block *block = access->warp->block;
+    PtxSpace space = access->space;
+    // A GPU keeps its constants in global memory, where a pointer from the host finds them.
+    if (space == PTX_GENERIC || (space == PTX_GLOBAL && space_of(address) == PTX_CONST))
+        space = space_of(address);
+    place->space = space;
+    place->address = address = space == PTX_GLOBAL ? address : (uint32_t)address;
+    if (space == PTX_GLOBAL)
+        place->window = windows_find(&block->grid->memory->global, space, address);
+    else if (space == PTX_SHARED)
+        place->window = windows_find(&block->shared, space, address);
+    else if (space == PTX_LOCAL)
+        place->window = &access->warp->stack;
+    else
+        place->window =
+            windows_find(space == PTX_CONST ? &block->grid->memory->constant : &block->grid->params,
+                         space, address);
+}
+
+static inline void access_count(const Access *access, PtxSpace space, unsigned lanes)
+{
+    uint64_t *bytes = access->warp->block->bytes[space];
+    bytes[0] += access->reads ? access->size * lanes : 0;
+    bytes[1] += access->writes ? access->size * lanes : 0;
+}
+
+// The host memory of one lane's access; NULL if it is bad, which has then been reported. `stored`
+// is what a plain write is about to put there, or NULL.
+uint8_t *access_lane(const Access *access, unsigned lane, uint64_t address, const void *stored);
+
+// Fills in the access and its place, and reports the incident.
+struct Incident;
+void access_report(const Access *access, unsigned lane, const Place *place,
+                   struct Incident *incident);
+
+#endif

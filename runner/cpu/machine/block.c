@@ -1,0 +1,223 @@
+#include "cpu/machine/block.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "cpu/machine/special.h"
+#include "cpu/machine/stack.h"
+#include "cpu/machine/sync.h"
+#include "cpu/machine/warp.h"
+#include "cpu/ops/memory/async.h"
+#include "cpu/tools/order.h"
+#include "cpu/tools/taint.h"
+
+enum { SLICE_LENGTH = 1 << 16 }; // statements
+
+static void fill_preset(Warp *warp, const Preset *preset)
+{
+    void *slot = slot_at(warp, preset->slot);
+    uint64_t value = preset->value;
+    if (preset->kind == PRESET_SPECIAL) {
+        special_fill(warp, (Special)value, preset->width, slot);
+        return;
+    }
+    if (preset->kind == PRESET_PARAM) {
+        value = 0;
+        memcpy(&value, warp->block->grid->params.items[1].bytes + preset->value, preset->size);
+    }
+    if (preset->width == WIDTH_PREDICATE)
+        *(LaneU32 *)slot = value ? ALL_LANES : 0;
+    else
+        for (unsigned lane = 0; lane < WARP_SIZE; lane++)
+            set_lane_value(slot, preset->width, lane, value);
+}
+
+static void fill_presets(Warp *warp, const Presets *presets)
+{
+    for (size_t i = 0; i < presets->count; i++)
+        fill_preset(warp, &presets->items[i]);
+}
+
+static bool back_window(Window *window, bool is_checked)
+{
+    window->bytes = pages_allocate(window->size);
+    window->unwritten = is_checked ? pages_allocate(window->size) : NULL;
+    return window->bytes && (window->unwritten || !is_checked);
+}
+
+static void free_window(Window *window)
+{
+    pages_free(window->bytes, window->size);
+    pages_free(window->unwritten, window->size);
+}
+
+static bool create_warp(Block *block, unsigned index)
+{
+    const Grid *grid = block->grid;
+    Warp *warp = block->warps[index] = aligned_alloc(64, grid->code->warp_size);
+    if (!warp)
+        return false;
+    memset(warp, 0, grid->code->warp_size);
+    warp->block = block;
+    warp->index = index;
+    warp->stack = (Window){.base = STACK_BASE, .size = (uint64_t)WARP_SIZE * block->stack_stride};
+    fill_presets(warp, &grid->code->launch_presets);
+    return grid->stack_size == 0 || back_window(&warp->stack, grid->races);
+}
+
+static bool create_shared(Block *block)
+{
+    const Grid *grid = block->grid;
+    size_t count = grid->code->shared.count;
+    block->shared = (Windows){.items = memory_alloc(count + 1, sizeof(Window)), .count = count + 1};
+    for (size_t i = 0; i < count; i++) {
+        const Region *region = &grid->shared[i];
+        Window *window = &block->shared.items[i + 1];
+        *window = (Window){.base = region->address,
+                           .size = array_bytes(&region->type),
+                           .region = region,
+                           .variable = grid->code->shared.items[i].variable};
+        if (!back_window(window, grid->races && window->variable))
+            return false;
+    }
+    return true;
+}
+
+static void open_shortcuts(Block *block)
+{
+    const Grid *grid = block->grid;
+    const Windows *spaces[] = {
+        [PTX_GENERIC] = &grid->memory->global, [PTX_GLOBAL] = &grid->memory->global,
+        [PTX_SHARED] = &block->shared,         [PTX_CONST] = &grid->memory->constant,
+        [PTX_PARAM] = &grid->params,
+    };
+    for (PtxSpace space = 0; space <= PTX_PARAM; space++) {
+        if (spaces[space])
+            block->shortcuts[space] =
+                (Shortcut){spaces[space]->items, (uint32_t)spaces[space]->count,
+                           space <= PTX_GLOBAL ? GLOBAL_WINDOW_BITS : SMALL_WINDOW_BITS};
+    }
+}
+
+Block *block_create(Grid *grid)
+{
+    Block *block = memory_alloc(1, sizeof *block);
+    block->grid = grid;
+    // An odd number of cache lines, so that the lanes' stacks do not evict each other.
+    block->stack_stride = (uint32_t)align_up(grid->stack_size, 64) | 64;
+    bool ok = create_shared(block);
+    if (!grid->races)
+        open_shortcuts(block);
+    for (unsigned i = 0; ok && i < grid->warps; i++)
+        ok = create_warp(block, i);
+    if (ok && (!grid->races || order_create(block)))
+        return block;
+    block_free(block);
+    return NULL;
+}
+
+void block_free(Block *block)
+{
+    order_free(block);
+    for (unsigned i = 0; i < MOST_WARPS && block->warps[i]; i++) {
+        Warp *warp = block->warps[i];
+        free_window(&warp->stack);
+        stack_free(warp);
+        async_free(warp);
+        taint_free(warp);
+        free(warp);
+    }
+    for (size_t i = 0; i < block->shared.count; i++)
+        free_window(&block->shared.items[i]);
+    free(block->shared.items);
+    text_free(&block->printed);
+    free(block);
+}
+
+static void start_warp(Warp *warp)
+{
+    const Grid *grid = warp->block->grid;
+    const Code *code = grid->code;
+    uint32_t threads = grid->threads - warp->index * WARP_SIZE;
+    warp->live = threads >= WARP_SIZE ? ALL_LANES : (1U << threads) - 1;
+    warp->ready.count = 1;
+    warp->ready.items[0] =
+        (Group){code->functions.items[code->functions.count - 1].entry, warp->live};
+    warp->resting.count = warp->parked.count = 0;
+    warp->has_arrived = false;
+    warp->long_turns = 0;
+    warp->polls = warp->last_polls = 0;
+    for (size_t i = 0; i < code->cleared.count; i++)
+        memset(slot_at(warp, code->cleared.items[i].first), 0,
+               4 * (size_t)code->cleared.items[i].count);
+    fill_presets(warp, &code->block_presets);
+    if (grid->stack_size > 0)
+        stack_reset(warp);
+    if (warp->copies)
+        async_free(warp);
+    if (warp->taint)
+        taint_free(warp);
+}
+
+uint64_t block_start_cost(const Grid *grid)
+{
+    enum { BYTES_A_STATEMENT = 1024 };
+    uint64_t bytes = grid->code->static_shared + grid->launch->shared +
+                     (uint64_t)grid->threads * grid->code->frames_size +
+                     (uint64_t)grid->warps * grid->code->warp_size;
+    return bytes / BYTES_A_STATEMENT;
+}
+
+void block_start(Block *block, uint64_t index)
+{
+    const Grid *grid = block->grid;
+    block->index = index;
+    block->position = position_in(grid->launch->grid, index);
+    block->is_stopped = false;
+    block->issued = block->changes = block->idle_waits = block->report_count = 0;
+    block->live_warps = ALL_LANES >> (MOST_WARPS - grid->warps);
+    FOR_EACH_LANE (number, block->busy_barriers)
+        block->barriers[number] = (Barrier){0};
+    block->busy_barriers = 0;
+    for (size_t i = 1; i < block->shared.count; i++) {
+        Window *window = &block->shared.items[i];
+        memset(window->bytes, 0, window->size);
+        if (window->unwritten)
+            memset(window->unwritten, 1, window->size);
+    }
+    for (unsigned i = 0; i < grid->warps; i++)
+        start_warp(block->warps[i]);
+    if (block->order)
+        order_start(block);
+}
+
+// Returns false if no warp could run.
+static bool run_round(Block *block)
+{
+    bool has_run = false;
+    FOR_EACH_LANE (index, block->live_warps) {
+        Warp *warp = block->warps[index];
+        if (warp_can_run(warp) && !block->is_stopped) {
+            warp_take_turn(warp);
+            has_run = true;
+        }
+    }
+    return has_run;
+}
+
+BlockState block_run(Block *block)
+{
+    block->has_spun = block->has_progressed = block->has_polled = false;
+    for (uint64_t end = block->issued + SLICE_LENGTH; block->issued < end;) {
+        bool has_run = run_round(block);
+        if ((!has_run || block->has_spun) && !sync_retry_barriers(block) && !has_run)
+            sync_report_deadlock(block);
+        if (block->is_stopped || !block->live_warps)
+            return BLOCK_ENDED;
+        if (block->has_spun && !block->has_progressed)
+            return BLOCK_WAITING;
+        block->has_spun = block->has_progressed = false;
+    }
+    // Not every wait is seen to spin: it may poll many flags in turn, or count its attempts.
+    return block->has_polled ? BLOCK_WAITING : BLOCK_BUSY;
+}

@@ -1,0 +1,177 @@
+// A kernel and all that it can call, decoded for execution.
+#ifndef PTXRUN_CPU_MACHINE_CODE_H
+#define PTXRUN_CPU_MACHINE_CODE_H
+
+#include "cpu/machine/image.h"
+#include "ptx/parse/body.h"
+
+// What an access may overlap with, without that being a race.
+typedef enum Strength {
+    STRENGTH_PLAIN,
+    STRENGTH_STRONG, // volatile, relaxed or atomic: any other strong access
+    STRENGTH_BOUND,  // atomic min and max: also a plain read, which often guards them
+    STRENGTH_SWAP,   // cas and exch: anything, since locks and retry loops are built on them
+} Strength;
+
+// A PTX statement.
+typedef struct Origin {
+    const PtxModule *module;
+    const PtxInstruction *statement;
+    uint32_t index;    // in Code.origins
+    uint32_t function; // in Code.functions
+    Strength strength;
+    bool is_atomic;
+    bool is_block_scope; // atomic only among the threads of a block
+    bool ignores_result; // no instruction reads what it writes
+    PtxType scalar;      // the type of a load or store that is not a vector
+} Origin;
+
+typedef enum Width { WIDTH_PAIR, WIDTH_WORD, WIDTH_PREDICATE, WIDTH_COUNT } Width;
+
+// In the register file.
+static inline uint32_t width_bytes(Width width)
+{
+    return width == WIDTH_PREDICATE ? sizeof(Lanes) : WARP_SIZE * (width == WIDTH_PAIR ? 8 : 4);
+}
+
+enum { LONGEST_VECTOR = 8 }; // elements of a load or store
+
+// How an instruction's results depend on its sources, for following uninitialised values.
+typedef enum Dependence {
+    DEPENDS_ON_ALL,
+    DEPENDS_ON_SOME,   // one source may mask or replace the others
+    DEPENDS_ON_ONE,    // d, a, b, and a predicate that chooses
+    DEPENDS_ON_LANES,  // its handler says on which
+    DEPENDS_ON_MEMORY, // a load or store, whose address is operand 1
+    DEPENDS_VISIBLY,   // its sources have effects beyond its results
+} Dependence;
+
+typedef struct Dataflow {
+    Dependence dependence;
+    uint64_t sources; // a bit for each operand
+    uint64_t results;
+} Dataflow;
+
+// How a segment ends, and the operands of its `control`.
+typedef enum Exit {
+    EXIT_JUMP,
+    EXIT_BRANCH,       // to `target`
+    EXIT_SWITCH,       // index; to one of `targets`
+    EXIT_CALL,         // `target` is the function
+    EXIT_CALL_POINTER, // address
+    EXIT_RETURN,       // `target` is the function
+    EXIT_THREAD,
+    EXIT_BARRIER,   // BarrierOperand
+    EXIT_WARP_SYNC, // SyncOperand
+    EXIT_ALIGNED,   // waits for the whole warp
+} Exit;
+
+typedef enum BarrierOperand {
+    BARRIER_RESULT,
+    BARRIER_NUMBER,
+    BARRIER_THREADS, // 0 for the whole block
+    BARRIER_VOTE,
+} BarrierOperand;
+
+// The `mode` of a barrier's control.
+enum { BARRIER_WAITS = 0, BARRIER_ONLY_ARRIVES = 1 };
+
+// Of these, a lane reads only SYNC_VALUE from other lanes.
+typedef enum SyncOperand {
+    SYNC_RESULT,
+    SYNC_PREDICATE,
+    SYNC_MASK,
+    SYNC_VALUE,
+    SYNC_SOURCE_LANE,
+    SYNC_CLAMP,
+} SyncOperand;
+
+// The low bits of the `mode` of such a control are the Width of its SYNC_VALUE.
+enum { SYNC_WIDTH_MASK = 3, SYNC_MODE_SHIFT = 2 };
+
+// Instructions that a group of lanes runs without a break. Segments are ordered so that running the
+// lowest one first brings diverged lanes together again.
+typedef struct Segment {
+    const Instruction *first;
+    const Instruction *end;
+    uint32_t statements; // of the PTX
+    Exit exit;
+    uint32_t next; // also for lanes whose guard is false
+    uint32_t target;
+    const uint32_t *targets;
+    uint32_t target_count;
+    Instruction control;
+    Dataflow dataflow; // of the control
+} Segment;
+
+// Registers of one width that lie side by side.
+typedef struct SlotRange {
+    Slot first;
+    uint32_t count;
+} SlotRange;
+
+// Each function has registers of its own. Only a thread that enters it again must set them aside.
+typedef struct Function {
+    uint64_t address;
+    uint32_t entry;
+    uint32_t frame_size;
+    uint32_t frame_alignment;
+    Slot inside;     // predicate: the lanes that have entered and not returned
+    Slot return_to;  // 32 bits, like the next two
+    Slot frame;      // the local address of its variables
+    Slot caller_top; // of the stack
+    SlotRange registers[WIDTH_COUNT];
+} Function;
+
+typedef enum PresetKind {
+    PRESET_LITERAL, // `value` is its bits
+    PRESET_PARAM,   // `size` bytes of the kernel's parameters, at offset `value`
+    PRESET_SPECIAL, // `value` is a Special
+} PresetKind;
+
+// A register that is filled before a warp starts, and never written.
+typedef struct Preset {
+    uint64_t value;
+    PresetKind kind;
+    uint32_t size;
+    Width width;
+    Slot slot;
+} Preset;
+
+typedef struct SharedVariable {
+    Region region;               // its address is in the shared space
+    const PtxVariable *variable; // NULL for the driver's own
+    bool is_dynamic;
+} SharedVariable;
+
+typedef LIST(Preset) Presets;
+
+typedef struct Code {
+    Arena arena;
+    LIST(PtxBody *) bodies;
+    LIST(Origin *) origins;
+    LIST(Segment) segments;
+    const Instruction *instructions;
+    const Dataflow *dataflows; // of each of those
+    LIST(Function) functions;  // callees first, so the kernel is last
+    Map functions_by_address;  // those that a pointer may name
+    LIST(SharedVariable) shared;
+    uint64_t static_shared;
+    uint64_t frames_size; // of all functions together
+    bool stack_grows;     // by calls or alloca
+    bool uses_heap;
+    bool reads_workspace; // as a grid-wide barrier does
+    bool has_releases;
+
+    Presets launch_presets;
+    Presets block_presets;
+    LIST(SlotRange) cleared; // in 4-byte words: registers that may be read before they are written
+    Slot scratch;            // a 64-bit register for the scheduler's use
+    uint32_t warp_size;      // bytes of a Warp with its registers
+} Code;
+
+// `code` starts zeroed, and is freed by the caller either way.
+bool code_decode(Image *image, const Kernel *kernel, Code *code, Error *error);
+void code_free(Code *code);
+
+#endif

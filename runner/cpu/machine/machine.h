@@ -1,0 +1,178 @@
+// The state of a launch in progress: the grid, the blocks that are running, and their warps.
+#ifndef PTXRUN_CPU_MACHINE_MACHINE_H
+#define PTXRUN_CPU_MACHINE_MACHINE_H
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "cpu/machine/code.h"
+#include "device/limits.h"
+
+enum { MOST_WARPS = 32, BARRIER_COUNT = 16 };
+
+// As on an H100. This bounds how many blocks can wait for each other.
+enum { MULTIPROCESSORS = 132 };
+
+#define NO_FAILURE UINT64_MAX
+
+// What a block printed.
+typedef struct Printout {
+    uint64_t block;
+    const char *bytes;
+    size_t size;
+} Printout;
+
+typedef struct Grid {
+    const Launch *launch;
+    const DeviceSettings *settings;
+    const Code *code;
+    Memory *memory;
+    struct Heap *heap;
+    Windows params;
+    Region *shared;     // those of the code, with the dynamic one sized
+    uint64_t workspace; // the address that a cooperative launch synchronises through
+    uint64_t block_count;
+    uint32_t threads; // a block, like the next
+    uint32_t warps;
+    uint32_t stack_size;        // a thread
+    struct RaceDetector *races; // NULL unless checking
+
+    // Each on a cache line of its own: the first is always being written, the others read.
+    _Alignas(64) atomic_uint_fast64_t next_block;
+    _Alignas(64) atomic_uint_fast64_t failed_block; // the lowest so far
+    atomic_bool is_abandoned;
+    atomic_bool is_out_of_memory;
+    atomic_bool has_malloc_failed;
+
+    _Alignas(64) pthread_mutex_t wide_lock; // makes strong accesses of several words indivisible
+    pthread_mutex_t lock;                   // for all below
+    Arena arena;
+    struct Finding **findings; // by origin
+    LIST(Printout) printouts;
+    FaultSite unfinished; // where some thread was when the launch was abandoned
+    atomic_uint_fast64_t printed_size;
+    atomic_uint_fast64_t extra_blocks; // running beyond one for each host thread
+} Grid;
+
+// Lanes that are at the same place.
+typedef struct Group {
+    uint32_t segment;
+    Lanes lanes;
+} Group;
+
+typedef struct Groups {
+    unsigned count;
+    Group items[WARP_SIZE];
+} Groups;
+
+typedef struct Block Block;
+
+// Its registers follow it in memory.
+struct Warp {
+    Block *block;
+    unsigned index;
+    Lanes live; // have not exited
+
+    Groups ready;   // at the start of a segment; the lowest is last
+    Groups resting; // likewise, but giving way to the others
+    Groups parked;  // at the end of a segment, waiting for other threads
+    Lanes partners; // during a warp-wide operation: all the lanes that take part
+    bool has_arrived;
+    uint32_t long_turns;
+
+    // A digest of the polls in this round of a loop, and in the last. Equal ones mean a wait.
+    uint64_t polls;
+    uint64_t last_polls;
+
+    Window stack;                  // lane n's stack starts at n * Block.stack_stride
+    uint32_t stack_top[WARP_SIZE]; // bytes in use
+    uint32_t stack_reached;        // the most that any lane has used
+    struct SavedRegisters *saved;  // by recursion; NULL until needed
+    struct CopyQueue *copies;      // of cp.async; likewise
+    struct WarpOrder *order;       // NULL unless checking
+    struct Taint *taint;           // NULL until it reads unwritten memory
+};
+
+// The windows of one space, for the accesses that need nothing but a check of their bounds. Empty
+// where that is never enough: for local memory, and under --check.
+typedef struct Shortcut {
+    const Window *windows;
+    uint32_t count;
+    uint32_t shift;
+} Shortcut;
+
+typedef struct Barrier {
+    uint32_t arrived; // a bit for each warp
+    uint32_t waiting; // those of them that wait
+    uint32_t threads; // expected; 0 for all
+    uint32_t voters;
+    uint32_t votes;
+} Barrier;
+
+// A host thread reuses one for block after block.
+struct Block {
+    Grid *grid;
+    uint64_t index;
+    Dim3 position;
+    bool is_stopped; // by a fault
+    bool has_spun;   // these two since the scheduler last looked
+    bool has_progressed;
+    bool has_polled;     // in this slice, it has read memory by which another block could signal
+    uint32_t live_warps; // a bit for each
+    Warp *warps[MOST_WARPS];
+    Barrier barriers[BARRIER_COUNT];
+    uint32_t busy_barriers; // a bit for each at which a warp has arrived
+    Barrier completed;      // the one whose warps are being released
+
+    Windows shared;
+    Shortcut shortcuts[PTX_PARAM + 1];
+    uint32_t stack_stride;
+    Text printed;
+    uint64_t issued;         // statements, counted once a warp
+    uint64_t changes;        // by atomics, which tells one poll from another
+    uint64_t idle_waits;     // on an mbarrier, in a row
+    uint64_t last_idle_wait; // as `issued` was then
+    uint64_t report_count;
+    uint64_t instructions;            // these two over all its blocks, counted for each thread
+    uint64_t bytes[PTX_PARAM + 1][2]; // read, written; by space, of which generic is global
+    struct BlockOrder *order;         // NULL unless checking
+};
+
+static inline unsigned lowest_lane(Lanes lanes)
+{
+    return (unsigned)__builtin_ctz(lanes);
+}
+
+static inline unsigned lane_count(Lanes lanes)
+{
+    return (unsigned)__builtin_popcount(lanes);
+}
+
+// The place of the nth thread or block among `size`, x running fastest.
+static inline Dim3 position_in(Dim3 size, uint64_t index)
+{
+    return (Dim3){(uint32_t)(index % size.x), (uint32_t)(index / size.x % size.y),
+                  (uint32_t)(index / size.x / size.y)};
+}
+
+// One lane of a register that is not a predicate.
+static inline uint64_t lane_value(const void *operand, Width width, unsigned lane)
+{
+    return width == WIDTH_PAIR ? ((const LaneU64 *)operand)[lane]
+                               : ((const LaneU32 *)operand)[lane];
+}
+
+static inline void set_lane_value(void *operand, Width width, unsigned lane, uint64_t value)
+{
+    if (width == WIDTH_PAIR)
+        ((LaneU64 *)operand)[lane] = value;
+    else
+        ((LaneU32 *)operand)[lane] = (uint32_t)value;
+}
+
+static inline const Segment *segment_at(const Warp *warp, uint32_t index)
+{
+    return &warp->block->grid->code->segments.items[index];
+}
+
+#endif

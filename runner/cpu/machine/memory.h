@@ -1,0 +1,106 @@
+// Device addresses, and the host memory behind them.
+//
+// Every buffer and variable has a window of addresses to itself, far from any other. So the upper
+// bits of an address find the object, bounds hold to the byte, and a stray access still tells which
+// object was meant. Shared, local, const and param addresses have 32 bits; the generic address of
+// one has the number of its space above those.
+#ifndef PTXRUN_CPU_MACHINE_MEMORY_H
+#define PTXRUN_CPU_MACHINE_MEMORY_H
+
+#include "cpu/decode/decoder.h"
+#include "device/fault.h"
+
+enum {
+    GLOBAL_WINDOW_BITS = 38,
+    SMALL_WINDOW_BITS = 19,
+    MOST_SMALL_WINDOWS = 1 << (32 - SMALL_WINDOW_BITS),
+    LARGEST_SMALL_OBJECT = 1 << (SMALL_WINDOW_BITS - 1),
+    STACK_BASE = 1 << 24, // the local address at which each thread's stack starts
+};
+#define LARGEST_BUFFER (UINT64_C(1) << (GLOBAL_WINDOW_BITS - 1))
+
+// The latest access to a 4-byte word, for finding races.
+typedef uint64_t Stamp;
+
+// Zeroed, it is unused, and refuses every access.
+typedef struct Window {
+    uint64_t base;
+    uint64_t size;
+    uint8_t *bytes;
+    const Region *region;
+    const struct PtxVariable *variable; // if it holds one
+    struct Heap *heap;                  // if set, only its live blocks may be accessed
+    // Under --check, and NULL where not tracked:
+    uint8_t *unwritten; // 1 for each byte that was never written
+    Stamp *writes;
+    Stamp *reads;
+} Window;
+
+// Window 0 stays unused, for null.
+typedef struct Windows {
+    Window *items;
+    size_t count;
+    size_t capacity;
+    size_t lowest_free;
+} Windows;
+
+// What outlasts a launch. Zeroed but for `capacity`, it is empty.
+typedef struct Memory {
+    Windows global;
+    Windows constant;
+    uint64_t capacity;
+    uint64_t used;
+} Memory;
+
+static inline uint32_t small_window_base(size_t index)
+{
+    return (uint32_t)(index << SMALL_WINDOW_BITS) + LARGEST_SMALL_OBJECT;
+}
+
+static inline uint64_t generic_address(PtxSpace space, uint64_t address)
+{
+    return space <= PTX_GLOBAL ? address : (uint64_t)space << 32 | (uint32_t)address;
+}
+
+// The space that a generic address points into. Whatever lies in no other counts as global.
+static inline PtxSpace space_of(uint64_t generic)
+{
+    uint64_t tag = generic >> 32;
+    return tag > PTX_GLOBAL && tag <= PTX_PARAM ? (PtxSpace)tag : PTX_GLOBAL;
+}
+
+static inline bool is_read_only(PtxSpace space)
+{
+    return space == PTX_CONST || space == PTX_PARAM;
+}
+
+// NULL where the address, which is one of `space`, lies beyond the table.
+static inline Window *windows_find(const Windows *windows, PtxSpace space, uint64_t address)
+{
+    uint64_t index = address >> (space == PTX_GLOBAL ? GLOBAL_WINDOW_BITS : SMALL_WINDOW_BITS);
+    return index < windows->count ? &windows->items[index] : NULL;
+}
+
+static inline bool window_holds(const Window *window, uint64_t address, uint64_t size)
+{
+    return size <= window->size && address - window->base <= window->size - size;
+}
+
+// Zeroed host memory whose pages cost nothing until touched; NULL where there is none.
+void *pages_allocate(uint64_t size);
+void pages_free(void *pages, uint64_t size);
+
+// Gives `region` zeroed memory in PTX_GLOBAL or PTX_CONST, and its generic address. The window
+// is valid until the next allocation.
+Window *memory_allocate(Memory *memory, PtxSpace space, Region *region, Error *error);
+void memory_release(Memory *memory, const Region *region);
+void memory_free(Memory *memory);
+
+// The host's side, by generic address. What it writes counts as written, unless `undefined`.
+bool memory_write(Memory *memory, uint64_t to, const void *from, uint64_t size, Error *error);
+bool memory_read(Memory *memory, void *to, uint64_t from, uint64_t size, Error *error);
+bool memory_copy(Memory *memory, uint64_t to, uint64_t from, uint64_t size, Error *error);
+bool memory_fill(Memory *memory, uint64_t to, uint8_t byte, uint64_t size, Error *error);
+bool memory_mark_unwritten(Memory *memory, uint64_t to, uint64_t size, Error *error);
+
+#endif

@@ -1,0 +1,167 @@
+// The fast way to memory: one check for a warp whose lanes all reach into the same object. Anything
+// else, and every fault, is left to access_lane. Inline, so that it becomes part of vector code.
+#ifndef PTXRUN_CPU_MACHINE_SPREAD_H
+#define PTXRUN_CPU_MACHINE_SPREAD_H
+
+#include "cpu/machine/access.h"
+
+// Blocks 16 threads wide are common, so each half of the warp is taken by itself.
+enum { HALF_WARP = WARP_SIZE / 2 };
+
+typedef enum Pattern {
+    PATTERN_SCATTERED,
+    PATTERN_CONTIGUOUS, // these two only where all lanes execute
+    PATTERN_UNIFORM,
+} Pattern;
+
+typedef struct Spread {
+    _Alignas(32) int32_t deltas[WARP_SIZE]; // from `first`; 0 in lanes that do not execute
+    uint8_t *first;
+    Place place; // of `first`
+    Pattern pattern;
+} Spread;
+
+// In check/shadow.c. Records the access, unless some lane needs a closer look.
+bool shadow_note_spread(const Access *access, Lanes lanes, const Spread *spread);
+
+#define SPREAD_FUNCTION static inline __attribute__((always_inline))
+
+// Written with vector types, since compilers make much of the reduction that ends a plain loop.
+typedef uint32_t __attribute__((vector_size(32), aligned(4), may_alias)) EightWords;
+typedef uint64_t __attribute__((vector_size(32), aligned(8), may_alias)) FourPairs;
+typedef uint64_t __attribute__((vector_size(16))) TwoPairs;
+
+// Whether the addresses of each half rise by `stride` from lane to lane.
+SPREAD_FUNCTION bool spread_has_stride(const void *addresses, Width width, unsigned stride)
+{
+    FourPairs errors = {0};
+    for (size_t half = 0; half < 2; half++) {
+        if (width == WIDTH_WORD) {
+            const EightWords *a = (const EightWords *)addresses + 2 * half;
+            EightWords first = (EightWords){0, 1, 2, 3, 4, 5, 6, 7} * stride + a[0][0];
+            errors |= (FourPairs)((a[0] ^ first) | (a[1] ^ (first + 8 * stride)));
+        } else {
+            const FourPairs *a = (const FourPairs *)addresses + 4 * half;
+            FourPairs first = (FourPairs){0, 1, 2, 3} * stride + a[0][0];
+            errors |= (a[0] ^ first) | (a[1] ^ (first + 4 * stride)) |
+                      (a[2] ^ (first + 8 * stride)) | (a[3] ^ (first + 12 * stride));
+        }
+    }
+    TwoPairs folded = (TwoPairs){errors[0], errors[1]} | (TwoPairs){errors[2], errors[3]};
+    return (folded[0] | folded[1]) == 0;
+}
+
+// For a whole warp. Fails unless each half is contiguous, or uniform, and lies in the window.
+SPREAD_FUNCTION bool spread_find_pattern(Spread *spread, const void *addresses, Width width,
+                                         unsigned size)
+{
+    uint64_t first = lane_value(addresses, width, 0);
+    bool is_uniform = lane_value(addresses, width, 1) == first;
+    if (!(is_uniform ? spread_has_stride(addresses, width, 0)
+                     : spread_has_stride(addresses, width, size)))
+        return false;
+    uint32_t stride = is_uniform ? 0 : size;
+    uint64_t gap = lane_value(addresses, width, HALF_WARP) - first;
+    uint64_t low = spread->place.offset, high = low + gap;
+    uint64_t room = spread->place.window->size, length = (HALF_WARP - 1) * stride + size;
+    if (length > room || MAX_OF(low, high) > room - length || gap & (size - 1) ||
+        (int64_t)gap != (int32_t)gap || (int64_t)gap > INT32_MAX / 2)
+        return false;
+    EightWords steps = (EightWords){0, 1, 2, 3, 4, 5, 6, 7} * stride;
+    EightWords *deltas = (EightWords *)spread->deltas;
+    deltas[0] = steps;
+    deltas[1] = steps + 8 * stride;
+    deltas[2] = deltas[0] + (uint32_t)gap;
+    deltas[3] = deltas[1] + (uint32_t)gap;
+    spread->pattern = is_uniform ? PATTERN_UNIFORM : PATTERN_CONTIGUOUS;
+    return true;
+}
+
+// Fails if the addresses lie too far apart.
+SPREAD_FUNCTION bool spread_measure(Lanes lanes, const void *addresses, Width width, uint64_t first,
+                                    int32_t *restrict deltas)
+{
+    uint32_t far = 0;
+    for (unsigned lane = 0; lane < WARP_SIZE; lane++) {
+        uint32_t executes = -(uint32_t)((lanes & LANE_BITS[lane]) != 0);
+        uint64_t delta = lane_value(addresses, width, lane) - first;
+        deltas[lane] = (int32_t)((uint32_t)delta & executes);
+        if (width == WIDTH_PAIR)
+            far |= (uint32_t)((delta + (UINT64_C(1) << 31)) >> 32) & executes;
+    }
+    return far == 0;
+}
+
+// The window holds the first lane's access. Fails unless it holds all, and all are aligned.
+SPREAD_FUNCTION bool spread_over_window(const Spread *spread, unsigned size)
+{
+    uint64_t offset = spread->place.offset;
+    uint32_t before = (uint32_t)MIN_OF(offset, INT32_MAX);
+    uint32_t after = (uint32_t)MIN_OF(spread->place.window->size - size - offset, INT32_MAX);
+    uint32_t bad = 0;
+    for (unsigned lane = 0; lane < WARP_SIZE; lane++) {
+        uint32_t delta = (uint32_t)spread->deltas[lane];
+        bad |= (uint32_t)(delta + before > before + after) | (delta & (size - 1));
+    }
+    return bad == 0;
+}
+
+// The same for local memory, where each lane has a stack and bounds of its own.
+SPREAD_FUNCTION bool spread_over_stacks(Spread *spread, const Warp *warp, Lanes lanes,
+                                        unsigned size)
+{
+    uint32_t stride = warp->block->stack_stride;
+    uint32_t first = (uint32_t)spread->place.offset;
+    uint32_t bad = 0;
+    for (unsigned lane = 0; lane < WARP_SIZE; lane++) {
+        uint32_t executes = -(uint32_t)((lanes & LANE_BITS[lane]) != 0);
+        uint32_t offset = first + (uint32_t)spread->deltas[lane];
+        uint32_t top = warp->stack_top[lane];
+        bad |=
+            ((uint32_t)(offset >= top) | (uint32_t)(offset + size > top) | (offset & (size - 1))) &
+            executes;
+        spread->deltas[lane] =
+            (int32_t)(((uint32_t)spread->deltas[lane] + lane * stride) & executes);
+    }
+    return bad == 0;
+}
+
+// The first lane's access is sound. Fails unless the others are too.
+SPREAD_FUNCTION bool spread_cover(const Access *access, Lanes lanes, const void *addresses,
+                                  Width width, Spread *spread)
+{
+    bool is_local = spread->place.space == PTX_LOCAL;
+    if (lanes == ALL_LANES && !is_local &&
+        spread_find_pattern(spread, addresses, width, access->size))
+        return true;
+    spread->pattern = PATTERN_SCATTERED;
+    uint64_t first = lane_value(addresses, width, lowest_lane(lanes));
+    return spread_measure(lanes, addresses, width, first, spread->deltas) &&
+           (is_local ? spread_over_stacks(spread, access->warp, lanes, access->size)
+                     : spread_over_window(spread, access->size));
+}
+
+// If it succeeds, the access is sound, and has been counted and checked.
+SPREAD_FUNCTION bool spread_find(const Access *access, Lanes lanes, const void *addresses,
+                                 Width width, int32_t offset, Spread *spread)
+{
+    Place *place = &spread->place;
+    uint64_t first = lane_value(addresses, width, lowest_lane(lanes));
+    uint64_t address = first + (uint64_t)(int64_t)offset;
+    access_resolve(access, width == WIDTH_PAIR ? address : (uint32_t)address, place);
+    const Window *window = place->window;
+    if (!window || !window->bytes || window->heap || place->address & (access->size - 1) ||
+        !window_holds(window, place->address, access->size) ||
+        (access->writes && is_read_only(place->space)))
+        return false;
+    place->offset = place->address - window->base;
+    spread->first = window->bytes + place->offset;
+    if (!spread_cover(access, lanes, addresses, width, spread))
+        return false;
+    if (access->warp->order && !shadow_note_spread(access, lanes, spread))
+        return false;
+    access_count(access, place->space, lane_count(lanes));
+    return true;
+}
+
+#endif

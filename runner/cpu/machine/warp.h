@@ -1,0 +1,52 @@
+// Running one warp, whose lanes may be at different places.
+#ifndef PTXRUN_CPU_MACHINE_WARP_H
+#define PTXRUN_CPU_MACHINE_WARP_H
+
+#include "cpu/machine/machine.h"
+
+static inline bool warp_can_run(const Warp *warp)
+{
+    return warp->ready.count > 0 || warp->resting.count > 0;
+}
+
+// Those of the lanes that execute the instruction.
+static inline Lanes warp_guarded(Warp *warp, const Instruction *instruction, Lanes lanes)
+{
+    return lanes & (*(const LaneU32 *)slot_at(warp, instruction->guard) ^ instruction->guard_flip);
+}
+
+// Runs until every lane has exited, is parked or spins, or the warp has had its share.
+void warp_take_turn(Warp *warp);
+
+// Adds lanes to `groups`, merging those at the same segment.
+void groups_add(Groups *groups, uint32_t segment, Lanes lanes);
+
+static inline void warp_resume(Warp *warp, uint32_t segment, Lanes lanes)
+{
+    groups_add(&warp->ready, segment, lanes);
+}
+
+// For instructions by which a thread may wait for another. A loop that polls the same things twice
+// running, and changes nothing, gives way.
+static inline void warp_note_wait(Warp *warp, uint64_t what)
+{
+    // Odd, since 0 means no poll.
+    warp->polls = (warp->polls * 31 + 2 * (what ^ what >> 32)) | 1;
+}
+
+// A wait for memory, which another block might write.
+static inline void warp_note_poll(Warp *warp, uint64_t what)
+{
+    warp->block->idle_waits = 0;
+    warp->block->has_polled = true;
+    warp_note_wait(warp, what);
+}
+
+static inline void warp_note_change(Warp *warp)
+{
+    warp->block->has_progressed = true;
+    warp->block->idle_waits = 0;
+    warp_note_wait(warp, ++warp->block->changes);
+}
+
+#endif

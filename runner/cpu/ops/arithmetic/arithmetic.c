@@ -1,0 +1,60 @@
+#include "cpu/ops/arithmetic/arithmetic.h"
+
+#include "base/text.h"
+#include "cpu/numeric/ieee.h"
+
+static const struct {
+    const char *opcode;
+    unsigned sources;
+} OPERATION_INFO[OP_COUNT] = {
+#define X(name, opcode, sources) {opcode, sources},
+    OPERATIONS(X)
+#undef X
+};
+
+unsigned operation_sources(Operation operation)
+{
+    return OPERATION_INFO[operation].sources;
+}
+
+// The operation that the opcode is, or starts with: addc is an add.
+static Operation find_operation(const Decoder *decoder)
+{
+    Operation operation = 0;
+    while (operation < OP_COUNT - 1 &&
+           !string_starts_with(decoder_opcode(decoder), OPERATION_INFO[operation].opcode))
+        operation++;
+    return operation;
+}
+
+uint32_t take_extremum_flags(Decoder *decoder)
+{
+    uint32_t mode = take_flag(decoder, "NaN", MODE_NAN);
+    if (take_modifier(decoder, "xorsign") && take_modifier(decoder, "abs"))
+        mode |= MODE_XORSIGN;
+    return mode;
+}
+
+void decode_arithmetic(Decoder *decoder)
+{
+    Operation operation = find_operation(decoder);
+    PtxType type = take_type(decoder);
+    bool full_range = operation == OP_DIV && take_modifier(decoder, "full");
+    if (full_range || take_modifier(decoder, "approx"))
+        decode_approximate(decoder, operation, type, full_range);
+    else if (type == PTX_F32)
+        decode_f32(decoder, operation);
+    else if (type == PTX_F64)
+        decode_f64(decoder, operation);
+    else if (is_half_type(type))
+        decode_half(decoder, operation, type);
+    else if (take_modifier(decoder, "cc"))
+        decode_carrying(decoder, operation, type, false);
+    else
+        decode_integer(decoder, operation, type);
+}
+
+void decode_with_carry(Decoder *decoder)
+{
+    decode_carrying(decoder, find_operation(decoder), take_type(decoder), true);
+}

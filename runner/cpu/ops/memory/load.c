@@ -1,0 +1,540 @@
+// ld and st.
+#include <string.h>
+
+#include "cpu/machine/spread.h"
+#include "cpu/machine/warp.h"
+#include "cpu/opcodes.h"
+#include "cpu/ops/memory/move.h"
+#include "cpu/ops/memory/param.h"
+#include "cpu/ops/sync/consistency.h"
+#include "cpu/tools/order.h"
+#include "cpu/tools/reals.h"
+
+// The first element comes first, to have its spare lanes; the others follow the offset.
+enum { FIRST_ELEMENT, ADDRESS, OFFSET, MORE_ELEMENTS };
+enum { LARGEST_ACCESS = 32 };
+
+// What the mode holds.
+typedef struct Transfer {
+    uint8_t space;
+    uint8_t count;        // of elements
+    uint8_t element_size; // bytes
+    uint8_t address_width : 2;
+    bool is_load : 1;
+    bool is_indivisible : 1;
+} Transfer;
+
+static inline Transfer transfer_of(const Instruction *instruction)
+{
+    Transfer transfer;
+    memcpy(&transfer, &instruction->mode, sizeof transfer);
+    return transfer;
+}
+
+static inline void *element_operand(Warp *warp, const Instruction *instruction, unsigned element)
+{
+    return OPERAND(element == 0 ? FIRST_ELEMENT : MORE_ELEMENTS + element - 1);
+}
+
+SPREAD_FUNCTION uint64_t lane_address(Warp *warp, const Instruction *instruction, Width width,
+                                      unsigned lane)
+{
+    uint64_t address = lane_value(OPERAND(ADDRESS), width, lane) +
+                       (uint64_t)(int64_t)(int32_t)instruction->operands[OFFSET];
+    return width == WIDTH_PAIR ? address : (uint32_t)address;
+}
+
+SPREAD_FUNCTION void load_element(void *to, unsigned lane, const uint8_t *from, unsigned size)
+{
+    uint64_t value = 0;
+    memcpy(&value, from, size);
+    set_lane_value(to, size == 8 ? WIDTH_PAIR : WIDTH_WORD, lane, value);
+}
+
+SPREAD_FUNCTION void store_element(uint8_t *to, const void *from, unsigned lane, unsigned size)
+{
+    uint64_t value = lane_value(from, size == 8 ? WIDTH_PAIR : WIDTH_WORD, lane);
+    memcpy(to, &value, size);
+}
+
+static void load_by_lane(const Access *access, Lanes lanes)
+{
+    static const uint8_t ZEROS[LARGEST_ACCESS];
+    Warp *warp = access->warp;
+    const Instruction *instruction = access->instruction;
+    Transfer transfer = transfer_of(instruction);
+    FOR_EACH_LANE (lane, lanes) {
+        uint64_t address = lane_address(warp, instruction, transfer.address_width, lane);
+        const uint8_t *from = access_lane(access, lane, address, NULL);
+        for (unsigned i = 0; i < transfer.count; i++)
+            load_element(element_operand(warp, instruction, i), lane,
+                         (from ? from : ZEROS) + i * transfer.element_size, transfer.element_size);
+    }
+}
+
+static void store_by_lane(const Access *access, Lanes lanes)
+{
+    Warp *warp = access->warp;
+    const Instruction *instruction = access->instruction;
+    Transfer transfer = transfer_of(instruction);
+    FOR_EACH_LANE (lane, lanes) {
+        uint8_t data[LARGEST_ACCESS];
+        for (unsigned i = 0; i < transfer.count; i++)
+            store_element(data + i * transfer.element_size, element_operand(warp, instruction, i),
+                          lane, transfer.element_size);
+        uint64_t address = lane_address(warp, instruction, transfer.address_width, lane);
+        uint8_t *to = access_lane(access, lane, address, data);
+        if (to)
+            memcpy(to, data, access->size);
+    }
+}
+
+// Two runs of memory, one for each half of the warp.
+typedef struct Halves {
+    uint8_t *low;
+    uint8_t *high;
+    uint64_t before; // bytes by which both could move and stay in their window
+    uint64_t after;
+} Halves;
+
+SPREAD_FUNCTION Halves halves_of(const Spread *spread, unsigned offset)
+{
+    return (Halves){.low = spread->first + offset,
+                    .high = spread->first + offset + spread->deltas[HALF_WARP]};
+}
+
+// Half a warp's elements of 4 or 8 bytes, which lie in a register as they do in memory.
+SPREAD_FUNCTION void copy_half(void *to, const void *from, unsigned size)
+{
+    for (unsigned i = 0; i < HALF_WARP * size / sizeof(EightWords); i++)
+        ((EightWords *)to)[i] = ((const EightWords *)from)[i];
+}
+
+// `stride` is the distance from lane to lane: 0 or the size.
+SPREAD_FUNCTION void load_half(void *restrict to, unsigned first_lane, const uint8_t *restrict from,
+                               unsigned stride, unsigned size)
+{
+    if (stride >= 4) {
+        copy_half((uint8_t *)to + first_lane * size, from, size);
+        return;
+    }
+    if (stride > 0) {
+        for (unsigned lane = 0; lane < HALF_WARP; lane++)
+            load_element(to, first_lane + lane, from + lane * stride, size);
+        return;
+    }
+    uint64_t value = 0;
+    memcpy(&value, from, size);
+    if (size == 8) {
+        FourPairs *pairs = (FourPairs *)to + first_lane / 4;
+        pairs[0] = pairs[1] = pairs[2] = pairs[3] = (FourPairs){0} + value;
+    } else {
+        EightWords *words = (EightWords *)to + first_lane / 8;
+        words[0] = words[1] = (EightWords){0} + (uint32_t)value;
+    }
+}
+
+SPREAD_FUNCTION void load_halves(void *to, Halves from, unsigned stride, unsigned size)
+{
+    load_half(to, 0, from.low, stride, size);
+    load_half(to, HALF_WARP, from.high, stride, size);
+}
+
+SPREAD_FUNCTION void load(Warp *warp, const Instruction *instruction, Lanes lanes, Width width,
+                          unsigned size, unsigned count)
+{
+    Access access = {warp, instruction, transfer_of(instruction).space, size * count,
+                     .reads = true};
+    Spread spread;
+    if (!spread_find(&access, lanes, OPERAND(ADDRESS), width,
+                     (int32_t)instruction->operands[OFFSET], &spread)) {
+        load_by_lane(&access, lanes);
+        return;
+    }
+    for (unsigned i = 0; i < count; i++) {
+        void *to = element_operand(warp, instruction, i);
+        const uint8_t *first = spread.first + i * size;
+        if (spread.pattern == PATTERN_UNIFORM) {
+            load_halves(to, halves_of(&spread, i * size), 0, size);
+        } else if (spread.pattern == PATTERN_CONTIGUOUS && count == 1) {
+            load_halves(to, halves_of(&spread, 0), size, size);
+        } else if (lanes == ALL_LANES) {
+            for (unsigned lane = 0; lane < WARP_SIZE; lane++)
+                load_element(to, lane, first + spread.deltas[lane], size);
+        } else {
+            FOR_EACH_LANE (lane, lanes)
+                load_element(to, lane, first + spread.deltas[lane], size);
+        }
+    }
+}
+
+SPREAD_FUNCTION void store_half(uint8_t *restrict to, const void *restrict from,
+                                unsigned first_lane, unsigned size)
+{
+    if (size >= 4) {
+        copy_half(to, (const uint8_t *)from + first_lane * size, size);
+        return;
+    }
+    for (unsigned lane = 0; lane < HALF_WARP; lane++)
+        store_element(to + lane * size, from, first_lane + lane, size);
+}
+
+SPREAD_FUNCTION void store_halves(Halves to, const void *from, unsigned size)
+{
+    store_half(to.low, from, 0, size);
+    store_half(to.high, from, HALF_WARP, size);
+}
+
+SPREAD_FUNCTION void store(Warp *warp, const Instruction *instruction, Lanes lanes, Width width,
+                           unsigned size, unsigned count)
+{
+    Access access = {warp, instruction, transfer_of(instruction).space, size * count,
+                     .writes = true};
+    Spread spread;
+    if (!spread_find(&access, lanes, OPERAND(ADDRESS), width,
+                     (int32_t)instruction->operands[OFFSET], &spread)) {
+        store_by_lane(&access, lanes);
+    } else if (spread.pattern == PATTERN_CONTIGUOUS && count == 1) {
+        store_halves(halves_of(&spread, 0), OPERAND(FIRST_ELEMENT), size);
+    } else {
+        for (unsigned i = 0; i < count; i++) {
+            const void *from = element_operand(warp, instruction, i);
+            FOR_EACH_LANE (lane, lanes)
+                store_element(spread.first + spread.deltas[lane] + i * size, from, lane, size);
+        }
+    }
+}
+
+// The commonest case of all, without a Spread: a whole warp, scalars, and a pattern.
+SPREAD_FUNCTION bool find_halves(Warp *warp, const Instruction *instruction, Width width,
+                                 unsigned stride, unsigned size, Halves *halves)
+{
+    const Shortcut *shortcut = &warp->block->shortcuts[transfer_of(instruction).space];
+    uint64_t low = lane_address(warp, instruction, width, 0);
+    uint64_t high = lane_address(warp, instruction, width, HALF_WARP);
+    if (low >> shortcut->shift >= shortcut->count || (low | high) & (size - 1))
+        return false;
+    const Window *window = &shortcut->windows[low >> shortcut->shift];
+    uint64_t length = (HALF_WARP - 1) * stride + size;
+    low -= window->base;
+    high -= window->base;
+    if (window->heap || length > window->size || MAX_OF(low, high) > window->size - length ||
+        !spread_has_stride(OPERAND(ADDRESS), width, stride))
+        return false;
+    *halves = (Halves){window->bytes + low, window->bytes + high, MIN_OF(low, high),
+                       window->size - length - MAX_OF(low, high)};
+    return true;
+}
+
+SPREAD_FUNCTION bool load_quickly(Warp *warp, const Instruction *instruction, Width width,
+                                  unsigned size)
+{
+    const void *addresses = OPERAND(ADDRESS);
+    Halves halves;
+    if (lane_value(addresses, width, 0) == lane_value(addresses, width, 1)) {
+        if (!find_halves(warp, instruction, width, 0, size, &halves))
+            return false;
+        load_halves(OPERAND(FIRST_ELEMENT), halves, 0, size);
+    } else {
+        if (!find_halves(warp, instruction, width, size, size, &halves))
+            return false;
+        load_halves(OPERAND(FIRST_ELEMENT), halves, size, size);
+    }
+    warp->block->bytes[transfer_of(instruction).space][0] += WARP_SIZE * size;
+    return true;
+}
+
+SPREAD_FUNCTION bool store_quickly(Warp *warp, const Instruction *instruction, Width width,
+                                   unsigned size)
+{
+    PtxSpace space = transfer_of(instruction).space;
+    Halves halves;
+    if (is_read_only(space) || !find_halves(warp, instruction, width, size, size, &halves))
+        return false;
+    store_halves(halves, OPERAND(FIRST_ELEMENT), size);
+    warp->block->bytes[space][1] += WARP_SIZE * size;
+    return true;
+}
+
+#define SCALAR_HANDLER(name, verb, width, size)                                                    \
+    VECTORIZED HANDLER(name##_spread)                                                              \
+    {                                                                                              \
+        verb(warp, instruction, lanes, width, size, 1);                                            \
+    }                                                                                              \
+    VECTORIZED HANDLER(name)                                                                       \
+    {                                                                                              \
+        if (lanes != ALL_LANES || !verb##_quickly(warp, instruction, width, size))                 \
+            name##_spread(warp, instruction, lanes);                                               \
+    }
+
+// For each size of element: scalars by the width of their address, and vectors.
+#define TRANSFER_HANDLERS(verb, size)                                                              \
+    SCALAR_HANDLER(verb##size##_pair, verb, WIDTH_PAIR, size)                                      \
+    SCALAR_HANDLER(verb##size##_word, verb, WIDTH_WORD, size)                                      \
+    VECTORIZED HANDLER(verb##size##_vector)                                                        \
+    {                                                                                              \
+        verb(warp, instruction, lanes, WIDTH_PAIR, size, transfer_of(instruction).count);          \
+    }
+#define TRANSFER_ROW(verb, size) {verb##size##_pair, verb##size##_word, verb##size##_vector},
+#define FOR_EACH_SIZE(X, verb) X(verb, 1) X(verb, 2) X(verb, 4) X(verb, 8)
+
+FOR_EACH_SIZE(TRANSFER_HANDLERS, load)
+FOR_EACH_SIZE(TRANSFER_HANDLERS, store)
+
+// An unrolled loop loads through one register at many offsets. So its addresses are surveyed once,
+// into a register of the segment's own that those loads have as a further operand.
+enum { SURVEY = MORE_ELEMENTS };
+
+typedef struct __attribute__((may_alias)) Survey {
+    uint8_t *low; // the halves at the offset `least`
+    uint8_t *high;
+    int64_t least;
+    uint64_t count; // of the offsets from there on that are sound; 0 where there is no pattern
+    bool is_uniform;
+} Survey;
+
+VECTORIZED HANDLER(survey_addresses)
+{
+    Survey *survey = OPERAND(0);
+    Transfer transfer = transfer_of(instruction);
+    Width width = transfer.address_width;
+    unsigned size = transfer.element_size;
+    bool is_uniform =
+        lane_value(OPERAND(ADDRESS), width, 0) == lane_value(OPERAND(ADDRESS), width, 1);
+    Halves found;
+    survey->count = 0;
+    if (lanes == ALL_LANES &&
+        find_halves(warp, instruction, width, is_uniform ? 0 : size, size, &found))
+        *survey = (Survey){found.low - found.before, found.high - found.before,
+                           (int32_t)instruction->operands[OFFSET] - (int64_t)found.before,
+                           found.before + found.after + 1, is_uniform};
+}
+
+SPREAD_FUNCTION bool load_surveyed(Warp *warp, const Instruction *instruction, unsigned size)
+{
+    const Survey *survey = OPERAND(SURVEY);
+    uint64_t offset = (uint64_t)(int32_t)instruction->operands[OFFSET] - (uint64_t)survey->least;
+    if (offset >= survey->count)
+        return false;
+    Halves halves = {.low = survey->low + offset, .high = survey->high + offset};
+    if (survey->is_uniform)
+        load_halves(OPERAND(FIRST_ELEMENT), halves, 0, size);
+    else
+        load_halves(OPERAND(FIRST_ELEMENT), halves, size, size);
+    warp->block->bytes[transfer_of(instruction).space][0] += WARP_SIZE * size;
+    return true;
+}
+
+#define SURVEYED_HANDLER(size)                                                                     \
+    VECTORIZED HANDLER(load##size##_surveyed)                                                      \
+    {                                                                                              \
+        if (!load_surveyed(warp, instruction, size))                                               \
+            (transfer_of(instruction).address_width == WIDTH_PAIR                                  \
+                 ? load##size##_pair                                                               \
+                 : load##size##_word)(warp, instruction, lanes);                                   \
+    }
+SURVEYED_HANDLER(4)
+SURVEYED_HANDLER(8)
+
+static bool writes_register(const DraftInstruction *instruction, Register id)
+{
+    for (uint32_t k = 0; k < instruction->operand_count; k++) {
+        if (instruction->operands[k].role & ROLE_RESULT && instruction->operands[k].id == id)
+            return true;
+    }
+    return false;
+}
+
+// A recent load of the segment with the same mode, through the register as it is now; or NULL.
+static const DraftInstruction *find_like_load(const Draft *draft, Register base, uint32_t mode)
+{
+    enum { FARTHEST = 16 };
+    for (size_t back = 1; back <= MIN_OF(draft->instructions.count, FARTHEST); back++) {
+        const DraftInstruction *earlier =
+            &draft->instructions.items[draft->instructions.count - back];
+        if (earlier->is_control || writes_register(earlier, base))
+            return NULL;
+        if (earlier->dependence == DEPENDS_ON_MEMORY && earlier->mode == mode &&
+            earlier->operands[ADDRESS].id == base)
+            return earlier;
+    }
+    return NULL;
+}
+
+// Returns false, having emitted nothing, unless the load follows one like it.
+static bool emit_surveyed_load(Decoder *decoder, Transfer transfer, uint32_t mode,
+                               DraftOperand *operands)
+{
+    unsigned size = transfer.element_size;
+    if (!transfer.is_load || transfer.count > 1 || size < 4 || operands[OFFSET].id % size != 0 ||
+        transfer.space == PTX_LOCAL || decoder->now.guard != ALWAYS)
+        return false;
+    const DraftInstruction *like = find_like_load(&decoder->draft, operands[ADDRESS].id, mode);
+    if (!like)
+        return false;
+    if (like->operand_count > SURVEY) {
+        operands[SURVEY] = like->operands[SURVEY];
+    } else {
+        operands[SURVEY] = SOURCE(new_register(decoder, WIDTH_WORD));
+        EMIT_WITH(decoder, survey_addresses, mode, RESULT(operands[SURVEY].id), operands[ADDRESS],
+                  operands[OFFSET]);
+    }
+    emit_with(decoder, size == 4 ? load4_surveyed : load8_surveyed, mode, operands, SURVEY + 1);
+    return true;
+}
+
+// A GPU moves a vector in one piece, and CUB's scans send a status and its value that way.
+HANDLER(transfer_indivisibly)
+{
+    Transfer transfer = transfer_of(instruction);
+    Access access = {warp,
+                     instruction,
+                     transfer.space,
+                     transfer.count * transfer.element_size,
+                     transfer.is_load,
+                     !transfer.is_load};
+    pthread_mutex_lock(&warp->block->grid->wide_lock);
+    (transfer.is_load ? load_by_lane : store_by_lane)(&access, lanes);
+    pthread_mutex_unlock(&warp->block->grid->wide_lock);
+}
+
+static void emit_transfer(Decoder *decoder, Transfer transfer, Address address,
+                          const DraftOperand *elements)
+{
+    enum { VECTOR = 2 };
+    const Handler LOADS[][3] = {FOR_EACH_SIZE(TRANSFER_ROW, load)};
+    const Handler STORES[][3] = {FOR_EACH_SIZE(TRANSFER_ROW, store)};
+    if (transfer.count > 1)
+        address.base = resize_register(decoder, address.base, WIDTH_PAIR);
+    transfer.address_width =
+        register_width(decoder, address.base) == WIDTH_PAIR ? WIDTH_PAIR : WIDTH_WORD;
+    transfer.is_load = elements[0].role == ROLE_RESULT;
+    DraftOperand operands[MORE_ELEMENTS + LONGEST_VECTOR] = {elements[0], SOURCE(address.base),
+                                                             NUMBER(address.offset)};
+    for (unsigned i = 1; i < transfer.count; i++)
+        operands[MORE_ELEMENTS + i - 1] = elements[i];
+    const Handler *row = (transfer.is_load ? LOADS : STORES)[__builtin_ctz(transfer.element_size)];
+    Handler handler = transfer.count == 1       ? row[transfer.address_width]
+                      : transfer.is_indivisible ? transfer_indivisibly
+                                                : row[VECTOR];
+    uint32_t mode;
+    memcpy(&mode, &transfer, sizeof mode);
+    if (!emit_surveyed_load(decoder, transfer, mode, operands))
+        emit_with(decoder, handler, mode, operands, MORE_ELEMENTS + transfer.count - 1U);
+    set_dependence(decoder, DEPENDS_ON_MEMORY);
+}
+
+void emit_frame_word(Decoder *decoder, uint32_t offset, DraftOperand word)
+{
+    Address address = {frame_address(decoder, 0, WIDTH_WORD), (int32_t)offset};
+    emit_transfer(decoder, (Transfer){PTX_LOCAL, 1, .element_size = 4}, address, &word);
+}
+
+// For the address of a strong load, and for the value that it finds. The mode is their width.
+HANDLER(note_poll)
+{
+    warp_note_poll(warp, lane_value(OPERAND(0), instruction->mode, lowest_lane(lanes)) +
+                             instruction->operands[1]);
+    order_acquire(warp);
+}
+
+static void emit_poll(Decoder *decoder, Register what, int32_t offset)
+{
+    EMIT_WITH(decoder, note_poll, register_width(decoder, what), SOURCE(what), NUMBER(offset));
+}
+
+// Decoding
+
+// A device function's parameters that are in memory are in its frame.
+static PtxSpace take_transfer_space(Decoder *decoder, unsigned address)
+{
+    if (take_modifier(decoder, "param::entry"))
+        return PTX_PARAM;
+    PtxSpace space = take_modifier(decoder, "param::func") ? PTX_PARAM : take_space(decoder);
+    bool is_in_frame = space == PTX_PARAM && !decoder->current->function->is_entry &&
+                       !direct_param(decoder, address);
+    return is_in_frame ? PTX_LOCAL : space;
+}
+
+// What a lone value is moved as. Bits count as a float where the function computes with them so.
+static PtxType scalar_type(Decoder *decoder, const PtxOperand *value, PtxType type)
+{
+    if (value && value->kind == PTX_OPERAND_VECTOR && value->count == 1)
+        value = value->items;
+    if (!value || value->kind != PTX_OPERAND_REGISTER || scalar_class(type) != PTX_CLASS_BITS)
+        return type;
+    if (!decoder->real_registers)
+        decoder->real_registers = find_real_registers(decoder->body, &decoder->draft.arena);
+    PtxType real = decoder->real_registers[value->reg->index];
+    return data_bits(real) == data_bits(type) ? real : type;
+}
+
+// Fills in the elements and their shape.
+static void decode_elements(Decoder *decoder, unsigned index, Role role, Transfer *transfer,
+                            DraftOperand *elements)
+{
+    unsigned count = take_vector(decoder);
+    PtxType type = take_type(decoder);
+    allow_wide_registers(decoder);
+    if (data_bits(type) < 8 || count * data_bits(type) > 8 * LARGEST_ACCESS ||
+        (type == PTX_B128 && count > 1))
+        reject_unsupported(decoder);
+    if (operand_parts(decoder, index) != count)
+        reject_invalid(decoder, "%s needs %u register%s", decoder->now.ptx->mnemonic, count,
+                       plural(count));
+    if (count == 1 && transfer->space != PTX_PARAM)
+        decoder->now.origin->scalar = scalar_type(decoder, use_operand(decoder, index), type);
+    transfer->count = (uint8_t)(type == PTX_B128 ? 2 : count);
+    transfer->element_size = (uint8_t)(MIN_OF(data_bits(type), 64) / 8);
+    for (unsigned i = 0; i < transfer->count; i++) {
+        Register id = type == PTX_B128      ? half_register(decoder, index, i)
+                      : role == ROLE_RESULT ? result_part(decoder, index, i, type)
+                                            : source_part(decoder, index, i, type);
+        elements[i] = (DraftOperand){id, role};
+    }
+}
+
+static void transfer_memory(Decoder *decoder, unsigned index, Transfer transfer,
+                            const DraftOperand *elements, Consistency consistency)
+{
+    Address address = decode_address(decoder, index, transfer.space);
+    emit_release(decoder, consistency);
+    bool polls =
+        consistency.is_strong && elements[0].role == ROLE_RESULT && transfer.space != PTX_LOCAL;
+    if (polls)
+        emit_poll(decoder, address.base, address.offset);
+    emit_transfer(decoder, transfer, address, elements);
+    if (polls)
+        emit_poll(decoder, elements[0].id, 0);
+    emit_acquire(decoder, consistency);
+}
+
+// ld, ldu and st
+void decode_transfer(Decoder *decoder)
+{
+    bool is_load = !string_equals(decoder_opcode(decoder), "st");
+    unsigned address = is_load ? 1 : 0;
+    Consistency consistency = take_consistency(decoder);
+    bool is_ordered = consistency.is_strong;
+    // Code from before the memory model signals through accesses that bypass the L1 cache.
+    consistency.is_strong |= take_choice(decoder, "cg cv wt") >= 0;
+    decoder->now.origin->strength = consistency.is_strong ? STRENGTH_STRONG : STRENGTH_PLAIN;
+    take_choice(decoder, "ca cs lu wb");
+    take_modifier(decoder, "nc");
+    take_cache_hints(decoder);
+
+    Transfer transfer = {.space = (uint8_t)take_transfer_space(decoder, address)};
+    transfer.is_indivisible = is_ordered && transfer.space <= PTX_GLOBAL;
+    const PtxVariable *param = transfer.space == PTX_PARAM ? direct_param(decoder, address) : NULL;
+    decoder->now.zero_extends = !param || !home_of(decoder, param);
+    DraftOperand elements[LONGEST_VECTOR] = {0};
+    decode_elements(decoder, 1 - address, is_load ? ROLE_RESULT : ROLE_SOURCE, &transfer, elements);
+    if (decoder->has_failed)
+        return;
+    if (param)
+        transfer_param(decoder, param, use_operand(decoder, address)->offset, transfer.element_size,
+                       transfer.count, elements);
+    else
+        transfer_memory(decoder, address, transfer, elements, consistency);
+    finish_instruction(decoder);
+}

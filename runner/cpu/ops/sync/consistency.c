@@ -1,0 +1,125 @@
+// Fences, and the instructions that only tune performance.
+#include "cpu/ops/sync/consistency.h"
+
+#include "cpu/machine/warp.h"
+#include "cpu/opcodes.h"
+#include "cpu/tools/order.h"
+
+Consistency take_consistency(Decoder *decoder)
+{
+    enum { WEAK, VOLATILE, RELAXED, ACQUIRE, RELEASE, BOTH };
+    int semantics = take_choice(decoder, "weak volatile relaxed acquire release acq_rel sc");
+    take_modifier(decoder, "mmio");
+    int scope = take_choice(decoder, "cta cluster gpu sys");
+    return (Consistency){.is_strong = semantics > WEAK,
+                         .acquires = semantics == ACQUIRE || semantics >= BOTH,
+                         .releases = semantics >= RELEASE,
+                         .is_block_scope = scope == 0 || scope == 1};
+}
+
+bool take_cache_hints(Decoder *decoder)
+{
+    bool has_policy = take_modifier(decoder, "L2::cache_hint");
+    take_prefixed(decoder, "L1::evict_");
+    take_prefixed(decoder, "L2::evict_");
+    take_modifier(decoder, "L1::no_allocate");
+    take_choice(decoder, "L2::64B L2::128B L2::256B");
+    if (has_policy && operand_count(decoder) > 0)
+        source_part(decoder, operand_count(decoder) - 1, 0, PTX_B64);
+    return has_policy;
+}
+
+// The mode tells whether other blocks are to see it. A block runs on one host thread.
+HANDLER(fence)
+{
+    (void)lanes;
+    if (warp->order)
+        order_release(warp, instruction->mode);
+    if (instruction->mode)
+        atomic_thread_fence(memory_order_seq_cst);
+}
+
+HANDLER(acquire_fence)
+{
+    (void)warp, (void)instruction, (void)lanes;
+    atomic_thread_fence(memory_order_acquire);
+}
+
+void emit_release(Decoder *decoder, Consistency consistency)
+{
+    if (!consistency.releases)
+        return;
+    decoder->draft.code->has_releases = true;
+    emit_with(decoder, fence, !consistency.is_block_scope, NULL, 0);
+}
+
+void emit_acquire(Decoder *decoder, Consistency consistency)
+{
+    if (consistency.acquires && !consistency.is_block_scope)
+        emit_with(decoder, acquire_fence, 0, NULL, 0);
+}
+
+// fence and membar
+void decode_fence(Decoder *decoder)
+{
+    // There is one view of memory here, whatever the proxy.
+    if (take_modifier(decoder, "proxy")) {
+        if (take_choice(decoder, "alias async") < 0)
+            return;
+        take_space(decoder);
+        finish_instruction(decoder);
+        return;
+    }
+    take_choice(decoder, "gl mbarrier_init");
+    Consistency consistency = take_consistency(decoder);
+    consistency.releases |= !consistency.is_strong;
+    emit_release(decoder, consistency);
+    emit_acquire(decoder, consistency);
+    finish_instruction(decoder);
+}
+
+// prefetch, prefetchu and applypriority, which never fault
+void decode_prefetch(Decoder *decoder)
+{
+    take_space(decoder);
+    take_choice(decoder, "L1 L2");
+    take_prefixed(decoder, "L2::evict_");
+    for (unsigned i = 0; i < operand_count(decoder); i++)
+        use_operand(decoder, i);
+    finish_instruction(decoder);
+}
+
+// A policy is opaque, and only ever a hint.
+void decode_createpolicy(Decoder *decoder)
+{
+    take_choice(decoder, "fractional range cvt");
+    take_space(decoder);
+    take_prefixed(decoder, "L2");
+    for (unsigned i = 1; i < operand_count(decoder); i++)
+        use_operand(decoder, i);
+    Register policy = result_part(decoder, 0, 0, take_type(decoder));
+    emit_copy(decoder, policy, constant_register(decoder, 0, register_width(decoder, policy)));
+    finish_instruction(decoder);
+}
+
+// The ISA allows a sleep of no time. But a thread that sleeps in a loop is waiting.
+HANDLER(sleep_briefly)
+{
+    (void)instruction, (void)lanes;
+    warp_note_wait(warp, 0);
+}
+
+void decode_nanosleep(Decoder *decoder)
+{
+    add_source(decoder, 0, take_type(decoder));
+    emit(decoder, sleep_briefly, 0);
+}
+
+// griddepcontrol and pmevent. Launches never overlap here, and nothing counts events.
+void decode_no_effect(Decoder *decoder)
+{
+    uint64_t event;
+    take_choice(decoder, "launch_dependents wait mask");
+    operand_literal(decoder, 0, &event);
+    finish_instruction(decoder);
+}

@@ -1,0 +1,230 @@
+// Reads [texture], [surface] and [tensormap], and fits them to a kernel's parameters.
+#include <stdlib.h>
+
+#include "plan/planner.h"
+#include "run/objects.h"
+
+// A key that chooses between two words, of which the first is the default.
+static bool read_either(Keys keys, const char *key, const char *no, const char *yes, bool *chosen)
+{
+    const char *const words[] = {no, yes};
+    size_t index = 0;
+    bool ok = key_word(keys, key, words, COUNT_OF(words), &index);
+    *chosen = index == 1;
+    return ok;
+}
+
+// "none", or one of three sizes in bytes.
+static bool read_size(Keys keys, const char *key, const char *const words[4], unsigned *bytes)
+{
+    size_t index = 0;
+    bool ok = key_word(keys, key, words, 4, &index);
+    *bytes = (unsigned)strtoul(words[index], NULL, 10);
+    return ok;
+}
+
+static bool refuse_axis_count(Keys keys, const char *key, size_t count, const Region *buffer)
+{
+    unsigned rank = buffer->type.shape.rank;
+    return INVALID(keys.error, section_find(keys.section, key)->value_where,
+                   "%s has %zu value%s, but %s has %u ax%s; give one for each, in the same order",
+                   key, count, plural(count), buffer->name, rank, rank == 1 ? "is" : "es");
+}
+
+static bool read_address(Keys keys, DeviceObject *object)
+{
+    static const char *const MODES[] = {[ADDRESS_CLAMP] = "clamp",
+                                        [ADDRESS_WRAP] = "wrap",
+                                        [ADDRESS_MIRROR] = "mirror",
+                                        [ADDRESS_BORDER] = "border"};
+    Strings words = {0};
+    if (!key_texts(keys, "address", NULL, &words))
+        return false;
+    if (words.count > 1 && words.count != object->buffer->type.shape.rank)
+        return refuse_axis_count(keys, "address", words.count, object->buffer);
+    for (size_t axis = 0; words.count > 0 && axis < TEXTURE_MAX_RANK; axis++) {
+        size_t mode = 0;
+        if (!match_word(keys, "address", words.items[MIN_OF(axis, words.count - 1)], MODES,
+                        COUNT_OF(MODES), &mode))
+            return false;
+        object->texture.address[axis] = (AddressMode)mode;
+    }
+    return true;
+}
+
+static bool read_texture(Keys keys, DeviceObject *object)
+{
+    Texture *texture = &object->texture;
+    // The GPU reports no error when a kernel reads one kind as the other.
+    if (object->buffer->type.shape.rank == 1 && !section_find(keys.section, "memory"))
+        return INVALID(keys.error, keys.section->where,
+                       "a texture of one axis needs 'memory': linear if the kernel reads it with "
+                       "tex1Dfetch, array if with tex1D");
+    return read_either(keys, "memory", "array", "linear", &texture->in_linear_memory) &&
+           read_either(keys, "filter", "point", "linear", &texture->filters) &&
+           read_either(keys, "coordinates", "texels", "normalized",
+                       &texture->normalized_coordinates) &&
+           read_either(keys, "read", "element", "normalized", &texture->reads_normalized) &&
+           read_address(keys, object) && key_real(keys, "border", &texture->border);
+}
+
+static bool read_box(Keys keys, DeviceObject *object)
+{
+    Scope *scope = &keys.names->scope;
+    const Source *source = entry_source(scope->arena, section_find(keys.section, "box"));
+    Compiler compiler = compiler_start(scope, source, (Setting){0}, keys.error);
+    const Node *list = parse_values(scope->arena, source, keys.error);
+    if (!list)
+        return false;
+    if (node_child_count(list) != object->buffer->type.shape.rank)
+        return refuse_axis_count(keys, "box", node_child_count(list), object->buffer);
+    size_t axis = 0;
+    for (const Node *node = list->children; node && axis < TENSOR_MAP_MAX_RANK; node = node->next) {
+        uint64_t size = 0;
+        if (!compile_count(&compiler, node, &size))
+            return false;
+        object->map.box[axis++] = (uint32_t)MIN_OF(size, UINT32_MAX);
+    }
+    return true;
+}
+
+static bool read_tensor_map(Keys keys, DeviceObject *object)
+{
+    static const char *const SWIZZLES[] = {"none", "32", "64", "128"};
+    static const char *const PROMOTIONS[] = {"none", "64", "128", "256"};
+    TensorMap *map = &object->map;
+    return read_box(keys, object) && read_size(keys, "swizzle", SWIZZLES, &map->swizzle) &&
+           read_size(keys, "promotion", PROMOTIONS, &map->promotion) &&
+           read_either(keys, "fill", "zero", "nan", &map->fills_with_nan);
+}
+
+static bool read_buffer(Plan *plan, Keys keys, PlannedObject *planned)
+{
+    Location where = section_find(keys.section, "buffer")->value_where;
+    const char *name = NULL;
+    if (!key_text(keys, "buffer", &name) ||
+        !(planned->buffer = plan_find_variable(plan, name, where, keys.error)))
+        return false;
+    if (planned->buffer->symbol)
+        return INVALID(keys.error, where, "'%s' is a variable of the module; name one of [buffers]",
+                       name);
+    Region region = {.name = name, .type = planned->buffer->array.type};
+    planned->object.buffer = arena_copy(&plan->arena, &region, sizeof region);
+    return true;
+}
+
+static bool plan_object(Plan *plan, const Section *section, ObjectKind kind, Error *error)
+{
+    Name *name = names_add(&plan->names, NAME_OBJECT, section->name, section->where, error);
+    if (!name)
+        return false;
+    Entry header = {.key = section->name, .where = section->where};
+    name->entry = arena_copy(&plan->arena, &header, sizeof header);
+    name->stage = STAGE_DONE;
+
+    PlannedObject *planned = ARENA_NEW(&plan->arena, PlannedObject);
+    *planned = (PlannedObject){.section = section, .object.kind = kind};
+    name->object = planned;
+    Keys keys = plan_keys(plan, section, error);
+    DeviceObject *object = &planned->object;
+    return read_buffer(plan, keys, planned) &&
+           (kind != OBJECT_TEXTURE || read_texture(keys, object)) &&
+           (kind != OBJECT_TENSOR_MAP || read_tensor_map(keys, object)) &&
+           object_check(object, error);
+}
+
+bool plan_objects(Plan *plan, Error *error)
+{
+    static const SectionKind SECTIONS[] = {[OBJECT_TEXTURE] = SECTION_TEXTURE,
+                                           [OBJECT_SURFACE] = SECTION_SURFACE,
+                                           [OBJECT_TENSOR_MAP] = SECTION_TENSORMAP};
+    for (size_t i = 0; i < plan->spec->sections.count; i++) {
+        const Section *section = &plan->spec->sections.items[i];
+        for (size_t kind = 0; kind < COUNT_OF(SECTIONS); kind++) {
+            if (section->kind == SECTIONS[kind] &&
+                !plan_object(plan, section, (ObjectKind)kind, error))
+                return error_locate(error, section->where);
+        }
+    }
+    return true;
+}
+
+const PlannedObject *plan_find_object(const Plan *plan, const Node *node)
+{
+    const Name *name = node->kind == NODE_NAME ? map_get(&plan->names.values, node->name) : NULL;
+    return name ? name->object : NULL;
+}
+
+static bool takes_object(const Param *param, ObjectKind kind)
+{
+    bool is_real = param->type && scalar_info(param->type->leaves[0].scalar)->is_real;
+    return param->size == object_handle_size(kind) && !param->is_pointer && !is_real;
+}
+
+Contents *plan_object_param(Plan *plan, LaunchStep *launch, size_t index, const Source *source,
+                            const Node *node, Error *error)
+{
+    const PlannedObject *planned = plan_find_object(plan, node);
+    const Param *param = &launch->kernel->params[index];
+    ObjectKind kind = planned->object.kind;
+    if (!takes_object(param, kind)) {
+        error_set(error, STATUS_INVALID, source_location(source, node->start),
+                  "'%s' is a %s, but parameter %zu of %s is %s; it needs a %s", node->name,
+                  object_kind_name(kind), index + 1, launch->kernel->source_name,
+                  param->source_type ? param->source_type : param->declared,
+                  kind == OBJECT_TEXTURE   ? "cudaTextureObject_t"
+                  : kind == OBJECT_SURFACE ? "cudaSurfaceObject_t"
+                                           : "const __grid_constant__ CUtensorMap");
+        return NULL;
+    }
+    *LIST_ADD(&plan->arena, &launch->objects) = (ObjectParam){index, planned};
+    Contents *contents = plan_new_contents(plan);
+    *contents = (Contents){.kind = CONTENTS_ZERO,
+                           .type = {type_of_scalar(SCALAR_U8), {1, {param->size}}},
+                           .source = source,
+                           .node = node,
+                           .needs = NEEDS_ADDRESS};
+    return contents;
+}
+
+static bool points_into(const Contents *contents, const Variable *buffer)
+{
+    for (size_t i = 0; contents->leaves && i < contents->type.element->leaf_count; i++) {
+        const Expr *leaf = contents->leaves[i];
+        if (leaf && leaf->kind == EXPR_ADDRESS && leaf->access.array == &buffer->array)
+            return true;
+    }
+    return false;
+}
+
+// Another parameter through which the kernel could write the surface's buffer; NULL if none.
+static const Contents *find_rival(const LaunchStep *launch, const PlannedObject *surface)
+{
+    for (size_t i = 0; i < launch->objects.count; i++) {
+        const ObjectParam *use = &launch->objects.items[i];
+        if (use->planned != surface && use->planned->buffer == surface->buffer &&
+            use->planned->object.kind != OBJECT_TEXTURE)
+            return launch->params[use->param];
+    }
+    for (size_t i = 0; i < launch->kernel->param_count; i++) {
+        if (points_into(launch->params[i], surface->buffer))
+            return launch->params[i];
+    }
+    return NULL;
+}
+
+bool plan_check_surfaces(const LaunchStep *launch, Error *error)
+{
+    for (size_t i = 0; i < launch->objects.count; i++) {
+        const PlannedObject *planned = launch->objects.items[i].planned;
+        const Contents *rival =
+            planned->object.kind == OBJECT_SURFACE ? find_rival(launch, planned) : NULL;
+        if (rival)
+            return INVALID(error, contents_location(rival),
+                           "'%s' and the surface '%s' both stand for %s, but the surface is a copy "
+                           "that replaces it after the launch; give each a buffer of its own",
+                           node_excerpt(rival->source, rival->node).text, planned->section->name,
+                           planned->buffer->array.name);
+    }
+    return true;
+}

@@ -1,0 +1,160 @@
+// Matches a launch's `params` with the kernel's signature. The driver checks none of this.
+#include "plan/planner.h"
+#include "run/objects.h"
+
+typedef struct ParamPlanner {
+    Plan *plan;
+    const Kernel *kernel;
+    Error *error;
+} ParamPlanner;
+
+static bool show_signature(const ParamPlanner *planner)
+{
+    Text signature = {0};
+    kernel_format_signature(planner->kernel, &signature);
+    error_append(planner->error, "\n%s", text_string(&signature));
+    text_free(&signature);
+    return false;
+}
+
+static bool check_pointer(const ParamPlanner *planner, size_t index, const Contents *contents,
+                          const char *what)
+{
+    const Param *param = &planner->kernel->params[index];
+    if (contents->type.element == type_of_scalar(SCALAR_PTR))
+        return true;
+    bool may_be_pointer = !param->source_type && !contents->states_type &&
+                          param->size == sizeof(uint64_t) &&
+                          !scalar_info(contents->type.element->leaves[0].scalar)->is_real;
+    if (!param->is_pointer && !(may_be_pointer && kernel_uses_as_address(planner->kernel, index)))
+        return true;
+    return INVALID(
+        planner->error, contents_location(contents),
+        "'%s' is a number, but %s is a pointer; give a buffer, null, or ptr(...) for a raw address",
+        node_excerpt(contents->source, contents->node).text, what);
+}
+
+// What the C++ signature says and PTX does not.
+static bool check_source_type(const Contents *contents, const Param *param, const char *what,
+                              Error *error)
+{
+    const Type *given = contents->type.element;
+    const Type *wanted = param->value_type;
+    bool is_address = given == type_of_scalar(SCALAR_PTR);
+    Excerpt excerpt = node_excerpt(contents->source, contents->node);
+    if (!wanted || wanted == type_of_scalar(SCALAR_PTR))
+        return true;
+    if (is_address)
+        return INVALID(error, contents_location(contents),
+                       "'%s' is an address, but %s is %s; check the order of the values, or write "
+                       "u64(%s)",
+                       excerpt.text, what, param->source_type, excerpt.text);
+    const ScalarInfo *given_info = scalar_info(given->leaves[0].scalar);
+    const ScalarInfo *wanted_info = scalar_info(wanted->leaves[0].scalar);
+    if (given_info == wanted_info || !(given_info->is_real || wanted_info->is_real))
+        return true;
+    return INVALID(error, contents_location(contents),
+                   "'%s' is of type %s, but %s is %s; make it %s", excerpt.text, given->name, what,
+                   param->source_type, wanted->name);
+}
+
+static void warn_of_pointee(Plan *plan, const Contents *contents, const Param *param,
+                            const char *what)
+{
+    const Expr *expr = contents->leaves ? contents->leaves[0] : NULL;
+    if (!param->pointee || param->pointee->size == 1 || !expr || expr->kind != EXPR_ADDRESS)
+        return;
+    const Array *array = expr->access.array;
+    if (!array->type.element || !type_is_uniform(array->type.element) ||
+        array->type.element->size == 1)
+        return;
+    const ScalarInfo *held = scalar_info(array->type.element->leaves[0].scalar);
+    const ScalarInfo *read = scalar_info(param->pointee->leaves[0].scalar);
+    // Kernels often take the narrow floats as integers of their size, and raw bytes as a uint4.
+    bool is_alike = held->size == read->size && (!held->is_real || held->size < sizeof(float));
+    bool has_other_type =
+        held != read && (read->is_real || (!is_alike && type_is_scalar(param->pointee)));
+    // Scalars may be read as vectors, but a float3 read as a float4 drifts by a lane each time.
+    bool has_other_width = held == read && !type_is_scalar(array->type.element) &&
+                           !type_is_scalar(param->pointee) &&
+                           array->type.element->size != param->pointee->size;
+    if (has_other_type || has_other_width)
+        notes_add(plan->settings.notes, NOTE_WARNING, contents_location(contents),
+                  "%s holds %s, but %s is %s; declare it as %s, or pass ptr(%s) if the kernel "
+                  "means to reinterpret it",
+                  array->name, array->type.element->name, what, param->source_type,
+                  param->pointee->name, array->name);
+}
+
+// .u32 takes both 3000000000 and -1, but the kernel's int or unsigned would see another number.
+static void warn_of_range(Plan *plan, const Contents *contents, const Param *param,
+                          const char *what, Error *scratch)
+{
+    Number number;
+    if (!param->value_type || !param->type || contents->states_type || !contents->leaves ||
+        contents->needs != 0 || contents->leaves[0]->gives != NUMBER_INTEGER ||
+        !evaluate_number(&plan->names.scope.evaluator, contents->leaves[0], &number, scratch))
+        return;
+    const ScalarInfo *info = scalar_info(param->value_type->leaves[0].scalar);
+    if (!info->is_real && (number.integer < info->lowest || number.integer > info->highest))
+        notes_add(plan->settings.notes, NOTE_WARNING, contents_location(contents),
+                  "%s does not fit %s, which is %s; write %s(...) if it is meant to wrap",
+                  number_format(number).text, what, param->source_type, info->name);
+}
+
+static Contents *plan_param(const ParamPlanner *planner, size_t index, const Source *source,
+                            const Node *node)
+{
+    Plan *plan = planner->plan;
+    Error *error = planner->error;
+    const Param *param = &planner->kernel->params[index];
+    const char *what =
+        arena_printf(&plan->arena, "parameter %zu of %s", index + 1, planner->kernel->source_name);
+    // A number for a pointer must be refused as that, whatever PTX declares.
+    const Type *type = param->is_pointer ? type_of_scalar(SCALAR_U64) : param->type;
+    Place place = {.type.element = type, .is_declared = true, .setting.is_param = true};
+    DeclaredPlace declared = {what, param->declared, param->type, param->size};
+
+    Contents *contents = plan_new_contents(plan);
+    if (!contents_declare(&plan->names.scope, source, node, place, contents, error))
+        return NULL;
+    if (!plan_check_fit(plan, contents, &declared, error) ||
+        !check_pointer(planner, index, contents, what) ||
+        !check_source_type(contents, param, what, error)) {
+        show_signature(planner);
+        return NULL;
+    }
+    if (!contents_compile(&plan->names.scope, contents, error))
+        return NULL;
+    if (!plan_try_contents(plan, contents, param->size, error)) {
+        error_append(error, "\nit is the value for %s, declared %s", what, param->declared);
+        return NULL;
+    }
+    warn_of_pointee(plan, contents, param, what);
+    warn_of_range(plan, contents, param, what, error);
+    return contents;
+}
+
+bool plan_params(Plan *plan, const Section *section, Step *step, Error *error)
+{
+    LaunchStep *launch = &step->launch;
+    ParamPlanner planner = {plan, launch->kernel, error};
+    const Entry *entry = section_find(section, "params");
+    const Source *source = entry_source(
+        &plan->arena, entry ? entry : &(Entry){.value = "", .value_where = section->where});
+    const Node *list = parse_values(&plan->arena, source, error);
+    const ParamValue *values = list ? plan_spread_params(plan, step, source, list, error) : NULL;
+    if (!values)
+        return false;
+    launch->params = ARENA_ARRAY(&plan->arena, Contents *, launch->kernel->param_count);
+    for (size_t i = 0; i < launch->kernel->param_count; i++) {
+        const ParamValue *value = &values[i];
+        launch->params[i] =
+            plan_find_object(plan, value->node)
+                ? plan_object_param(plan, launch, i, value->source, value->node, error)
+                : plan_param(&planner, i, value->source, value->node);
+        if (!launch->params[i])
+            return false;
+    }
+    return plan_check_surfaces(launch, error);
+}

@@ -1,0 +1,66 @@
+// What the parts of planning share.
+#ifndef PTXRUN_PLAN_PLANNER_H
+#define PTXRUN_PLAN_PLANNER_H
+
+#include "plan/plan.h"
+
+static inline Keys plan_keys(Plan *plan, const Section *section, Error *error)
+{
+    return (Keys){&plan->names, section, error};
+}
+
+// [test], which also `cases_expand` reads.
+bool plan_test_settings(Names *names, const Spec *spec, TestSettings *test, Error *error);
+
+bool plan_modules(Plan *plan, ArchQuery arch, Error *error);
+// `name` may be NULL where there is one module.
+bool plan_find_module(Plan *plan, const char *name, Location where, size_t *index, Error *error);
+
+bool plan_constants(Plan *plan, Error *error);
+// A buffer, else a symbol of any module.
+Variable *plan_find_variable(Plan *plan, const char *text, Location where, Error *error);
+// The Scope's `find_symbol`.
+bool plan_find_symbol(Scope *scope, const char *name, Binding *binding, Error *error);
+// A value for a buffer or symbol, declared and compiled.
+Contents *plan_value_for(Plan *plan, Variable *target, const Entry *entry, Place place,
+                         Error *error);
+
+// A place that PTX declares: a parameter or a symbol.
+typedef struct DeclaredPlace {
+    const char *what;     // "parameter 2 of saxpy"
+    const char *declared; // ".f32"
+    const Type *type;     // NULL where it is untyped
+    uint64_t size;
+} DeclaredPlace;
+
+// Refuses a value with no type where one is needed, or with another size or kind.
+bool plan_check_fit(Plan *plan, const Contents *contents, const DeclaredPlace *place, Error *error);
+
+// Zeroed, and closed with the plan.
+Contents *plan_new_contents(Plan *plan);
+// Evaluates up to `most` elements of a value that needs no device, for its errors alone.
+bool plan_try_contents(Plan *plan, const Contents *contents, uint64_t most, Error *error);
+
+bool plan_steps(Plan *plan, Error *error);
+bool plan_launch(Plan *plan, const Section *section, Step *step, Error *error);
+bool plan_params(Plan *plan, const Section *section, Step *step, Error *error);
+
+typedef struct ParamValue {
+    const Source *source;
+    const Node *node;
+} ParamValue;
+
+// One for each of the kernel's parameters, from the `list` of those that the spec gives.
+const ParamValue *plan_spread_params(Plan *plan, const Step *step, const Source *source,
+                                     const Node *list, Error *error);
+
+bool plan_expect(Plan *plan, const Section *section, Step *step, Error *error);
+bool plan_expect_stdout(Plan *plan, const Section *section, Step *step, Error *error);
+bool plan_expect_error(Plan *plan, const Section *section, Step *step, Error *error);
+bool plan_output(Plan *plan, const Section *section, Step *step, Error *error);
+bool plan_closing_steps(Plan *plan, Error *error);
+
+// Warns of constants and pointers that a kernel reads before anything has set them.
+void plan_warn_of_unset(Plan *plan);
+
+#endif

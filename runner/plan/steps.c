@@ -1,0 +1,117 @@
+// Turns the spec's steps into a flat list, in which a [repeat] knows where it ends.
+#include "plan/planner.h"
+
+typedef struct OpenRepeat {
+    size_t step;
+    Name *counter; // NULL where it has no variable
+} OpenRepeat;
+
+typedef struct StepPlanner {
+    Plan *plan;
+    Error *error;
+    OpenRepeat open[MAX_NESTING];
+    unsigned depth;
+    bool has_launch;
+} StepPlanner;
+
+static Step *add_step(StepPlanner *planner, SectionKind kind, Location where)
+{
+    Step *step = LIST_ADD(&planner->plan->arena, &planner->plan->steps);
+    step->kind = kind;
+    step->where = where;
+    step->depth = planner->depth;
+    step->enclosing = planner->depth ? planner->open[planner->depth - 1].step : 0;
+    return step;
+}
+
+// One step for each line, so that each sees what those above it wrote.
+static bool plan_set(StepPlanner *planner, const Section *section)
+{
+    Plan *plan = planner->plan;
+    for (size_t i = 0; i < section->entries.count; i++) {
+        const Entry *entry = &section->entries.items[i];
+        const char *name = read_name(&plan->names, entry->key, entry->where, planner->error);
+        Variable *target =
+            name ? plan_find_variable(plan, name, entry->where, planner->error) : NULL;
+        if (!target)
+            return false;
+        Place place = {.setting.fills = target->array.name};
+        Contents *contents = plan_value_for(plan, target, entry, place, planner->error);
+        if (!contents || !plan_try_contents(plan, contents, 1, planner->error))
+            return false;
+        target->is_rewritten = true;
+        add_step(planner, SECTION_SET, entry->where)->set = (SetStep){target, contents};
+    }
+    return true;
+}
+
+static bool open_repeat(StepPlanner *planner, const Section *section)
+{
+    Plan *plan = planner->plan;
+    if (planner->depth == MAX_NESTING)
+        return INVALID(planner->error, section->where, "[repeat] nests at most %d deep; merge some",
+                       MAX_NESTING);
+    OpenRepeat open = {.step = plan->steps.count};
+    RepeatStep *repeat = &add_step(planner, SECTION_REPEAT, section->where)->repeat;
+    Keys keys = plan_keys(plan, section, planner->error);
+    uint64_t count = 0;
+    if (!key_formula(keys, "count", NUMBER_INTEGER, &repeat->count) ||
+        (repeat->count->needs == 0 && !key_count(keys, "count", &count)))
+        return false;
+    if (section->name) {
+        repeat->variable = section->name;
+        open.counter =
+            names_add(&plan->names, NAME_COUNTER, section->name, section->where, planner->error);
+        if (!open.counter)
+            return false;
+        open.counter->stage = STAGE_DONE;
+        open.counter->binding = (Binding){.kind = BINDING_COUNTER, .counter = planner->depth};
+    }
+    planner->open[planner->depth++] = open;
+    return true;
+}
+
+static void close_repeat(StepPlanner *planner)
+{
+    const OpenRepeat *open = &planner->open[--planner->depth];
+    planner->plan->steps.items[open->step].repeat.end = planner->plan->steps.count;
+    if (open->counter)
+        open->counter->binding = (Binding){0};
+}
+
+static bool plan_section(StepPlanner *planner, const Section *section)
+{
+    static bool (*const SINGLE_STEPS[SECTION_KIND_COUNT])(Plan *, const Section *, Step *,
+                                                          Error *) = {
+        [SECTION_LAUNCH] = plan_launch,
+        [SECTION_EXPECT] = plan_expect,
+        [SECTION_EXPECT_STDOUT] = plan_expect_stdout,
+        [SECTION_EXPECT_ERROR] = plan_expect_error,
+        [SECTION_OUTPUT] = plan_output,
+    };
+    if (section->kind == SECTION_SET)
+        return plan_set(planner, section);
+    if (section->kind == SECTION_REPEAT)
+        return open_repeat(planner, section);
+    if (section->kind == SECTION_END)
+        close_repeat(planner);
+    planner->has_launch |= section->kind == SECTION_LAUNCH;
+    return !SINGLE_STEPS[section->kind] ||
+           SINGLE_STEPS[section->kind](planner->plan, section,
+                                       add_step(planner, section->kind, section->where),
+                                       planner->error);
+}
+
+bool plan_steps(Plan *plan, Error *error)
+{
+    StepPlanner planner = {.plan = plan, .error = error};
+    for (size_t i = 0; i < plan->spec->sections.count; i++) {
+        const Section *section = &plan->spec->sections.items[i];
+        if (!plan_section(&planner, section))
+            return error_locate(error, section->where);
+    }
+    // Without a launch there is still a use in writing buffers out.
+    const RunOptions *options = plan->options;
+    return planner.has_launch || options->prints.count > 0 || options->saves.count > 0 ||
+           INVALID(error, NOWHERE, "this spec has no [launch], so it would run nothing; add one");
+}
