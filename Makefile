@@ -6,7 +6,7 @@
 BUILD ?= build
 CFLAGS ?= -O2 -g
 
-LIBRARIES := inih jansson libpng
+LIBRARIES := inih jansson libpng libzstd liblz4
 # Quiet, since scripts/packages has a better message for what is missing.
 pkg_config = $(shell pkg-config $(1) $(LIBRARIES) 2>/dev/null)
 
@@ -22,10 +22,11 @@ ifdef SANITIZE
 BASE_CFLAGS += -fsanitize=address,undefined -fno-sanitize-recover=all
 endif
 
+# libcsv has no pkg-config file.
 ifdef STATIC
-LIBS := -Wl,-Bstatic $(filter-out -lm,$(call pkg_config,--static --libs)) -Wl,-Bdynamic
+LIBS := -Wl,-Bstatic $(filter-out -lm,$(call pkg_config,--static --libs)) -lcsv -Wl,-Bdynamic
 else
-LIBS := $(call pkg_config,--libs)
+LIBS := $(call pkg_config,--libs) -lcsv
 endif
 # libsupc++ holds __cxa_demangle.
 LIBS += -lsupc++ -ldl -lm

@@ -228,7 +228,7 @@ static double element(const char *text, const char *seed, uint64_t index)
     return value;
 }
 
-// From a separate implementation of the definition in docs/spec.md. These may never change.
+// From a separate implementation of the definition in docs/values.md. These may never change.
 TEST(random_streams_are_fixed)
 {
     static const struct {
