@@ -2,7 +2,9 @@
 #ifndef PTXRUN_PLAN_CASES_H
 #define PTXRUN_PLAN_CASES_H
 
-#include "run/run.h"
+#include "backends/backends.h"
+#include "plan/options.h"
+#include "spec/spec.h"
 
 typedef struct TestSettings {
     Location where;

@@ -5,7 +5,8 @@
 
 #include "base/map.h"
 #include "formula/contents.h"
-#include "run/run.h"
+#include "plan/options.h"
+#include "spec/spec.h"
 
 typedef enum Stage { STAGE_NEW, STAGE_UNDER_WAY, STAGE_DONE } Stage;
 

@@ -1,8 +1,8 @@
 // Reads [texture], [surface] and [tensormap], and fits them to a kernel's parameters.
 #include <stdlib.h>
 
+#include "plan/objects.h"
 #include "plan/planner.h"
-#include "run/objects.h"
 
 // A key that chooses between two words, of which the first is the default.
 static bool read_either(Keys keys, const char *key, const char *no, const char *yes, bool *chosen)

@@ -1,6 +1,6 @@
 // Matches a launch's `params` with the kernel's signature. The driver checks none of this.
+#include "plan/objects.h"
 #include "plan/planner.h"
-#include "run/objects.h"
 
 typedef struct ParamPlanner {
     Plan *plan;

@@ -1,7 +1,7 @@
 #include <stdlib.h>
 
+#include "plan/objects.h"
 #include "plan/planner.h"
-#include "run/objects.h"
 
 enum { TRIAL_BYTES = 64 << 10 };
 
@@ -94,13 +94,13 @@ static void start_clock(Plan *plan, double start)
     plan->names.scope.evaluator.environment.deadline = plan->settings.deadline;
 }
 
-static bool plan_settings(Plan *plan, Result *result, Error *error)
+static bool plan_settings(Plan *plan, Arena *type_arena, Notes *notes, Error *error)
 {
     double start = clock_now();
     start_clock(plan, start);
-    plan->names.type_arena = &result->arena;
-    plan->names.scope.notes = &result->notes;
-    plan->settings.notes = &result->notes;
+    plan->names.type_arena = type_arena;
+    plan->names.scope.notes = notes;
+    plan->settings.notes = notes;
     if (!plan_test_settings(&plan->names, plan->spec, &plan->test, error))
         return false;
     start_clock(plan, start);
@@ -109,16 +109,16 @@ static bool plan_settings(Plan *plan, Result *result, Error *error)
 }
 
 bool plan_build(Plan *plan, const Spec *spec, const RunOptions *options, ArchQuery arch,
-                Result *result, Error *error)
+                Arena *type_arena, Notes *notes, Error *error)
 {
     plan->spec = spec;
     plan->options = options;
     bool ok = names_open(&plan->names, spec, &options->defines, &plan->arena, error) &&
-              plan_settings(plan, result, error) && resolve_names(plan, NAME_VAR, error) &&
-              resolve_names(plan, NAME_TYPE, error) && plan_modules(plan, arch, error) &&
-              plan_constants(plan, error) && resolve_names(plan, NAME_BUFFER, error) &&
-              plan_objects(plan, error) && plan_fills(plan, error) && plan_steps(plan, error) &&
-              plan_closing_steps(plan, error);
+              plan_settings(plan, type_arena, notes, error) &&
+              resolve_names(plan, NAME_VAR, error) && resolve_names(plan, NAME_TYPE, error) &&
+              plan_modules(plan, arch, error) && plan_constants(plan, error) &&
+              resolve_names(plan, NAME_BUFFER, error) && plan_objects(plan, error) &&
+              plan_fills(plan, error) && plan_steps(plan, error) && plan_closing_steps(plan, error);
     if (!ok)
         return error_locate(error, (Location){.file = spec->path});
     plan_warn_of_unset(plan);

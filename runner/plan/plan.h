@@ -5,6 +5,7 @@
 #include "data/table.h"
 #include "plan/cases.h"
 #include "plan/keys.h"
+#include "plan/listing.h"
 #include "value/compare.h"
 
 typedef struct PlannedModule {
@@ -129,13 +130,13 @@ typedef struct ArchQuery {
 } ArchQuery;
 
 // `plan` starts zeroed and must not move. `plan_free` follows either way. The time limit starts
-// here.
+// here. Struct types go into `type_arena`, since values that are kept may need them after the plan.
 bool plan_build(Plan *plan, const Spec *spec, const RunOptions *options, ArchQuery arch,
-                Result *result, Error *error);
+                Arena *type_arena, Notes *notes, Error *error);
 void plan_free(Plan *plan);
 
-// Evaluates all that needs no device, and lists the plan in the result: --dry-run.
-bool plan_rehearse(Plan *plan, Result *result, Error *error);
+// Evaluates all that needs no device, and lists the plan in `arena`: --dry-run.
+bool plan_rehearse(Plan *plan, Arena *arena, PlanListing *listing, Error *error);
 
 // Fails, for an expectation whose `where` holds nowhere.
 bool refuse_empty_selection(const ExpectStep *expect, Error *error);

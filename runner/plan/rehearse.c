@@ -4,15 +4,15 @@
 #include <string.h>
 
 #include "device/limits.h"
+#include "plan/objects.h"
 #include "plan/planner.h"
-#include "run/objects.h"
 
 // Enough for any ordinary spec, and still quick for a buffer of gigabytes.
 static const uint64_t MOST_TRIED = 1 << 24;
 
 typedef struct Rehearsal {
     Plan *plan;
-    Result *result;
+    PlanListing *listing;
     Arena *arena;
     Error *error;
 } Rehearsal;
@@ -20,7 +20,7 @@ typedef struct Rehearsal {
 static PlannedItem *add_item(Rehearsal *rehearsal, const char *kind, const char *name, Text *detail,
                              unsigned line)
 {
-    PlannedItem *item = LIST_ADD(rehearsal->arena, &rehearsal->result->plan);
+    PlannedItem *item = LIST_ADD(rehearsal->arena, rehearsal->listing);
     item->kind = kind;
     item->name = arena_string(rehearsal->arena, name ? name : "");
     item->detail = text_finish(detail, rehearsal->arena);
@@ -215,9 +215,9 @@ static bool rehearse_step(Rehearsal *rehearsal, const Step *step)
     return ok && (step->kind != SECTION_LAUNCH || describe_params(rehearsal, &step->launch, item));
 }
 
-bool plan_rehearse(Plan *plan, Result *result, Error *error)
+bool plan_rehearse(Plan *plan, Arena *arena, PlanListing *listing, Error *error)
 {
-    Rehearsal rehearsal = {plan, result, &result->arena, error};
+    Rehearsal rehearsal = {plan, listing, arena, error};
     for (size_t i = 0; i < plan->fills.count; i++) {
         if (!try_contents(&rehearsal, &plan->fills.items[i]->contents))
             return false;

@@ -3,6 +3,7 @@
 #define PTXRUN_RUN_RESULT_H
 
 #include "device/device.h"
+#include "plan/listing.h"
 
 typedef struct ShownDifference {
     uint64_t index;      // flat
@@ -37,24 +38,6 @@ typedef struct KeptValue {
     void *elements;
 } KeptValue;
 
-typedef struct PlannedParam {
-    const char *declared; // ".u32", ".b8[16]"
-    const char *written;  // as in the spec
-    uint32_t offset;
-    uint32_t size;
-    const unsigned char *bytes; // NULL where they are known only on a device
-} PlannedParam;
-
-// A line of the plan that --dry-run shows.
-typedef struct PlannedItem {
-    const char *kind; // "module", "var", "buffer", "constant", "launch", "expect", ...
-    const char *name;
-    const char *detail;
-    unsigned line;
-    unsigned depth; // within [repeat]
-    LIST(PlannedParam) params;
-} PlannedItem;
-
 // Starts zeroed, but for the notes' listener. Owns everything that it points at.
 typedef struct Result {
     Arena arena;
@@ -75,7 +58,7 @@ typedef struct Result {
     LIST(KeptValue) values;
     LIST(const char *) written; // by [output] and --save
     LIST(const char *) updated; // by --update
-    LIST(PlannedItem) plan;
+    PlanListing plan;
     uint64_t launches;
     double launch_seconds; // wall time inside launches
     double seconds;

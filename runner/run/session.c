@@ -48,11 +48,12 @@ bool session_plan(Session *session, const Spec *spec, const RunOptions *options,
     session->start = clock_now();
     Error error;
     ArchQuery arch = {options->dry_run ? NULL : ask_arch, session};
-    bool ok = plan_build(&session->plan, spec, options, arch, result, &error);
+    bool ok =
+        plan_build(&session->plan, spec, options, arch, &result->arena, &result->notes, &error);
     result->checked = session->plan.settings.check;
     result->read_stdin = session->plan.names.scope.stdin_taken && !spec->from_stdin;
     if (ok && options->dry_run)
-        ok = plan_rehearse(&session->plan, result, &error);
+        ok = plan_rehearse(&session->plan, &result->arena, &result->plan, &error);
     if (ok)
         return true;
 

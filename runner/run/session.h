@@ -3,6 +3,7 @@
 #ifndef PTXRUN_RUN_SESSION_H
 #define PTXRUN_RUN_SESSION_H
 
+#include "run/run.h"
 #include "run/storage.h"
 
 // A launch that is ready to go.

@@ -1,0 +1,38 @@
+// What a command asks of one run, beyond what the spec says.
+#ifndef PTXRUN_PLAN_OPTIONS_H
+#define PTXRUN_PLAN_OPTIONS_H
+
+#include <stdio.h>
+
+#include "module/program.h"
+
+// NAME=VALUE, from -D, a sweep or --save.
+typedef struct Assignment {
+    const char *name;
+    const char *value;
+} Assignment;
+
+typedef LIST(Assignment) Assignments;
+typedef LIST(const char *) Strings;
+
+// Zeroed, it is a quiet run that keeps its output in the result.
+typedef struct RunOptions {
+    Assignments defines;
+    Strings prints;
+    Assignments saves;
+    const char *out_dir; // NULL is "."
+    double timeout;      // seconds; 0 leaves it to [test], then to `default_timeout`
+    double default_timeout;
+    bool check;
+    bool dry_run;
+    bool skip_outputs; // pass over [output]
+    // --update: the folders within which the files of `equals = file(...)` may be rewritten.
+    Strings update_roots;
+    // Tables and --print go to standard output as they come, rather than into the result.
+    bool print_tables;
+    // If set, the kernels' text is also written here after each launch.
+    FILE *echo;
+    ProgramCache *programs; // may be NULL
+} RunOptions;
+
+#endif
