@@ -108,7 +108,7 @@ const Flag FLAGS[] = {
     {"shard", 0, "K/N", COMMAND_TEST, store_shard, AT(suite.shard), "only part K of N, counting from 1"},
     {"list", 0, NULL, COMMAND_TEST, store_switch, AT(suite.list), "name the cases and run none"},
     {"junit", 0, "FILE", COMMAND_TEST, store_text, AT(suite.junit), "write the results as JUnit XML"},
-    {"update", 0, NULL, COMMAND_TEST, store_switch, AT(suite.update), "rewrite the files of `equals = file(...)` that differ"},
+    {"update", 0, NULL, COMMAND_TEST, store_switch, AT(suite.update), "record the files of `equals = golden(...)`"},
     {"no-skip", 0, NULL, COMMAND_TEST, store_switch, AT(suite.no_skip), "count a skipped case as failed"},
 
     {"options", 0, "TEXT", COMMAND_INSPECT | COMMAND_INIT, store_text, AT(compile_options), "for compiling .cu files, as in [module]"},
@@ -125,7 +125,9 @@ const Flag FLAGS[] = {
 
     {"define", 'D', "NAME=VALUE", COMMANDS_THAT_RUN, store_assignment, AT(run.defines), "override a var of the spec"},
     {"device", 0, "DEVICE", COMMANDS_ALL, store_text, AT(device_name), "auto, cpu, gpu or gpu:N; by default PTXRUN_DEVICE, then auto"},
-    {"check", 0, NULL, COMMANDS_THAT_RUN, store_switch, AT(run.check), "check every memory access, and explain each fault"},
+    {"check", 0, NULL, COMMANDS_THAT_RUN, store_switch, AT(run.check), "check for faults even where the spec says check = false"},
+    {"no-check", 0, NULL, COMMANDS_THAT_RUN, store_switch, AT(run.no_check), "do not check memory accesses or look for races"},
+    {"strict", 0, NULL, COMMANDS_THAT_RUN, store_switch, AT(run.strict), "fail on a warning, and report harmless races too"},
     {"no-rerun", 0, NULL, COMMAND_RUN | COMMAND_TEST, store_switch, AT(no_rerun), "after a GPU fault, do not run again with --check to explain it"},
     {"timeout", 0, "SECONDS", COMMANDS_ALL, store_seconds, AT(run.timeout), "give up after this long"},
     {"out-dir", 0, "DIR", COMMANDS_THAT_RUN, store_text, AT(run.out_dir), "the folder for the files that a spec writes"},

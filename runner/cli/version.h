@@ -1,6 +1,6 @@
 #ifndef PTXRUN_CLI_VERSION_H
 #define PTXRUN_CLI_VERSION_H
 
-#define PTXRUN_VERSION "0.1.0"
+#define PTXRUN_VERSION "0.2.0"
 
 #endif

@@ -23,7 +23,8 @@ typedef struct DeviceInfo {
 
 // Holds until the next `configure`.
 typedef struct DeviceSettings {
-    bool check;    // --check
+    bool check;    // look for faults that the kernel would survive
+    bool strict;   // also warn of races that are harmless in any order
     uint64_t heap; // these three in bytes; 0 is the default
     uint64_t stack;
     uint64_t printf_size;
@@ -52,11 +53,20 @@ typedef struct LaunchCounts {
     uint64_t shared_bytes_written;
 } LaunchCounts;
 
+// What a checked launch was watched for; a bit for each.
+typedef enum Coverage {
+    COVERS_BOUNDS = 1 << 0,  // the address of every access
+    COVERS_MARGINS = 1 << 1, // only writes that land next to a buffer, as for a cubin
+    COVERS_RACES = 1 << 2,
+    COVERS_UNWRITTEN = 1 << 3, // the use of values that nothing wrote
+} Coverage;
+
 // A launch appends to what these point at.
 typedef struct LaunchOutput {
     Text *printed;
     Faults *faults;
-    LaunchCounts *counts; // may be NULL
+    LaunchCounts *counts; // may be NULL, as may the next
+    unsigned *coverage;   // gains the Coverage bits of this launch
 } LaunchOutput;
 
 // What a kernel takes from the device, for a given block and dynamic shared size.

@@ -283,6 +283,7 @@ static const Builtin BUILTINS[] = {
     {"randn", "randn()", 0, 0, compile_random, .distribution = RANDOM_NORMAL},
     {"randint", "randint(lo, hi)", 2, 2, compile_random, .distribution = RANDOM_INTEGER},
     {"file", "file(...)", 0, SIZE_MAX, .compile = refuse_file},
+    {"golden", "golden(...)", 0, SIZE_MAX, .compile = refuse_file},
     {"bits", "bits(...)", 0, SIZE_MAX, .compile = refuse_file},
 };
 

@@ -32,11 +32,12 @@ typedef struct LateItem {
     Expr **leaves;
 } LateItem;
 
-// The arguments of file(...) or bits(...).
+// The arguments of file(...), bits(...) or golden(...).
 typedef struct FileCall {
     Template path;
     const char *format;
     bool reinterpret;
+    bool is_golden; // --update may rewrite it
 } FileCall;
 
 typedef struct Contents {
@@ -75,7 +76,7 @@ bool compile_file_call(Compiler *compiler, const Node *node, FileCall *call);
 const char *file_call_path(const FileCall *call, const char *folder, const uint64_t *counters,
                            Arena *arena);
 const char *contents_path(const Contents *contents, const uint64_t *counters, Arena *arena);
-// Adds the cure to an error about the file of `equals = file(...)`, if it does not exist.
+// Adds the cure to an error about the file that an expectation equals, if it does not exist.
 void explain_missing_golden(const char *path, Error *error);
 // For contents whose `file` is NULL.
 DataFile *contents_open(const Contents *contents, const char *path, Error *error);

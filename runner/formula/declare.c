@@ -15,7 +15,8 @@ typedef struct Declaration {
 bool node_is_file_call(const Node *node)
 {
     return node->kind == NODE_CALL &&
-           (string_equals(node->name, "file") || string_equals(node->name, "bits"));
+           (string_equals(node->name, "file") || string_equals(node->name, "bits") ||
+            string_equals(node->name, "golden"));
 }
 
 static bool compile_path(Compiler *compiler, const Node *node, Template *path)
@@ -35,7 +36,8 @@ bool compile_file_call(Compiler *compiler, const Node *node, FileCall *call)
     if (count < 1 || count > 2)
         return REFUSE(compiler, node, "write %s(\"PATH\") or %s(\"PATH\", \"FORMAT\")", node->name,
                       node->name);
-    *call = (FileCall){.reinterpret = string_equals(node->name, "bits")};
+    *call = (FileCall){.reinterpret = string_equals(node->name, "bits"),
+                       .is_golden = string_equals(node->name, "golden")};
     const Node *format = node->children->next;
     if (!compile_path(compiler, node->children, &call->path) ||
         (format && !compile_text(compiler, format, &call->format)))
@@ -102,6 +104,10 @@ static bool declare_file(Declaration *declaration)
     Contents *contents = declaration->contents;
     if (!compile_file_call(compiler, contents->body, &contents->call))
         return false;
+    if (contents->call.is_golden && !contents->place.is_expected)
+        return REFUSE(
+            compiler, contents->body,
+            "golden(...) is for what an expectation equals; read an input with file(...)");
     bool changes = contents->call.path.count > 1;
     if (declaration->has_shape && (changes || contents->place.defers_file))
         return true;

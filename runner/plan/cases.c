@@ -63,7 +63,7 @@ bool plan_test_settings(Names *names, const Spec *spec, TestSettings *test, Erro
     static const char *const DEVICES[] = {
         [DEVICE_ANY] = "any", [DEVICE_CPU] = "cpu", [DEVICE_GPU] = "gpu"};
     Keys keys = {names, find_section(spec, SECTION_TEST), error};
-    *test = (TestSettings){0};
+    *test = (TestSettings){.check = true};
     if (!keys.section)
         return true;
     size_t device = DEVICE_ANY;
@@ -192,7 +192,8 @@ static bool is_text(const Section *section, const Entry *entry)
 {
     const char *key = entry->key;
     if (section->kind == SECTION_EXPECT_STDOUT)
-        return !string_starts_with(entry->value, "file(");
+        return !string_starts_with(entry->value, "file(") &&
+               !string_starts_with(entry->value, "golden(");
     if (section->kind == SECTION_TEST)
         return string_equals(key, "tags") || string_equals(key, "device");
     if (section->kind == SECTION_LAUNCH)

@@ -166,7 +166,7 @@ bool plan_expect_stdout(Plan *plan, const Section *section, Step *step, Error *e
     printed->contains = section_find(section, "contains") != NULL;
     const Source *source = entry_source(
         &plan->arena, section_find(section, printed->contains ? "contains" : "equals"));
-    if (string_starts_with(source->text, "file("))
+    if (string_starts_with(source->text, "file(") || string_starts_with(source->text, "golden("))
         return plan_printed_file(plan, source, printed, error);
 
     TextSpans items = span_split(&plan->arena, source, NULL);

@@ -23,10 +23,12 @@ typedef struct RunOptions {
     const char *out_dir; // NULL is "."
     double timeout;      // seconds; 0 leaves it to [test], then to `default_timeout`
     double default_timeout;
-    bool check;
+    bool check;    // --check, which overrides both `check = false` and the next
+    bool no_check; // --no-check
+    bool strict;   // a warning fails the run
     bool dry_run;
     bool skip_outputs; // pass over [output]
-    // --update: the folders within which the files of `equals = file(...)` may be rewritten.
+    // --update: the folders within which the reference files may be recorded.
     Strings update_roots;
     // Tables and --print go to standard output as they come, rather than into the result.
     bool print_tables;

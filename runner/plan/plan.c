@@ -104,7 +104,8 @@ static bool plan_settings(Plan *plan, Arena *type_arena, Notes *notes, Error *er
     if (!plan_test_settings(&plan->names, plan->spec, &plan->test, error))
         return false;
     start_clock(plan, start);
-    plan->settings.check = plan->options->check || plan->test.check;
+    plan->settings.check = plan->options->check || (plan->test.check && !plan->options->no_check);
+    plan->settings.strict = plan->options->strict;
     return true;
 }
 

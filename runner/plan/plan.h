@@ -95,8 +95,9 @@ typedef struct OutputStep {
 typedef struct Step {
     SectionKind kind;
     Location where;
-    unsigned depth;   // how many [repeat]s enclose it
-    size_t enclosing; // the step of the innermost
+    unsigned depth;      // how many [repeat]s enclose it
+    size_t enclosing;    // the step of the innermost
+    bool may_be_vacuous; // an expectation that is meant to check nothing
     union {
         LaunchStep launch;
         SetStep set;

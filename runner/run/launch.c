@@ -129,7 +129,9 @@ static bool send(Session *session, const Step *step, const ReadyLaunch *ready, E
     Result *result = session->result;
     Device *device = session->storage.device;
     const LaunchHook *hook = session->hook;
-    LaunchOutput output = {.printed = &result->printed, .faults = &result->fault_store};
+    unsigned coverage = 0;
+    LaunchOutput output = {
+        .printed = &result->printed, .faults = &result->fault_store, .coverage = &coverage};
     size_t printed = result->printed.length;
     session->first_fault = result->fault_store.list.count;
 
@@ -137,7 +139,7 @@ static bool send(Session *session, const Step *step, const ReadyLaunch *ready, E
     bool ok = hook ? hook->launch(hook->context, ready, &output, error)
                    : device->ops->launch(device, ready->launch, &output, error);
     result->launch_seconds += clock_now() - start;
-    result->launches++;
+    result->coverage = result->launches++ ? result->coverage & coverage : coverage;
 
     // Under --check a launch that then timed out may have found faults too.
     bool has_faults = result->fault_store.list.count > session->first_fault;
@@ -202,7 +204,7 @@ bool run_expect_error(Session *session, const Step *step, Error *error)
     else
         text_add(&message, ", but the launch had none");
     if (!has_fault && !result->checked)
-        text_add(&message, "\nmany faults show only under --check; put check = true in [test]");
+        text_add(&message, "\nchecking is off, and many faults show only with it; add --check");
     if (has_fault && !passed)
         disown_faults(result, step->fault.launch_line);
     verdict_finish(session, step, verdict, passed, &message);

@@ -46,7 +46,8 @@ typedef struct Result {
     bool has_device;
     DeviceInfo device;
     bool device_lost;    // this process can run nothing more on it
-    bool checked;        // it ran under --check or `check = true`
+    bool checked;        // checking was on
+    unsigned coverage;   // the Coverage bits that all its launches had
     bool fault_unplaced; // a fault lacks its instruction, which a checked rerun could supply
     bool read_stdin;     // ... unless the input cannot be read again
     Notes notes;

@@ -75,7 +75,7 @@ static const KeyRule KEYS[] = {
 
     {SECTION_TEST, KEY_OPTIONAL, "timeout", "the time limit in seconds", NULL},
     {SECTION_TEST, KEY_MAY_BE_EMPTY, "tags", "words that --tag selects by", " labels "},
-    {SECTION_TEST, KEY_OPTIONAL, "check", "true to run as under --check", NULL},
+    {SECTION_TEST, KEY_OPTIONAL, "check", "false to run as under --no-check", NULL},
     {SECTION_TEST, KEY_OPTIONAL, "device", "gpu or cpu: skipped on the other", NULL},
     {SECTION_TEST, KEY_OPTIONAL, "arch", "the least compute capability, as in 90; 90a for that one alone", " sm cc "},
 
@@ -102,12 +102,15 @@ static const KeyRule KEYS[] = {
     {SECTION_EXPECT, KEY_OPTIONAL, "ulp", "the tolerance in units of the last place", NULL},
     {SECTION_EXPECT, KEY_OPTIONAL, "nan", "equal to let NaN match NaN", " equal_nan "},
     {SECTION_EXPECT, KEY_OPTIONAL, "where", "which elements count", " mask if "},
+    {SECTION_EXPECT, KEY_OPTIONAL, "vacuous", "true, or a condition, where it is meant to check nothing", " trivial "},
 
     {SECTION_EXPECT_STDOUT, KEY_ALTERNATIVE, "equals", "all of the text, or a file that holds it", " text "},
     {SECTION_EXPECT_STDOUT, KEY_ALTERNATIVE, "contains", "a part of the text", NULL},
     {SECTION_EXPECT_STDOUT, KEY_OPTIONAL, "order", "any to compare lines in any order", NULL},
+    {SECTION_EXPECT_STDOUT, KEY_OPTIONAL, "vacuous", "true, or a condition, where it is meant to check nothing", " trivial "},
 
     {SECTION_EXPECT_ERROR, KEY_OPTIONAL, "kind", "the kind of fault, such as out-of-bounds", " type error "},
+    {SECTION_EXPECT_ERROR, KEY_OPTIONAL, "vacuous", "true, or a condition, where it is meant to check nothing", " trivial "},
 
     {SECTION_OUTPUT, KEY_REQUIRED, "values", "buffers, symbols or formulas, a column each", " columns buffer buffers "},
     {SECTION_OUTPUT, KEY_OPTIONAL, "where", "which rows count", " mask if "},

@@ -102,7 +102,7 @@ static bool time_launch(void *context, const ReadyLaunch *ready, const LaunchOut
     const BenchOptions *options = trial->bench->options;
     Timeline *timeline = &trial->timelines[ready->step];
     Pass *pass = &timeline->pass;
-    LaunchOutput counted = {output->printed, output->faults, &pass->counts};
+    LaunchOutput counted = {output->printed, output->faults, .counts = &pass->counts};
     Timing timing = {.cold = !options->hot && !options->profile, .no_gate = options->profile};
     Sample sample = {0};
     if ((!timeline->row.label && !describe_launch(trial, ready, error)) ||

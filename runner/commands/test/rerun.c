@@ -64,6 +64,10 @@ void case_format_rerun(const SuiteCase *test, const SuiteOptions *options, Text 
         add_flag(out, "--timeout", real_format(test->timeout).text);
     if (options->run.check)
         add_word(out, "--check");
+    if (options->run.no_check)
+        add_word(out, "--no-check");
+    if (options->run.strict)
+        add_word(out, "--strict");
     if (test->outcome.skip_refused)
         add_word(out, "--no-skip");
     arena_free(&arena);
