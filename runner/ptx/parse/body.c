@@ -9,7 +9,7 @@ typedef struct Mnemonic {
     const char *text;
     const char *opcode;
     LIST(const char *) modifiers;
-    PtxOperandSyntax syntax;
+    PtxOpcode op;
 } Mnemonic;
 
 typedef struct Parser {
@@ -23,16 +23,6 @@ typedef struct Parser {
     const PtxLoc *loc;
 } Parser;
 
-static PtxOperandSyntax syntax_of(const char *opcode)
-{
-    if (string_equals(opcode, "call"))
-        return PTX_SYNTAX_CALL;
-    if (string_equals(opcode, "bra"))
-        return PTX_SYNTAX_BRANCH;
-    bool takes_address = string_equals(opcode, "mov") || string_equals(opcode, "cvta");
-    return takes_address ? PTX_SYNTAX_ADDRESS : PTX_SYNTAX_PLAIN;
-}
-
 static Mnemonic *split_mnemonic(Arena *arena, const char *spelling)
 {
     Mnemonic *mnemonic = ARENA_NEW(arena, Mnemonic);
@@ -41,7 +31,7 @@ static Mnemonic *split_mnemonic(Arena *arena, const char *spelling)
     mnemonic->opcode = strsep(&words, ".");
     while (words)
         *LIST_ADD(arena, &mnemonic->modifiers) = strsep(&words, ".");
-    mnemonic->syntax = syntax_of(mnemonic->opcode);
+    mnemonic->op = ptx_opcode_find(spelling, strlen(spelling));
     return mnemonic;
 }
 
@@ -86,12 +76,13 @@ static bool parse_instruction(Parser *parser)
     if (lexer->token.kind != PTX_TOKEN_WORD)
         return PTX_EXPECTED(lexer, "an instruction");
     const Mnemonic *mnemonic = parse_mnemonic(parser);
+    instruction.op = mnemonic->op;
     instruction.opcode = mnemonic->opcode;
     instruction.mnemonic = mnemonic->text;
     instruction.modifiers = mnemonic->modifiers.items;
     instruction.modifier_count = (uint32_t)mnemonic->modifiers.count;
-    if (!ptx_parse_operands(&parser->operands, mnemonic->syntax, &instruction.operands,
-                            &instruction.operand_count))
+    if (!ptx_parse_operands(&parser->operands, ptx_operand_syntax(mnemonic->op),
+                            &instruction.operands, &instruction.operand_count))
         return false;
     instruction.span = ptx_span_since(lexer, start);
     *LIST_ADD(&parser->body->arena, &parser->body->instructions) = instruction;
@@ -168,8 +159,13 @@ static bool parse_loc_attribute(Parser *parser, PtxLoc *loc)
     PtxLexer *lexer = &parser->lexer;
     if (ptx_accept_text(lexer, "function_name")) {
         int64_t offset = 0;
+        const char *name = map_get_slice(&parser->body->module->debug_strings, lexer->token.text,
+                                         lexer->token.length);
         ptx_advance(lexer);
-        return ptx_parse_offset(lexer, &offset);
+        if (!ptx_parse_offset(lexer, &offset))
+            return false;
+        loc->function = name && (uint64_t)offset < strlen(name) ? name + offset : NULL;
+        return true;
     }
     if (!ptx_accept_text(lexer, "inlined_at"))
         return PTX_EXPECTED(lexer, "function_name or inlined_at");

@@ -1,8 +1,9 @@
-// A function's body, parsed on demand. Names are resolved and constants folded, but no opcode is
-// known here: an instruction is a guard, dotted words and operands, whatever it means.
+// A function's body, parsed on demand. Names are resolved and constants folded, but nothing is
+// verified: an instruction is a guard, dotted words and operands, whether or not the ISA has it.
 #ifndef PTXRUN_PTX_PARSE_BODY_H
 #define PTXRUN_PTX_PARSE_BODY_H
 
+#include "ptx/isa/opcodes.h"
 #include "ptx/parse/module.h"
 
 // One register that the body mentions or has as a parameter. Those of a %r<N> range that nothing
@@ -92,6 +93,11 @@ struct PtxOperand {
     int64_t offset;
 };
 
+static inline bool ptx_operand_has_items(const PtxOperand *operand)
+{
+    return operand->kind >= PTX_OPERAND_ADDRESS && operand->kind <= PTX_OPERAND_LIST;
+}
+
 // What one step of the index in x[i] moves by. For ptxas it is one scalar, however many dimensions
 // x has, and even where x is an array of vectors.
 static inline uint32_t ptx_element_size(const PtxVariable *array)
@@ -107,13 +113,15 @@ typedef struct PtxLoc {
     uint32_t file;
     uint32_t line;
     uint32_t column;
+    const char *function;            // the inlined function that the place is in, mangled; or NULL
     const struct PtxLoc *inlined_at; // the call that this was inlined into, or NULL; never a cycle
 } PtxLoc;
 
 typedef struct PtxInstruction {
     const PtxRegister *guard; // @p, or NULL
     bool guard_negated;
-    const char *opcode;           // "ld"
+    PtxOpcode op;
+    const char *opcode;           // the first word: "ld"
     const char *mnemonic;         // "ld.global.L1::no_allocate.f32"
     const char *const *modifiers; // "global", "L1::no_allocate", "f32"
     uint32_t modifier_count;
@@ -153,5 +161,7 @@ unsigned ptx_instruction_lanes(const PtxInstruction *instruction);
 // inlined from a toolkit header is placed at the user's line that called it.
 Location ptx_instruction_location(const PtxModule *module, const PtxInstruction *instruction);
 Location ptx_source_location(const PtxModule *module, const PtxLoc *loc);
+// Whether a source file is the compiler's own, such as a header of the CUDA toolkit.
+bool ptx_is_toolkit_file(const char *path);
 
 #endif

@@ -57,7 +57,7 @@ Location ptx_instruction_location(const PtxModule *module, const PtxInstruction 
     return (Location){module->path, instruction->line, 0};
 }
 
-static bool is_toolkit_file(const char *path)
+bool ptx_is_toolkit_file(const char *path)
 {
     if (strstr(path, "/triton/language/") || strstr(path, "/numba/") || strstr(path, "/lib/clang/"))
         return true;
@@ -77,7 +77,7 @@ Location ptx_source_location(const PtxModule *module, const PtxLoc *loc)
         Location place = {ptx_source_file(module, loc->file), loc->line, loc->column};
         if (!place.file || !place.line)
             continue;
-        if (!is_toolkit_file(place.file))
+        if (!ptx_is_toolkit_file(place.file))
             return place;
         if (!innermost.file)
             innermost = place;

@@ -359,11 +359,35 @@ static bool parse_file(Reader *reader)
     return true;
 }
 
-static bool skip_section(Reader *reader)
+// Reads each "label: .b8 102,111,111,0" of a section, and passes over whatever else it holds.
+static void read_debug_strings(PtxModule *module, PtxLexer lexer)
+{
+    Text string = {0};
+    lexer.error = NULL;
+    while (lexer.token.kind != '}' && lexer.token.kind != PTX_TOKEN_END) {
+        PtxToken label = lexer.token;
+        ptx_advance(&lexer);
+        if (label.kind != PTX_TOKEN_WORD || !ptx_accept(&lexer, ':'))
+            continue;
+        uint32_t byte = 0;
+        while ((ptx_accept_text(&lexer, ".b8") || ptx_accept(&lexer, ',')) &&
+               ptx_parse_count(&lexer, &byte) && byte)
+            text_add_char(&string, (char)byte);
+        map_put_slice(&module->debug_strings, &module->arena, label.text, label.length,
+                      text_finish(&string, &module->arena));
+    }
+}
+
+static bool parse_section(Reader *reader)
 {
     PtxLexer *lexer = &reader->lexer;
+    bool holds_strings = ptx_token_is(&lexer->token, ".debug_str");
     ptx_advance(lexer);
-    return lexer->token.kind == '{' ? ptx_skip_brackets(lexer) : PTX_EXPECTED(lexer, "'{'");
+    if (lexer->token.kind != '{')
+        return PTX_EXPECTED(lexer, "'{'");
+    if (holds_strings)
+        read_debug_strings(reader->module, *lexer);
+    return ptx_skip_brackets(lexer);
 }
 
 static bool skip_annotation(Reader *reader)
@@ -378,8 +402,8 @@ static bool parse_statement(Reader *reader)
         const char *name;
         bool (*parse)(Reader *reader);
     } DIRECTIVES[] = {
-        {".file", parse_file},        {".section", skip_section}, {".alias", parse_alias},
-        {".pragma", skip_annotation}, {".loc", skip_annotation},  {".target", skip_annotation},
+        {".file", parse_file},        {".section", parse_section}, {".alias", parse_alias},
+        {".pragma", skip_annotation}, {".loc", skip_annotation},   {".target", skip_annotation},
     };
     PtxLexer *lexer = &reader->lexer;
     uint32_t start = ptx_offset(lexer);

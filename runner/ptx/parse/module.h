@@ -168,6 +168,7 @@ typedef struct PtxModule {
     LIST(PtxSourceFile) files; // by rising number
     Map functions_by_name;
     Map variables_by_name;
+    Map debug_strings; // those of .debug_str by their labels: the names of inlined functions
 } PtxModule;
 
 // `text[size]` must be a terminator, and the text must outlive the module. `module` starts zeroed,

@@ -244,3 +244,18 @@ bool ptx_parse_operands(PtxOperandReader *reader, PtxOperandSyntax syntax, PtxOp
     ptx_scope_await_labels(reader->scopes, all.items, all.count);
     return true;
 }
+
+PtxOperandSyntax ptx_operand_syntax(PtxOpcode opcode)
+{
+    switch (opcode) {
+    case PTX_OP_CALL:
+        return PTX_SYNTAX_CALL;
+    case PTX_OP_BRA:
+        return PTX_SYNTAX_BRANCH;
+    case PTX_OP_MOV:
+    case PTX_OP_CVTA:
+        return PTX_SYNTAX_ADDRESS;
+    default:
+        return PTX_SYNTAX_PLAIN;
+    }
+}

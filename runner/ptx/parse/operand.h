@@ -12,6 +12,8 @@ typedef enum PtxOperandSyntax {
     PTX_SYNTAX_ADDRESS, // x[3] is the element's address; elsewhere it means [x+12]
 } PtxOperandSyntax;
 
+PtxOperandSyntax ptx_operand_syntax(PtxOpcode opcode);
+
 typedef struct PtxOperandReader {
     PtxLexer *lexer;
     PtxScopes *scopes;

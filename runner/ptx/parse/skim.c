@@ -1,6 +1,6 @@
 #include "ptx/parse/skim.h"
 
-#include "ptx/parse/declaration.h"
+#include "ptx/parse/operand.h"
 
 typedef struct Name {
     const PtxVariable *variable;
@@ -75,20 +75,11 @@ static void add_use(Skim *skim, Name *name, unsigned how)
     function->uses.items[name->use].how |= how;
 }
 
-static unsigned access_of(const PtxToken *opcode)
+static unsigned use_of(PtxAccessKind access)
 {
-    if (ptx_token_is(opcode, "st"))
-        return PTX_USE_WRITE;
-    bool loads = ptx_token_is(opcode, "ld") || ptx_token_is(opcode, "ldu") ||
-                 ptx_token_is(opcode, "tex") || ptx_token_is(opcode, "prefetch");
-    return loads ? PTX_USE_READ : PTX_USE_READ | PTX_USE_WRITE;
-}
-
-// Whether the name is that of x[i], which is accessed like [x] except where addresses are made.
-static bool is_element(const PtxLexer *lexer, const PtxToken *opcode)
-{
-    return ptx_peek(lexer) == '[' && opcode->kind == PTX_TOKEN_WORD &&
-           !ptx_token_is(opcode, "mov") && !ptx_token_is(opcode, "cvta");
+    if (access == PTX_ACCESS_READ || access == PTX_ACCESS_NONE)
+        return PTX_USE_READ;
+    return access == PTX_ACCESS_WRITE ? PTX_USE_WRITE : PTX_USE_READ | PTX_USE_WRITE;
 }
 
 // What is open around an operand.
@@ -109,13 +100,25 @@ static bool track_brackets(Brackets *open, int kind)
     return true;
 }
 
-static void skim_operands(Skim *skim, const PtxToken *opcode)
+// `first` starts the statement: an opcode, or a directive whose initialiser may take addresses.
+static void skim_operands(Skim *skim, const PtxToken *first)
 {
     PtxLexer *lexer = skim->lexer;
-    bool wants_callee = ptx_token_is(opcode, "call");
-    bool is_branch = ptx_token_is(opcode, "bra");
+    while (lexer->token.kind == PTX_TOKEN_DOTTED)
+        ptx_advance(lexer);
+    PtxOpcode opcode = PTX_OP_UNKNOWN;
+    PtxOperandSyntax syntax = PTX_SYNTAX_ADDRESS;
+    if (first->kind == PTX_TOKEN_WORD) {
+        const char *end = lexer->module->text + lexer->previous_end;
+        opcode = ptx_opcode_find(first->text, (size_t)(end - first->text));
+        syntax = ptx_operand_syntax(opcode);
+    }
+
+    bool wants_callee = syntax == PTX_SYNTAX_CALL;
+    unsigned addresses = 0; // those that have been closed
     for (Brackets open = {0}; track_brackets(&open, lexer->token.kind); ptx_advance(lexer)) {
-        if (lexer->token.kind != PTX_TOKEN_WORD || is_branch)
+        addresses += lexer->token.kind == ']' && open.square == 0;
+        if (lexer->token.kind != PTX_TOKEN_WORD || syntax == PTX_SYNTAX_BRANCH)
             continue;
         Name *name = find_name(skim, lexer->token.text, lexer->token.length);
         unsigned how = PTX_USE_ADDRESS;
@@ -124,8 +127,10 @@ static void skim_operands(Skim *skim, const PtxToken *opcode)
             how = PTX_USE_CALL;
             skim->function->calls_indirectly |= !name || !name->function;
         }
-        if (name)
-            add_use(skim, name, open.square || is_element(lexer, opcode) ? access_of(opcode) : how);
+        if (!name)
+            continue;
+        bool is_accessed = open.square || (syntax != PTX_SYNTAX_ADDRESS && ptx_peek(lexer) == '[');
+        add_use(skim, name, is_accessed ? use_of(ptx_opcode_access(opcode, addresses)) : how);
     }
 }
 
