@@ -107,6 +107,63 @@ bool outfile_check_path(const char *root, const char *path, Error *error)
     return ok;
 }
 
+// Returns 0 or an errno value.
+static int probe_target(Arena *arena, const char *target)
+{
+    struct stat status;
+    if (stat(target, &status) == 0) {
+        if (S_ISDIR(status.st_mode))
+            return EISDIR;
+        if (access(target, W_OK) != 0)
+            return errno;
+        if (!S_ISREG(status.st_mode))
+            return 0;
+    } else if (errno != ENOENT) {
+        return errno;
+    }
+    // Missing folders are made, so the nearest that exists decides. Some, such as /proc, take no
+    // file whatever their mode says.
+    const char *folder = path_folder(arena, target);
+    while (access(folder, F_OK) != 0 && errno == ENOENT)
+        folder = path_folder(arena, folder);
+    char *trial = path_join(arena, folder, ".ptxrun-XXXXXX");
+    int descriptor = mkostemp(trial, O_CLOEXEC);
+    if (descriptor < 0)
+        return errno;
+    unlink(trial);
+    close(descriptor);
+    return 0;
+}
+
+static bool is_stream_name(const char *path)
+{
+    return string_equals(path, "-") || path_descriptor(path) >= 0;
+}
+
+bool outfile_check_writable(const char *path, Error *error)
+{
+    if (is_stream_name(path))
+        return true;
+    Arena arena = {0};
+    const char *target = find_target(&arena, NULL, path, error);
+    int cause = target ? probe_target(&arena, target) : 0;
+    arena_free(&arena);
+    return target && (cause == 0 || write_failed(path, cause, error));
+}
+
+const char *outfile_identity(Arena *arena, const char *path)
+{
+    struct stat file;
+    Error ignored;
+    if (is_stream_name(path))
+        return NULL;
+    if (stat(path, &file) != 0)
+        return resolve(arena, path, &ignored);
+    if (!S_ISREG(file.st_mode))
+        return NULL;
+    return arena_printf(arena, "%ju:%ju", (uintmax_t)file.st_dev, (uintmax_t)file.st_ino);
+}
+
 // Failures show when the file is opened.
 static void make_folders(char *folder)
 {

@@ -21,6 +21,14 @@ OutFile *outfile_open_memory(Text *memory);
 // The same refusal for a path that leaves `root`, without creating anything.
 bool outfile_check_path(const char *root, const char *path, Error *error);
 
+// The refusal that opening `path` would meet for want of permission or of a folder, without
+// creating anything.
+bool outfile_check_writable(const char *path, Error *error);
+
+// A text that is the same for all paths and links to one file, whether it exists yet or not. NULL
+// for a stream such as a pipe or /dev/null, which writing does not replace.
+const char *outfile_identity(Arena *arena, const char *path);
+
 bool outfile_write(OutFile *file, const void *bytes, size_t size, Error *error);
 
 // False for pipes and terminals, which cannot take outfile_write_at.

@@ -19,6 +19,11 @@ static bool ends_module_path(const char *item, size_t length)
     return false;
 }
 
+bool plan_module_paths(Keys keys, Strings *paths)
+{
+    return key_texts(keys, "file", ends_module_path, paths);
+}
+
 bool plan_find_module(Plan *plan, const char *name, Location where, size_t *index, Error *error)
 {
     for (*index = 0; *index < plan->modules.count; ++*index) {
@@ -73,8 +78,8 @@ static bool read_request(Plan *plan, Keys keys, ProgramRequest *request)
 {
     Strings paths = {0};
     uint64_t maxregs = 0;
-    if (!key_texts(keys, "file", ends_module_path, &paths) ||
-        !key_text(keys, "options", &request->options) || !key_count(keys, "maxregs", &maxregs))
+    if (!plan_module_paths(keys, &paths) || !key_text(keys, "options", &request->options) ||
+        !key_count(keys, "maxregs", &maxregs))
         return false;
     if (maxregs > MOST_REGISTERS)
         return INVALID(keys.error, section_find(keys.section, "maxregs")->value_where,

@@ -1,6 +1,5 @@
 // Plans [output], --print and --save: all three write columns.
-#include <string.h>
-
+#include "plan/files.h"
 #include "plan/planner.h"
 
 // Finds the shape that the columns run over: that of the first array named bare, or else of the
@@ -161,17 +160,13 @@ static OutputStep *add_closing_step(Plan *plan, const char *name, Error *error)
     return &step->output;
 }
 
-// FILE, or FILE:FORMAT.
 static bool plan_save(Plan *plan, const Assignment *save, Error *error)
 {
     OutputStep *output = add_closing_step(plan, save->name, error);
     if (!output)
         return false;
-    const char *path = save->value;
-    const char *colon = strrchr(path, ':');
-    const char *format = colon && is_plain_name(colon + 1) ? colon + 1 : NULL;
-    if (format)
-        path = arena_slice(&plan->arena, path, (size_t)(colon - path));
+    const char *format = NULL;
+    const char *path = save_path(&plan->arena, save->value, &format);
     LIST_ADD(&plan->arena, &output->path)->text = path;
     return table_find_format(path, format, &output->table.format, error) &&
            table_check(&output->table, error);
