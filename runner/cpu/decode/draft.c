@@ -249,10 +249,13 @@ static Instruction make_instruction(const Draft *draft, const DraftInstruction *
     return made;
 }
 
-static Dataflow make_dataflow(const DraftInstruction *from)
+static Dataflow make_dataflow(Code *code, const DraftInstruction *from)
 {
-    Dataflow flow = {.dependence = from->dependence};
-    for (uint32_t k = 0; k < from->operand_count; k++) {
+    uint8_t *roles = ARENA_ARRAY(&code->arena, uint8_t, from->operand_count);
+    Dataflow flow = {from->dependence, from->operand_count, .roles = roles};
+    for (uint32_t k = 0; k < from->operand_count; k++)
+        roles[k] = (uint8_t)from->operands[k].role;
+    for (uint32_t k = 0; k < MIN_OF(from->operand_count, 64); k++) {
         flow.sources |= (uint64_t)((from->operands[k].role & ROLE_SOURCE) != 0) << k;
         flow.results |= (uint64_t)((from->operands[k].role & ROLE_RESULT) != 0) << k;
     }
@@ -271,12 +274,12 @@ static void make_segments(const Draft *draft)
         if (from->is_control) {
             Segment *segment = &code->segments.items[from->segment];
             segment->control = make_instruction(draft, from);
-            segment->dataflow = make_dataflow(from);
+            segment->dataflow = make_dataflow(code, from);
             segment->first = first;
             segment->end = first = next;
         } else if (!from->is_dropped) {
             *next++ = make_instruction(draft, from);
-            *flows++ = make_dataflow(from);
+            *flows++ = make_dataflow(code, from);
         }
     }
 }

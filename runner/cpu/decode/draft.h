@@ -28,13 +28,6 @@ typedef struct RegisterInfo {
     Slot slot;
 } RegisterInfo;
 
-typedef enum Role {
-    ROLE_SOURCE = 1,
-    ROLE_RESULT = 2,
-    ROLE_BOTH = ROLE_SOURCE | ROLE_RESULT,
-    ROLE_NUMBER = 4, // not a register: the handler finds the number in place of a slot
-} Role;
-
 typedef struct DraftOperand {
     Register id;
     Role role;

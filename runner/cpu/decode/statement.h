@@ -5,7 +5,8 @@
 
 #include "cpu/decode/draft.h"
 
-enum { MOST_MODIFIERS = 64 };
+// Of one statement: each has a bit in a Statement.
+enum { MOST_MODIFIERS = 64, MOST_PTX_OPERANDS = 64 };
 
 // A defined function that the kernel can reach.
 typedef struct Callee {

@@ -20,15 +20,25 @@ typedef struct Access {
     unsigned size;
     bool reads; // both for an atomic
     bool writes;
+    struct AsyncWork *work; // that makes it; NULL where the threads themselves do
 } Access;
 
 // Where one lane's access lies.
 typedef struct Place {
     PtxSpace space; // never generic
     uint64_t address;
-    const Window *window;
+    Window *window;
     uint64_t offset; // in the window's bytes
 } Place;
+
+// How the addresses of a warp lie. Blocks 16 threads wide are common, so each half of the warp is
+// taken by itself.
+enum { HALF_WARP = WARP_SIZE / 2 };
+typedef enum Pattern {
+    PATTERN_SCATTERED,
+    PATTERN_CONTIGUOUS, // these two only where all lanes execute
+    PATTERN_UNIFORM,
+} Pattern;
 
 static inline const char *access_name(const Access *access)
 {

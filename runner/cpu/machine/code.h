@@ -46,8 +46,17 @@ typedef enum Dependence {
     DEPENDS_VISIBLY,   // its sources have effects beyond its results
 } Dependence;
 
+typedef enum Role {
+    ROLE_SOURCE = 1,
+    ROLE_RESULT = 2,
+    ROLE_BOTH = ROLE_SOURCE | ROLE_RESULT,
+    ROLE_NUMBER = 4, // not a register: the handler finds the number in place of a slot
+} Role;
+
 typedef struct Dataflow {
     Dependence dependence;
+    uint32_t operand_count;
+    const uint8_t *roles; // a Role for each operand
     uint64_t sources; // a bit for each operand
     uint64_t results;
 } Dataflow;

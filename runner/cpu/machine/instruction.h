@@ -36,7 +36,8 @@ typedef struct Instruction Instruction;
 // `lanes` are those that execute, the guard applied; there is at least one.
 typedef void (*Handler)(Warp *warp, const Instruction *instruction, Lanes lanes);
 
-enum { INLINE_OPERANDS = 6, MOST_OPERANDS = 48 };
+// A wgmma has up to 128 accumulators.
+enum { INLINE_OPERANDS = 6, MOST_OPERANDS = 160 };
 
 struct Instruction {
     Handler run;

@@ -2,13 +2,15 @@
 #ifndef PTXRUN_CPU_MACHINE_MACHINE_H
 #define PTXRUN_CPU_MACHINE_MACHINE_H
 
+#include <assert.h>
 #include <pthread.h>
 #include <stdatomic.h>
 
+#include "cpu/decode/decoder.h"
 #include "cpu/machine/code.h"
 #include "device/limits.h"
 
-enum { MOST_WARPS = 32, BARRIER_COUNT = 16 };
+enum { MOST_WARPS = 32, BARRIER_COUNT = 16, LARGEST_CLUSTER = 16, WARPGROUP_SIZE = 4 };
 
 // As on an H100. This bounds how many blocks can wait for each other.
 enum { MULTIPROCESSORS = 132 };
@@ -36,6 +38,10 @@ typedef struct Grid {
     uint32_t warps;
     uint32_t stack_size;        // a thread
     struct RaceDetector *races; // NULL unless checking
+    Dim3 cluster;          // in blocks; (1,1,1) where the launch has no clusters
+    uint32_t cluster_size; // their product
+    struct Observer *observers[MOST_OBSERVERS];
+    unsigned observer_count;
 
     // Each on a cache line of its own: the first is always being written, the others read.
     _Alignas(64) atomic_uint_fast64_t next_block;
@@ -67,6 +73,14 @@ typedef struct Groups {
 
 typedef struct Block Block;
 
+// Blocks that run together, on one host thread, which reuses it for cluster after cluster.
+typedef struct Cluster {
+    Grid *grid;
+    uint64_t index;
+    Block *blocks[LARGEST_CLUSTER]; // by rank
+    void *observer_states[MOST_OBSERVERS];
+} Cluster;
+
 // Its registers follow it in memory.
 struct Warp {
     Block *block;
@@ -91,6 +105,8 @@ struct Warp {
     struct CopyQueue *copies;      // of cp.async; likewise
     struct WarpOrder *order;       // NULL unless checking
     struct Taint *taint;           // NULL until it reads unwritten memory
+    uint32_t followers;            // a bit for each observer that is told of every instruction
+    void *observer_states[MOST_OBSERVERS];
 };
 
 // The windows of one space, for the accesses that need nothing but a check of their bounds. Empty
@@ -112,6 +128,8 @@ typedef struct Barrier {
 // A host thread reuses one for block after block.
 struct Block {
     Grid *grid;
+    Cluster *cluster;
+    unsigned rank; // in the cluster
     uint64_t index;
     Dim3 position;
     bool is_stopped; // by a fault
@@ -136,6 +154,7 @@ struct Block {
     uint64_t instructions;            // these two over all its blocks, counted for each thread
     uint64_t bytes[PTX_PARAM + 1][2]; // read, written; by space, of which generic is global
     struct BlockOrder *order;         // NULL unless checking
+    void *observer_states[MOST_OBSERVERS];
 };
 
 static inline unsigned lowest_lane(Lanes lanes)

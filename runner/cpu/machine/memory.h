@@ -7,7 +7,7 @@
 #ifndef PTXRUN_CPU_MACHINE_MEMORY_H
 #define PTXRUN_CPU_MACHINE_MEMORY_H
 
-#include "cpu/decode/decoder.h"
+#include "base/memory.h"
 #include "device/fault.h"
 
 enum {
@@ -18,6 +18,8 @@ enum {
     STACK_BASE = 1 << 24, // the local address at which each thread's stack starts
 };
 #define LARGEST_BUFFER (UINT64_C(1) << (GLOBAL_WINDOW_BITS - 1))
+
+enum { MOST_OBSERVERS = 4 };
 
 // The latest access to a 4-byte word, for finding races.
 typedef uint64_t Stamp;
@@ -30,8 +32,10 @@ typedef struct Window {
     const Region *region;
     const struct PtxVariable *variable; // if it holds one
     struct Heap *heap;                  // if set, only its live blocks may be accessed
-    // Under --check, and NULL where not tracked:
-    uint8_t *unwritten; // 1 for each byte that was never written
+    // 1 for each byte that was never written; NULL where that is not tracked. The host's writes
+    // keep it, and during a launch it is an observer's to keep, or to add with pages_allocate.
+    uint8_t *unwritten;
+    void *observer_states[MOST_OBSERVERS];
     Stamp *writes;
     Stamp *reads;
 } Window;

@@ -5,15 +5,6 @@
 
 #include "cpu/machine/access.h"
 
-// Blocks 16 threads wide are common, so each half of the warp is taken by itself.
-enum { HALF_WARP = WARP_SIZE / 2 };
-
-typedef enum Pattern {
-    PATTERN_SCATTERED,
-    PATTERN_CONTIGUOUS, // these two only where all lanes execute
-    PATTERN_UNIFORM,
-} Pattern;
-
 typedef struct Spread {
     _Alignas(32) int32_t deltas[WARP_SIZE]; // from `first`; 0 in lanes that do not execute
     uint8_t *first;
