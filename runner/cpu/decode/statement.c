@@ -295,6 +295,18 @@ static void decode_guard(Decoder *decoder, const PtxInstruction *ptx)
     decoder->now.guard_negated = ptx->guard_negated;
 }
 
+static void describe_effect(Origin *origin)
+{
+    PtxMemoryEffect effect = ptx_memory_effect(origin->statement);
+    origin->order = effect.order;
+    origin->scope = effect.scope;
+    origin->proxy = effect.proxy;
+    origin->is_non_coherent = effect.is_non_coherent;
+    for (unsigned i = 0; i < effect.count; i++)
+        origin->reaches_cluster |=
+            effect.accesses[i].in_cluster || effect.accesses[i].space == PTX_GENERIC;
+}
+
 // `ptx` is NULL for what the decoder adds of its own accord.
 void statement_start(Decoder *decoder, const PtxInstruction *ptx)
 {
@@ -302,6 +314,8 @@ void statement_start(Decoder *decoder, const PtxInstruction *ptx)
     Origin *origin = ARENA_NEW(&code->arena, Origin);
     *origin = (Origin){decoder->body->module, ptx, .index = (uint32_t)code->origins.count,
                        .function = decoder->current->index};
+    if (ptx)
+        describe_effect(origin);
     *LIST_ADD(&code->arena, &code->origins) = origin;
     decoder->now = (Statement){.ptx = ptx, .origin = origin};
 }

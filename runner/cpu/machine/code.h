@@ -3,7 +3,7 @@
 #define PTXRUN_CPU_MACHINE_CODE_H
 
 #include "cpu/machine/image.h"
-#include "ptx/parse/body.h"
+#include "ptx/parse/effect.h"
 
 // What an access may overlap with, without that being a race.
 typedef enum Strength {
@@ -19,6 +19,13 @@ typedef struct Origin {
     const PtxInstruction *statement;
     uint32_t index;    // in Code.origins
     uint32_t function; // in Code.functions
+    // From ptx_memory_effect. Every statement has them, fences and barriers too.
+    PtxOrder order;
+    PtxScope scope;
+    PtxProxy proxy;
+    bool is_non_coherent;
+    bool reaches_cluster; // its shared addresses may be another block's
+    bool skips_l1;        // .cg, .cv or .wt, by which code older than the memory model signals
     Strength strength;
     bool is_atomic;
     bool is_block_scope; // atomic only among the threads of a block

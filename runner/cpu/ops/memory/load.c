@@ -391,8 +391,7 @@ HANDLER(transfer_indivisibly)
                      instruction,
                      transfer.space,
                      transfer.count * transfer.element_size,
-                     transfer.is_load,
-                     !transfer.is_load};
+                     .reads = transfer.is_load, .writes = !transfer.is_load};
     pthread_mutex_lock(&warp->block->grid->wide_lock);
     (transfer.is_load ? load_by_lane : store_by_lane)(&access, lanes);
     pthread_mutex_unlock(&warp->block->grid->wide_lock);
@@ -517,7 +516,8 @@ void decode_transfer(Decoder *decoder)
     Consistency consistency = take_consistency(decoder);
     bool is_ordered = consistency.is_strong;
     // Code from before the memory model signals through accesses that bypass the L1 cache.
-    consistency.is_strong |= take_choice(decoder, "cg cv wt") >= 0;
+    decoder->now.origin->skips_l1 = take_choice(decoder, "cg cv wt") >= 0;
+    consistency.is_strong |= decoder->now.origin->skips_l1;
     decoder->now.origin->strength = consistency.is_strong ? STRENGTH_STRONG : STRENGTH_PLAIN;
     take_choice(decoder, "ca cs lu wb");
     take_modifier(decoder, "nc");

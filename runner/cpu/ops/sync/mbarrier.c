@@ -46,7 +46,7 @@ static Mbarrier as_mbarrier(uint64_t bits)
 static uint8_t *locate(Warp *warp, const Instruction *instruction, unsigned lane, bool reads,
                        bool writes)
 {
-    Access access = {warp, instruction, instruction->mode & SPACE_MASK, 8, reads, writes};
+    Access access = {warp, instruction, instruction->mode & SPACE_MASK, 8, reads, .writes = writes};
     return access_lane(&access, lane, ((const LaneU64 *)OPERAND(ADDRESS))[lane], NULL);
 }
 
