@@ -340,7 +340,8 @@ void statement_decode(Decoder *decoder, const PtxInstruction *ptx)
     statement_start(decoder, ptx);
     decoder->statements++;
     const Opcode *opcode = find_opcode(decoder, ptx->opcode);
-    if (!opcode || ptx->modifier_count >= MOST_MODIFIERS || ptx->operand_count >= MOST_PTX_OPERANDS) {
+    if (!opcode || ptx->modifier_count >= MOST_MODIFIERS ||
+        ptx->operand_count >= MOST_PTX_OPERANDS) {
         reject_unsupported(decoder);
         return;
     }

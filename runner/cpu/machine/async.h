@@ -10,11 +10,11 @@
 
 // How threads wait for it. Each of the first three has groups of its own, counted for each thread.
 typedef enum AsyncKind {
-    ASYNC_COPY,     // cp.async
-    ASYNC_BULK,     // a bulk copy or reduction with .bulk_group
-    ASYNC_WGMMA,    // of a whole warpgroup, whose first warp holds it
-    ASYNC_TX,       // a bulk copy, st.async or red.async that counts its bytes on an mbarrier
-    ASYNC_ARRIVAL,  // cp.async.mbarrier.arrive: it accesses nothing
+    ASYNC_COPY,    // cp.async
+    ASYNC_BULK,    // a bulk copy or reduction with .bulk_group
+    ASYNC_WGMMA,   // of a whole warpgroup, whose first warp holds it
+    ASYNC_TX,      // a bulk copy, st.async or red.async that counts its bytes on an mbarrier
+    ASYNC_ARRIVAL, // cp.async.mbarrier.arrive: it accesses nothing
 } AsyncKind;
 
 typedef struct AsyncWork AsyncWork;

@@ -64,7 +64,7 @@ typedef struct Dataflow {
     Dependence dependence;
     uint32_t operand_count;
     const uint8_t *roles; // a Role for each operand
-    uint64_t sources; // a bit for each operand
+    uint64_t sources;     // a bit for each operand
     uint64_t results;
 } Dataflow;
 

@@ -38,8 +38,8 @@ typedef struct Grid {
     uint32_t warps;
     uint32_t stack_size;        // a thread
     struct RaceDetector *races; // NULL unless checking
-    Dim3 cluster;          // in blocks; (1,1,1) where the launch has no clusters
-    uint32_t cluster_size; // their product
+    Dim3 cluster;               // in blocks; (1,1,1) where the launch has no clusters
+    uint32_t cluster_size;      // their product
     struct Observer *observers[MOST_OBSERVERS];
     unsigned observer_count;
 

@@ -6,8 +6,9 @@
 // otherwise. So the events of a cluster come one at a time, in the order in which they take effect,
 // while those of different clusters come at once, on different host threads.
 //
-// State. A Grid, Cluster, Block, Warp, Window and AsyncWork each have one pointer for each observer:
-// OBSERVER_STATE(self, warp). It starts as NULL, and what it points at is the observer's to free.
+// State. A Grid, Cluster, Block, Warp, Window and AsyncWork each have one pointer for each
+// observer: OBSERVER_STATE(self, warp). It starts as NULL, and what it points at is the observer's
+// to free.
 //
 // Reports. An observer reports a fault or a warning as the machine does, through findings.h and
 // access_report. What an instruction's modifiers say of order, scope and proxy is in its Origin.
@@ -45,7 +46,7 @@ typedef enum MbarrierAction {
     MBARRIER_COUNT_TX, // expect_tx or complete_tx alone: it needs the object, and orders nothing
     MBARRIER_SIGNAL,   // `work` has completed, and so has whatever it tracks
     MBARRIER_FLIP,     // the phase is complete: it holds all arrivals and signals since the last
-    MBARRIER_ACQUIRE,  // a wait by the lanes has succeeded, on the phase that completed last, if any
+    MBARRIER_ACQUIRE, // a wait by the lanes has succeeded, on the phase that completed last, if any
 } MbarrierAction;
 
 // These are all that is told of an mbarrier's own 8 bytes: they cause no AccessEvent.
@@ -85,7 +86,8 @@ typedef struct ObserverOps {
     void (*access_done)(Observer *self, const AccessEvent *event, Lanes wrote);
     // `access->size` bytes in a row, of any length, by a bulk copy, wgmma, discard or the like.
     void (*access_range)(Observer *self, const Access *access, unsigned lane, const Place *place);
-    // Bytes have gone to a new owner and hold nothing: a frame of the lane's stack, or a heap block.
+    // Bytes have gone to a new owner and hold nothing: a frame of the lane's stack, or a heap
+    // block.
     void (*allocate)(Observer *self, Warp *warp, unsigned lane, const Place *place, uint64_t size);
     // The lane is about to free a heap block.
     void (*deallocate)(Observer *self, Warp *warp, const Instruction *instruction, unsigned lane,

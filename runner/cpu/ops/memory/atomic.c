@@ -143,7 +143,8 @@ VECTORIZED HANDLER(update_atomically)
     Atomic atomic;
     memcpy(&atomic, &instruction->mode, sizeof atomic);
     unsigned size = data_bits(atomic.type) / 8;
-    Access access = {warp, instruction, atomic.space, size * atomic.count, .reads = true, .writes = true};
+    Access access = {warp,          instruction,   atomic.space, size * atomic.count,
+                     .reads = true, .writes = true};
     const LaneU64 *addresses = OPERAND(ADDRESS);
     uint64_t first = addresses[lowest_lane(lanes)];
     Spread spread;

@@ -391,7 +391,8 @@ HANDLER(transfer_indivisibly)
                      instruction,
                      transfer.space,
                      transfer.count * transfer.element_size,
-                     .reads = transfer.is_load, .writes = !transfer.is_load};
+                     .reads = transfer.is_load,
+                     .writes = !transfer.is_load};
     pthread_mutex_lock(&warp->block->grid->wide_lock);
     (transfer.is_load ? load_by_lane : store_by_lane)(&access, lanes);
     pthread_mutex_unlock(&warp->block->grid->wide_lock);
