@@ -3,6 +3,7 @@
 #ifndef PTXRUN_CPU_DECODE_STATEMENT_H
 #define PTXRUN_CPU_DECODE_STATEMENT_H
 
+#include "cpu/decode/decoder.h"
 #include "cpu/decode/draft.h"
 
 // Of one statement: each has a bit in a Statement.

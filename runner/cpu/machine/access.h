@@ -21,6 +21,7 @@ typedef struct Access {
     bool reads; // both for an atomic
     bool writes;
     struct AsyncWork *work; // that makes it; NULL where the threads themselves do
+    bool is_tensor_map;     // the 128 bytes of one, which a copy reads through the tensormap proxy
 } Access;
 
 // Where one lane's access lies.
