@@ -3,6 +3,7 @@
 #define PTXRUN_CPU_MACHINE_CODE_H
 
 #include "cpu/machine/image.h"
+#include "cpu/machine/instruction.h"
 #include "ptx/parse/effect.h"
 
 // What an access may overlap with, without that being a race.
