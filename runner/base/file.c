@@ -8,6 +8,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/encoding.h"
+
 enum { READ_STEP = 64 << 10 };
 
 // Checked, unlike a Text's own growth, because the user decides how large a file is.
@@ -76,6 +78,8 @@ const char *path_hint(const char *path)
         return "; separate folders with '/'";
     if (string_starts_with(path, "~/") || strstr(path, "/~/"))
         return "; only a shell expands '~', so write the path out";
+    if (!utf8_is_valid(path, strlen(path)))
+        return "; the name is not UTF-8, so save the spec as UTF-8";
     return "";
 }
 

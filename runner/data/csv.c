@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -9,48 +10,49 @@
 #include "value/convert.h"
 
 enum { SHOWN_BYTES = 40 };
-#define SHOW(span) (int)MIN_OF(span_length(span), SHOWN_BYTES), (span).start
+#define SHOW(slice) (int)MIN_OF(slice_length(slice), SHOWN_BYTES), (slice).start
 
 static const char NAME_THE_MARK[] =
     "say which with file(..., \"csv-decimal-point\") or file(..., \"csv-decimal-comma\")";
 
 // Zeroed but for `next`, it stands before the first line.
 typedef struct Line {
-    Span text;
+    Slice text;
     const char *next;
     unsigned number;
 } Line;
 
-typedef struct Reader {
+typedef struct CsvReader {
     const CsvRequest *request;
     Line header; // the last line above the numbers; its number is 0 where there is none
     Line first;  // the first line of numbers
     char separator;
     char decimal_mark;
     size_t margin; // empty cells before the first column
+    CellSplitter *splitter;
     CsvTable *table;
     Error *error;
-} Reader;
+} CsvReader;
 
-static Location place_of(const Reader *reader, const Line *line)
+static Location place_of(const CsvReader *reader, const Line *line)
 {
     return (Location){reader->request->path, line->number, 0};
 }
 
 // A spreadsheet writes an empty row as its separators, but a lone "" is a missing value.
-static bool is_empty(Span text)
+static bool is_empty(Slice text)
 {
-    text = span_trim(text);
-    if (span_length(text) == 2 && string_starts_with(text.start, "\"\""))
+    text = slice_trim(text);
+    if (slice_length(text) == 2 && string_starts_with(text.start, "\"\""))
         return false;
-    return strspn(text.start, ",;|\t \"") >= span_length(text);
+    return strspn(text.start, ",;|\t \"") >= slice_length(text);
 }
 
 // Passes over empty rows and comments. "#N/A" is no comment.
 static bool next_line(Line *line)
 {
     while (*line->next) {
-        line->text = (Span){line->next, strchrnul(line->next, '\n')};
+        line->text = (Slice){line->next, strchrnul(line->next, '\n')};
         line->next = line->text.end + (*line->text.end != '\0');
         line->number++;
         if (!is_empty(line->text) && !string_starts_with(line->text.start, "# "))
@@ -67,12 +69,12 @@ typedef struct Census {
     size_t total;   // with the empty ones at either end
 } Census;
 
-static Census count_cells(Span text, char separator, bool (*test)(Span))
+static Census count_cells(const CsvReader *reader, Slice text, char separator, bool (*test)(Slice))
 {
     Census census = {0};
-    Span cell;
-    for (; cell_next(&text, separator, &cell); census.total++) {
-        if (span_length(cell) == 0)
+    Slice rest = cells_split(reader->splitter, text, separator);
+    for (Slice cell; cell_next(&rest, &cell); census.total++) {
+        if (slice_length(cell) == 0)
             continue;
         if (census.filled++ == 0)
             census.margin = census.total;
@@ -82,26 +84,26 @@ static Census count_cells(Span text, char separator, bool (*test)(Span))
     return census;
 }
 
-static char line_separator(const Reader *reader, Span text)
+static char line_separator(const CsvReader *reader, Slice text)
 {
     if (reader->separator)
         return reader->separator;
     return cell_find_separator(text, reader->request->decimal_mark == ',');
 }
 
-static bool holds_only_numbers(const Reader *reader, Span text)
+static bool holds_only_numbers(const CsvReader *reader, Slice text)
 {
-    Census census = count_cells(text, line_separator(reader, text), cell_is_number);
+    Census census = count_cells(reader, text, line_separator(reader, text), cell_is_number);
     if (census.filled > 0 && census.passing == census.filled)
         return true;
     // "1,5 2,5" is no title, whatever is made of it later.
-    census = count_cells(text, ' ', cell_is_number);
+    census = count_cells(reader, text, ' ', cell_is_number);
     return census.filled > 0 && census.passing == census.filled;
 }
 
-static bool not_a_number(const Reader *reader, const Line *line, size_t column, Span cell)
+static bool not_a_number(const CsvReader *reader, const Line *line, size_t column, Slice cell)
 {
-    if (span_length(cell) == 0)
+    if (slice_length(cell) == 0)
         return INVALID(reader->error, place_of(reader, line),
                        "column %zu is empty; fill it in, with nan if no value is known",
                        column + 1);
@@ -116,30 +118,29 @@ static bool not_a_number(const Reader *reader, const Line *line, size_t column, 
                    SHOW(cell), column + 1);
 }
 
-static bool refuse_empty(const Reader *reader, const Line *line, size_t column)
+static bool refuse_empty(const CsvReader *reader, const Line *line, size_t column)
 {
-    return not_a_number(reader, line, column, (Span){line->next, line->next});
+    return not_a_number(reader, line, column, (Slice){line->next, line->next});
 }
 
 // For a line that is meant as data, but is not all numbers.
-static bool refuse_line(const Reader *reader, const Line *line)
+static bool refuse_line(const CsvReader *reader, const Line *line)
 {
-    Span rest = line->text;
-    char separator = line_separator(reader, rest);
-    Span cell = rest;
+    Slice rest = cells_split(reader->splitter, line->text, line_separator(reader, line->text));
+    Slice cell = rest;
     size_t column = 0;
-    while (cell_next(&rest, separator, &cell) && cell_is_number(cell))
+    while (cell_next(&rest, &cell) && cell_is_number(cell))
         column++;
     return not_a_number(reader, line, column, cell);
 }
 
 // Titles and a header may stand above the numbers. Excel may start with "sep=;".
-static bool find_first_row(Reader *reader, const char *text)
+static bool find_first_row(CsvReader *reader, const char *text)
 {
     Line line = {.next = text};
     Line suspect = {0};
     while (next_line(&line)) {
-        if (span_length(line.text) == 5 && string_starts_with(line.text.start, "sep=")) {
+        if (slice_length(line.text) == 5 && string_starts_with(line.text.start, "sep=")) {
             reader->separator = line.text.start[4];
         } else if (holds_only_numbers(reader, line.text)) {
             reader->first = line;
@@ -147,7 +148,8 @@ static bool find_first_row(Reader *reader, const char *text)
         } else {
             reader->header = line;
             char separator = line_separator(reader, line.text);
-            if (!suspect.number && count_cells(line.text, separator, cell_resembles_number).passing)
+            if (!suspect.number &&
+                count_cells(reader, line.text, separator, cell_resembles_number).passing)
                 suspect = line;
         }
     }
@@ -157,7 +159,7 @@ static bool find_first_row(Reader *reader, const char *text)
                    "the file holds no numbers");
 }
 
-static char find_separator(const Reader *reader, bool comma_is_decimal)
+static char find_separator(const CsvReader *reader, bool comma_is_decimal)
 {
     char separator = '\0';
     Line line = reader->first;
@@ -179,21 +181,21 @@ typedef struct OneColumn {
     Line example;
 } OneColumn;
 
-static OneColumn weigh_one_column(const Reader *reader)
+static OneColumn weigh_one_column(const CsvReader *reader)
 {
     OneColumn one = {0};
     bool may_be_point = reader->request->decimal_mark == '.' || reader->separator == ' ';
     bool may_be_comma = reader->request->decimal_mark != '.';
     Line line = reader->first;
     do {
-        Span text = span_trim(line.text);
+        Slice text = slice_trim(line.text);
         PlainNumber number;
         if (!(may_be_comma && cell_to_number(text, ',', &number)) &&
             !(may_be_point && cell_to_number(text, '.', &number)))
             return one;
-        const char *mark = memchr(text.start, reader->separator, span_length(text));
+        const char *mark = memchr(text.start, reader->separator, slice_length(text));
         one.leading_zero |= mark && mark[1] == '0' && mark[2] >= '0' && mark[2] <= '9';
-        size_t cells = count_cells(text, reader->separator, NULL).cells;
+        size_t cells = count_cells(reader, text, reader->separator, NULL).cells;
         one.ragged |= cells * one.rows != one.cells;
         one.cells += cells;
         one.widest = MAX_OF(one.widest, cells);
@@ -205,19 +207,19 @@ static OneColumn weigh_one_column(const Reader *reader)
     return one;
 }
 
-static bool wants_integers(const Reader *reader)
+static bool wants_integers(const CsvReader *reader)
 {
     return !scalar_info(reader->request->element->leaves[0].scalar)->is_real;
 }
 
 // Reading a line as one number takes two signs, so that no single mistake can lead there.
-static bool settle_columns(Reader *reader)
+static bool settle_columns(CsvReader *reader)
 {
     const CsvRequest *request = reader->request;
     OneColumn one = weigh_one_column(reader);
     if (!one.possible)
         return true;
-    size_t names = count_cells(reader->header.text, reader->separator, NULL).cells;
+    size_t names = count_cells(reader, reader->header.text, reader->separator, NULL).cells;
     bool is_comma = reader->separator == ',';
     if ((request->expected == one.rows) + (names == 1) + one.ragged + one.leading_zero >= 2 &&
         request->expected != one.cells) {
@@ -241,14 +243,14 @@ static bool settle_columns(Reader *reader)
                             : "separate the columns with commas, or remove the spaces");
 }
 
-static bool choose_separator(Reader *reader)
+static bool choose_separator(CsvReader *reader)
 {
     if (reader->separator)
         return true;
     char mark = reader->request->decimal_mark;
     reader->separator = find_separator(reader, mark == ',');
     // In "1,5 2,5" the commas leave cells that are no numbers.
-    Census census = count_cells(reader->first.text, reader->separator, cell_is_number);
+    Census census = count_cells(reader, reader->first.text, reader->separator, cell_is_number);
     if (reader->separator == ',' && census.passing < census.filled)
         reader->separator = find_separator(reader, true);
     if (reader->separator == ' ' || (reader->separator == ',' && mark != ','))
@@ -256,7 +258,7 @@ static bool choose_separator(Reader *reader)
     return true;
 }
 
-static bool refuse_row_numbers(const Reader *reader, const Line *header)
+static bool refuse_row_numbers(const CsvReader *reader, const Line *header)
 {
     return INVALID(reader->error, place_of(reader, header),
                    "the first column has no name, so it may be row numbers; remove it (in pandas "
@@ -264,7 +266,7 @@ static bool refuse_row_numbers(const Reader *reader, const Line *header)
 }
 
 // R quotes its row names, and unlike pandas may leave no room for them in the header.
-static bool has_unnamed_first_column(const Reader *reader, Census names)
+static bool has_unnamed_first_column(const CsvReader *reader, Census names)
 {
     const char *row = reader->first.text.start;
     bool is_row_name = string_starts_with(row, "\"1\"") && row[3] && row[4] != '"';
@@ -273,12 +275,12 @@ static bool has_unnamed_first_column(const Reader *reader, Census names)
 }
 
 // An empty column is no margin if it has a name: that is how pandas writes NaN.
-static bool check_named_columns(const Reader *reader, Census names)
+static bool check_named_columns(const CsvReader *reader, Census names)
 {
     size_t end = reader->margin + reader->table->columns;
     size_t names_end = names.margin + names.cells;
     if (names.filled < names.cells || names.margin > reader->margin || names_end < end ||
-        names_end > count_cells(reader->first.text, reader->separator, NULL).total)
+        names_end > count_cells(reader, reader->first.text, reader->separator, NULL).total)
         return true;
     if (names.margin < reader->margin)
         return refuse_empty(reader, &reader->first, names.margin);
@@ -286,12 +288,12 @@ static bool check_named_columns(const Reader *reader, Census names)
 }
 
 // A first row with a typing error must not pass for a header, nor row numbers for data.
-static bool check_header(const Reader *reader)
+static bool check_header(const CsvReader *reader)
 {
     const Line *header = &reader->header;
     if (!header->number)
         return true;
-    Census census = count_cells(header->text, reader->separator, cell_resembles_number);
+    Census census = count_cells(reader, header->text, reader->separator, cell_resembles_number);
     uint64_t columns = reader->table->columns;
     if (has_unnamed_first_column(reader, census))
         return refuse_row_numbers(reader, header);
@@ -304,9 +306,9 @@ static bool check_header(const Reader *reader)
     return false;
 }
 
-static bool check_row_length(const Reader *reader, const Line *line)
+static bool check_row_length(const CsvReader *reader, const Line *line)
 {
-    Census census = count_cells(line->text, reader->separator, NULL);
+    Census census = count_cells(reader, line->text, reader->separator, NULL);
     size_t end = reader->margin + reader->table->columns;
     if (census.filled == 0)
         return refuse_empty(reader, line, 0);
@@ -324,15 +326,15 @@ static bool check_row_length(const Reader *reader, const Line *line)
         census.filled, plural(census.filled), reader->first.number, reader->table->columns);
 }
 
-typedef bool (*CellVisitor)(Reader *reader, const Line *line, size_t column, Span cell,
+typedef bool (*CellVisitor)(CsvReader *reader, const Line *line, size_t column, Slice cell,
                             void *context);
 
-static bool visit_row(Reader *reader, const Line *line, CellVisitor visit, void *context)
+static bool visit_row(CsvReader *reader, const Line *line, CellVisitor visit, void *context)
 {
-    Span rest = line->text;
-    Span cell;
+    Slice rest = cells_split(reader->splitter, line->text, reader->separator);
+    Slice cell;
     size_t end = reader->margin + reader->table->columns;
-    for (size_t column = 0; column < end && cell_next(&rest, reader->separator, &cell); column++) {
+    for (size_t column = 0; column < end && cell_next(&rest, &cell); column++) {
         if (column >= reader->margin && !visit(reader, line, column, cell, context))
             return false;
     }
@@ -342,10 +344,11 @@ static bool visit_row(Reader *reader, const Line *line, CellVisitor visit, void 
 // "1.234" and "1,234" are numbers with either mark, but not the same ones.
 typedef struct MarkEvidence {
     Line line;
-    Span doubtful;
+    char doubtful[SHOWN_BYTES + 1];
 } MarkEvidence;
 
-static bool look_for_mark(Reader *reader, const Line *line, size_t column, Span cell, void *context)
+static bool look_for_mark(CsvReader *reader, const Line *line, size_t column, Slice cell,
+                          void *context)
 {
     MarkEvidence *evidence = context;
     PlainNumber with_point;
@@ -358,18 +361,18 @@ static bool look_for_mark(Reader *reader, const Line *line, size_t column, Span 
         reader->decimal_mark = takes_point ? '.' : ',';
     else if (!takes_point)
         return not_a_number(reader, line, column, cell);
-    else if (!string_equals(with_point.text, with_comma.text) &&
-             (!evidence->line.number ||
-              !memchr(evidence->doubtful.start, ',', span_length(evidence->doubtful))) &&
+    else if (!string_equals(with_point.text, with_comma.text) && !strchr(evidence->doubtful, ',') &&
              (reader->separator == ';' || wants_integers(reader) ||
-              memchr(cell.start, ',', span_length(cell))))
-        *evidence = (MarkEvidence){*line, cell};
+              memchr(cell.start, ',', slice_length(cell)))) {
+        evidence->line = *line;
+        snprintf(evidence->doubtful, sizeof evidence->doubtful, "%s", cell.start);
+    }
     return true;
 }
 
 // Counts the rows and finds the decimal mark. A point is in doubt only in an integer, or between
 // semicolons, which are what countries with a decimal comma use.
-static bool survey_rows(Reader *reader)
+static bool survey_rows(CsvReader *reader)
 {
     MarkEvidence evidence = {0};
     Line line = reader->first;
@@ -381,33 +384,33 @@ static bool survey_rows(Reader *reader)
     } while (next_line(&line));
     if (!reader->decimal_mark && evidence.line.number)
         return INVALID(reader->error, place_of(reader, &evidence.line),
-                       "the mark in '%.*s' could be a decimal mark or set off thousands; %s",
-                       SHOW(evidence.doubtful), NAME_THE_MARK);
+                       "the mark in '%s' could be a decimal mark or set off thousands; %s",
+                       evidence.doubtful, NAME_THE_MARK);
     if (!reader->decimal_mark)
         reader->decimal_mark = '.';
     return true;
 }
 
-static bool is_column_number(Reader *reader, const Line *line, size_t column, Span cell,
+static bool is_column_number(CsvReader *reader, const Line *line, size_t column, Slice cell,
                              void *context)
 {
     (void)line;
     (void)context;
     NumberText number = integer_format(column - reader->margin);
-    return span_length(cell) == strlen(number.text) && string_starts_with(cell.start, number.text);
+    return slice_length(cell) == strlen(number.text) && string_starts_with(cell.start, number.text);
 }
 
 // As pandas writes every real: with a decimal mark or an exponent.
-static bool is_written_as_real(Span cell)
+static bool is_written_as_real(Slice cell)
 {
-    return strspn(cell.start, "-0123456789") < span_length(cell);
+    return strspn(cell.start, "-0123456789") < slice_length(cell);
 }
 
 // Data may start with 0, 1, ... too, but then it is seldom written unlike all the other rows.
-static bool first_row_stands_out(const Reader *reader)
+static bool first_row_stands_out(const CsvReader *reader)
 {
     for (Line line = reader->first; next_line(&line);) {
-        Census census = count_cells(line.text, reader->separator, is_written_as_real);
+        Census census = count_cells(reader, line.text, reader->separator, is_written_as_real);
         if (census.passing < census.filled)
             return false;
     }
@@ -440,7 +443,8 @@ typedef struct Cursor {
     const size_t *order;
 } Cursor;
 
-static bool store_cell(Reader *reader, const Line *line, size_t column, Span cell, void *context)
+static bool store_cell(CsvReader *reader, const Line *line, size_t column, Slice cell,
+                       void *context)
 {
     Cursor *cursor = context;
     const Type *type = reader->request->element;
@@ -464,17 +468,18 @@ static bool store_cell(Reader *reader, const Line *line, size_t column, Span cel
 }
 
 // Which leaf of the element each column goes to.
-static const size_t *order_columns(const Reader *reader, Arena *arena)
+static const size_t *order_columns(const CsvReader *reader, Arena *arena)
 {
     const Type *type = reader->request->element;
     const char **names = ARENA_ARRAY(arena, const char *, type->leaf_count);
-    Span rest = reader->table->columns == type->leaf_count ? reader->header.text : (Span){0};
-    Span cell;
+    Slice header = reader->table->columns == type->leaf_count ? reader->header.text : (Slice){0};
+    Slice rest = cells_split(reader->splitter, header, reader->separator);
+    Slice cell;
     for (size_t column = 0; column < reader->margin + type->leaf_count; column++) {
-        bool has_name = cell_next(&rest, reader->separator, &cell);
+        bool has_name = cell_next(&rest, &cell);
         if (column >= reader->margin)
             names[column - reader->margin] =
-                has_name ? arena_slice(arena, cell.start, span_length(cell)) : "";
+                has_name ? arena_slice(arena, cell.start, slice_length(cell)) : "";
     }
     size_t *order = ARENA_ARRAY(arena, size_t, type->leaf_count);
     if (convert_match_names(names, type, order, reader->error))
@@ -483,7 +488,7 @@ static const size_t *order_columns(const Reader *reader, Arena *arena)
     return NULL;
 }
 
-static bool store_rows(Reader *reader)
+static bool store_rows(CsvReader *reader)
 {
     CsvTable *table = reader->table;
     const Type *type = reader->request->element;
@@ -504,21 +509,30 @@ static bool store_rows(Reader *reader)
     return ok;
 }
 
-bool csv_parse(const CsvRequest *request, const char *text, CsvTable *table, Error *error)
+static bool read_table(CsvReader *reader, const char *text)
+{
+    CsvTable *table = reader->table;
+    if (!find_first_row(reader, text) || !choose_separator(reader))
+        return false;
+    Census first = count_cells(reader, reader->first.text, reader->separator, NULL);
+    reader->margin = first.margin;
+    table->columns = first.cells;
+    if (!reader->header.number && visit_row(reader, &reader->first, is_column_number, NULL))
+        table->doubtful_line = reader->first.number;
+    if (!check_header(reader) || !survey_rows(reader))
+        return false;
+    if (table->doubtful_line && !first_row_stands_out(reader))
+        table->doubtful_line = 0;
+    return store_rows(reader);
+}
+
+bool csv_read_table(const CsvRequest *request, const char *text, CsvTable *table, Error *error)
 {
     *table = (CsvTable){0};
-    Reader reader = {request, .decimal_mark = request->decimal_mark, .table = table,
-                     .error = error};
-    if (!find_first_row(&reader, text) || !choose_separator(&reader))
-        return false;
-    Census first = count_cells(reader.first.text, reader.separator, NULL);
-    reader.margin = first.margin;
-    table->columns = first.cells;
-    if (!reader.header.number && visit_row(&reader, &reader.first, is_column_number, NULL))
-        table->doubtful_line = reader.first.number;
-    if (!check_header(&reader) || !survey_rows(&reader))
-        return false;
-    if (table->doubtful_line && !first_row_stands_out(&reader))
-        table->doubtful_line = 0;
-    return store_rows(&reader);
+    CellSplitter splitter = {0};
+    CsvReader reader = {request, .decimal_mark = request->decimal_mark, .splitter = &splitter,
+                        .table = table, .error = error};
+    bool ok = read_table(&reader, text);
+    cell_splitter_free(&splitter);
+    return ok;
 }

@@ -20,6 +20,6 @@ typedef struct CsvTable {
 } CsvTable;
 
 // `text` is a string from encoding_decode.
-bool csv_parse(const CsvRequest *request, const char *text, CsvTable *table, Error *error);
+bool csv_read_table(const CsvRequest *request, const char *text, CsvTable *table, Error *error);
 
 #endif

@@ -1,17 +1,19 @@
 #include "data/csvcell.h"
 
-#include <ctype.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <utf8proc.h>
 
 #include "base/encoding.h"
 
-// No-break, narrow no-break, thin and zero-width.
-#define WIDE_SPACES "\u00A0", "\u202F", "\u2009", "\u200B"
+// No-break, narrow no-break, thin and zero-width. The lone bytes in these lists are how Excel's
+// plain "CSV", which is not UTF-8, spells the character before them.
+#define WIDE_SPACES "\u00A0", "\xA0", "\u202F", "\u2009", "\u200B"
 
 static const char *const SPACES[] = {" ", "\t", WIDE_SPACES, NULL};
-static const char *const GROUP_MARKS[] = {" ", "'", "\u2019", WIDE_SPACES, NULL};
-static const char *const MINUS_SIGNS[] = {"-", "\u2212", "\u2013", NULL};
+static const char *const GROUP_MARKS[] = {" ", "'", "\u2019", "\x92", WIDE_SPACES, NULL};
+static const char *const MINUS_SIGNS[] = {"-", "\u2212", "\u2013", "\x96", NULL};
 
 static const struct {
     const char *word;
@@ -27,64 +29,87 @@ static bool is_digit(char c)
     return c >= '0' && c <= '9';
 }
 
-static bool is_word(Span span, const char *word)
+static bool is_word(Slice slice, const char *word)
 {
-    return span_length(span) == strlen(word) && strncasecmp(span.start, word, strlen(word)) == 0;
+    return slice_length(slice) == strlen(word) && strncasecmp(slice.start, word, strlen(word)) == 0;
 }
 
 // Takes one of `choices`, none of which holds a digit, off the front or the back.
-static bool take(Span *span, const char *const *choices, bool from_back)
+static bool take(Slice *slice, const char *const *choices, bool from_back)
 {
-    if (span->start == span->end || is_digit(from_back ? span->end[-1] : *span->start))
+    if (slice->start == slice->end || is_digit(from_back ? slice->end[-1] : *slice->start))
         return false;
     for (; *choices; choices++) {
-        if (!from_back && **choices != *span->start)
+        if (!from_back && **choices != *slice->start)
             continue;
         size_t length = strlen(*choices);
-        if (length > span_length(*span) ||
-            memcmp(from_back ? span->end - length : span->start, *choices, length) != 0)
+        if (length > slice_length(*slice) ||
+            memcmp(from_back ? slice->end - length : slice->start, *choices, length) != 0)
             continue;
         if (from_back)
-            span->end -= length;
+            slice->end -= length;
         else
-            span->start += length;
+            slice->start += length;
         return true;
     }
     return false;
 }
 
-static bool take_char(Span *span, const char *choices)
+static bool take_char(Slice *slice, const char *choices)
 {
-    bool found = span->start < span->end && strchr(choices, *span->start);
-    span->start += found;
+    bool found = slice->start < slice->end && strchr(choices, *slice->start);
+    slice->start += found;
     return found;
 }
 
-Span span_trim(Span span)
+Slice slice_trim(Slice slice)
 {
-    while (take(&span, SPACES, false) || take(&span, SPACES, true)) {
+    while (take(&slice, SPACES, false) || take(&slice, SPACES, true)) {
     }
-    return span;
+    return slice;
 }
 
-bool cell_next(Span *rest, char separator, Span *cell)
+static void keep_cell(void *bytes, size_t length, void *context)
 {
-    if (!rest->start)
+    CellSplitter *splitter = context;
+    if (length == 0 && csv_get_delim(&splitter->parser) == ' ')
+        return;
+    Slice cell = length ? slice_trim((Slice){bytes, (char *)bytes + length}) : (Slice){0};
+    // Some programs quote with apostrophes, or put a no-break space before the quote.
+    if (slice_length(cell) >= 2 && strchr("\"'", *cell.start) && cell.end[-1] == *cell.start)
+        cell = slice_trim((Slice){cell.start + 1, cell.end - 1});
+    text_append(&splitter->cells, cell.start, slice_length(cell));
+    text_add_char(&splitter->cells, '\0');
+}
+
+Slice cells_split(CellSplitter *splitter, Slice line, char separator)
+{
+    struct csv_parser *parser = &splitter->parser;
+    if (!splitter->is_ready)
+        csv_init(parser, 0);
+    splitter->is_ready = true;
+    csv_set_delim(parser, (unsigned char)separator);
+    csv_set_blk_size(parser, slice_length(line) + 1);
+    text_truncate(&splitter->cells, 0);
+    csv_parse(parser, line.start, slice_length(line), keep_cell, NULL, splitter);
+    csv_fini(parser, keep_cell, NULL, splitter);
+    const char *cells = text_string(&splitter->cells);
+    return (Slice){cells, cells + splitter->cells.length};
+}
+
+bool cell_next(Slice *cells, Slice *cell)
+{
+    if (cells->start == cells->end)
         return false;
-    if (separator == ' ')
-        *rest = span_trim(*rest);
-    const char *at = rest->start;
-    for (bool quoted = false; at < rest->end; at++) {
-        quoted ^= *at == '"';
-        if (!quoted && (*at == separator || (separator == ' ' && *at == '\t')))
-            break;
-    }
-    *cell = span_trim((Span){rest->start, at});
-    if (span_length(*cell) >= 2 && (*cell->start == '"' || *cell->start == '\'') &&
-        cell->end[-1] == *cell->start)
-        *cell = span_trim((Span){cell->start + 1, cell->end - 1});
-    rest->start = at < rest->end ? at + 1 : NULL;
+    *cell = (Slice){cells->start, strchr(cells->start, '\0')};
+    cells->start = cell->end + 1;
     return true;
+}
+
+void cell_splitter_free(CellSplitter *splitter)
+{
+    csv_free(&splitter->parser);
+    text_free(&splitter->cells);
 }
 
 char cell_stronger_separator(char a, char b)
@@ -103,9 +128,9 @@ static bool separates(const char *at, bool comma_is_decimal)
     return *at == ';' || *at == '|' || *at == ' ';
 }
 
-char cell_find_separator(Span line, bool comma_is_decimal)
+char cell_find_separator(Slice line, bool comma_is_decimal)
 {
-    line = span_trim(line);
+    line = slice_trim(line);
     char separator = '\0';
     bool quoted = false;
     for (const char *at = line.start; at < line.end; at++) {
@@ -119,63 +144,63 @@ char cell_find_separator(Span line, bool comma_is_decimal)
     return separator;
 }
 
-static size_t copy_digits(Span *span, char **out)
+static size_t copy_digits(Slice *slice, char **out)
 {
-    const char *start = span->start;
-    while (span->start < span->end && is_digit(*span->start))
-        *(*out)++ = *span->start++;
-    return (size_t)(span->start - start);
+    const char *start = slice->start;
+    while (slice->start < slice->end && is_digit(*slice->start))
+        *(*out)++ = *slice->start++;
+    return (size_t)(slice->start - start);
 }
 
 // "1,234,567". Only one mark serves in a number, and none follows a leading zero.
-static bool copy_whole_part(Span *span, char decimal_mark, char **out, size_t *digits)
+static bool copy_whole_part(Slice *slice, char decimal_mark, char **out, size_t *digits)
 {
-    const char *start = span->start;
-    *digits = copy_digits(span, out);
-    if (*digits == 0 || *digits > 3 || *start == '0' || span->start == span->end)
+    const char *start = slice->start;
+    *digits = copy_digits(slice, out);
+    if (*digits == 0 || *digits > 3 || *start == '0' || slice->start == slice->end)
         return true;
-    char mark = *span->start;
-    while (span->start < span->end && *span->start == mark &&
-           (take_char(span, decimal_mark == '.' ? "," : ".") || take(span, GROUP_MARKS, false))) {
-        if (copy_digits(span, out) != 3)
+    char mark = *slice->start;
+    while (slice->start < slice->end && *slice->start == mark &&
+           (take_char(slice, decimal_mark == '.' ? "," : ".") || take(slice, GROUP_MARKS, false))) {
+        if (copy_digits(slice, out) != 3)
             return false;
     }
     return true;
 }
 
-static bool copy_decimal(Span span, char decimal_mark, char *out)
+static bool copy_decimal(Slice slice, char decimal_mark, char *out)
 {
     size_t digits = 0;
-    if (!copy_whole_part(&span, decimal_mark, &out, &digits))
+    if (!copy_whole_part(&slice, decimal_mark, &out, &digits))
         return false;
-    if (take_char(&span, decimal_mark == '.' ? "." : ",")) {
+    if (take_char(&slice, decimal_mark == '.' ? "." : ",")) {
         *out++ = '.';
-        digits += copy_digits(&span, &out);
+        digits += copy_digits(&slice, &out);
     }
     // Fortran writes 1.0D+03.
-    if (take_char(&span, "eEdD")) {
+    if (take_char(&slice, "eEdD")) {
         *out++ = 'e';
-        if (!take_char(&span, "+") && take(&span, MINUS_SIGNS, false))
+        if (!take_char(&slice, "+") && take(&slice, MINUS_SIGNS, false))
             *out++ = '-';
-        if (copy_digits(&span, &out) == 0)
+        if (copy_digits(&slice, &out) == 0)
             return false;
     }
     *out = '\0';
-    return digits > 0 && span.start == span.end;
+    return digits > 0 && slice.start == slice.end;
 }
 
-static bool copy_hexadecimal(Span span, char *out)
+static bool copy_hexadecimal(Slice slice, char *out)
 {
-    if (span_length(span) < 3 || strncasecmp(span.start, "0x", 2) != 0)
+    if (slice_length(slice) < 3 || strncasecmp(slice.start, "0x", 2) != 0)
         return false;
-    memcpy(out, span.start, span_length(span));
-    out[span_length(span)] = '\0';
+    memcpy(out, slice.start, slice_length(slice));
+    out[slice_length(slice)] = '\0';
     return out[2 + strspn(out + 2, "0123456789abcdefABCDEF")] == '\0';
 }
 
-bool cell_to_number(Span cell, char decimal_mark, PlainNumber *number)
+bool cell_to_number(Slice cell, char decimal_mark, PlainNumber *number)
 {
-    if (span_length(cell) >= sizeof number->text)
+    if (slice_length(cell) >= sizeof number->text)
         return false;
     char *out = number->text;
     if (!take_char(&cell, "+") && take(&cell, MINUS_SIGNS, false))
@@ -191,49 +216,30 @@ bool cell_to_number(Span cell, char decimal_mark, PlainNumber *number)
     return false;
 }
 
-bool cell_is_number(Span cell)
+bool cell_is_number(Slice cell)
 {
     PlainNumber number;
     return cell_to_number(cell, '.', &number) || cell_to_number(cell, ',', &number);
 }
 
 // "about 1.5", but not "Column 1".
-static bool ends_in_fraction(Span cell)
+static bool ends_in_fraction(Slice cell)
 {
-    const char *space = memrchr(cell.start, ' ', span_length(cell));
-    Span last = {space ? space + 1 : cell.start, cell.end};
-    return cell_is_number(last) && (memchr(last.start, '.', span_length(last)) ||
-                                    memchr(last.start, ',', span_length(last)));
+    const char *space = memrchr(cell.start, ' ', slice_length(cell));
+    Slice last = {space ? space + 1 : cell.start, cell.end};
+    return cell_is_number(last) && (memchr(last.start, '.', slice_length(last)) ||
+                                    memchr(last.start, ',', slice_length(last)));
 }
 
 // "#DIV/0!", "#NAME?" and "#N/A", in any language.
-static bool is_spreadsheet_error(Span cell)
+static bool is_spreadsheet_error(Slice cell)
 {
-    return span_length(cell) > 1 && *cell.start == '#' &&
-           (strchr("!?", cell.end[-1]) ||
-            (span_length(cell) <= sizeof "#N/A" + 1 && memchr(cell.start, '/', span_length(cell))));
+    return slice_length(cell) > 1 && *cell.start == '#' &&
+           (strchr("!?", cell.end[-1]) || (slice_length(cell) <= sizeof "#N/A" + 1 &&
+                                           memchr(cell.start, '/', slice_length(cell))));
 }
 
-// Also Arabic, Persian and full-width ones.
-static bool is_any_digit(uint32_t code)
-{
-    static const uint32_t ZEROS[] = {'0', 0x660, 0x6F0, 0xFF10};
-    bool found = false;
-    for (size_t i = 0; i < COUNT_OF(ZEROS); i++)
-        found |= code - ZEROS[i] < 10;
-    return found;
-}
-
-// Unicode has its alphabets before the signs and currencies, and East Asian scripts after them.
-static bool is_any_letter(uint32_t code)
-{
-    if (code < 0x80)
-        return isalpha((int)code);
-    return !is_any_digit(code) &&
-           ((code >= 0xC0 && code < 0x2000) || (code >= 0x3040 && code < 0xD800));
-}
-
-bool cell_resembles_number(Span cell)
+bool cell_resembles_number(Slice cell)
 {
     if (cell_is_number(cell) || ends_in_fraction(cell) || is_spreadsheet_error(cell))
         return true;
@@ -245,13 +251,15 @@ bool cell_resembles_number(Span cell)
     size_t letters = 0;
     while (cell.start < cell.end) {
         uint32_t code = 0;
-        size_t length = utf8_decode(cell.start, span_length(cell), &code);
+        size_t length = utf8_decode(cell.start, slice_length(cell), &code);
         cell.start += MAX_OF(length, 1);
+        utf8proc_category_t category = utf8proc_category((utf8proc_int32_t)code);
+        bool is_letter = category >= UTF8PROC_CATEGORY_LU && category <= UTF8PROC_CATEGORY_LO;
         // A name starts with a letter, and "2*x" is a formula.
-        if ((is_any_letter(code) && digits == 0) || code == '*')
+        if ((is_letter && digits == 0) || code == '*')
             return false;
-        digits += is_any_digit(code);
-        letters += is_any_letter(code);
+        digits += category == UTF8PROC_CATEGORY_ND;
+        letters += is_letter;
     }
     return digits > 0 && letters < 4;
 }
@@ -259,13 +267,16 @@ bool cell_resembles_number(Span cell)
 void cell_add_text(Text *out, const char *text)
 {
     Text safe = {0};
-    if (text[0] && strchr("=+-@\t", text[0]) && !cell_is_number((Span){text, strchr(text, '\0')}))
+    if (text[0] && strchr("=+-@\t", text[0]) && !cell_is_number((Slice){text, strchr(text, '\0')}))
         text_add_char(&safe, '\'');
     encoding_add_printable(&safe, text, strlen(text));
-    bool quote = strpbrk(text, ",;|\"\t\n") != NULL;
-    text_add(out, quote ? "\"" : "");
-    for (const char *at = text_string(&safe); *at; at++)
-        text_append(out, *at == '"' ? "\"\"" : at, *at == '"' ? 2 : 1);
-    text_add(out, quote ? "\"" : "");
+    if (strpbrk(text, ",;|\"\t\n")) {
+        size_t room = 2 * safe.length + 2;
+        char *quoted = memory_resize(NULL, room);
+        text_append(out, quoted, csv_write(quoted, room, safe.bytes, safe.length));
+        free(quoted);
+    } else {
+        text_add(out, text_string(&safe));
+    }
     text_free(&safe);
 }

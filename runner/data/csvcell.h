@@ -2,28 +2,40 @@
 #ifndef PTXRUN_DATA_CSVCELL_H
 #define PTXRUN_DATA_CSVCELL_H
 
+#include <csv.h>
+
 #include "base/text.h"
 
-typedef struct Span {
+typedef struct Slice {
     const char *start;
     const char *end;
-} Span;
+} Slice;
 
-static inline size_t span_length(Span span)
+static inline size_t slice_length(Slice slice)
 {
-    return (size_t)(span.end - span.start);
+    return (size_t)(slice.end - slice.start);
 }
 
 // Without the white space around it, no-break spaces included.
-Span span_trim(Span span);
+Slice slice_trim(Slice slice);
 
-// Takes the next cell off the front of `rest`, without its quotes; false after the last. A
-// separator of ' ' stands for any run of blanks.
-bool cell_next(Span *rest, char separator, Span *cell);
+// Zeroed at first, and reused from line to line.
+typedef struct CellSplitter {
+    struct csv_parser parser;
+    bool is_ready;
+    Text cells; // with a NUL after each
+} CellSplitter;
+
+// The cells of a line, for cell_next, until the splitter is used again. A separator of ' ' stands
+// for any run of spaces, and '\0' leaves one cell.
+Slice cells_split(CellSplitter *splitter, Slice line, char separator);
+// Takes the next cell, trimmed and without its quotes, off the front; false after the last.
+bool cell_next(Slice *cells, Slice *cell);
+void cell_splitter_free(CellSplitter *splitter);
 
 // The separator that a line suggests, or '\0' where it has one cell. With `comma_is_decimal` a
 // comma separates only beside a quote or a blank.
-char cell_find_separator(Span line, bool comma_is_decimal);
+char cell_find_separator(Slice line, bool comma_is_decimal);
 // Of two lines' suggestions, the one that is less likely to be part of a number.
 char cell_stronger_separator(char a, char b);
 
@@ -34,11 +46,11 @@ typedef struct PlainNumber {
 
 // Whether the cell is a number with that decimal mark, '.' or ','. The other mark, spaces and
 // apostrophes may group the digits in threes.
-bool cell_to_number(Span cell, char decimal_mark, PlainNumber *number);
+bool cell_to_number(Slice cell, char decimal_mark, PlainNumber *number);
 // ... with either mark.
-bool cell_is_number(Span cell);
+bool cell_is_number(Slice cell);
 // Whether it is more like a mistyped or missing number ("1.O", "5%", "N/A") than like a name.
-bool cell_resembles_number(Span cell);
+bool cell_resembles_number(Slice cell);
 
 // Appends text as a cell that no reader takes for a formula, or for several cells.
 void cell_add_text(Text *out, const char *text);

@@ -182,7 +182,8 @@ static bool open_csv(DataFile *file, const DataRequest *request, char decimal_ma
                       request->shape ? shape_count(request->shape) * element->leaf_count : 0};
     Text text = {0};
     CsvTable table = {0};
-    bool ok = load_text(file, &text, error) && csv_parse(&csv, text_string(&text), &table, error);
+    bool ok =
+        load_text(file, &text, error) && csv_read_table(&csv, text_string(&text), &table, error);
     text_free(&text);
     file->loaded = table.elements;
     file->doubtful_line = table.doubtful_line;

@@ -51,22 +51,22 @@ bool npy_parse_prefix(const char *prefix, size_t *text_start, size_t *data_start
 }
 
 // The header is a Python literal: {'descr': '<f4', 'fortran_order': False, 'shape': (2, 3)}
-typedef struct Parser {
+typedef struct NpyParser {
     Arena *arena;
     const char *start;
     const char *at;
     unsigned depth;
     Error *error;
-} Parser;
+} NpyParser;
 
-static bool damaged(const Parser *parser, const char *wanted)
+static bool damaged(const NpyParser *parser, const char *wanted)
 {
     return INVALID(parser->error, NOWHERE,
                    "its header is damaged: expected %s at character %zu; save it again", wanted,
                    (size_t)(parser->at - parser->start) + 1);
 }
 
-static bool accept(Parser *parser, const char *token)
+static bool accept(NpyParser *parser, const char *token)
 {
     parser->at += strspn(parser->at, " \t\r\n");
     if (!string_starts_with(parser->at, token))
@@ -75,13 +75,13 @@ static bool accept(Parser *parser, const char *token)
     return true;
 }
 
-static bool expect(Parser *parser, const char *token)
+static bool expect(NpyParser *parser, const char *token)
 {
     return accept(parser, token) || damaged(parser, token);
 }
 
 // Escapes stay as they are: only field names have any.
-static bool parse_string(Parser *parser, const char **string)
+static bool parse_string(NpyParser *parser, const char **string)
 {
     if (!accept(parser, "'") && !accept(parser, "\"") && !accept(parser, "u'"))
         return damaged(parser, "a string");
@@ -96,7 +96,7 @@ static bool parse_string(Parser *parser, const char **string)
 }
 
 // Multiplies `*bytes` by every extent but a zero, so that no part of the shape can overflow.
-static bool parse_shape(Parser *parser, Shape *shape, uint64_t *bytes)
+static bool parse_shape(NpyParser *parser, Shape *shape, uint64_t *bytes)
 {
     *shape = (Shape){0};
     if (!expect(parser, "("))
@@ -117,7 +117,7 @@ static bool parse_shape(Parser *parser, Shape *shape, uint64_t *bytes)
     return true;
 }
 
-static bool parse_simple_item(Parser *parser, NpyItem *item)
+static bool parse_simple_item(NpyParser *parser, NpyItem *item)
 {
     const char *descr = NULL;
     if (!parse_string(parser, &descr))
@@ -146,7 +146,7 @@ static bool parse_simple_item(Parser *parser, NpyItem *item)
                    descr);
 }
 
-static bool parse_item(Parser *parser, NpyItem *item);
+static bool parse_item(NpyParser *parser, NpyItem *item);
 
 typedef struct Member {
     Field field; // with its offset in the file
@@ -154,7 +154,7 @@ typedef struct Member {
 } Member;
 
 // ('name', descr), ('name', descr, shape), and the same with ('title', 'name').
-static bool parse_member(Parser *parser, Member *member, uint64_t *bytes)
+static bool parse_member(NpyParser *parser, Member *member, uint64_t *bytes)
 {
     if (!expect(parser, "("))
         return false;
@@ -172,7 +172,7 @@ static bool parse_member(Parser *parser, Member *member, uint64_t *bytes)
     return expect(parser, ")");
 }
 
-static bool make_record(Parser *parser, const Member *members, size_t count, NpyItem *item)
+static bool make_record(NpyParser *parser, const Member *members, size_t count, NpyItem *item)
 {
     Field *fields = ARENA_ARRAY(parser->arena, Field, count);
     for (size_t i = 0; i < count; i++) {
@@ -195,7 +195,7 @@ static bool make_record(Parser *parser, const Member *members, size_t count, Npy
     return true;
 }
 
-static bool parse_item(Parser *parser, NpyItem *item)
+static bool parse_item(NpyParser *parser, NpyItem *item)
 {
     if (!accept(parser, "["))
         return parse_simple_item(parser, item);
@@ -221,7 +221,7 @@ static bool parse_item(Parser *parser, NpyItem *item)
 
 enum { HAS_DESCR = 1, HAS_ORDER = 2, HAS_SHAPE = 4, HAS_ALL = 7 };
 
-static bool parse_entry(Parser *parser, NpyHeader *header, uint64_t *bytes, unsigned *seen)
+static bool parse_entry(NpyParser *parser, NpyHeader *header, uint64_t *bytes, unsigned *seen)
 {
     const char *key = NULL;
     if (!parse_string(parser, &key) || !expect(parser, ":"))
@@ -244,7 +244,7 @@ static bool parse_entry(Parser *parser, NpyHeader *header, uint64_t *bytes, unsi
 bool npy_parse_header(Arena *arena, const char *text, size_t size, NpyHeader *header, Error *error)
 {
     const char *copy = arena_slice(arena, text, size);
-    Parser parser = {arena, copy, copy, 0, error};
+    NpyParser parser = {arena, copy, copy, 0, error};
     uint64_t bytes = 1;
     unsigned seen = 0;
     if (!expect(&parser, "{"))

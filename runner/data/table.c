@@ -39,15 +39,15 @@ bool table_find_format(const char *path, const char *name, TableFormat *format, 
                    path);
 }
 
-static void list_strands(TableWriter *writer)
+static void list_scalar_columns(TableWriter *writer)
 {
     for (size_t index = 0; index < writer->table->column_count; index++) {
         const Column *column = &writer->table->columns[index];
         for (size_t i = 0; i < column->type->leaf_count; i++) {
             const Leaf *leaf = &column->type->leaves[i];
-            *LIST_ADD(&writer->arena, &writer->strands) =
-                (Strand){arena_printf(&writer->arena, "%s%s", column->name, leaf->path), index,
-                         leaf->scalar, leaf->offset, column->type->size};
+            *LIST_ADD(&writer->arena, &writer->scalars) =
+                (ScalarColumn){arena_printf(&writer->arena, "%s%s", column->name, leaf->path),
+                               index, leaf->scalar, leaf->offset, column->type->size};
         }
     }
 }
@@ -61,7 +61,7 @@ static TableWriter *prepare(const Table *table, OutFile *file, Error *error)
     TableWriter *writer = memory_alloc(1, sizeof *writer);
     writer->table = table;
     writer->file = file;
-    list_strands(writer);
+    list_scalar_columns(writer);
     if (OPS[table->format]->prepare(writer, error))
         return writer;
     table_free(writer);

@@ -8,7 +8,7 @@
 enum { SCRATCH_BYTES = 1 << 20 };
 
 typedef struct Binary {
-    const Type *row; // with a leaf for each strand
+    const Type *row; // with a leaf for each scalar column
     uint64_t data_start;
 } Binary;
 
@@ -83,8 +83,8 @@ static bool write_binary(TableWriter *writer, Rows rows, Error *error)
     for (size_t done = 0; ok && done < rows.count; done += step) {
         size_t count = MIN_OF(rows.count - done, step);
         for (size_t i = 0; i < row->leaf_count; i++) {
-            const Strand *strand = &writer->strands.items[i];
-            Strided from = {strand->scalar, (void *)strand_at(strand, rows, done), strand->stride};
+            const ScalarColumn *source = &writer->scalars.items[i];
+            Strided from = {source->scalar, (void *)scalar_at(source, rows, done), source->stride};
             Strided to = {row->leaves[i].scalar, scratch + row->leaves[i].offset, row->size};
             convert_scalars(from, to, count);
         }

@@ -26,7 +26,7 @@ typedef struct Picture {
 static bool prepare_png(TableWriter *writer, Error *error)
 {
     const Shape *shape = &writer->table->shape;
-    uint64_t channels = writer->strands.count * (shape->rank == 3 ? shape->extents[2] : 1);
+    uint64_t channels = writer->scalars.count * (shape->rank == 3 ? shape->extents[2] : 1);
     if (shape->rank != 2 && shape->rank != 3)
         return INVALID(error, NOWHERE,
                        "a .png needs an array of [height, width], and this has %u ax%ss; declare "
@@ -43,7 +43,7 @@ static bool prepare_png(TableWriter *writer, Error *error)
                        "a .png has from 1 to %d pixels, and at most %d a side; save this as .npy",
                        MOST_PIXELS, LONGEST_SIDE);
 
-    Scalar scalar = writer->strands.items[0].scalar;
+    Scalar scalar = writer->scalars.items[0].scalar;
     Picture *picture = writer->state = ARENA_NEW(&writer->arena, Picture);
     *picture = (Picture){(uint32_t)shape->extents[1], (uint32_t)shape->extents[0], channels,
                          channels == 1 && scalar != SCALAR_U8 && scalar != SCALAR_BOOL};
@@ -66,17 +66,18 @@ static uint8_t intensity(Scalar scalar, const void *element)
 static bool write_png(TableWriter *writer, Rows rows, Error *error)
 {
     (void)error;
-    const Strand *strands = writer->strands.items;
+    const ScalarColumn *scalars = writer->scalars.items;
     uint8_t *pixels = writer->pixels;
     if (((const Picture *)writer->state)->is_heat_map) {
-        memcpy(pixels + rows.first * strands->stride, rows.columns[0],
-               rows.count * strands->stride);
+        memcpy(pixels + rows.first * scalars->stride, rows.columns[0],
+               rows.count * scalars->stride);
         return true;
     }
-    pixels += rows.first * writer->strands.count;
+    pixels += rows.first * writer->scalars.count;
     for (size_t row = 0; row < rows.count; row++) {
-        for (const Strand *strand = strands; strand < strands + writer->strands.count; strand++)
-            *pixels++ = intensity(strand->scalar, strand_at(strand, rows, row));
+        for (const ScalarColumn *source = scalars; source < scalars + writer->scalars.count;
+             source++)
+            *pixels++ = intensity(source->scalar, scalar_at(source, rows, row));
     }
     return true;
 }
@@ -124,7 +125,7 @@ static bool finish_png(TableWriter *writer, Error *error)
     uint8_t palette[LEVELS + 1][RGB];
     make_palette(palette);
     if (picture->is_heat_map) {
-        reduce_to_levels(writer->strands.items[0].scalar, writer->pixels,
+        reduce_to_levels(writer->scalars.items[0].scalar, writer->pixels,
                          (size_t)picture->width * picture->height);
         image.format = PNG_FORMAT_RGB_COLORMAP;
         image.colormap_entries = LEVELS + 1;

@@ -16,26 +16,26 @@ typedef struct Extremes {
 
 typedef struct Chart {
     Plot plot;
-    const Strand *x; // NULL for the row number
-    const Strand *ys;
+    const ScalarColumn *x; // NULL for the row number
+    const ScalarColumn *ys;
     Extremes *extremes; // of each series, in the current stretch
     uint64_t stretch;   // in rows
 } Chart;
 
 static bool prepare_svg(TableWriter *writer, Error *error)
 {
-    const Strand *strands = writer->strands.items;
+    const ScalarColumn *scalars = writer->scalars.items;
     bool has_x = writer->table->column_count > 1 && type_is_scalar(writer->table->columns[0].type);
-    size_t count = writer->strands.count - has_x;
+    size_t count = writer->scalars.count - has_x;
     if (count > MOST_SERIES)
         return INVALID(error, NOWHERE, "a plot has at most %d lines, and this would have %zu",
                        MOST_SERIES, count);
     Chart *chart = writer->state = ARENA_NEW(&writer->arena, Chart);
-    chart->x = has_x ? strands : NULL;
-    chart->ys = strands + has_x;
+    chart->x = has_x ? scalars : NULL;
+    chart->ys = scalars + has_x;
     chart->extremes = ARENA_ARRAY(&writer->arena, Extremes, count);
     chart->stretch = shape_count(&writer->table->shape) / STRETCHES + 1;
-    chart->plot.x.label = has_x ? strands->name : "row";
+    chart->plot.x.label = has_x ? scalars->name : "row";
     chart->plot.y.label = count == 1 ? chart->ys->name : NULL;
     for (size_t i = 0; i < count; i++)
         LIST_ADD(&writer->arena, &chart->plot.series)->name = chart->ys[i].name;
@@ -78,10 +78,10 @@ static bool write_svg(TableWriter *writer, Rows rows, Error *error)
         uint64_t index = rows.first + row;
         if (index > 0 && index % chart->stretch == 0)
             end_stretch(writer);
-        double x = chart->x ? scalar_real(chart->x->scalar, strand_at(chart->x, rows, row))
+        double x = chart->x ? scalar_real(chart->x->scalar, scalar_at(chart->x, rows, row))
                             : (double)index;
         for (size_t i = 0; i < chart->plot.series.count; i++) {
-            double y = scalar_real(chart->ys[i].scalar, strand_at(&chart->ys[i], rows, row));
+            double y = scalar_real(chart->ys[i].scalar, scalar_at(&chart->ys[i], rows, row));
             observe(&chart->extremes[i], (PlotPoint){.x = x, .y = y});
         }
     }

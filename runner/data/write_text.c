@@ -35,9 +35,9 @@ const FormatOps WRITE_LINES = {prepare_lines, write_lines, NULL};
 static bool prepare_csv(TableWriter *writer, Error *error)
 {
     (void)error;
-    for (size_t i = 0; i < writer->strands.count; i++) {
-        cell_add_text(&writer->text, writer->strands.items[i].name);
-        text_add_char(&writer->text, i + 1 < writer->strands.count ? ',' : '\n');
+    for (size_t i = 0; i < writer->scalars.count; i++) {
+        cell_add_text(&writer->text, writer->scalars.items[i].name);
+        text_add_char(&writer->text, i + 1 < writer->scalars.count ? ',' : '\n');
     }
     return true;
 }
@@ -45,12 +45,12 @@ static bool prepare_csv(TableWriter *writer, Error *error)
 static bool write_csv(TableWriter *writer, Rows rows, Error *error)
 {
     for (size_t row = 0; row < rows.count; row++) {
-        for (size_t i = 0; i < writer->strands.count; i++) {
-            const Strand *strand = &writer->strands.items[i];
+        for (size_t i = 0; i < writer->scalars.count; i++) {
+            const ScalarColumn *source = &writer->scalars.items[i];
             if (i > 0)
                 text_add_char(&writer->text, ',');
             text_add(&writer->text,
-                     scalar_format(strand->scalar, strand_at(strand, rows, row)).text);
+                     scalar_format(source->scalar, scalar_at(source, rows, row)).text);
         }
         if (!end_line(writer, error))
             return false;
@@ -71,10 +71,10 @@ static bool prepare_aligned(TableWriter *writer, Error *error)
 {
     (void)error;
     Aligned *aligned = writer->state = ARENA_NEW(&writer->arena, Aligned);
-    aligned->names = ARENA_ARRAY(&writer->arena, const char *, writer->strands.count);
-    aligned->widths = ARENA_ARRAY(&writer->arena, size_t, writer->strands.count);
-    for (size_t i = 0; i < writer->strands.count; i++) {
-        const char *name = writer->strands.items[i].name;
+    aligned->names = ARENA_ARRAY(&writer->arena, const char *, writer->scalars.count);
+    aligned->widths = ARENA_ARRAY(&writer->arena, size_t, writer->scalars.count);
+    for (size_t i = 0; i < writer->scalars.count; i++) {
+        const char *name = writer->scalars.items[i].name;
         Text safe = {0};
         encoding_add_printable(&safe, name, strlen(name));
         aligned->names[i] = text_finish(&safe, &writer->arena);
@@ -88,13 +88,13 @@ static bool add_aligned_cell(TableWriter *writer, size_t index, const char *cell
     const Aligned *aligned = writer->state;
     size_t width = aligned->widths[index] + (index > 0 ? COLUMN_GAP : 0);
     text_printf(&writer->text, "%*s%s", (int)(width - utf8_length(cell)), "", cell);
-    return index + 1 < writer->strands.count || end_line(writer, error);
+    return index + 1 < writer->scalars.count || end_line(writer, error);
 }
 
 static bool release_held(TableWriter *writer, Error *error)
 {
     Aligned *aligned = writer->state;
-    size_t columns = writer->strands.count;
+    size_t columns = writer->scalars.count;
     bool ok = true;
     for (size_t i = 0; ok && aligned->names && i < columns; i++)
         ok = add_aligned_cell(writer, i, aligned->names[i], error);
@@ -109,10 +109,10 @@ static bool write_aligned(TableWriter *writer, Rows rows, Error *error)
 {
     Aligned *aligned = writer->state;
     for (size_t row = 0; row < rows.count; row++) {
-        for (size_t i = 0; i < writer->strands.count; i++) {
-            const Strand *strand = &writer->strands.items[i];
+        for (size_t i = 0; i < writer->scalars.count; i++) {
+            const ScalarColumn *source = &writer->scalars.items[i];
             NumberText *cell = LIST_ADD(&writer->arena, &aligned->held);
-            *cell = scalar_format(strand->scalar, strand_at(strand, rows, row));
+            *cell = scalar_format(source->scalar, scalar_at(source, rows, row));
             aligned->widths[i] = MAX_OF(aligned->widths[i], strlen(cell->text));
         }
         if (aligned->held.count >= HELD_CELLS && !release_held(writer, error))

@@ -5,13 +5,13 @@
 #include "data/table.h"
 
 // One scalar of a row. A column of vectors or structs has several.
-typedef struct Strand {
+typedef struct ScalarColumn {
     const char *name; // "v.x"
     size_t column;
     Scalar scalar;
     size_t offset;
     size_t stride;
-} Strand;
+} ScalarColumn;
 
 typedef struct Rows {
     uint64_t first;
@@ -23,7 +23,7 @@ struct TableWriter {
     Arena arena;
     const Table *table;
     OutFile *file;
-    LIST(Strand) strands;
+    LIST(ScalarColumn) scalars;
     bool any_order;
     void *state;  // the format's own, in the arena
     Text text;    // what waits to be written
@@ -39,9 +39,9 @@ typedef struct FormatOps {
 
 extern const FormatOps WRITE_ALIGNED, WRITE_LINES, WRITE_CSV, WRITE_BINARY, WRITE_PNG, WRITE_SVG;
 
-static inline const char *strand_at(const Strand *strand, Rows rows, size_t row)
+static inline const char *scalar_at(const ScalarColumn *source, Rows rows, size_t row)
 {
-    return (const char *)rows.columns[strand->column] + row * strand->stride + strand->offset;
+    return (const char *)rows.columns[source->column] + row * source->stride + source->offset;
 }
 
 // Writes and empties `text`.

@@ -9,13 +9,13 @@
 // Text vars can double each other's length, so the result needs a limit of its own.
 enum { LONGEST_TEXT = 16 << 20 };
 
-typedef struct Reader {
+typedef struct TemplateReader {
     Scope *scope;
     TextSpan rest;
     Text text;
     Template *template;
     Error *error;
-} Reader;
+} TemplateReader;
 
 TextSpan span_of_source(const Source *source)
 {
@@ -70,12 +70,12 @@ TextSpans span_split(Arena *arena, const Source *source,
     }
 }
 
-static Location here(const Reader *reader)
+static Location here(const TemplateReader *reader)
 {
     return source_location(reader->rest.source, reader->rest.start);
 }
 
-static const char *next_bytes(const Reader *reader)
+static const char *next_bytes(const TemplateReader *reader)
 {
     return reader->rest.source->text + reader->rest.start;
 }
@@ -94,7 +94,7 @@ static size_t read_digits(const char *text, unsigned base, size_t most, unsigned
     return count;
 }
 
-static bool read_escape(Reader *reader)
+static bool read_escape(TemplateReader *reader)
 {
     static const char LETTERS[] = "ntrabfve\\\"'?$";
     static const char MEANINGS[] = "\n\t\r\a\b\f\v\033\\\"'?$";
@@ -114,14 +114,14 @@ static bool read_escape(Reader *reader)
     return true;
 }
 
-static TemplatePart *end_part(Reader *reader)
+static TemplatePart *end_part(TemplateReader *reader)
 {
     TemplatePart *part = LIST_ADD(reader->scope->arena, reader->template);
     part->text = text_finish(&reader->text, reader->scope->arena);
     return part;
 }
 
-static bool refuse_name(Reader *reader, const char *name, const Binding *binding)
+static bool refuse_name(TemplateReader *reader, const char *name, const Binding *binding)
 {
     if (binding->kind == BINDING_ARRAY)
         return INVALID(reader->error, here(reader),
@@ -134,7 +134,7 @@ static bool refuse_name(Reader *reader, const char *name, const Binding *binding
     return false;
 }
 
-static bool read_substitution(Reader *reader)
+static bool read_substitution(TemplateReader *reader)
 {
     const char *text = next_bytes(reader) + 2;
     size_t length = name_length(text);
@@ -166,7 +166,7 @@ static bool read_substitution(Reader *reader)
 bool template_compile(Scope *scope, TextSpan span, Template *template, Error *error)
 {
     *template = (Template){0};
-    Reader reader = {.scope = scope, .rest = span, .template = template, .error = error};
+    TemplateReader reader = {.scope = scope, .rest = span, .template = template, .error = error};
     int quote = span_is_quoted(span) ? *next_bytes(&reader) : 0;
     if (quote) {
         reader.rest.start++;

@@ -2,22 +2,12 @@
 
 #include <ctype.h>
 #include <string.h>
+#include <utf8proc.h>
 
 #include "base/encoding.h"
 #include "spec/schema.h"
 
-enum { INVISIBLE = -1, END_OF_TEXT = 0, SHOWN_BYTES = 60 };
-
-// What word processors and web pages put in the place of ASCII.
-static const struct {
-    uint32_t first, last;
-    int plain;
-} LOOKALIKES[] = {
-    {0x00A0, 0x00A0, ' '},       {0x00AD, 0x00AD, INVISIBLE}, {0x2000, 0x200A, ' '},
-    {0x200B, 0x200F, INVISIBLE}, {0x2018, 0x201B, '\''},      {0x201C, 0x201F, '"'},
-    {0x202F, 0x202F, ' '},       {0x205F, 0x205F, ' '},       {0x2060, 0x2060, INVISIBLE},
-    {0x2212, 0x2212, '-'},       {0x3000, 0x3000, ' '},       {0xFEFF, 0xFEFF, INVISIBLE},
-};
+enum { INVISIBLE = -1, END_OF_TEXT = 0 };
 
 typedef struct Character {
     int plain; // what it stands for
@@ -32,18 +22,30 @@ typedef struct Brackets {
     Location where;
 } Brackets;
 
+// The ASCII that a word processor or a web page replaced by `code`, or else `code` itself. 0x91 to
+// 0x94 are the curly quotes of a file that Windows saved as "ANSI".
+static int plain_form(uint32_t code)
+{
+    utf8proc_category_t category = utf8proc_category((utf8proc_int32_t)code);
+    if (category == UTF8PROC_CATEGORY_ZS)
+        return ' ';
+    if (category == UTF8PROC_CATEGORY_CF)
+        return INVISIBLE;
+    if ((code >= 0x2018 && code <= 0x201B) || code == 0x91 || code == 0x92)
+        return '\'';
+    if ((code >= 0x201C && code <= 0x201F) || code == 0x93 || code == 0x94)
+        return '"';
+    return code == 0x2212 ? '-' : (int)code;
+}
+
 static Character peek(const LineReader *reader)
 {
-    unsigned char first = (unsigned char)*reader->next;
-    if (first < 0x80)
-        return (Character){first, 1, false};
-    uint32_t code = first;
+    uint32_t code = (unsigned char)*reader->next;
+    if (code < 0x80)
+        return (Character){(int)code, 1, false};
     size_t length = utf8_decode(reader->next, (size_t)(reader->end - reader->next), &code);
-    for (size_t i = 0; i < COUNT_OF(LOOKALIKES); i++) {
-        if (code >= LOOKALIKES[i].first && code <= LOOKALIKES[i].last)
-            return (Character){LOOKALIKES[i].plain, length, true};
-    }
-    return (Character){(int)code, MAX_OF(length, 1), false};
+    int plain = plain_form(code);
+    return (Character){plain, MAX_OF(length, 1), plain != (int)code};
 }
 
 static void skip(LineReader *reader, Character c)
@@ -114,9 +116,10 @@ static void skip_to_content(LineReader *reader)
     }
 }
 
-static void trim_end(Text *text)
+// Drops white space from the end, but nothing before `start`.
+static void trim_end(Text *text, size_t start)
 {
-    while (isspace(last_byte(text)))
+    while (text->length > start && isspace(last_byte(text)))
         text_truncate(text, text->length - 1);
 }
 
@@ -152,10 +155,10 @@ static void count_bracket(Brackets *brackets, int c, Location where)
     }
 }
 
-// Appends the rest of the physical line, less its comment, or what comes before `stop`.
-static bool take_line(LineReader *reader, char stop, Brackets *brackets, Text *out, Error *error)
+// Appends the rest of the physical line, less its comment.
+static bool take_line(LineReader *reader, Brackets *brackets, Text *out, Error *error)
 {
-    for (Character c = peek(reader); !ends_line(c.plain) && c.plain != stop; c = peek(reader)) {
+    for (Character c = peek(reader); !ends_line(c.plain); c = peek(reader)) {
         int previous = last_byte(out);
         bool is_quote = c.plain == '"' || c.plain == '\'';
         if ((c.plain == ';' || c.plain == '#') && isspace(previous)) {
@@ -188,23 +191,22 @@ static bool starts_afresh(LineReader ahead)
     return length > 0 && ahead.next[0] == '=' && ahead.next[1] != '=';
 }
 
-static bool read_value(LineReader *reader, Line *line, Error *error)
+bool line_read(LineReader *reader, Text *line, Location *where, Error *error)
 {
-    const char *after_equals = reader->next;
-    skip_blanks(reader);
-    line->value_where = reader->where;
-    if (reader->next > after_equals && (*reader->next == ';' || *reader->next == '#'))
-        skip_to_line_end(reader);
-
+    text_truncate(line, 0);
+    skip_to_content(reader);
+    *where = reader->where;
     Brackets brackets = {0};
-    for (int last = 0;; take_plain(reader, peek(reader), &line->value)) {
-        size_t start = line->value.length;
-        if (!take_line(reader, '\n', &brackets, &line->value, error))
+    for (int last = 0;; take_plain(reader, peek(reader), line)) {
+        size_t start = line->length;
+        if (!take_line(reader, &brackets, line, error))
             return false;
-        while (line->value.length > start && isspace(last_byte(&line->value)))
-            text_truncate(&line->value, line->value.length - 1);
-        bool has_content = line->value.length > start;
-        last = has_content ? last_byte(&line->value) : last;
+        trim_end(line, start);
+        // Only a value can go on.
+        if (start == 0 && (*text_string(line) == '[' || !strchr(text_string(line), '=')))
+            return true;
+        bool has_content = line->length > start;
+        last = has_content ? last_byte(line) : last;
         if (*reader->next == END_OF_TEXT || (brackets.depth == 0 && last != ','))
             break;
         if (brackets.depth == 0 && has_content && starts_afresh(*reader))
@@ -212,88 +214,10 @@ static bool read_value(LineReader *reader, Line *line, Error *error)
                            "this line ends in ',', so its value would go on to the next one; "
                            "remove the comma");
     }
-    if (brackets.depth > 0)
-        return INVALID(error, brackets.where,
-                       "this '%c' is never closed; close it, or put quotes around text that "
-                       "holds a bracket",
-                       brackets.outermost);
-    trim_end(&line->value);
-    return true;
-}
-
-static const char *cure_for_stray_line(const char *text)
-{
-    if (string_starts_with(text, "//") || string_starts_with(text, "/*"))
-        return "a comment starts with ';' or '#'";
-    if (text[strcspn(text, ":([{")] == ':' && !strstr(text, "::"))
-        return "write '=' after the key, not ':'";
-    if (isalpha((unsigned char)*text) && !strpbrk(text, ",()[]{}+*/"))
-        return "put '=' and a value after the key";
-    return "a value goes on to the next line only while a bracket is open or its line ends in ','";
-}
-
-static bool read_entry(LineReader *reader, Line *line, Error *error)
-{
-    line->kind = LINE_ENTRY;
-    if (!take_line(reader, '=', &(Brackets){0}, &line->key, error))
-        return false;
-    trim_end(&line->key);
-    const char *key = text_string(&line->key);
-    if (*reader->next != '=' || string_starts_with(key, "//"))
-        return INVALID(error, line->where,
-                       "expected 'key = value' or '[section]', found '%.*s'; %s", SHOWN_BYTES, key,
-                       cure_for_stray_line(key));
-    if (!*key)
-        return INVALID(error, line->where, "the key before '=' is missing");
-    skip(reader, peek(reader));
-    return read_value(reader, line, error);
-}
-
-static bool read_header(LineReader *reader, Line *line, Error *error)
-{
-    line->kind = LINE_HEADER;
-    skip(reader, peek(reader));
-    skip_blanks(reader);
-    for (Character c = peek(reader); !ends_line(c.plain) && !is_blank(c.plain) && c.plain != ']';
-         c = peek(reader))
-        take_plain(reader, c, &line->key);
-    skip_blanks(reader);
-    line->value_where = reader->where;
-    if (!take_line(reader, '\n', &(Brackets){0}, &line->value, error))
-        return false;
-
-    trim_end(&line->value);
-    const char *bracket = strrchr(text_string(&line->value), ']');
-    if (!bracket)
-        return INVALID(error, line->where, "this section's header lacks its closing ']'");
-    if (bracket[1])
-        return INVALID(error, line->where,
-                       "unexpected '%.*s' after the section's header; keys go on lines of their "
-                       "own, and a comment needs a space before its ';' or '#'",
-                       SHOWN_BYTES, bracket + 1);
-    text_truncate(&line->value, line->value.length - 1);
-    trim_end(&line->value);
-    return true;
-}
-
-bool line_read(LineReader *reader, Line *line, Error *error)
-{
-    text_truncate(&line->key, 0);
-    text_truncate(&line->value, 0);
-    skip_to_content(reader);
-    line->where = reader->where;
-    if (*reader->next == '[')
-        return read_header(reader, line, error);
-    if (*reader->next != END_OF_TEXT)
-        return read_entry(reader, line, error);
-    line->kind = LINE_END;
-    if (reader->next < reader->end)
-        return INVALID(error, reader->where, "a spec is text, but here is a zero byte");
-    return true;
-}
-
-void line_free(Line *line)
-{
-    text_free(&line->key);
-    text_free(&line->value);
+    trim_end(line, 0);
+    return brackets.depth == 0 ||
+           INVALID(error, brackets.where,
+                   "this '%c' is never closed; close it, or put quotes around text that holds a "
+                   "bracket",
+                   brackets.outermost);
 }

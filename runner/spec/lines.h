@@ -6,28 +6,18 @@
 #include "base/error.h"
 #include "base/text.h"
 
-typedef enum LineKind { LINE_END, LINE_HEADER, LINE_ENTRY } LineKind;
-
-// `[key value]` or `key = value`. Zeroed at first, and reused from line to line.
-typedef struct Line {
-    LineKind kind;
-    Text key;
-    Text value;
-    Location where;
-    Location value_where;
-} Line;
-
 // Start with `{.next = text, .end = text + length, .where = {path, 1, 1}}`. The text is UTF-8 with
 // "\n" for line ends, and has a terminator at `end`.
 typedef struct LineReader {
     const char *next;
     const char *end;
     Location where;
-    bool
-        pasted; // this line has no-break spaces or curly quotes, so even its quoted text is suspect
+    // This line has no-break spaces or curly quotes, so even its quoted text is cleaned of them.
+    bool pasted;
 } LineReader;
 
-bool line_read(LineReader *reader, Line *line, Error *error);
-void line_free(Line *line);
+// Replaces `line` by the next logical line, which is empty only at the end of the text. Continued
+// lines keep their line breaks and indentation.
+bool line_read(LineReader *reader, Text *line, Location *where, Error *error);
 
 #endif

@@ -1,10 +1,10 @@
-// inih parses the spec, but stock inih cuts long lines, splits `ns::name` at the colon, ends a
-// value at a ` ;` inside quotes, and reports neither an empty nor a repeated section. So it is fed
-// one clean logical line at a time, and what would not come through intact is kept aside.
+// inih decides what is a section, a key and a value. It is given one logical line at a time, from
+// lines.c. Stock inih cuts long lines and section names, splits `ns::name` at the colon, and ends a
+// value at a ` ;` inside quotes, so such parts are kept aside, and put back into what it reports.
 #include "spec/spec.h"
 
+#include <ctype.h>
 #include <ini.h>
-#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -15,65 +15,111 @@
 #include "spec/schema.h"
 #include "spec/structure.h"
 
-// Stands in for a key or value that is kept aside.
+// Stands in for a part of the line that is kept aside.
 #define KEPT_ASIDE "\x01"
+// inih reports a section only along with a key, so a line is followed by this one.
+#define SECTION_PROBE "\nprobe="
 
-// The longest key, value or section word that goes through inih, well within its line and its
-// section name.
-enum { LONGEST_PASSED = 48 };
+// How many bytes of a line inih is shown: within its 50 for a section's name, and 200 for a line.
+enum { SHOWN_OF_HEADER = 44, SHOWN_OF_LINE = 180, SHOWN_IN_MESSAGE = 60 };
 
-typedef struct Parser {
+typedef struct SpecParser {
     Spec *spec;
-    LineReader reader;
-    Line line;
-    bool announcing; // a header was just passed; a stand-in key follows, so that inih reports it
+    Text line;
+    Location where;
+    Text shown;            // the line as inih sees it
+    Text kept;             // what each KEPT_ASIDE in it stands for, with a NUL after each
+    const char *next_kept; // the first of those that has not been put back
+    Text section, key, value;
+    unsigned reports; // how many keys inih found, the probe included
     Arena scratch;
     Map keys; // of the last section, to the Location of each
     Error *error;
-    bool failed;
-} Parser;
+} SpecParser;
 
-static const char *passable(const Text *text, const char *troublesome)
+static void keep_aside_what_inih_would_cut(SpecParser *parser)
 {
-    const char *string = text_string(text);
-    bool passes = text->length <= LONGEST_PASSED && !strpbrk(string, troublesome);
-    return passes ? string : KEPT_ASIDE;
-}
-
-static const char *restored(const char *passed, const Text *kept)
-{
-    return string_equals(passed, KEPT_ASIDE) ? text_string(kept) : passed;
-}
-
-static char *feed_inih(char *buffer, int size, void *context)
-{
-    Parser *parser = context;
-    Line *line = &parser->line;
-    if (parser->announcing) {
-        snprintf(buffer, (size_t)size, "name=%s", passable(&line->value, ";"));
-        return buffer;
+    const char *line = parser->line.bytes;
+    const char *shown_end =
+        line + MIN_OF(parser->line.length, *line == '[' ? SHOWN_OF_HEADER : SHOWN_OF_LINE);
+    const char *first_equals = strchr(line, '=');
+    const char *last_bracket = strrchr(line, ']');
+    text_truncate(&parser->shown, 0);
+    text_truncate(&parser->kept, 0);
+    bool was_kept = false;
+    for (const char *at = line; *at; at++) {
+        bool is_kept = at != first_equals && at != last_bracket &&
+                       (at >= shown_end || strchr(":;]\n" KEPT_ASIDE, *at));
+        if (is_kept && !was_kept)
+            text_add(&parser->shown, KEPT_ASIDE);
+        if (was_kept && !is_kept)
+            text_add_char(&parser->kept, '\0');
+        text_add_char(is_kept ? &parser->kept : &parser->shown, *at);
+        was_kept = is_kept;
     }
-    parser->failed = parser->failed || !line_read(&parser->reader, line, parser->error);
-    if (parser->failed || line->kind == LINE_END)
-        return NULL;
-    parser->announcing = line->kind == LINE_HEADER;
-    if (parser->announcing)
-        snprintf(buffer, (size_t)size, "[%s]", passable(&line->key, ";"));
-    else
-        snprintf(buffer, (size_t)size, "%s=%s", passable(&line->key, ";:="),
-                 passable(&line->value, ";\n"));
-    return buffer;
+    parser->next_kept = text_string(&parser->kept);
 }
 
-static bool add_section(Parser *parser, const char *word, const char *name)
+// Sets `out` to what inih reported, with the parts put back, and without white space at its end.
+static void restore(SpecParser *parser, const char *reported, Text *out)
 {
-    Location where = parser->line.where;
+    text_truncate(out, 0);
+    for (; *reported; reported++) {
+        if (*reported == *KEPT_ASIDE) {
+            text_add(out, parser->next_kept);
+            parser->next_kept += strlen(parser->next_kept) + 1;
+        } else {
+            text_add_char(out, *reported);
+        }
+    }
+    while (out->length > 0 && isspace((unsigned char)out->bytes[out->length - 1]))
+        text_truncate(out, out->length - 1);
+}
+
+static int hear_inih(void *context, const char *section, const char *key, const char *value)
+{
+    SpecParser *parser = context;
+    if (parser->reports++ == 0) {
+        restore(parser, section, &parser->section);
+        restore(parser, key, &parser->key);
+        restore(parser, value, &parser->value);
+    }
+    return true;
+}
+
+static const char *after_blanks(const char *text)
+{
+    return text + strspn(text, " \t\f\v");
+}
+
+// The place of the last `length` bytes of the line.
+static Location place_of_last(const SpecParser *parser, size_t length)
+{
+    const Text *line = &parser->line;
+    Location where = parser->where;
+    where.column +=
+        (unsigned)(utf8_length(line->bytes) - utf8_length(line->bytes + line->length - length));
+    return where;
+}
+
+static bool add_section(SpecParser *parser)
+{
+    Location where = parser->where;
+    const char *rest = strrchr(parser->line.bytes, ']') + 1;
+    if (*rest)
+        return INVALID(parser->error, where,
+                       "unexpected '%.*s' after the section's header; keys go on lines of their "
+                       "own, and a comment needs a space before its ';' or '#'",
+                       SHOWN_IN_MESSAGE, rest);
+    const char *header = after_blanks(text_string(&parser->section));
+    const char *word = arena_slice(&parser->scratch, header, strcspn(header, " \t\f\v"));
+    const char *name = after_blanks(header + strlen(word));
     const SectionRule *rule = schema_find_section(word, strlen(word));
     if (!rule)
         return schema_refuse_section(word, where, parser->error);
     if (*name && !(rule->traits & (SECTION_MAY_BE_NAMED | SECTION_NEEDS_NAME)))
-        return INVALID(parser->error, parser->line.value_where, "[%s] takes no name; write [%s]",
-                       rule->word, rule->word);
+        return INVALID(parser->error, place_of_last(parser, strlen(name) + 1),
+                       "[%s] takes no name; write [%s]", rule->word, rule->word);
     if (!*name && (rule->traits & SECTION_NEEDS_NAME))
         return INVALID(parser->error, where, "[%s] needs a name, as in [%s NAME]", rule->word,
                        rule->word);
@@ -88,15 +134,19 @@ static bool add_section(Parser *parser, const char *word, const char *name)
     return true;
 }
 
-static bool add_entry(Parser *parser, const char *key, const char *value)
+static bool add_entry(SpecParser *parser)
 {
     Spec *spec = parser->spec;
-    Location where = parser->line.where;
+    Location where = parser->where;
+    const char *key = text_string(&parser->key);
+    const char *value = after_blanks(text_string(&parser->value));
+    if (!*key)
+        return INVALID(parser->error, where, "the key before '=' is missing");
     if (spec->sections.count == 0)
         return INVALID(parser->error, where,
                        "'%.*s' stands above the first section; put a header such as [module] or "
                        "[vars] above it",
-                       LONGEST_PASSED, key);
+                       SHOWN_IN_MESSAGE, key);
     Section *section = &spec->sections.items[spec->sections.count - 1];
     const SectionRule *home = schema_section(section->kind);
     const KeyRule *rule = schema_find_key(section->kind, key);
@@ -115,36 +165,52 @@ static bool add_entry(Parser *parser, const char *key, const char *value)
                        key);
     map_put(&parser->keys, &parser->scratch, key,
             arena_copy(&parser->scratch, &where, sizeof where));
-    *LIST_ADD(&spec->arena, &section->entries) =
-        (Entry){key, arena_string(&spec->arena, value), where, parser->line.value_where};
+    *LIST_ADD(&spec->arena, &section->entries) = (Entry){
+        key, arena_string(&spec->arena, value), where, place_of_last(parser, strlen(value))};
     return true;
 }
 
-static int hear_inih(void *context, const char *section, const char *key, const char *value)
+static const char *cure_for_stray_line(const char *text)
 {
-    Parser *parser = context;
-    const Line *line = &parser->line;
-    value = restored(value, &line->value);
-    bool ok = parser->announcing ? add_section(parser, restored(section, &line->key), value)
-                                 : add_entry(parser, restored(key, &line->key), value);
-    parser->announcing = false;
-    parser->failed = !ok;
-    return ok;
+    if (string_starts_with(text, "//") || string_starts_with(text, "/*"))
+        return "a comment starts with ';' or '#'";
+    if (text[strcspn(text, ":([{")] == ':' && !strstr(text, "::"))
+        return "write '=' after the key, not ':'";
+    if (isalpha((unsigned char)*text) && !strpbrk(text, ",()[]{}+*/"))
+        return "put '=' and a value after the key";
+    return "a value goes on to the next line only while a bracket is open or its line ends in ','";
+}
+
+static bool parse_line(SpecParser *parser)
+{
+    const char *line = parser->line.bytes;
+    keep_aside_what_inih_would_cut(parser);
+    text_add(&parser->shown, SECTION_PROBE);
+    parser->reports = 0;
+    bool is_valid = ini_parse_string(parser->shown.bytes, hear_inih, parser) == 0;
+    if (is_valid && !string_starts_with(line, "//"))
+        return parser->reports == 1 ? add_section(parser) : add_entry(parser);
+    if (*line == '[')
+        return INVALID(parser->error, parser->where, "this section's header lacks its closing ']'");
+    return INVALID(parser->error, parser->where,
+                   "expected 'key = value' or '[section]', found '%.*s'; %s", SHOWN_IN_MESSAGE,
+                   line, cure_for_stray_line(line));
 }
 
 static bool parse_text(Spec *spec, size_t length, Error *error)
 {
-    Parser parser = {
-        .spec = spec,
-        .reader = {.next = spec->text, .end = spec->text + length, .where = {spec->path, 1, 1}},
-        .error = error,
-    };
-    int refused = ini_parse_stream(feed_inih, &parser, hear_inih, &parser);
-    line_free(&parser.line);
+    LineReader reader = {
+        .next = spec->text, .end = spec->text + length, .where = {spec->path, 1, 1}};
+    SpecParser parser = {.spec = spec, .error = error};
+    bool ok = line_read(&reader, &parser.line, &parser.where, error);
+    while (ok && parser.line.length > 0)
+        ok = parse_line(&parser) && line_read(&reader, &parser.line, &parser.where, error);
+    Text *texts[] = {&parser.line,    &parser.shown, &parser.kept,
+                     &parser.section, &parser.key,   &parser.value};
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        text_free(texts[i]);
     arena_free(&parser.scratch);
-    if (refused && !parser.failed)
-        return INVALID(error, ((Location){.file = spec->path}), "this is not an INI file");
-    return !parser.failed && structure_check(spec, error);
+    return ok && structure_check(spec, error);
 }
 
 bool spec_parse(const char *path, const char *bytes, size_t size, Spec *spec, Error *error)

@@ -27,17 +27,17 @@ TEST(every_encoding_gives_the_same_text)
 {
     decodes_to(NULL, 0, "");
     decodes_to(BYTES("\xEF\xBB\xBFx\r\n\xE2\x82\xAC\r"), "x\n€\n");
-    decodes_to(BYTES("x\n\x80\n\x1A"), "x\n€\n");
+    decodes_to(BYTES("x\n\xEF\xBB\xBF\xEF\xBC\x91\n\x1A"), "x\n\uFF11\n");
     decodes_to(BYTES("\xFF\xFEx\0\r\0\n\0\xAC\x20"), "x\n€");
     decodes_to(BYTES("\xFE\xFF\0x\xD8\x3D\xDE\x00"), "x\U0001F600");
-    decodes_to(BYTES("x\0y\0"), "xy");
     decodes_to(BYTES("\xFF\xFE\0\0x\0\0\0"), "x");
-    decodes_to(BYTES("gr\xF6\xDF"), "größ");
+    decodes_to(BYTES("gr\xF6\xDF"), "gr\xF6\xDF");
 }
 
 TEST(binary_and_broken_files_are_refused)
 {
     is_refused(BYTES("abc\nd\0"), 2, "NUL");
+    is_refused(BYTES("x\0y\0"), 1, "UTF-16 without a byte order mark");
     is_refused(BYTES("\xFF\xFEx\0y"), 1, "broken UTF-16");
     is_refused(BYTES("\xFF\xFE\x3D\xD8x\0"), 1, "broken UTF-16");
 }

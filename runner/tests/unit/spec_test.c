@@ -64,6 +64,7 @@ TEST(cures_what_stock_inih_gets_wrong)
     check("[vars]\na = \"x ; y # z\" ; gone\nb = 1 # gone\nc = 'q ; r'\nd = x#y;z\n",
           "[vars]a=\"x ; y # z\"|b=1|c='q ; r'|d=x#y;z|");
     check("[vars]\na = i < 3 ? 1 : 2\nb = x == 1", "[vars]a=i < 3 ? 1 : 2|b=x == 1|");
+    check("[launch a[0] = b]\ngrid = x[1]:y[2]", "[launch a[0] = b]grid=x[1]:y[2]|");
     check("[vars]\n\x01 = \x01", "[vars]\x01=\x01|");
 }
 
@@ -96,7 +97,8 @@ TEST(reads_text_however_it_was_saved)
 {
     static const char EXPECTED[] = "[vars]a=[1,\n2]|b=\xC3\xA9|";
     check("\xEF\xBB\xBF[vars]\r\na\t=\t[1,\r\n2]\r\nb = \xC3\xA9", EXPECTED);
-    check("  [ vars ]  ; c\ra=[1,\r2]\rb=\xE9\r", EXPECTED);
+    check("  [ vars ]  ; Latin-1: gr\xF6\xDF\ra=[1,\r2]\rb=\xC3\xA9\r", EXPECTED);
+    check("[vars]\na\xA0= \x93x\x94", "[vars]a=\"x\"|");
     static const char PLAIN[] = "[vars]\r\na=[1,\r\n2]\r\nb=\xE9";
     char little[2 * sizeof PLAIN] = "\xFF\xFE";
     char big[2 * sizeof PLAIN] = "\xFE\xFF";
