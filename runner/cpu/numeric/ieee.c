@@ -1,20 +1,5 @@
 #include "cpu/numeric/ieee.h"
 
-#include <fenv.h>
-
-void run_rounded(Warp *warp, const Instruction *instruction, Lanes lanes, Handler handler)
-{
-    static const int HOST_MODES[] = {FE_TONEAREST, FE_TOWARDZERO, FE_DOWNWARD, FE_UPWARD};
-    Rounding rounding = instruction->mode & MODE_VARIANT;
-    if (rounding == ROUND_NEAREST_EVEN) {
-        handler(warp, instruction, lanes);
-        return;
-    }
-    fesetround(HOST_MODES[rounding]);
-    handler(warp, instruction, lanes);
-    fesetround(FE_TONEAREST);
-}
-
 const Minifloat *float_format(PtxType type)
 {
     static const Minifloat *const FORMATS[PTX_TYPE_COUNT] = {

@@ -3,9 +3,19 @@
 #define PTXRUN_CPU_NUMERIC_IEEE_H
 
 #include <math.h>
-#include <string.h>
 
-#include "cpu/ops/arithmetic/lanewise.h"
+#include "cpu/numeric/bits.h"
+#include "ptx/parse/types.h"
+#include "value/minifloat.h"
+
+// The `mode` of the functions below: how a result is rounded, flushed and clamped.
+enum {
+    MODE_VARIANT = 0xF, // a Rounding
+    MODE_FTZ = 1 << 4,
+    MODE_SATURATE = 1 << 5,
+    MODE_RELU = 1 << 6,
+    MODE_FINITE = 1 << 7, // .satfinite
+};
 
 #define F32_SIGN 0x80000000U
 #define F32_ONE 0x3F800000U
@@ -17,30 +27,6 @@
 #define F64_INFINITY 0x7FF0000000000000U
 #define F64_QUIET 0x0008000000000000U
 #define F64_NAN 0xFFF8000000000000U // the result of an invalid operation
-
-#define REINTERPRET(name, To, From)                                                                \
-    LANE_FUNCTION To name(From from)                                                               \
-    {                                                                                              \
-        To to;                                                                                     \
-        memcpy(&to, &from, sizeof to);                                                             \
-        return to;                                                                                 \
-    }
-REINTERPRET(f32_bits, uint32_t, float)
-REINTERPRET(f32_value, float, uint32_t)
-REINTERPRET(f64_bits, uint64_t, double)
-REINTERPRET(f64_value, double, uint64_t)
-
-// `condition ? yes : no`. Compilers keep a branch where one side has floating-point work, as it
-// might raise an exception, and the loop then stays scalar.
-LANE_FUNCTION uint32_t pick32(bool condition, uint32_t yes, uint32_t no)
-{
-    return no ^ ((yes ^ no) & -(uint32_t)condition);
-}
-
-LANE_FUNCTION uint64_t pick64(bool condition, uint64_t yes, uint64_t no)
-{
-    return no ^ ((yes ^ no) & -(uint64_t)condition);
-}
 
 LANE_FUNCTION bool f32_is_nan(uint32_t bits)
 {
@@ -122,16 +108,6 @@ LANE_FUNCTION uint64_t f64_result(double value, double first, double second, dou
     nan = pick64(isnan(first), f64_bits(first), nan);
     return pick64(isnan(value), nan | F64_QUIET, f64_bits(value));
 }
-
-// Runs a handler with the host's arithmetic rounding as the instruction's mode says.
-void run_rounded(Warp *warp, const Instruction *instruction, Lanes lanes, Handler handler);
-
-// Defines name_rounded, which does that for the handler `name`.
-#define ROUNDED(name)                                                                              \
-    HANDLER(name##_rounded)                                                                        \
-    {                                                                                              \
-        run_rounded(warp, instruction, lanes, name);                                               \
-    }
 
 // The format of a float type or of each half of a pair; NULL for f64 and for other types.
 const Minifloat *float_format(PtxType type);

@@ -1,5 +1,6 @@
 #include "cpu/numeric/tensor.h"
 
+#include "base/vectorized.h"
 #include "cpu/numeric/ieee.h"
 
 // A tensor core multiplies exactly, without normalising. It shifts the products and the
@@ -28,6 +29,16 @@ typedef struct Sums {
     double scales[MOST_RESULTS];
     double totals[MOST_RESULTS]; // in units of 1 / scale
 } Sums;
+
+unsigned element_bits(Element element)
+{
+    static const unsigned BITS[] = {
+#define X(name, spelling, bits) bits,
+        ELEMENTS(X)
+#undef X
+            32};
+    return BITS[element];
+}
 
 static bool is_fp8(Element element)
 {

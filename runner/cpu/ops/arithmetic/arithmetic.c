@@ -1,7 +1,6 @@
 #include "cpu/ops/arithmetic/arithmetic.h"
 
 #include "base/text.h"
-#include "cpu/numeric/ieee.h"
 
 static const struct {
     const char *opcode;

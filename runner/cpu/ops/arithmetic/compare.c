@@ -1,6 +1,6 @@
 // Comparison and selection. Every comparison is one of four tests, perhaps with its operands
 // swapped or its answer inverted, and f16 and bf16 are widened to f32 first.
-#include "cpu/numeric/ieee.h"
+#include "cpu/ops/arithmetic/lanewise.h"
 
 typedef enum Test { TEST_EQUAL, TEST_LESS, TEST_UNEQUAL, TEST_AT_MOST, TEST_ORDERED } Test;
 

@@ -1,5 +1,5 @@
 // cvt. Any conversion goes through a double or a 64-bit integer; common ones have vector handlers.
-#include "cpu/numeric/ieee.h"
+#include "cpu/ops/arithmetic/lanewise.h"
 
 static bool is_integer(PtxType type)
 {

@@ -1,5 +1,4 @@
 // Single-precision arithmetic that IEEE 754 defines. The host does the rounding.
-#include "cpu/numeric/ieee.h"
 #include "cpu/ops/arithmetic/arithmetic.h"
 
 // Defines `name`, for round to nearest with no modifiers, and name_general_rounded for the rest.

@@ -1,5 +1,4 @@
 // Double-precision arithmetic that IEEE 754 defines. The host does the rounding.
-#include "cpu/numeric/ieee.h"
 #include "cpu/ops/arithmetic/arithmetic.h"
 
 VECTOR2(add_f64, U64, F64, F64, f64_result(a + b, b, a, 0))

@@ -1,6 +1,5 @@
 // Arithmetic on f16, bf16 and their pairs. It is done in double, where products are exact, and
 // rounded once.
-#include "cpu/numeric/ieee.h"
 #include "cpu/ops/arithmetic/arithmetic.h"
 
 static double extremum(double a, double b, bool maximum, uint32_t mode)

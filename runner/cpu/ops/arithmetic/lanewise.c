@@ -1,5 +1,6 @@
 #include "cpu/ops/arithmetic/lanewise.h"
 
+#include <fenv.h>
 #include <string.h>
 
 _Static_assert(PTX_TYPE_COUNT <= 64, "a mode has six bits for a type");
@@ -62,6 +63,19 @@ bool is_integer_type(PtxType type)
 unsigned integer_type_index(PtxType type)
 {
     return data_bits(type) / 32 * 2 + (scalar_class(type) == PTX_CLASS_SIGNED);
+}
+
+void run_rounded(Warp *warp, const Instruction *instruction, Lanes lanes, Handler handler)
+{
+    static const int HOST_MODES[] = {FE_TONEAREST, FE_TOWARDZERO, FE_DOWNWARD, FE_UPWARD};
+    Rounding rounding = instruction->mode & MODE_VARIANT;
+    if (rounding == ROUND_NEAREST_EVEN) {
+        handler(warp, instruction, lanes);
+        return;
+    }
+    fesetround(HOST_MODES[rounding]);
+    handler(warp, instruction, lanes);
+    fesetround(FE_TONEAREST);
 }
 
 VECTORIZED static void extend_lanes(uint64_t *restrict to, const void *restrict from, bool is_wide,

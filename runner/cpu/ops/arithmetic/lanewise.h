@@ -4,17 +4,13 @@
 #ifndef PTXRUN_CPU_OPS_ARITHMETIC_LANEWISE_H
 #define PTXRUN_CPU_OPS_ARITHMETIC_LANEWISE_H
 
+#include "cpu/numeric/ieee.h"
 #include "cpu/opcodes.h"
-#include "value/minifloat.h"
 
-// The layout of Instruction.mode.
+// Instruction.mode starts with the bits of ieee.h. An opcode that does not round may keep a choice
+// of its own in MODE_VARIANT.
 enum {
-    MODE_VARIANT = 0xF, // a Rounding, or a choice of the opcode's own
-    MODE_FTZ = 1 << 4,
-    MODE_SATURATE = 1 << 5,
-    MODE_RELU = 1 << 6,
-    MODE_FINITE = 1 << 7, // .satfinite
-    MODE_WHOLE = 1 << 8,  // .rni and its like
+    MODE_WHOLE = 1 << 8, // .rni and its like
     MODE_NAN = 1 << 9,
     MODE_XORSIGN = 1 << 10,
     MODE_HIGH = 1 << 11,
@@ -70,9 +66,6 @@ typedef int64_t ValueS64;
 typedef float ValueF32;
 typedef double ValueF64;
 
-// A loop vectorises only if all that it calls is inlined into each copy of the handler.
-#define LANE_FUNCTION static inline __attribute__((always_inline))
-
 // Each defines a handler from its result type, its source types and an expression of a, b, c and
 // `mode`, which must be safe on any bits: VECTOR2(add_32, U32, U32, U32, a + b).
 #define VECTOR1(name, D, A, ...) VECTOR_HANDLER(name, D, A, A, A, 1, 1, __VA_ARGS__)
@@ -93,6 +86,16 @@ typedef double ValueF64;
         uint32_t mode = instruction->mode;                                                         \
         SET_RESULT(Stored##D,                                                                      \
                    name##_lane((Value##A)a[lane], (Value##B)b[lane], (Value##C)c[lane], mode));    \
+    }
+
+// Runs a handler with the host's arithmetic rounding as the instruction's mode says.
+void run_rounded(Warp *warp, const Instruction *instruction, Lanes lanes, Handler handler);
+
+// Defines name_rounded, which does that for the handler `name`.
+#define ROUNDED(name)                                                                              \
+    HANDLER(name##_rounded)                                                                        \
+    {                                                                                              \
+        run_rounded(warp, instruction, lanes, name);                                               \
     }
 
 // Scalar handlers
@@ -131,26 +134,6 @@ static inline void write_lane(void *operand, unsigned lane, unsigned bits, uint6
         ((LaneU64 *)operand)[lane] = value;
     else
         ((LaneU32 *)operand)[lane] = (uint32_t)value;
-}
-
-static inline uint64_t low_bits(unsigned count)
-{
-    return count >= 64 ? UINT64_MAX : ((uint64_t)1 << count) - 1;
-}
-
-// The low `bits` bits, from 1 to 64 of them, as a 64-bit number.
-static inline uint64_t extend(uint64_t value, unsigned bits, bool is_signed)
-{
-    unsigned unused = (64 - bits) & 63;
-    return is_signed ? (uint64_t)((int64_t)(value << unused) >> unused) : value << unused >> unused;
-}
-
-// The nearest value that an integer of fewer than 64 bits can hold.
-static inline int64_t clamp_to_bits(int64_t value, unsigned bits, bool is_signed)
-{
-    int64_t most = (int64_t)low_bits(bits - is_signed);
-    int64_t least = is_signed ? -most - 1 : 0;
-    return value < least ? least : MIN_OF(value, most);
 }
 
 #endif

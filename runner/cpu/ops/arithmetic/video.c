@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "cpu/numeric/ieee.h"
+#include "cpu/ops/arithmetic/lanewise.h"
 
 // The operations as their opcodes spell them.
 // clang-format off

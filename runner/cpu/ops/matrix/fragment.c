@@ -1,15 +1,5 @@
 #include "cpu/ops/matrix/fragment.h"
 
-unsigned element_bits(Element element)
-{
-    static const unsigned BITS[] = {
-#define X(name, spelling, bits) bits,
-        ELEMENTS(X)
-#undef X
-            32};
-    return BITS[element];
-}
-
 Element take_element(Decoder *decoder)
 {
 #define X(name, spelling, bits) " " spelling

@@ -3,32 +3,9 @@
 #ifndef PTXRUN_CPU_OPS_MATRIX_FRAGMENT_H
 #define PTXRUN_CPU_OPS_MATRIX_FRAGMENT_H
 
+#include "cpu/numeric/tensor.h"
 #include "cpu/ops/arithmetic/lanewise.h"
 
-// Enumerator, spelling, bits.
-#define ELEMENTS(X)                                                                                \
-    X(F16, "f16", 16)                                                                              \
-    X(BF16, "bf16", 16)                                                                            \
-    X(TF32, "tf32", 32)                                                                            \
-    X(E4M3, "e4m3", 8)                                                                             \
-    X(E5M2, "e5m2", 8)                                                                             \
-    X(F32, "f32", 32)                                                                              \
-    X(F64, "f64", 64)                                                                              \
-    X(S32, "s32", 32)                                                                              \
-    X(S8, "s8", 8)                                                                                 \
-    X(U8, "u8", 8)                                                                                 \
-    X(S4, "s4", 4)                                                                                 \
-    X(U4, "u4", 4)                                                                                 \
-    X(B1, "b1", 1)
-
-typedef enum Element {
-#define X(name, spelling, bits) ELEMENT_##name,
-    ELEMENTS(X)
-#undef X
-        ELEMENT_NONE
-} Element;
-
-unsigned element_bits(Element element);
 // The leftmost modifier that is an element type.
 Element take_element(Decoder *decoder);
 
@@ -58,9 +35,6 @@ typedef struct Fragment {
 } Fragment;
 
 Fragment fragment_of(MatrixRole role, MatrixShape shape, Element element);
-
-// The most elements of any matrix that an instruction takes: A of m16n8k256.
-enum { MOST_ELEMENTS = 16 * 256 };
 
 // Where a lane's element number `index` stands: line * length + place in the line.
 unsigned fragment_position(const Fragment *fragment, unsigned lane, unsigned index);

@@ -1,6 +1,5 @@
 // mma and wmma.mma: from registers to a matrix product and back.
-#include "cpu/numeric/ieee.h"
-#include "cpu/numeric/tensor.h"
+#include "cpu/ops/matrix/fragment.h"
 
 // The mode. Its variant is the rounding of f64.
 enum {
