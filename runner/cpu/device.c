@@ -4,7 +4,9 @@
 #include <unistd.h>
 
 #include "base/parallel.h"
+#include "cpu/decode/kernel.h"
 #include "cpu/launch.h"
+#include "cpu/ops/opcodes.h"
 #include "device/limits.h"
 
 enum { ARCH = 90 };
@@ -141,7 +143,7 @@ static const Code *code_of(const Launch *launch, Error *error)
     if (*kept)
         return *kept;
     Code code = {0};
-    if (code_decode(&loaded->image, launch->kernel, &code, error))
+    if (code_decode(&CPU_INSTRUCTIONS, &loaded->image, launch->kernel, &code, error))
         *kept = arena_copy(&loaded->image.arena, &code, sizeof code);
     else
         code_free(&code);
@@ -225,7 +227,7 @@ bool cpu_can_run(const Program *program, const Kernel *kernel, Error *error)
 {
     Image image = {.program = program};
     Code code = {0};
-    bool ok = code_decode(&image, kernel, &code, error);
+    bool ok = code_decode(&CPU_INSTRUCTIONS, &image, kernel, &code, error);
     code_free(&code);
     image_free(&image);
     return ok;

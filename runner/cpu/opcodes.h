@@ -2,7 +2,7 @@
 #ifndef PTXRUN_CPU_OPCODES_H
 #define PTXRUN_CPU_OPCODES_H
 
-#include "cpu/decode/decoder.h"
+#include "cpu/ops/opcodes.h"
 
 // A name is the text before the first dot: "wmma" for wmma.load.a.sync. Decoders may be shared.
 
@@ -129,11 +129,5 @@
     X("redux", decode_redux)                                                                       \
     X("elect", decode_elect)                                                                       \
     X("activemask", decode_activemask)
-
-#define OPCODES(X) MATH_OPCODES(X) MACHINE_OPCODES(X)
-
-#define X(name, decode) void decode(Decoder *decoder);
-OPCODES(X)
-#undef X
 
 #endif

@@ -19,6 +19,7 @@
 
 #include "base/memory.h"
 #include "cpu/machine/instruction.h"
+#include "ptx/parse/effect.h"
 
 typedef struct Decoder Decoder;
 
@@ -30,6 +31,8 @@ PtxClass scalar_class(PtxType type);
 
 // The statement
 
+const PtxInstruction *decoder_instruction(const Decoder *decoder);
+PtxOpcode decoder_op(const Decoder *decoder);
 // "add" for add.rn.f32: for a decoder that serves several opcodes.
 const char *decoder_opcode(const Decoder *decoder);
 // 90 for `.target sm_90a`.

@@ -144,7 +144,7 @@ static void note_initial_value(Code *code, const RegisterInfo *info)
     if (info->preset) {
         Preset preset = *info->preset;
         preset.slot = info->slot;
-        bool varies = preset.kind == PRESET_SPECIAL && special_varies((Special)preset.value);
+        bool varies = preset.kind == PRESET_SPECIAL && special_varies((SpecialKind)preset.value);
         Presets *presets = varies ? &code->block_presets : &code->launch_presets;
         *LIST_ADD(&code->arena, presets) = preset;
     } else if (info->starts_unwritten || info->writes != 1) {

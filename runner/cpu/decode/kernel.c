@@ -1,10 +1,11 @@
-// From a kernel's PTX to its Code: find the functions, order the blocks of each, decode them
-// statement by statement, and lay out the registers.
+// Finds the functions, orders the blocks of each, decodes them statement by statement, and lays out
+// the registers.
+#include "cpu/decode/kernel.h"
+
 #include <stdlib.h>
 
 #include "cpu/decode/flow.h"
 #include "cpu/decode/statement.h"
-#include "cpu/ops/arithmetic/contract.h"
 
 // Where a basic block has ended up.
 typedef struct Extent {
@@ -27,7 +28,7 @@ static void decode_block(Decoder *decoder, const BasicBlock *block)
     else if (block->end > block->first) // after an unconditional ret, exit or trap
         end_segment(decoder, EXIT_THREAD, NULL, 0);
     else // the end of the body
-        emit_return(decoder);
+        decoder->set->leave_function(decoder);
 }
 
 static void link_block(Code *code, const BasicBlock *block, const Extent *extents, Segment *last)
@@ -79,7 +80,7 @@ static void start_function(Decoder *decoder, const Callee *callee, const PtxBody
         .frame = draft_pinned_register(draft, WIDTH_WORD, callee->index),
         .caller_top = draft_pinned_register(draft, WIDTH_WORD, callee->index),
     };
-    receive_arguments(decoder);
+    decoder->set->enter_function(decoder);
     // The first block may be the head of a loop.
     end_segment(decoder, EXIT_JUMP, NULL, 0);
 }
@@ -91,7 +92,7 @@ static bool decode_function(Decoder *decoder, const Callee *callee)
     *LIST_ADD(&code->arena, &code->bodies) = body;
     if (!ptx_body_parse(callee->file->ptx, callee->function, body, decoder->error))
         return false;
-    contract_products(body);
+    decoder->set->rewrite(body);
     start_function(decoder, callee, body);
     Arena scratch = {0};
     Flow flow;
@@ -114,14 +115,15 @@ static bool decode_functions(Decoder *decoder)
     return true;
 }
 
-bool code_decode(Image *image, const Kernel *kernel, Code *code, Error *error)
+bool code_decode(const InstructionSet *set, Image *image, const Kernel *kernel, Code *code,
+                 Error *error)
 {
     if (!kernel->function || !kernel->function->has_body)
         return UNAVAILABLE(error, ((Location){.file = kernel->file->path}),
                            "the CPU device runs PTX, and %s is machine code; give it the .ptx or "
                            ".cu file, or use a GPU",
                            kernel->source_name);
-    Decoder decoder = {.image = image, .kernel = kernel, .error = error};
+    Decoder decoder = {.set = set, .image = image, .kernel = kernel, .error = error};
     draft_start(&decoder.draft, code);
     bool ok = decode_functions(&decoder) && draft_finish(&decoder.draft, error);
     arena_free(&decoder.draft.arena);

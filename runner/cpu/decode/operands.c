@@ -1,55 +1,5 @@
+#include "cpu/decode/moves.h"
 #include "cpu/decode/statement.h"
-#include "cpu/machine/special.h"
-#include "cpu/ops/memory/move.h"
-
-Width data_width(PtxType type)
-{
-    return type == PTX_PRED ? WIDTH_PREDICATE : data_bits(type) > 32 ? WIDTH_PAIR : WIDTH_WORD;
-}
-
-Width register_width(const Decoder *decoder, Register id)
-{
-    return decoder->draft.registers.items[id].width;
-}
-
-Register new_register(Decoder *decoder, Width width)
-{
-    return draft_register(&decoder->draft, width, decoder->current->index);
-}
-
-Register constant_register(Decoder *decoder, uint64_t bits, Width width)
-{
-    uint64_t value = width == WIDTH_PAIR ? bits : width == WIDTH_WORD ? (uint32_t)bits : bits != 0;
-    return draft_preset(&decoder->draft, (Preset){.value = value, .width = width});
-}
-
-Register resize_register(Decoder *decoder, Register from, Width width)
-{
-    if (register_width(decoder, from) == width)
-        return from;
-    Register to = new_register(decoder, width);
-    if (width == WIDTH_PAIR)
-        emit_extension(decoder, to, from, PTX_U32);
-    else
-        emit_field(decoder, to, from, 0);
-    return to;
-}
-
-static Register add_registers(Decoder *decoder, Register a, Register b)
-{
-    Width width = register_width(decoder, a);
-    Register sum = new_register(decoder, width);
-    EMIT_WITH(decoder, add_handler(width), 0, RESULT(sum), SOURCE(a), SOURCE(b));
-    return sum;
-}
-
-Register offset_register(Decoder *decoder, Register from, uint64_t offset)
-{
-    if (offset == 0)
-        return from;
-    Register addend = constant_register(decoder, offset, register_width(decoder, from));
-    return add_registers(decoder, from, addend);
-}
 
 static unsigned named_bits(const PtxRegister *named)
 {

@@ -1,37 +1,17 @@
 #include "cpu/decode/statement.h"
 
-#include <stdarg.h>
-#include <stdio.h>
 #include <string.h>
 
-#include "cpu/opcodes.h"
-#include "cpu/ops/memory/move.h"
-#include "cpu/tools/taint.h"
+#include "cpu/decode/moves.h"
 
-typedef struct Opcode {
-    const char *name;
-    void (*decode)(Decoder *decoder);
-} Opcode;
-
-static const Opcode OPCODE_TABLE[] = {
-#define X(name, decode) {name, decode},
-    OPCODES(X)
-#undef X
-};
-
-unsigned data_bits(PtxType type)
+const PtxInstruction *decoder_instruction(const Decoder *decoder)
 {
-    return ptx_type_info(type)->bits;
+    return decoder->now.ptx;
 }
 
-bool is_pair_type(PtxType type)
+PtxOpcode decoder_op(const Decoder *decoder)
 {
-    return ptx_type_info(type)->elements == 2;
-}
-
-PtxClass scalar_class(PtxType type)
-{
-    return is_pair_type(type) ? PTX_CLASS_NONE : ptx_type_info(type)->kind;
+    return decoder->now.ptx->op;
 }
 
 const char *decoder_opcode(const Decoder *decoder)
@@ -42,59 +22,6 @@ const char *decoder_opcode(const Decoder *decoder)
 unsigned decoder_target(const Decoder *decoder)
 {
     return decoder->body->module->arch;
-}
-
-static Location statement_location(const Decoder *decoder)
-{
-    if (decoder->now.ptx)
-        return ptx_instruction_location(decoder->body->module, decoder->now.ptx);
-    return (Location){decoder->body->module->path, decoder->body->function->line, 0};
-}
-
-void reject_with_error(Decoder *decoder)
-{
-    decoder->has_failed = true;
-    error_locate(decoder->error, statement_location(decoder));
-}
-
-static void reject(Decoder *decoder, Status status, const char *format, va_list arguments)
-{
-    if (decoder->has_failed)
-        return;
-    decoder->has_failed = true;
-    char reason[512];
-    vsnprintf(reason, sizeof reason, format, arguments);
-    if (status == STATUS_UNAVAILABLE)
-        error_set(decoder->error, status, statement_location(decoder),
-                  "the CPU device does not support %s; %s needs a GPU", reason,
-                  decoder->kernel->source_name);
-    else
-        error_set(decoder->error, status, statement_location(decoder), "%s", reason);
-    if (decoder->now.ptx)
-        error_append(
-            decoder->error, "\n%.300s",
-            ptx_span_text(decoder->body->module, decoder->now.ptx->span, &decoder->draft.arena));
-}
-
-void reject_invalid(Decoder *decoder, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    reject(decoder, STATUS_INVALID, format, arguments);
-    va_end(arguments);
-}
-
-void reject_lacking(Decoder *decoder, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    reject(decoder, STATUS_UNAVAILABLE, format, arguments);
-    va_end(arguments);
-}
-
-void reject_unsupported(Decoder *decoder)
-{
-    reject_lacking(decoder, "%s", decoder->now.ptx->mnemonic);
 }
 
 // NULL where it has been taken.
@@ -187,48 +114,35 @@ PtxSpace take_space(Decoder *decoder)
                                   "global shared shared::cta shared::cluster local const param")];
 }
 
-void add_operand(Decoder *decoder, DraftOperand operand)
+static Dependence dependence_of(const PtxInstruction *statement)
 {
-    if (decoder->now.pending_count == MOST_OPERANDS)
-        reject_invalid(decoder, "too many operands");
-    else
-        decoder->pending[decoder->now.pending_count++] = operand;
-}
-
-static DraftInstruction *append(Decoder *decoder, Handler handler, uint32_t mode,
-                                const DraftOperand *operands, unsigned count)
-{
-    Draft *draft = &decoder->draft;
-    DraftInstruction *instruction = LIST_ADD(&draft->arena, &draft->instructions);
-    *instruction = (DraftInstruction){
-        .run = handler,
-        .mode = mode,
-        .origin = decoder->now.origin,
-        .guard = decoder->now.guard,
-        .guard_negated = decoder->now.guard_negated,
-        .segment = (uint32_t)draft->code->segments.count,
-        .operand_count = count,
-        .operands = count ? arena_copy(&draft->arena, operands, count * sizeof *operands) : NULL,
-    };
-    return instruction;
-}
-
-void emit_with(Decoder *decoder, Handler handler, uint32_t mode, const DraftOperand *operands,
-               unsigned count)
-{
-    append(decoder, handler, mode, operands, count);
-}
-
-void set_dependence(Decoder *decoder, Dependence dependence)
-{
-    decoder->draft.instructions.items[decoder->draft.instructions.count - 1].dependence =
-        dependence;
-}
-
-void emit_copy(Decoder *decoder, Register to, Register from)
-{
-    DraftOperand operands[] = {RESULT(to), SOURCE(from)};
-    append(decoder, copy_handler(register_width(decoder, to)), 0, operands, 2)->is_copy = true;
+    switch (statement->op) {
+    case PTX_OP_AND:
+    case PTX_OP_OR:
+    case PTX_OP_LOP3:
+    case PTX_OP_BFI:
+    case PTX_OP_PRMT:
+    case PTX_OP_SHF:
+    case PTX_OP_SLCT:
+    case PTX_OP_MMA:
+    case PTX_OP_WMMA_LOAD:
+    case PTX_OP_WMMA_MMA:
+    case PTX_OP_WMMA_STORE:
+    case PTX_OP_WGMMA_MMA_ASYNC:
+        return DEPENDS_ON_SOME;
+    case PTX_OP_SELP:
+        return DEPENDS_ON_ONE;
+    case PTX_OP_ATOM:
+    case PTX_OP_RED:
+    case PTX_OP_CALL:
+        return DEPENDS_VISIBLY;
+    case PTX_OP_SHFL:
+        return DEPENDS_ON_LANES;
+    default:
+        return ptx_has_modifier(statement, "and") || ptx_has_modifier(statement, "or")
+                   ? DEPENDS_ON_SOME
+                   : DEPENDS_ON_ALL;
+    }
 }
 
 void finish_instruction(Decoder *decoder)
@@ -245,17 +159,18 @@ void emit(Decoder *decoder, Handler handler, uint32_t mode)
 {
     if (!handler)
         reject_unsupported(decoder);
-    append(decoder, handler, mode, decoder->pending, decoder->now.pending_count);
-    set_dependence(decoder, taint_dependence_of(decoder->now.ptx));
+    emit_with(decoder, handler, mode, decoder->pending, decoder->now.pending_count);
+    set_dependence(decoder, dependence_of(decoder->now.ptx));
     finish_instruction(decoder);
 }
 
 Segment *end_segment(Decoder *decoder, Exit exit, Handler handler, uint32_t mode)
 {
     Code *code = decoder->draft.code;
-    append(decoder, handler, mode, decoder->pending, decoder->now.pending_count)->is_control = true;
-    set_dependence(decoder, exit == EXIT_WARP_SYNC ? taint_dependence_of(decoder->now.ptx)
-                                                   : DEPENDS_VISIBLY);
+    emit_with(decoder, handler, mode, decoder->pending, decoder->now.pending_count);
+    last_instruction(decoder)->is_control = true;
+    set_dependence(decoder,
+                   exit == EXIT_WARP_SYNC ? dependence_of(decoder->now.ptx) : DEPENDS_VISIBLY);
     decoder->now.pending_count = 0;
     Segment *segment = LIST_ADD(&code->arena, &code->segments);
     *segment = (Segment){
@@ -320,16 +235,6 @@ void statement_start(Decoder *decoder, const PtxInstruction *ptx)
     decoder->now = (Statement){.ptx = ptx, .origin = origin};
 }
 
-static const Opcode *find_opcode(Decoder *decoder, const char *name)
-{
-    if (decoder->opcodes.count == 0) {
-        for (size_t i = 0; i < COUNT_OF(OPCODE_TABLE); i++)
-            map_put(&decoder->opcodes, &decoder->draft.arena, OPCODE_TABLE[i].name,
-                    (void *)&OPCODE_TABLE[i]);
-    }
-    return map_get(&decoder->opcodes, name);
-}
-
 static bool has_modifier_left(const Decoder *decoder)
 {
     return decoder->now.modifiers_taken != (UINT64_C(1) << decoder->now.ptx->modifier_count) - 1;
@@ -339,15 +244,15 @@ void statement_decode(Decoder *decoder, const PtxInstruction *ptx)
 {
     statement_start(decoder, ptx);
     decoder->statements++;
-    const Opcode *opcode = find_opcode(decoder, ptx->opcode);
-    if (!opcode || ptx->modifier_count >= MOST_MODIFIERS ||
+    OpcodeDecoder decode = decoder->set->decoders[ptx->op];
+    if (!decode || ptx->modifier_count >= MOST_MODIFIERS ||
         ptx->operand_count >= MOST_PTX_OPERANDS) {
         reject_unsupported(decoder);
         return;
     }
     if (ptx->guard)
         decode_guard(decoder, ptx);
-    opcode->decode(decoder);
+    decode(decoder);
 
     // An unknown modifier may well change the operands, so it explains more than they do.
     if (decoder->has_failed && decoder->error->status == STATUS_INVALID &&

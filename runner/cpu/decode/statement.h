@@ -3,8 +3,8 @@
 #ifndef PTXRUN_CPU_DECODE_STATEMENT_H
 #define PTXRUN_CPU_DECODE_STATEMENT_H
 
-#include "cpu/decode/decoder.h"
 #include "cpu/decode/draft.h"
+#include "cpu/decode/kernel.h"
 
 // Of one statement: each has a bit in a Statement.
 enum { MOST_MODIFIERS = 64, MOST_PTX_OPERANDS = 64 };
@@ -52,12 +52,12 @@ typedef struct Statement {
 
 struct Decoder {
     // The kernel
+    const InstructionSet *set;
     Draft draft;
     Image *image;
     const Kernel *kernel;
     Error *error;
     bool has_failed;
-    Map opcodes;
     Map callees;          // by address
     Map shared_addresses; // by variable
     uint32_t dynamic_shared;
@@ -78,7 +78,7 @@ struct Decoder {
     Widening widenings[MOST_OPERANDS];
 };
 
-// statement.c
+// emit.c and statement.c
 
 void statement_start(Decoder *decoder, const PtxInstruction *ptx);
 void statement_decode(Decoder *decoder, const PtxInstruction *ptx);
@@ -98,26 +98,24 @@ void finish_instruction(Decoder *decoder);
 // These leave the pending operands alone, and so can prepare them.
 void emit_with(Decoder *decoder, Handler handler, uint32_t mode, const DraftOperand *operands,
                unsigned count);
-void emit_copy(Decoder *decoder, Register to, Register from);
 #define EMIT_WITH(decoder, handler, mode, ...)                                                     \
     emit_with(decoder, handler, mode, (DraftOperand[]){__VA_ARGS__},                               \
               COUNT_OF(((DraftOperand[]){__VA_ARGS__})))
 
+DraftInstruction *last_instruction(Decoder *decoder);
 // For the instruction emitted last. `emit` sets that of the opcode, and the others DEPENDS_ON_ALL.
 void set_dependence(Decoder *decoder, Dependence dependence);
 
 // Makes the pending operands the control of a segment. The segment is valid until the next one.
 Segment *end_segment(Decoder *decoder, Exit exit, Handler handler, uint32_t mode);
 
-// operands.c
-
 Width data_width(PtxType type);
 Width register_width(const Decoder *decoder, Register id);
 Register new_register(Decoder *decoder, Width width);
 Register constant_register(Decoder *decoder, uint64_t bits, Width width);
-// A new register, of `width`, that holds the value, truncated or extended with zeros.
-Register resize_register(Decoder *decoder, Register from, Width width);
-Register offset_register(Decoder *decoder, Register from, uint64_t offset);
+
+// operands.c
+
 // The first of those that stand for it: one for each lane of a vector, two for 128 bits.
 Register named_register(Decoder *decoder, const PtxRegister *named);
 
@@ -159,11 +157,11 @@ const Callee *const *find_callees(Decoder *decoder);
 // NULL where no file defines it.
 const Callee *callee_of(const Decoder *decoder, const PtxFunction *function);
 
-// ops/call.c: the moves with which the current function starts and ends.
-void receive_arguments(Decoder *decoder);
-void emit_return(Decoder *decoder);
+// special.c
 
-// ops/load.c: a 32-bit word of the current function's frame.
-void emit_frame_word(Decoder *decoder, uint32_t offset, DraftOperand word);
+// Whether it is a vector, as %tid is.
+bool special_has_axes(const char *name);
+// `selector` is "x" for %tid.x, or NULL.
+Register special_register(Decoder *decoder, const char *name, const char *selector, Width width);
 
 #endif

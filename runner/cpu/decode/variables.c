@@ -1,6 +1,6 @@
 // Where variables live. A device function's parameters are 32-bit registers, unless their address
 // is taken: then they join its local variables in a frame on the thread's stack.
-#include "cpu/decode/statement.h"
+#include "cpu/decode/moves.h"
 
 enum {
     LARGEST_FRAME = 512 << 10, // a GPU's limit on a thread's local memory

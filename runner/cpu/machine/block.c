@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cpu/machine/interpreter.h"
 #include "cpu/machine/special.h"
 #include "cpu/machine/stack.h"
 #include "cpu/machine/sync.h"
@@ -18,12 +19,12 @@ static void fill_preset(Warp *warp, const Preset *preset)
     void *slot = slot_at(warp, preset->slot);
     uint64_t value = preset->value;
     if (preset->kind == PRESET_SPECIAL) {
-        special_fill(warp, (Special)value, preset->width, slot);
+        special_fill(warp, (Special){(SpecialKind)value, preset->argument}, preset->width, slot);
         return;
     }
     if (preset->kind == PRESET_PARAM) {
         value = 0;
-        memcpy(&value, warp->block->grid->params.items[1].bytes + preset->value, preset->size);
+        memcpy(&value, warp->block->grid->params.items[1].bytes + preset->value, preset->argument);
     }
     if (preset->width == WIDTH_PREDICATE)
         *(LaneU32 *)slot = value ? ALL_LANES : 0;

@@ -127,6 +127,9 @@ typedef struct SlotRange {
     uint32_t count;
 } SlotRange;
 
+// In Function.return_to: the caller's values of the function's registers have been saved.
+#define WAS_INSIDE 0x80000000U
+
 // Each function has registers of its own. Only a thread that enters it again must set them aside.
 typedef struct Function {
     uint64_t address;
@@ -142,15 +145,15 @@ typedef struct Function {
 
 typedef enum PresetKind {
     PRESET_LITERAL, // `value` is its bits
-    PRESET_PARAM,   // `size` bytes of the kernel's parameters, at offset `value`
-    PRESET_SPECIAL, // `value` is a Special
+    PRESET_PARAM,   // `argument` bytes of the kernel's parameters, at offset `value`
+    PRESET_SPECIAL, // `value` and `argument` are those of a Special
 } PresetKind;
 
 // A register that is filled before a warp starts, and never written.
 typedef struct Preset {
     uint64_t value;
     PresetKind kind;
-    uint32_t size;
+    uint32_t argument;
     Width width;
     Slot slot;
 } Preset;
@@ -186,9 +189,5 @@ typedef struct Code {
     Slot scratch;            // a 64-bit register for the scheduler's use
     uint32_t warp_size;      // bytes of a Warp with its registers
 } Code;
-
-// `code` starts zeroed, and is freed by the caller either way.
-bool code_decode(Image *image, const Kernel *kernel, Code *code, Error *error);
-void code_free(Code *code);
 
 #endif

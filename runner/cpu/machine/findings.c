@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #include "base/file.h"
-#include "cpu/machine/stack.h"
+#include "cpu/machine/warp.h"
 
 typedef struct Finding {
     Fault fault;
@@ -51,7 +51,7 @@ static const char *make_detail(Warp *warp, const Origin *origin, unsigned lane,
     text_add(&text, incident->detail ? incident->detail : "");
     for (unsigned depth = 0; depth < MOST_CALLS && !incident->is_past && !incident->is_hint;
          depth++) {
-        const Origin *call = stack_caller(warp, origin, lane);
+        const Origin *call = warp_caller(warp, origin, lane);
         if (!call || !origin->statement)
             break;
         FaultSite site = fault_site(arena, call->module, call->statement);

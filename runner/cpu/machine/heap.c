@@ -4,8 +4,6 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-#include "cpu/machine/image.h"
-
 enum {
     DEFAULT_SIZE = 8 << 20, // the driver's
     GRANULE = 16,

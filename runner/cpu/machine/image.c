@@ -5,18 +5,18 @@
 enum { CONST_SIZE = 64 << 10 };
 
 // A variable in a body is parsed anew for each kernel, so it is known by its place in the text.
-typedef struct PlaceKey {
+typedef struct VariableKey {
     uint32_t file;
     uint32_t start;
     uint32_t index;
-} PlaceKey;
+} VariableKey;
 
-typedef struct Place {
-    PlaceKey key;
+typedef struct PlacedVariable {
+    VariableKey key;
     Region region;
     const ProgramFile *file;
     PtxVariable variable; // a copy, since a body may be freed first
-} Place;
+} PlacedVariable;
 
 uint64_t function_address(const ProgramFile *file, const PtxFunction *function)
 {
@@ -24,13 +24,8 @@ uint64_t function_address(const ProgramFile *file, const PtxFunction *function)
     return ((uint64_t)file->index << FILE_SHIFT) + (uint64_t)(function->index + 1) * SPACING;
 }
 
-Region bytes_region(const char *name, uint64_t size)
-{
-    return (Region){.name = name, .type = {type_of_scalar(SCALAR_U8), {1, {size}}}};
-}
-
-static Place *place_variable(Image *image, const ProgramFile *file, const PtxVariable *declared,
-                             Error *error)
+static PlacedVariable *place_variable(Image *image, const ProgramFile *file,
+                                      const PtxVariable *declared, Error *error)
 {
     Location where = {file->ptx->path, declared->line, 0};
     const PtxVariable *variable = declared->owner == PTX_OF_MODULE
@@ -41,8 +36,8 @@ static Place *place_variable(Image *image, const ProgramFile *file, const PtxVar
                   declared->name);
         return NULL;
     }
-    PlaceKey key = {file->index, variable->span.start, variable->index};
-    Place *place = map_get_slice(&image->places, (const char *)&key, sizeof key);
+    VariableKey key = {file->index, variable->span.start, variable->index};
+    PlacedVariable *place = map_get_slice(&image->places, (const char *)&key, sizeof key);
     if (place)
         return place;
 
@@ -52,9 +47,9 @@ static Place *place_variable(Image *image, const ProgramFile *file, const PtxVar
                   variable->name, byte_size(CONST_SIZE).text);
         return NULL;
     }
-    place = ARENA_NEW(&image->arena, Place);
+    place = ARENA_NEW(&image->arena, PlacedVariable);
     const char *name = arena_string(&image->arena, variable->name);
-    *place = (Place){key, bytes_region(name, variable->size), file, *variable};
+    *place = (PlacedVariable){key, bytes_region(name, variable->size), file, *variable};
     place->variable.name = name;
     Window *window = memory_allocate(image->memory, variable->space, &place->region, error);
     if (!window) {
@@ -77,7 +72,7 @@ static bool find_target(Image *image, const ProgramFile *file, const PtxRelocati
         *address = function ? function_address(file, function) : 0;
         return true;
     }
-    const Place *target = place_variable(image, file, relocation->variable, error);
+    const PlacedVariable *target = place_variable(image, file, relocation->variable, error);
     if (!target)
         return false;
     *address = target->region.address;
@@ -86,7 +81,7 @@ static bool find_target(Image *image, const ProgramFile *file, const PtxRelocati
     return true;
 }
 
-static bool initialize(Image *image, const Place *place, Error *error)
+static bool initialize(Image *image, const PlacedVariable *place, Error *error)
 {
     const PtxInitializer *initializer = place->variable.initializer;
     if (!initializer)
@@ -113,7 +108,7 @@ bool image_find_variable(Image *image, const ProgramFile *file, const PtxVariabl
     *address = 0;
     if (!image->memory)
         return true;
-    const Place *place = place_variable(image, file, variable, error);
+    const PlacedVariable *place = place_variable(image, file, variable, error);
     if (!place)
         return false;
     *address = place->region.address;

@@ -12,7 +12,7 @@ typedef struct Image {
     Memory *memory;
     Arena arena;
     Map places;
-    LIST(struct Place *) placed;
+    LIST(struct PlacedVariable *) placed;
     size_t initialized; // how many of those
     uint64_t const_size;
 } Image;
@@ -24,8 +24,5 @@ void image_free(Image *image);
 
 // What a pointer to a defined function holds. No memory lies there.
 uint64_t function_address(const ProgramFile *file, const PtxFunction *function);
-
-// Its address is left zero.
-Region bytes_region(const char *name, uint64_t size);
 
 #endif

@@ -28,6 +28,11 @@ void pages_free(void *pages, uint64_t size)
         munmap(pages, size);
 }
 
+Region bytes_region(const char *name, uint64_t size)
+{
+    return (Region){.name = name, .type = {type_of_scalar(SCALAR_U8), {1, {size}}}};
+}
+
 // The lowest unused window, so that addresses do not depend on what was released before.
 static size_t claim_window(Windows *windows)
 {

@@ -94,6 +94,9 @@ static inline bool window_holds(const Window *window, uint64_t address, uint64_t
 void *pages_allocate(uint64_t size);
 void pages_free(void *pages, uint64_t size);
 
+// Its address is left zero.
+Region bytes_region(const char *name, uint64_t size);
+
 // Gives `region` zeroed memory in PTX_GLOBAL or PTX_CONST, and its generic address. The window
 // is valid until the next allocation.
 Window *memory_allocate(Memory *memory, PtxSpace space, Region *region, Error *error);

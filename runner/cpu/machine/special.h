@@ -1,19 +1,38 @@
-// Special registers.
+// The values of special registers.
 #ifndef PTXRUN_CPU_MACHINE_SPECIAL_H
 #define PTXRUN_CPU_MACHINE_SPECIAL_H
 
-#include "cpu/decode/statement.h"
+#include "cpu/machine/machine.h"
 
-// A row of the table in special.c, with an axis.
-typedef uint32_t Special;
+typedef enum SpecialKind {
+    SPECIAL_THREAD_INDEX,
+    SPECIAL_BLOCK_SIZE,
+    SPECIAL_BLOCK_INDEX,
+    SPECIAL_GRID_SIZE,
+    SPECIAL_LANE,
+    SPECIAL_LANES_EQUAL,
+    SPECIAL_LANES_UP_TO,
+    SPECIAL_LANES_BELOW,
+    SPECIAL_LANES_FROM,
+    SPECIAL_LANES_ABOVE,
+    SPECIAL_WARP_INDEX,
+    SPECIAL_MULTIPROCESSOR,
+    SPECIAL_DYNAMIC_SHARED,
+    SPECIAL_TOTAL_SHARED,
+    SPECIAL_WORKSPACE,
+    SPECIAL_RESERVED_SHARED,
+    SPECIAL_FIXED,
+    SPECIAL_CYCLES,
+    SPECIAL_NANOSECONDS,
+} SpecialKind;
 
-// Whether it is a vector, as %tid is.
-bool special_has_axes(const char *name);
-// `selector` is "x" for %tid.x, or NULL.
-Register special_register(Decoder *decoder, const char *name, const char *selector, Width width);
+typedef struct Special {
+    SpecialKind kind;
+    uint32_t argument; // the axis, the fixed value, or the shift for half of a 64-bit value
+} Special;
 
-// Whether it differs from block to block.
-bool special_varies(Special special);
+// Whether it differs between the blocks that one Block runs in turn.
+bool special_varies(SpecialKind kind);
 void special_fill(Warp *warp, Special special, Width width, void *to);
 
 #endif

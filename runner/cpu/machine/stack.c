@@ -16,9 +16,6 @@ enum {
     RETURN_ADDRESS_SIZE = 8,
 };
 
-// In Function.return_to: the caller's values of the function's registers have been saved.
-#define WAS_INSIDE 0x80000000U
-
 typedef struct SavedLane {
     uint8_t *bytes;
     size_t size;
@@ -215,17 +212,4 @@ void stack_return(Warp *warp, const Segment *segment, Lanes lanes)
         warp_resume(warp, target & ~WAS_INSIDE, same);
         lanes &= ~same;
     }
-}
-
-const Origin *stack_caller(Warp *warp, const Origin *origin, unsigned lane)
-{
-    const Code *code = warp->block->grid->code;
-    if (origin->function == code->functions.count - 1)
-        return NULL;
-    const Function *function = &code->functions.items[origin->function];
-    uint32_t target = ((const LaneU32 *)slot_at(warp, function->return_to))[lane];
-    if (target == 0 || target & WAS_INSIDE)
-        return NULL;
-    const Segment *call = segment_at(warp, target - 1);
-    return call->exit == EXIT_CALL || call->exit == EXIT_CALL_POINTER ? call->control.origin : NULL;
 }

@@ -19,8 +19,4 @@ uint32_t stack_push(Warp *warp, const Instruction *instruction, unsigned lane, u
 void stack_call(Warp *warp, const Segment *segment, Lanes lanes);
 void stack_return(Warp *warp, const Segment *segment, Lanes lanes);
 
-// The call by which the lane entered the function that `origin` is in. NULL in the kernel, and in
-// a recursion, whose outer calls have been set aside.
-const Origin *stack_caller(Warp *warp, const Origin *origin, unsigned lane);
-
 #endif

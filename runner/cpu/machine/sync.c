@@ -77,7 +77,7 @@ static void hint_at_divergence(Warp *warp)
     Group first = warp->parked.items[warp->parked.count - 1], other = warp->parked.items[0];
     const Instruction *barrier = &segment_at(warp, first.segment)->control;
     const PtxInstruction *statement = barrier->origin->statement;
-    if (!string_equals(statement->opcode, "bar") && !ptx_has_modifier(statement, "aligned"))
+    if (statement->op >= PTX_OP_BARRIER && !ptx_has_modifier(statement, "aligned"))
         return;
     char text[512];
     snprintf(text, sizeof text,

@@ -15,8 +15,9 @@ static inline Lanes warp_guarded(Warp *warp, const Instruction *instruction, Lan
     return lanes & (*(const LaneU32 *)slot_at(warp, instruction->guard) ^ instruction->guard_flip);
 }
 
-// Runs until every lane has exited, is parked or spins, or the warp has had its share.
-void warp_take_turn(Warp *warp);
+// The call by which the lane entered the function that `origin` is in. NULL in the kernel, and in
+// a recursion, whose outer calls have been set aside.
+const Origin *warp_caller(Warp *warp, const Origin *origin, unsigned lane);
 
 // Adds lanes to `groups`, merging those at the same segment.
 void groups_add(Groups *groups, uint32_t segment, Lanes lanes);

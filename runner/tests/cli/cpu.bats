@@ -15,7 +15,7 @@ print_r1() {
 }
 
 @test "the manual lists exactly the opcodes of the table" {
-    grep -o 'X("[a-z0-9_]*"' "$ROOT/runner/cpu/opcodes.h" | cut -d'"' -f2 | sort >table
+    sed -n 's/^X(\([A-Z0-9]*\).*/\L\1/p' "$ROOT"/runner/cpu/ops/*/opcodes.def | sort -u >table
     sed -n '/^| Family/,/^$/p' "$ROOT/docs/cpu-device.md" | cut -d'|' -f3 | grep -o '`[^`]*`' |
         tr -d '`' | sort >manual
     [ "$(wc -l <table)" -gt 100 ]

@@ -1,11 +1,14 @@
 // call, ret and alloca. Arguments and results travel in a row of 32-bit registers that all
 // functions share, each value starting a word. So a call need not know what it calls, and a
 // signature that does not match gives wrong values but touches nothing else.
+#include "cpu/ops/control/call.h"
+
+#include "cpu/decode/moves.h"
 #include "cpu/machine/findings.h"
 #include "cpu/machine/stack.h"
-#include "cpu/opcodes.h"
 #include "cpu/ops/control/runtime.h"
-#include "cpu/ops/memory/move.h"
+#include "cpu/ops/memory/load.h"
+#include "cpu/ops/opcodes.h"
 
 enum { MOST_TRANSFER_WORDS = 1 << 17 };
 

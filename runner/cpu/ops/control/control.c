@@ -1,7 +1,7 @@
 // Jumps, the end of a thread, and the block's barriers.
 #include "cpu/decode/statement.h"
 #include "cpu/machine/findings.h"
-#include "cpu/opcodes.h"
+#include "cpu/ops/opcodes.h"
 
 static const PtxLabel *use_label(Decoder *decoder, const PtxOperand *operand, PtxLabelKind kind)
 {

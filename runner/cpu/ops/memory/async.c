@@ -5,7 +5,7 @@
 
 #include "cpu/machine/access.h"
 #include "cpu/machine/findings.h"
-#include "cpu/opcodes.h"
+#include "cpu/ops/opcodes.h"
 #include "cpu/ops/sync/consistency.h"
 
 enum { LARGEST_COPY = 16, MOST_PENDING = 256 };

@@ -5,8 +5,8 @@
 #include "cpu/machine/spread.h"
 #include "cpu/machine/warp.h"
 #include "cpu/numeric/ieee.h"
-#include "cpu/opcodes.h"
 #include "cpu/ops/arithmetic/arithmetic.h"
+#include "cpu/ops/opcodes.h"
 #include "cpu/ops/sync/consistency.h"
 #include "cpu/tools/order.h"
 
@@ -249,7 +249,7 @@ void decode_atomic(Decoder *decoder)
                                           : STRENGTH_STRONG;
     Atomic atomic = {(uint8_t)space, (uint8_t)operation, (uint8_t)type,
                      (uint8_t)(type == PTX_B128 ? 2 : count)};
-    add_operands(decoder, atomic, string_equals(decoder_opcode(decoder), "atom"));
+    add_operands(decoder, atomic, decoder_op(decoder) == PTX_OP_ATOM);
     uint32_t mode;
     memcpy(&mode, &atomic, sizeof mode);
     emit_release(decoder, consistency);

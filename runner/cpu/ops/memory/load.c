@@ -1,14 +1,16 @@
 // ld and st.
+#include "cpu/ops/memory/load.h"
+
 #include <string.h>
 
+#include "cpu/decode/moves.h"
+#include "cpu/decode/reals.h"
 #include "cpu/machine/spread.h"
 #include "cpu/machine/warp.h"
-#include "cpu/opcodes.h"
-#include "cpu/ops/memory/move.h"
 #include "cpu/ops/memory/param.h"
+#include "cpu/ops/opcodes.h"
 #include "cpu/ops/sync/consistency.h"
 #include "cpu/tools/order.h"
-#include "cpu/tools/reals.h"
 
 // The first element comes first, to have its spare lanes; the others follow the offset.
 enum { FIRST_ELEMENT, ADDRESS, OFFSET, MORE_ELEMENTS };
@@ -512,7 +514,7 @@ static void transfer_memory(Decoder *decoder, unsigned index, Transfer transfer,
 // ld, ldu and st
 void decode_transfer(Decoder *decoder)
 {
-    bool is_load = !string_equals(decoder_opcode(decoder), "st");
+    bool is_load = decoder_op(decoder) != PTX_OP_ST;
     unsigned address = is_load ? 1 : 0;
     Consistency consistency = take_consistency(decoder);
     bool is_ordered = consistency.is_strong;

@@ -1,6 +1,6 @@
 #include "cpu/ops/memory/param.h"
 
-#include "cpu/ops/memory/move.h"
+#include "cpu/decode/moves.h"
 
 static void load_kernel_param(Decoder *decoder, Register to, uint64_t offset, unsigned size)
 {

@@ -1,7 +1,7 @@
 // Operations across the lanes of a warp. The scheduler has gathered the lanes that take part.
 #include "cpu/decode/statement.h"
 #include "cpu/machine/findings.h"
-#include "cpu/opcodes.h"
+#include "cpu/ops/opcodes.h"
 #include "cpu/tools/taint.h"
 
 static unsigned variant_of(const Instruction *instruction)

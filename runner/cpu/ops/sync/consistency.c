@@ -1,8 +1,9 @@
 // Fences, and the instructions that only tune performance.
 #include "cpu/ops/sync/consistency.h"
 
+#include "cpu/decode/moves.h"
 #include "cpu/machine/warp.h"
-#include "cpu/opcodes.h"
+#include "cpu/ops/opcodes.h"
 #include "cpu/tools/order.h"
 
 Consistency take_consistency(Decoder *decoder)

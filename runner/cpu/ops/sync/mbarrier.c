@@ -4,8 +4,8 @@
 #include "cpu/machine/access.h"
 #include "cpu/machine/findings.h"
 #include "cpu/machine/warp.h"
-#include "cpu/opcodes.h"
 #include "cpu/ops/memory/async.h"
+#include "cpu/ops/opcodes.h"
 #include "cpu/ops/sync/consistency.h"
 #include "cpu/tools/order.h"
 
