@@ -46,17 +46,18 @@ static bool is_subject_itself(const Contents *equals, const Array *subject)
     return equals->leaves != NULL;
 }
 
-static bool plan_equals(Plan *plan, Keys keys, const Entry *entry, ExpectStep *expect)
+static bool plan_equals(Plan *plan, Keys keys, const Entry *entry, Step *step)
 {
+    ExpectStep *expect = &step->expect;
     const Tolerance *tolerance = &expect->tolerance;
     if (!read_tolerance(keys, &expect->tolerance))
         return false;
-    if (tolerance->rtol >= 1)
-        notes_add(plan->settings.notes, NOTE_WARNING,
-                  section_find(keys.section, "rtol")->value_where,
-                  "with an rtol of %s, 0 passes for any value; rtol is a fraction, as in 1e-6, or "
-                  "0.05 for 5%%",
-                  real_format(tolerance->rtol).text);
+    if (tolerance->rtol >= 1 && !step->may_be_vacuous)
+        return INVALID(keys.error, section_find(keys.section, "rtol")->value_where,
+                       "with an rtol of %s, 0 passes for any value, so this cannot tell a working "
+                       "kernel from an empty one; rtol is a fraction, as in 1e-6, or "
+                       "0.05 for 5%%" VACUOUS_CURE,
+                       real_format(tolerance->rtol).text);
     Place place = {.is_expected = true,
                    .defers_file = plan->options->update_roots.count > 0,
                    .setting.rounds =
@@ -83,8 +84,9 @@ static bool is_quantity(const Expr *condition)
            (value->kind == EXPR_BINARY && value->op >= OP_ADD && value->op <= OP_MULTIPLY);
 }
 
-static bool plan_holds(Plan *plan, Keys keys, ExpectStep *expect)
+static bool plan_holds(Keys keys, Step *step)
 {
+    ExpectStep *expect = &step->expect;
     for (size_t i = 0; i < COUNT_OF(TOLERANCE_KEYS); i++) {
         const Entry *entry = section_find(keys.section, TOLERANCE_KEYS[i]);
         if (entry)
@@ -103,11 +105,11 @@ static bool plan_holds(Plan *plan, Keys keys, ExpectStep *expect)
         return INVALID(keys.error, expr_location(expect->holds),
                        "this is a number, and would hold wherever it is not 0; compare it with "
                        "something, or write 'equals' for 'holds'");
-    if (!(expect->holds->needs & NEEDS_MEMORY))
-        notes_add(plan->settings.notes, NOTE_WARNING, expr_location(expect->holds),
-                  "this condition reads no buffer, so it checks no result; use %s[i] in it",
-                  expect->subject->array.name);
-    return true;
+    return (expect->holds->needs & NEEDS_MEMORY) || step->may_be_vacuous ||
+           INVALID(keys.error, expr_location(expect->holds),
+                   "this condition reads no buffer, so it checks no result; use %s[i] in "
+                   "it" VACUOUS_CURE,
+                   expect->subject->array.name);
 }
 
 bool plan_expect(Plan *plan, const Section *section, Step *step, Error *error)
@@ -116,22 +118,25 @@ bool plan_expect(Plan *plan, const Section *section, Step *step, Error *error)
     Keys keys = plan_keys(plan, section, error);
     const char *name = read_name(&plan->names, section->name, section->where, error);
     expect->subject = name ? plan_find_variable(plan, name, section->where, error) : NULL;
-    if (!expect->subject)
+    if (!expect->subject || !key_flag(keys, "vacuous", &step->may_be_vacuous))
         return false;
     const Entry *equals = section_find(section, "equals");
-    if (!(equals ? plan_equals(plan, keys, equals, expect) : plan_holds(plan, keys, expect)))
+    if (!(equals ? plan_equals(plan, keys, equals, step) : plan_holds(keys, step)))
         return false;
-    if (shape_count(&expect->type.shape) == 0)
-        return INVALID(error, section->where, "%s has no elements, so this would check nothing",
-                       name);
+    if (shape_count(&expect->type.shape) == 0 && !step->may_be_vacuous)
+        return INVALID(error, section->where,
+                       "%s has no elements, so this would check nothing" VACUOUS_CURE, name);
     Shape *shape = arena_copy(&plan->arena, &expect->type.shape, sizeof(Shape));
     return key_condition(keys, "where", shape, &expect->where);
 }
 
-bool refuse_empty_selection(const ExpectStep *expect, Error *error)
+bool check_selection(const Step *step, bool selects_any, Error *error)
 {
-    return INVALID(error, expr_location(expect->where),
-                   "'where' selects no element of %s, so this would check nothing; loosen it",
+    const ExpectStep *expect = &step->expect;
+    return selects_any || step->may_be_vacuous ||
+           INVALID(error, expr_location(expect->where),
+                   "'where' selects no element of %s, so this would check nothing; loosen "
+                   "it" VACUOUS_CURE,
                    expect->subject->array.name);
 }
 
@@ -152,7 +157,12 @@ static bool plan_printed_file(Plan *plan, const Source *source, StdoutStep *prin
     if (node && !node_is_file_call(node))
         return REFUSE(&compiler, node, "expected file(\"PATH\") alone; put other text in quotes");
     printed->file = ARENA_NEW(&plan->arena, FileCall);
-    return node && compile_file_call(&compiler, node, printed->file);
+    if (!node || !compile_file_call(&compiler, node, printed->file))
+        return false;
+    return !(printed->contains && printed->file->is_golden) ||
+           REFUSE(&compiler, node,
+                  "a golden file holds all of the text; write 'equals' for 'contains', or "
+                  "file(...) for golden(...)");
 }
 
 bool plan_expect_stdout(Plan *plan, const Section *section, Step *step, Error *error)
@@ -160,7 +170,9 @@ bool plan_expect_stdout(Plan *plan, const Section *section, Step *step, Error *e
     static const char *const ORDERS[] = {"exact", "any"};
     StdoutStep *printed = &step->printed;
     size_t order = 0;
-    if (!key_word(plan_keys(plan, section, error), "order", ORDERS, COUNT_OF(ORDERS), &order))
+    Keys keys = plan_keys(plan, section, error);
+    if (!key_word(keys, "order", ORDERS, COUNT_OF(ORDERS), &order) ||
+        !key_flag(keys, "vacuous", &step->may_be_vacuous))
         return false;
     printed->any_order = order == 1;
     printed->contains = section_find(section, "contains") != NULL;
@@ -188,7 +200,9 @@ bool plan_expect_error(Plan *plan, const Section *section, Step *step, Error *er
     for (FaultKind kind = 0; kind < FAULT_KIND_COUNT; kind++)
         kinds[kind] = fault_kind_name(kind);
     size_t kind = FAULT_KIND_COUNT;
-    if (!key_word(plan_keys(plan, section, error), "kind", kinds, FAULT_KIND_COUNT, &kind))
+    Keys keys = plan_keys(plan, section, error);
+    if (!key_word(keys, "kind", kinds, FAULT_KIND_COUNT, &kind) ||
+        !key_flag(keys, "vacuous", &step->may_be_vacuous))
         return false;
     step->fault = (ErrorStep){.any_kind = kind == FAULT_KIND_COUNT, .kind = (FaultKind)kind};
 

@@ -139,8 +139,12 @@ void plan_free(Plan *plan);
 // Evaluates all that needs no device, and lists the plan in `arena`: --dry-run.
 bool plan_rehearse(Plan *plan, Arena *arena, PlanListing *listing, Error *error);
 
-// Fails, for an expectation whose `where` holds nowhere.
-bool refuse_empty_selection(const ExpectStep *expect, Error *error);
+// Refuses an expectation whose `where` holds nowhere.
+bool check_selection(const Step *step, bool selects_any, Error *error);
+// Ends every message about an expectation that checks nothing.
+#define VACUOUS_CURE                                                                               \
+    "\nif that is meant, add `vacuous = true` to the expectation, or a condition such as "         \
+    "`vacuous = n == 0`"
 
 // Works out a launch's geometry, all but `program` and `params`.
 bool launch_measure(const Step *step, Evaluator *evaluator, Launch *launch, Error *error);

@@ -128,8 +128,9 @@ static bool describe_launch(Rehearsal *rehearsal, const Step *step, Text *text)
 }
 
 // Tries `equals` on the elements that `where` selects, as far as neither needs a device.
-static bool try_selected(Rehearsal *rehearsal, const ExpectStep *expect)
+static bool try_selected(Rehearsal *rehearsal, const Step *step)
 {
+    const ExpectStep *expect = &step->expect;
     const Contents *equals = expect->equals;
     if (!needs_only_index(expect->where->needs) || expect->where->is_costly)
         return true;
@@ -150,18 +151,19 @@ static bool try_selected(Rehearsal *rehearsal, const ExpectStep *expect)
             ok = contents_produce(equals, NULL, evaluator, span, scratch, rehearsal->error);
     }
     free(scratch);
-    return ok && (selects_any || refuse_empty_selection(expect, rehearsal->error));
+    return ok && check_selection(step, selects_any, rehearsal->error);
 }
 
-static bool describe_expect(Rehearsal *rehearsal, const ExpectStep *expect, Text *text)
+static bool describe_expect(Rehearsal *rehearsal, const Step *step, Text *text)
 {
+    const ExpectStep *expect = &step->expect;
     if (expect->equals)
         text_printf(text, "equals %s",
                     node_excerpt(expect->equals->source, expect->equals->node).text);
     add_formula(text, "holds ", expect->holds);
     add_formula(text, " where ", expect->where);
     if (expect->where)
-        return try_selected(rehearsal, expect);
+        return try_selected(rehearsal, step);
     return !expect->equals || try_contents(rehearsal, expect->equals);
 }
 
@@ -191,7 +193,7 @@ static bool describe_step(Rehearsal *rehearsal, const Step *step, const char **n
         return true;
     case SECTION_EXPECT:
         *name = step->expect.subject->array.name;
-        return describe_expect(rehearsal, &step->expect, text);
+        return describe_expect(rehearsal, step, text);
     case SECTION_EXPECT_STDOUT:
         text_add(text, step->printed.contains ? "contains" : "equals");
         return true;

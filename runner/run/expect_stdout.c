@@ -4,7 +4,9 @@
 
 #include "base/encoding.h"
 #include "base/file.h"
+#include "run/golden.h"
 #include "run/steps.h"
+#include "run/vacuity.h"
 
 enum { LARGEST_FILE = 1 << 30, SHOWN_BYTES = 100, SHOWN_BEFORE = 40 };
 
@@ -194,18 +196,31 @@ static bool match_file(Session *session, const StdoutStep *step, const char *pat
     return ok;
 }
 
-static bool check_file(Session *session, const StdoutStep *step, bool *matches, Text *why,
-                       Error *error)
+static bool check_file(Session *session, const Step *step, bool *matches, Text *why, Error *error)
 {
-    const char *path = file_call_path(step->file, session->plan.spec->folder,
-                                      session->storage.counters, &session->plan.arena);
-    bool ok = match_file(session, step, path, matches, why, error);
-    if (*matches || step->contains || !rewrite_is_allowed(session, path))
-        return ok;
+    const StdoutStep *expect = &step->printed;
     const Text *printed = &session->result->printed;
-    OutFile *file = rewrite_start(session, path, error);
+    Golden *golden = expect->contains ? NULL : golden_find(session, step, expect->file);
+    if (golden && golden->file) {
+        Text recorded = {.bytes = printed->bytes, .length = golden->printed_length};
+        *matches = match(expect, printed, &recorded, why);
+        return !golden->elements.address || golden_refuse_other_kind(golden, error);
+    }
+    const char *path = file_call_path(expect->file, session->plan.spec->folder,
+                                      session->storage.counters, &session->plan.arena);
+    bool ok = match_file(session, expect, path, matches, why, error);
+    bool records = golden && !golden->is_settled && !*matches;
+    if (golden)
+        golden->is_settled = true;
+    if (!records) {
+        if (!*matches && !expect->contains)
+            golden_explain(session, expect->file, why);
+        return ok;
+    }
     *matches = true;
-    return file && outfile_write(file, text_string(printed), printed->length, error);
+    golden->printed_length = printed->length;
+    return golden_start(session, golden, error) &&
+           outfile_write(golden->file, text_string(printed), printed->length, error);
 }
 
 bool run_expect_stdout(Session *session, const Step *step, Error *error)
@@ -214,10 +229,12 @@ bool run_expect_stdout(Session *session, const Step *step, Error *error)
     bool matches = false;
     bool ok = true;
     if (step->printed.file)
-        ok = check_file(session, &step->printed, &matches, &message, error);
+        ok = check_file(session, step, &matches, &message, error);
     else
         matches = match_texts(session, &step->printed, &message);
     if (matches) {
+        if (session->result->printed.length > 0)
+            vacuity_note_effect(session);
         text_truncate(&message, 0);
         text_add(&message, step->printed.contains ? "stdout contains the text" : "stdout matches");
     }

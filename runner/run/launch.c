@@ -6,6 +6,7 @@
 #include "run/objects.h"
 #include "run/reader.h"
 #include "run/steps.h"
+#include "run/vacuity.h"
 
 enum { PARAM_ALIGNMENT = 64 };
 
@@ -145,7 +146,7 @@ static bool send(Session *session, const Step *step, const ReadyLaunch *ready, E
     bool has_faults = result->fault_store.list.count > session->first_fault;
     if (has_faults)
         ok = sort_out_faults(session, step) && (ok || error->status == STATUS_FAULT);
-    if (hook) {
+    if (session->mode != MODE_FULL) {
         text_truncate(&result->printed, printed);
         return ok;
     }
@@ -205,6 +206,8 @@ bool run_expect_error(Session *session, const Step *step, Error *error)
         text_add(&message, ", but the launch had none");
     if (!has_fault && !result->checked)
         text_add(&message, "\nchecking is off, and many faults show only with it; add --check");
+    if (passed)
+        vacuity_note_effect(session);
     if (has_fault && !passed)
         disown_faults(result, step->fault.launch_line);
     verdict_finish(session, step, verdict, passed, &message);

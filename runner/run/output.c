@@ -141,17 +141,32 @@ static bool write_and_commit(Session *session, const OutputStep *output, OutFile
     return false;
 }
 
-static bool write_file(Session *session, const OutputStep *output, Error *error)
+// The files of a [repeat] whose count was not known beforehand come up only now.
+static bool claim_file(Session *session, const Step *step, const char *path, Error *error)
 {
+    if (step->output.path.count == 1)
+        return true;
+    size_t uses = 0;
+    const FileUse *first = ledger_find(&session->files, path, &uses);
+    FileUse use = {.role = ROLE_OUTPUT, .is_written = true, .path = path, .where = step->where};
+    return (first && first->role == ROLE_OUTPUT) || ledger_add(&session->files, &use, error);
+}
+
+static bool write_file(Session *session, const Step *step, Error *error)
+{
+    const OutputStep *output = &step->output;
     Result *result = session->result;
     const char *path = template_render(&output->path, session->storage.counters, &result->arena);
-    if (!write_and_commit(session, output, outfile_open(output->root, path, error), error))
+    const char *shown = string_equals(path, "-")
+                            ? path
+                            : path_join(&result->arena, output->root ? output->root : ".", path);
+    if (!claim_file(session, step, shown, error) ||
+        !write_and_commit(session, output, outfile_open(output->root, path, error), error))
         return false;
-    path = path_join(&result->arena, output->root ? output->root : ".", path);
     size_t count = result->written.count;
     if (!string_equals(path, "-") &&
-        !(count && string_equals(result->written.items[count - 1], path)))
-        *LIST_ADD(&result->arena, &result->written) = path;
+        !(count && string_equals(result->written.items[count - 1], shown)))
+        *LIST_ADD(&result->arena, &result->written) = shown;
     return true;
 }
 
@@ -193,7 +208,7 @@ bool run_output(Session *session, const Step *step, Error *error)
         !warn_of_unknown_sign(session, &output->whole->array, error))
         return false;
     if (output->path.count > 0)
-        return write_file(session, output, error);
+        return write_file(session, step, error);
     if (session->plan.options->print_tables)
         return print_table(session, output, error);
     if (output->whole)

@@ -61,6 +61,8 @@ static size_t choose_chunk_count(const Pass *pass, uint64_t count, unsigned work
 bool pass_run(const Storage *storage, const Pass *pass, Error *error)
 {
     Walk walk = {pass, storage->plan->settings.deadline, .count = shape_count(pass->shape)};
+    if (pass->limit)
+        walk.count = MIN_OF(walk.count, pass->limit);
     unsigned workers = 1;
     if (!pass->in_order && walk.count > SHORTEST_CHUNK)
         workers = MIN_OF(parallel_workers(), MOST_PASS_WORKERS);

@@ -19,6 +19,7 @@ typedef struct Pass {
     const Shape *shape;
     size_t element_size; // of what the task holds for each element
     const Expr *where;   // may be NULL
+    uint64_t limit;      // if not 0, only this many elements from the start
     bool is_costly;      // even a small array is worth sharing out
     bool in_order;       // one chunk after the other, on one thread
     bool (*task)(void *context, const Chunk *chunk, Error *error);

@@ -1,6 +1,7 @@
 #include "run/reader.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum {
     // Read on both sides of a window, so that x[i - 1] and x[i + 1] need no second transfer.
@@ -33,6 +34,7 @@ typedef struct Extract {
     const Array *array;
     uint64_t address;
     uint64_t size;
+    const Contents *contents; // if set, what is read in place of the device's memory
 } Extract;
 
 static void *find_by_address(const Map *map, uint64_t address)
@@ -82,9 +84,41 @@ static bool reserve_block(Device *device, HostBlock *block, size_t size, Error *
                                        byte_size(size).text);
 }
 
-static Mirror *make_mirror(Reader *reader, Extract extract, Error *error)
+// Works out the whole elements that hold the bytes asked for.
+static bool produce_bytes(const Reader *reader, const Contents *contents, unsigned char *to,
+                          uint64_t offset, uint64_t size, Error *error)
+{
+    size_t element_size = contents->type.element->size;
+    size_t most = MAX_OF(CHUNK_BYTES / element_size, 1);
+    uint64_t end = (offset + size + element_size - 1) / element_size;
+    unsigned char *elements = memory_alloc(MIN_OF(most, end - offset / element_size), element_size);
+    // The reader's own evaluator is in the middle of a formula.
+    Evaluator evaluator = {.environment = reader->evaluator.environment};
+    bool ok = true;
+    for (uint64_t done = 0; ok && done < size;) {
+        uint64_t first = (offset + done) / element_size;
+        size_t skipped = (offset + done) % element_size;
+        Span span = {.first = first, .count = MIN_OF(most, end - first)};
+        size_t taken = MIN_OF(span.count * element_size - skipped, size - done);
+        ok = contents_produce(contents, contents->file, &evaluator, span, elements, error);
+        memcpy(to + done, elements + skipped, taken);
+        done += taken;
+    }
+    evaluator_free(&evaluator);
+    free(elements);
+    return ok;
+}
+
+static bool read_bytes(const Reader *reader, Extract extract, void *to, uint64_t offset,
+                       uint64_t size, Error *error)
 {
     Device *device = reader->storage->device;
+    return extract.contents ? produce_bytes(reader, extract.contents, to, offset, size, error)
+                            : device->ops->read(device, to, extract.address + offset, size, error);
+}
+
+static Mirror *make_mirror(Reader *reader, Extract extract, Error *error)
+{
     Mirror *mirror = malloc(sizeof *mirror + extract.size);
     if (!mirror) {
         error_set(
@@ -94,7 +128,7 @@ static Mirror *make_mirror(Reader *reader, Extract extract, Error *error)
             extract.array->name, byte_size(extract.size).text);
         return NULL;
     }
-    if (!device->ops->read(device, mirror->bytes, extract.address, extract.size, error)) {
+    if (!read_bytes(reader, extract, mirror->bytes, 0, extract.size, error)) {
         free(mirror);
         return NULL;
     }
@@ -136,8 +170,7 @@ static bool move_window(Reader *reader, Window *window, Extract extract, uint64_
     Device *device = reader->storage->device;
     window->start = window->end = 0;
     if (!reserve_block(device, &window->block, end - start, error) ||
-        !device->ops->read(device, window->block.bytes, extract.address + start, end - start,
-                           error))
+        !read_bytes(reader, extract, window->block.bytes, start, end - start, error))
         return false;
     window->bytes = window->block.bytes;
     window->start = start;
@@ -162,12 +195,18 @@ static const void *fetch(void *context, const Array *array, bool is_old, uint64_
 {
     Reader *reader = context;
     const Storage *storage = reader->storage;
-    uint64_t address =
-        is_old ? storage->old_regions[array->index].address : storage->addresses[array->index];
-    Window *window = find_window(reader, address);
+    Extract extract = {array,
+                       is_old ? storage->old_regions[array->index].address
+                              : storage->addresses[array->index],
+                       .size = array_bytes(&array->type)};
+    if (array == storage->stand_in.array && !is_old) {
+        extract.contents = storage->stand_in.contents;
+        if (!extract.contents)
+            extract.address = storage->stand_in.address;
+    }
+    Window *window = find_window(reader, extract.address);
     if ((offset < window->start || offset + size > window->end) &&
-        !move_window(reader, window, (Extract){array, address, array_bytes(&array->type)}, offset,
-                     size, error))
+        !move_window(reader, window, extract, offset, size, error))
         return NULL;
     return window->bytes + (offset - window->start);
 }

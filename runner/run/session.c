@@ -1,7 +1,9 @@
 #include <inttypes.h>
 
+#include "run/golden.h"
 #include "run/reader.h"
 #include "run/steps.h"
+#include "run/vacuity.h"
 
 static Device *take_device(Session *session, Error *error)
 {
@@ -40,6 +42,31 @@ static bool record_failure(Session *session, const Error *error)
     return false;
 }
 
+static bool enter_files(Session *session, Error *error)
+{
+    Plan *plan = &session->plan;
+    FileUses uses = {0};
+    files_list(plan->spec, plan->options, &plan->arena, &uses);
+    for (size_t i = 0; i < uses.count; i++) {
+        if (!ledger_add(&session->files, &uses.items[i], error))
+            return false;
+    }
+    return true;
+}
+
+// --strict: the first warning is the failure.
+static bool check_warnings(const Session *session, Error *error)
+{
+    const Notes *notes = &session->result->notes;
+    for (size_t i = 0; session->plan.options->strict && i < notes->list.count; i++) {
+        const Note *note = &notes->list.items[i];
+        if (note->level == NOTE_WARNING)
+            return FAIL(error, STATUS_FAIL, note->where,
+                        "--strict takes a warning for a failure: %s", note->message);
+    }
+    return true;
+}
+
 bool session_plan(Session *session, const Spec *spec, const RunOptions *options, Backends *backends,
                   Result *result)
 {
@@ -52,8 +79,10 @@ bool session_plan(Session *session, const Spec *spec, const RunOptions *options,
         plan_build(&session->plan, spec, options, arch, &result->arena, &result->notes, &error);
     result->checked = session->plan.settings.check;
     result->read_stdin = session->plan.names.scope.stdin_taken && !spec->from_stdin;
+    ok = ok && enter_files(session, &error);
     if (ok && options->dry_run)
-        ok = plan_rehearse(&session->plan, &result->arena, &result->plan, &error);
+        ok = plan_rehearse(&session->plan, &result->arena, &result->plan, &error) &&
+             check_warnings(session, &error);
     if (ok)
         return true;
 
@@ -73,7 +102,7 @@ bool session_start(Session *session)
     Device *device = take_device(session, &error);
     session->verdicts = ARENA_ARRAY(&plan->arena, size_t, plan->steps.count);
     if (device && device->ops->configure(device, &plan->settings, &error) &&
-        storage_open(&session->storage, plan, device, &error))
+        storage_open(&session->storage, plan, device, &error) && vacuity_open(session, &error))
         return true;
     session->result->device_lost = device && device->lost;
     return record_failure(session, &error);
@@ -118,7 +147,9 @@ static bool is_passed_over(const Session *session, const Step *step)
 {
     bool drives =
         step->kind == SECTION_LAUNCH || step->kind == SECTION_SET || step->kind == SECTION_REPEAT;
-    if (session->hook || session->has_faulted)
+    if (session->mode == MODE_PROBE && vacuity_wants_probe(session, step))
+        return false;
+    if (session->mode != MODE_FULL || session->has_faulted)
         return !drives;
     return step->kind == SECTION_OUTPUT && !step->output.whole &&
            session->plan.options->skip_outputs;
@@ -136,16 +167,19 @@ static bool run_step(Session *session, const Step *step, Error *error)
         return UNAVAILABLE(
             error, step->where,
             "after a fault the GPU can do nothing more in this process; end the spec "
-            "with its [expect-error], or run it under --check");
+            "with its [expect-error], or run it with --check");
     switch (step->kind) {
     case SECTION_LAUNCH:
+        vacuity_note_launch(session, step);
         return run_launch(session, step, error);
     case SECTION_SET:
-        return storage_write(&session->storage, step->set.target, step->set.contents, error);
+        return storage_write(&session->storage, step->set.target, step->set.contents, error) &&
+               vacuity_note_write(session, step->set.target, step->set.contents, error);
     case SECTION_REPEAT:
         return run_repeat(session, (size_t)(step - session->plan.steps.items), error);
     case SECTION_EXPECT:
-        return run_expect(session, step, error);
+        return session->mode == MODE_PROBE ? vacuity_probe(session, step, error)
+                                           : run_expect(session, step, error);
     default:
         return run_output(session, step, error);
     }
@@ -172,23 +206,41 @@ static bool run_steps(Session *session, size_t first, size_t end, Error *error)
     return true;
 }
 
-// A [repeat] of no rounds must not make its expectations pass unseen.
-static bool check_unreached(Session *session, Error *error)
+// Runs the steps once more, on memory of their own in which `undef` is other bytes. An expectation
+// that then fails had passed only because two unwritten elements held the same filler.
+static bool probe_unwritten(Session *session, Error *error)
 {
-    for (size_t i = 0; i < session->plan.steps.count; i++) {
-        const Step *step = &session->plan.steps.items[i];
-        bool expects = step->kind == SECTION_EXPECT || step->kind == SECTION_EXPECT_STDOUT ||
-                       step->kind == SECTION_EXPECT_ERROR;
-        if (!expects || session->verdicts[i])
-            continue;
-        if (session->result->verdicts.count == 0)
-            return INVALID(error, step->where,
-                           "nothing was checked, as the [repeat] around this has no rounds; raise "
-                           "its count");
-        notes_add(&session->result->notes, NOTE_WARNING, step->where,
-                  "this was never checked, as its [repeat] has no rounds");
-    }
-    return true;
+    Storage first = session->storage;
+    Result *result = session->result;
+    Result scratch = {.checked = result->checked};
+    session->storage = (Storage){.varies_undef = true};
+    session->result = &scratch;
+    session->mode = MODE_PROBE;
+    bool ok = storage_open(&session->storage, &session->plan, first.device, error) &&
+              run_steps(session, 0, session->plan.steps.count, error);
+    storage_close(&session->storage);
+    result_free(&scratch);
+    session->storage = first;
+    session->result = result;
+    session->mode = MODE_FULL;
+    session->has_faulted = false;
+    if (!ok)
+        error_prepend(
+            error, "in a second run, to see whether elements that look unwritten were written: ");
+    return ok;
+}
+
+// What can be judged only once every step has run and passed.
+static bool conclude(Session *session, Error *error)
+{
+    const Result *result = session->result;
+    if (vacuity_has_suspects(session) && !session->storage.device->lost &&
+        !probe_unwritten(session, error))
+        return false;
+    if (!vacuity_conclude(session, error))
+        return false;
+    return result->status != STATUS_PASS ||
+           (check_warnings(session, error) && goldens_commit(session, error));
 }
 
 static bool finish_run(Session *session, bool ok, const Error *error)
@@ -204,24 +256,27 @@ bool session_run(Session *session)
     bool ok = run_steps(session, 0, plan->steps.count, &error);
     for (size_t i = 0; ok && i < plan->closing_steps.count; i++)
         ok = run_step(session, &plan->closing_steps.items[i], &error);
-    if (ok && !session->has_faulted)
-        ok = check_unreached(session, &error) && rewrites_commit(session, &error);
+    if (ok && session->result->status == STATUS_PASS)
+        ok = conclude(session, &error);
     return finish_run(session, ok, &error);
 }
 
 bool session_replay(Session *session, const LaunchHook *hook)
 {
     Error error;
+    session->mode = MODE_REPLAY;
     session->hook = hook;
     bool ok = run_steps(session, 0, session->plan.steps.count, &error);
     session->hook = NULL;
+    session->mode = MODE_FULL;
     return finish_run(session, ok, &error);
 }
 
 void session_close(Session *session)
 {
-    for (size_t i = 0; i < session->rewrites.count; i++)
-        outfile_discard(session->rewrites.items[i].file);
+    goldens_close(session);
+    vacuity_close(session);
+    ledger_free(&session->files);
     storage_close(&session->storage);
     plan_free(&session->plan);
     session->result->seconds = clock_now() - session->start;

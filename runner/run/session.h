@@ -3,6 +3,7 @@
 #ifndef PTXRUN_RUN_SESSION_H
 #define PTXRUN_RUN_SESSION_H
 
+#include "plan/files.h"
 #include "run/run.h"
 #include "run/storage.h"
 
@@ -22,11 +23,12 @@ typedef struct LaunchHook {
     void *context;
 } LaunchHook;
 
-// A file that --update has written, and that takes its place if the run ends well.
-typedef struct Rewrite {
-    const char *path;
-    OutFile *file;
-} Rewrite;
+// Which steps a pass over the spec takes.
+typedef enum SessionMode {
+    MODE_FULL,
+    MODE_REPLAY, // only those that change memory
+    MODE_PROBE,  // those, and the expectations that may have compared unwritten elements
+} SessionMode;
 
 // Starts zeroed, and must not move.
 typedef struct Session {
@@ -37,12 +39,16 @@ typedef struct Session {
     double start;
     bool arch_refused; // the device that a .cu file was to be compiled for is not there
 
+    SessionMode mode;
     const LaunchHook *hook;
     size_t *verdicts;            // by step: 1 + its place in the result, or 0
     size_t first_fault;          // of the latest launch, in the result's `fault_store`
     bool has_faulted;            // unexpectedly; under --check further launches still run
     size_t printed_before_table; // how much the kernels had printed by the latest table
-    LIST(Rewrite) rewrites;
+    FileLedger files;
+    LIST(struct Golden *) goldens;
+    Map goldens_by_identity;
+    struct Vacuity *vacuity;
 } Session;
 
 // These four record a failure in `result`, and return false. `session_close` follows either way.

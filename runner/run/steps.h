@@ -18,15 +18,11 @@ Verdict *verdict_start(Session *session, const Step *step, const char *subject);
 // Takes over `message`. A failure inside a [repeat] says in which round.
 void verdict_finish(Session *session, const Step *step, Verdict *verdict, bool passed,
                     Text *message);
+// Fails an expectation that had passed.
+void verdict_overturn(Session *session, const Step *step, const char *message);
 
 // A line such as "in [repeat] at t = 3": the rounds of the [repeat]s around a step. Appends nothing
 // outside any.
 void describe_round(const Session *session, const Step *step, Text *out);
-
-// Whether this is --update, and `path` is neither the spec nor one of its inputs.
-bool rewrite_is_allowed(const Session *session, const char *path);
-// --update: starts the file that will replace `path`. The session owns it.
-OutFile *rewrite_start(Session *session, const char *path, Error *error);
-bool rewrites_commit(Session *session, Error *error);
 
 #endif

@@ -1,11 +1,14 @@
 #include "run/storage.h"
 
+#include <string.h>
+
 #include "run/pass.h"
 
 typedef struct Fill {
     const Contents *contents;
     DataFile *file;
     uint64_t address;
+    int undef_byte;
 } Fill;
 
 bool storage_open_file(const Storage *storage, const Contents *contents, DataFile **file,
@@ -32,26 +35,37 @@ static bool fill_chunk(void *context, const Chunk *chunk, Error *error)
     size_t size = fill->contents->type.element->size;
     Device *device = chunk->reader->storage->device;
     void *bytes = reader_scratch(chunk->reader, 0, chunk->span.count * size, error);
-    return bytes &&
-           contents_produce(fill->contents, fill->file, &chunk->reader->evaluator, chunk->span,
-                            bytes, error) &&
-           device->ops->write(device, fill->address + chunk->span.first * size, bytes,
+    if (!bytes)
+        return false;
+    if (fill->contents->kind == CONTENTS_UNDEF)
+        memset(bytes, fill->undef_byte, chunk->span.count * size);
+    else if (!contents_produce(fill->contents, fill->file, &chunk->reader->evaluator, chunk->span,
+                               bytes, error))
+        return false;
+    return device->ops->write(device, fill->address + chunk->span.first * size, bytes,
                               chunk->span.count * size, error);
 }
 
-static bool fill_at(Storage *storage, const char *name, const Contents *contents, uint64_t address,
-                    Error *error)
+// Neighbouring arrays get bytes that lie far apart, whichever type they are read as.
+static int varied_undef_byte(const Array *array)
+{
+    return 0x48 + (int)(array->index * 7 % 0x30);
+}
+
+static bool fill_at(Storage *storage, const Array *array, const Contents *contents,
+                    uint64_t address, Error *error)
 {
     Device *device = storage->device;
     uint64_t bytes = array_bytes(&contents->type);
     if (bytes == 0)
         return true;
-    if (contents->kind == CONTENTS_ZERO || contents->kind == CONTENTS_UNDEF)
+    if (contents->kind == CONTENTS_ZERO ||
+        (contents->kind == CONTENTS_UNDEF && !storage->varies_undef))
         return device->ops->clear(device, address, bytes, contents->kind == CONTENTS_UNDEF, error);
 
-    Fill fill = {.contents = contents, .address = address};
+    Fill fill = {.contents = contents, .address = address, .undef_byte = varied_undef_byte(array)};
     Pass pass = {.verb = "filling",
-                 .name = name,
+                 .name = array->name,
                  .shape = &contents->type.shape,
                  .element_size = contents->type.element->size,
                  .is_costly = contents->is_costly,
@@ -73,11 +87,21 @@ static bool allocate(Storage *storage, Region *region, const char *name, ArrayTy
     return false;
 }
 
-static void release(Storage *storage, Region *region)
+void storage_release(Storage *storage, Region *region)
 {
     if (region->address)
         storage->device->ops->release(storage->device, region);
     region->address = 0;
+}
+
+bool storage_snapshot(Storage *storage, const Array *array, Region *copy, Error *error)
+{
+    return (copy->address ||
+            allocate(storage, copy, arena_printf(&storage->arena, "a copy of %s", array->name),
+                     array->type, error)) &&
+           storage->device->ops->copy(storage->device, copy->address,
+                                      storage->addresses[array->index], array_bytes(&array->type),
+                                      error);
 }
 
 static bool reads_array(const Contents *contents, const Array *array)
@@ -94,16 +118,16 @@ bool storage_write(Storage *storage, const Variable *target, const Contents *con
     const Array *array = &target->array;
     uint64_t address = storage->addresses[array->index];
     if (!reads_array(contents, array))
-        return fill_at(storage, array->name, contents, address, error);
+        return fill_at(storage, array, contents, address, error);
 
     // x = x[n - 1 - i] must see all of x as it was, so the new contents go elsewhere first.
     Region staging;
     Device *device = storage->device;
     bool ok =
         allocate(storage, &staging, array->name, contents->type, error) &&
-        fill_at(storage, array->name, contents, staging.address, error) &&
+        fill_at(storage, array, contents, staging.address, error) &&
         device->ops->copy(device, address, staging.address, array_bytes(&contents->type), error);
-    release(storage, &staging);
+    storage_release(storage, &staging);
     return ok;
 }
 
@@ -178,8 +202,8 @@ void storage_close(Storage *storage)
 {
     const Plan *plan = storage->plan;
     for (size_t i = plan ? plan->names.variables.count : 0; i-- > 0;) {
-        release(storage, &storage->old_regions[i]);
-        release(storage, &storage->regions[i]);
+        storage_release(storage, &storage->old_regions[i]);
+        storage_release(storage, &storage->regions[i]);
     }
     for (size_t i = 0; plan && i < plan->modules.count; i++) {
         if (storage->programs[i])

@@ -4,6 +4,14 @@
 
 #include "plan/plan.h"
 
+// Other contents for one array, which readers see in its place: made again from `contents`, or else
+// kept at `address`.
+typedef struct StandIn {
+    const Array *array; // NULL for none
+    const Contents *contents;
+    uint64_t address;
+} StandIn;
+
 // Zeroed, it holds nothing.
 typedef struct Storage {
     Arena arena;
@@ -14,11 +22,18 @@ typedef struct Storage {
     Region *regions;          // of buffers; an address of 0 while not allocated
     Region *old_regions;      // the first contents, where old(...) reads them
     uint64_t counters[MAX_NESTING];
+    StandIn stand_in;
+    bool varies_undef; // each `undef` array gets a byte of its own in place of 0xFF
 } Storage;
 
 // Loads the modules, allocates the buffers and fills all. `storage_close` follows either way.
 bool storage_open(Storage *storage, const Plan *plan, Device *device, Error *error);
 void storage_close(Storage *storage);
+
+// Copies an array as it is now into `copy`, which starts zeroed and may be used again for the same
+// array. `storage_release` follows either way.
+bool storage_snapshot(Storage *storage, const Array *array, Region *copy, Error *error);
+void storage_release(Storage *storage, Region *region);
 
 // Writes a value over a buffer or symbol.
 bool storage_write(Storage *storage, const Variable *target, const Contents *contents,

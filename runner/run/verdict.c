@@ -17,6 +17,15 @@ Verdict *verdict_start(Session *session, const Step *step, const char *subject)
     return verdict;
 }
 
+// The first failure is that of the run.
+static void fail_run(Result *result, const Step *step, const Verdict *verdict)
+{
+    if (result->status != STATUS_PASS)
+        return;
+    result->status = STATUS_FAIL;
+    error_set(&result->error, STATUS_FAIL, step->where, "%s", verdict->message);
+}
+
 void verdict_finish(Session *session, const Step *step, Verdict *verdict, bool passed,
                     Text *message)
 {
@@ -29,8 +38,16 @@ void verdict_finish(Session *session, const Step *step, Verdict *verdict, bool p
         text_free(message);
     else
         verdict->message = text_finish(message, &result->arena);
-    if (!passed && result->status == STATUS_PASS) {
-        result->status = STATUS_FAIL;
-        error_set(&result->error, STATUS_FAIL, step->where, "%s", verdict->message);
-    }
+    if (!passed)
+        fail_run(result, step, verdict);
+}
+
+void verdict_overturn(Session *session, const Step *step, const char *message)
+{
+    Result *result = session->result;
+    Verdict *verdict =
+        &result->verdicts.items[session->verdicts[step - session->plan.steps.items] - 1];
+    verdict->passed = false;
+    verdict->message = arena_string(&result->arena, message);
+    fail_run(result, step, verdict);
 }

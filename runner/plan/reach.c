@@ -1,0 +1,115 @@
+#include "plan/reach.h"
+
+#include "plan/objects.h"
+
+typedef struct Mentions {
+    Arena *arena;
+    ExpectReads reads;
+    ArrayList addresses; // may repeat
+} Mentions;
+
+bool array_list_has(const ArrayList *list, const Array *array)
+{
+    for (size_t i = 0; i < list->count; i++) {
+        if (list->items[i] == array)
+            return true;
+    }
+    return false;
+}
+
+static void search_expr(Mentions *mentions, const Expr *expr)
+{
+    if (!expr || !(expr->needs & NEEDS_DEVICE))
+        return;
+    if (expr->kind == EXPR_ADDRESS) {
+        *LIST_ADD(mentions->arena, &mentions->addresses) = expr->access.array;
+    } else if (expr->kind == EXPR_LOAD) {
+        ArrayList *list = expr->access.is_old ? &mentions->reads.old : &mentions->reads.current;
+        if (!array_list_has(list, expr->access.array))
+            *LIST_ADD(mentions->arena, list) = expr->access.array;
+    }
+    for (size_t i = 0; i < MAX_OPERANDS; i++)
+        search_expr(mentions, expr->operands[i]);
+}
+
+static Mentions search_contents(const Contents *contents, Arena *arena)
+{
+    Mentions mentions = {.arena = arena};
+    size_t leaf_count = contents->needs & NEEDS_DEVICE ? contents->type.element->leaf_count : 0;
+    for (size_t k = 0; k < leaf_count; k++) {
+        if (contents->leaves)
+            search_expr(&mentions, contents->leaves[k]);
+        for (size_t i = 0; i < contents->late_items.count; i++)
+            search_expr(&mentions, contents->late_items.items[i].leaves[k]);
+    }
+    return mentions;
+}
+
+ExpectReads reach_of_expectation(const ExpectStep *expect, Arena *arena)
+{
+    if (expect->equals)
+        return search_contents(expect->equals, arena).reads;
+    Mentions mentions = {.arena = arena};
+    search_expr(&mentions, expect->holds);
+    return mentions.reads;
+}
+
+static void add_stored_addresses(ArrayReach *reach, const Contents *contents, Arena *arena)
+{
+    ArrayList stored = search_contents(contents, arena).addresses;
+    for (size_t i = 0; i < stored.count; i++) {
+        reach[stored.items[i]->index].is_reachable = true;
+        reach[stored.items[i]->index].has_any_writer = true;
+    }
+}
+
+static void add_writer(ArrayReach *array, size_t step, Arena *arena)
+{
+    StepIndices *writers = &array->writers;
+    if (writers->count == 0 || writers->items[writers->count - 1] != step)
+        *LIST_ADD(arena, writers) = step;
+}
+
+static void add_launch(ArrayReach *reach, const Plan *plan, size_t step, Arena *arena)
+{
+    const LaunchStep *launch = &plan->steps.items[step].launch;
+    for (size_t p = 0; p < launch->kernel->param_count; p++) {
+        ArrayList given = search_contents(launch->params[p], arena).addresses;
+        for (size_t i = 0; i < given.count; i++) {
+            ArrayReach *array = &reach[given.items[i]->index];
+            array->is_reachable = true;
+            add_writer(array, step, arena);
+        }
+    }
+    for (size_t i = 0; i < launch->objects.count; i++) {
+        const PlannedObject *planned = launch->objects.items[i].planned;
+        ArrayReach *array = &reach[planned->buffer->array.index];
+        array->is_reachable = true;
+        if (planned->section->kind != SECTION_TEXTURE)
+            add_writer(array, step, arena);
+    }
+}
+
+ArrayReach *reach_of_launches(const Plan *plan, Arena *arena)
+{
+    ArrayReach *reach = ARENA_ARRAY(arena, ArrayReach, plan->names.variables.count);
+    for (size_t i = 0; i < plan->names.variables.count; i++) {
+        const Variable *variable = plan->names.variables.items[i];
+        if (variable->entry)
+            add_stored_addresses(reach, &variable->contents, arena);
+        if (variable->symbol) {
+            reach[i].is_reachable = true;
+            reach[i].has_any_writer = variable->symbol->space != PTX_CONST;
+        }
+    }
+    for (size_t i = 0; i < plan->steps.count; i++) {
+        const Step *step = &plan->steps.items[i];
+        if (step->kind == SECTION_SET)
+            add_stored_addresses(reach, step->set.contents, arena);
+        else if (step->kind == SECTION_LAUNCH)
+            add_launch(reach, plan, i, arena);
+        else if (step->kind == SECTION_EXPECT)
+            reach[step->expect.subject->array.index].has_expectation = true;
+    }
+    return reach;
+}
