@@ -9,7 +9,6 @@
 #include "base/encoding.h"
 #include "compile/cache.h"
 #include "compile/headers.h"
-#include "module/names.h"
 
 // That of the CPU device, so that a dry run compiles what a run there will.
 enum { DEFAULT_ARCH = 90 };
@@ -18,12 +17,13 @@ enum { DEFAULT_ARCH = 90 };
 #define ADDED_LINES "options"
 
 struct Compiler {
-    ProgramStore *store;
+    Arena *arena;
+    CompileRecord *record;
+    Notes *notes;
     const Nvrtc *nvrtc;
     CompileOptions options;
     Words arguments;
     Words templates;
-    Instance **instances; // for each template, over all files
 };
 
 static void add_folders(Arena *arena, const Words *folders, Words *arguments)
@@ -34,7 +34,7 @@ static void add_folders(Arena *arena, const Words *folders, Words *arguments)
 
 static void choose_arguments(Compiler *compiler, bool is_linked, unsigned arch)
 {
-    Arena *arena = &compiler->store->arena;
+    Arena *arena = compiler->arena;
     const CompileOptions *options = &compiler->options;
     Words *arguments = &compiler->arguments;
     *LIST_ADD(arena, arguments) =
@@ -52,42 +52,17 @@ static void choose_arguments(Compiler *compiler, bool is_linked, unsigned arch)
         *LIST_ADD(arena, arguments) = options->others.items[i];
 }
 
-static void choose_templates(Compiler *compiler, const ProgramRequest *request)
+Compiler *compiler_create(Arena *arena, const CompileSettings *settings, CompileRecord *record,
+                          Notes *notes, Error *error)
 {
-    Arena *arena = &compiler->store->arena;
-    compiler->instances = ARENA_ARRAY(arena, Instance *, request->kernel_count);
-    Map chosen = {0};
-    for (size_t i = 0; i < request->kernel_count; i++) {
-        const char *name = request->kernels[i] ? request->kernels[i] : "";
-        char *expression = arena_slice(arena, name, name_length_without_params(name));
-        if (!strchr(expression, '<') || strchr(expression, '\n'))
-            continue;
-        Instance *instance = map_get(&chosen, expression);
-        if (!instance) {
-            instance = ARENA_NEW(arena, Instance);
-            map_put(&chosen, arena, expression, instance);
-            compiler->instances[compiler->templates.count] = instance;
-            *LIST_ADD(arena, &compiler->templates) = expression;
-        }
-        // With parameters, the name is looked up in full, so that wrong ones are noticed.
-        if (string_equals(name, expression))
-            map_put(&compiler->store->instances, arena, expression, instance);
-    }
-}
-
-Compiler *compiler_create(ProgramStore *store, const ProgramRequest *request, unsigned arch,
-                          Error *error)
-{
-    Compiler *compiler = ARENA_NEW(&store->arena, Compiler);
-    compiler->store = store;
-    if (!compile_options_parse(&store->arena, request->options ? request->options : "",
-                               request->folder ? request->folder : ".", &compiler->options, error))
+    Compiler *compiler = ARENA_NEW(arena, Compiler);
+    *compiler = (Compiler){arena, record, notes, .templates = settings->templates};
+    record->instances = ARENA_ARRAY(arena, Instance, settings->templates.count);
+    if (!compile_options_parse(arena, settings->options, settings->folder, &compiler->options,
+                               error) ||
+        !(compiler->nvrtc = nvrtc_open(error)))
         return NULL;
-    compiler->nvrtc = nvrtc_open(error);
-    if (!compiler->nvrtc)
-        return NULL;
-    choose_arguments(compiler, request->path_count > 1, arch);
-    choose_templates(compiler, request);
+    choose_arguments(compiler, settings->is_linked, settings->arch);
     return compiler;
 }
 
@@ -223,11 +198,11 @@ static bool fail_compilation(const Compiler *compiler, const char *path, const c
 static Compiled compile_or_recall(Compiler *compiler, Arena *arena, const char *path,
                                   const char *source)
 {
-    ProgramStore *store = compiler->store;
-    HeaderSearch search = {.arena = &store->arena,
+    CompileRecord *record = compiler->record;
+    HeaderSearch search = {.arena = compiler->arena,
                            .options = &compiler->options,
                            .toolkit_folders = &compiler->nvrtc->include_folders,
-                           .stamps = &store->inputs};
+                           .stamps = record->inputs};
     headers_search(&search, path, source);
     CompileJob job = {.path = path,
                       .source = wrap_source(arena, &compiler->options, path, source),
@@ -236,7 +211,7 @@ static Compiled compile_or_recall(Compiler *compiler, Arena *arena, const char *
     headers_list_stand_ins(arena, &search.namesakes, &job.header_names, &job.header_texts);
     const char *key = make_key(arena, compiler->nvrtc, &job, &search.fingerprint);
     text_free(&search.fingerprint);
-    store->is_reusable &= !search.is_partial;
+    record->has_hidden_inputs |= search.is_partial;
 
     Compiled compiled;
     const char *how = "taken from the cache";
@@ -245,20 +220,20 @@ static Compiled compile_or_recall(Compiler *compiler, Arena *arena, const char *
         Error *trouble = ARENA_NEW(arena, Error);
         how = search.is_partial ? "compiled, and not cached: a macro names a header" : "compiled";
         // A file that changed meanwhile may not be what the key describes.
-        if (compiled.ptx && !search.is_partial && stamps_are_current(&store->inputs) &&
+        if (compiled.ptx && !search.is_partial && stamps_are_current(record->inputs) &&
             !compile_cache_put(key, job.templates.count, &compiled, trouble))
             how = arena_printf(arena, "compiled, and not cached: %s", trouble->message);
     }
-    notes_add(&store->notes, NOTE_DETAIL, (Location){path, 0, 0}, "NVRTC %d.%d, %s: %s",
+    notes_add(compiler->notes, NOTE_DETAIL, (Location){path, 0, 0}, "NVRTC %d.%d, %s: %s",
               compiler->nvrtc->major, compiler->nvrtc->minor, job.options.items[0], how);
     return compiled;
 }
 
 static void keep_instances(Compiler *compiler, const char *path, const Compiled *compiled)
 {
-    Arena *arena = &compiler->store->arena;
+    Arena *arena = compiler->arena;
     for (size_t i = 0; i < compiler->templates.count; i++) {
-        Instance *kept = compiler->instances[i];
+        Instance *kept = &compiler->record->instances[i];
         const Instance *made = &compiled->instances[i];
         if (made->mangled)
             *kept = (Instance){arena_string(arena, made->mangled), NULL};
@@ -280,7 +255,7 @@ static bool compile_source(Compiler *compiler, Arena *arena, const char *path, T
         return INVALID(error, NOWHERE, "NVRTC made no PTX of '%s'; leave -dlto out of `options`",
                        path);
     if (compiled.log[0] && !compiler->options.hides_warnings)
-        notes_add(&compiler->store->notes, NOTE_WARNING, NOWHERE, "compiling '%s':\n%.*s", path,
+        notes_add(compiler->notes, NOTE_WARNING, NOWHERE, "compiling '%s':\n%.*s", path,
                   trimmed_length(compiled.log), compiled.log);
     keep_instances(compiler, path, &compiled);
     text_truncate(contents, 0);
@@ -316,8 +291,8 @@ void compiler_finish(const Compiler *compiler)
         bool is_used = macro->is_mentioned || is_used_by_others(&compiler->options, macro);
         for (size_t j = 0; j < compiler->templates.count; j++)
             is_used |= strstr(compiler->templates.items[j], macro->name) != NULL;
-        if (!is_used && compiler->store->is_reusable)
-            notes_add(&compiler->store->notes, NOTE_WARNING, NOWHERE,
+        if (!is_used && !compiler->record->has_hidden_inputs)
+            notes_add(compiler->notes, NOTE_WARNING, NOWHERE,
                       "no source mentions %s, so -D%s in `options` does nothing; is it misspelt?",
                       macro->name, macro->name);
     }

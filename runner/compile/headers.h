@@ -6,7 +6,7 @@
 #include "base/map.h"
 #include "base/text.h"
 #include "compile/options.h"
-#include "module/stamp.h"
+#include "compile/stamp.h"
 
 // The stand-in for what nvcc includes without being asked.
 #define IMPLICIT_HEADER "ptxrun_implicit.h"

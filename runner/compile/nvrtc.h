@@ -2,8 +2,7 @@
 #ifndef PTXRUN_COMPILE_NVRTC_H
 #define PTXRUN_COMPILE_NVRTC_H
 
-#include "compile/options.h"
-#include "module/store.h"
+#include "compile/compile.h"
 
 typedef struct Nvrtc {
     const char *path;

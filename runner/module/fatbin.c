@@ -1,8 +1,9 @@
 #include "module/fatbin.h"
 
-#include <dlfcn.h>
+#include <lz4.h>
 #include <stdlib.h>
 #include <string.h>
+#include <zstd.h>
 
 #include "ptx/parse/module.h"
 
@@ -81,21 +82,6 @@ static bool choose_image(const Text *bytes, Image *best)
     return true;
 }
 
-// The libraries are opened only now, as few runs need them. Gives the size, or -1.
-static int64_t run_decompressor(void *function, const Image *image, Text *out)
-{
-    const ImageHeader *header = &image->header;
-    if (header->flags & FLAG_ZSTD) {
-        size_t (*zstd)(void *, size_t, const void *, size_t) = NULL;
-        memcpy(&zstd, &function, sizeof zstd);
-        return (int64_t)zstd(out->bytes, header->unpacked_size, image->bytes,
-                             header->compressed_size);
-    }
-    int (*lz4)(const char *, char *, int, int) = NULL;
-    memcpy(&lz4, &function, sizeof lz4);
-    return lz4(image->bytes, out->bytes, (int)header->compressed_size, (int)header->unpacked_size);
-}
-
 static bool fail_damaged(const char *path, Error *error)
 {
     return INVALID(error, NOWHERE, "the fatbin '%s' is damaged or cut short; build it again", path);
@@ -111,19 +97,11 @@ static bool decompress(const char *path, const Image *image, Text *out, Error *e
     if (!out->bytes)
         return UNAVAILABLE(error, NOWHERE, "no memory to unpack '%s'", path);
 
-    bool is_zstd = image->header.flags & FLAG_ZSTD;
-    const char *name = is_zstd ? "libzstd.so.1" : "liblz4.so.1";
-    void *library = dlopen(name, RTLD_NOW | RTLD_LOCAL);
-    void *function =
-        library ? dlsym(library, is_zstd ? "ZSTD_decompress" : "LZ4_decompress_safe") : NULL;
-    int64_t unpacked = function ? run_decompressor(function, image, out) : -1;
-    if (library)
-        dlclose(library);
-    if (!function)
-        return UNAVAILABLE(error, NOWHERE,
-                           "the fatbin '%s' is compressed, and %s is not installed; install it, or "
-                           "compile with nvcc --no-compress",
-                           path, name);
+    uint32_t packed = image->header.compressed_size;
+    // Either gives a negative number for an error.
+    int64_t unpacked = image->header.flags & FLAG_ZSTD
+                           ? (int64_t)ZSTD_decompress(out->bytes, size, image->bytes, packed)
+                           : LZ4_decompress_safe(image->bytes, out->bytes, (int)packed, (int)size);
     if (unpacked < 0)
         return fail_damaged(path, error);
     out->length = (size_t)unpacked;

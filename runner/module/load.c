@@ -8,6 +8,7 @@
 #include "compile/compile.h"
 #include "module/cubin.h"
 #include "module/fatbin.h"
+#include "module/names.h"
 #include "module/store.h"
 #include "ptx/parse/ascii.h"
 
@@ -149,12 +150,38 @@ static bool list_files(ProgramStore *store, const ProgramRequest *request)
     return has_source;
 }
 
+// A template has only the instances that are asked for, so each such name goes to the compiler.
+static Compiler *create_compiler(ProgramStore *store, const ProgramRequest *request, unsigned arch,
+                                 Error *error)
+{
+    Arena *arena = &store->arena;
+    CompileSettings settings = {.options = request->options ? request->options : "",
+                                .folder = request->folder ? request->folder : ".",
+                                .arch = arch,
+                                .is_linked = request->path_count > 1};
+    Map listed = {0};
+    for (size_t i = 0; i < request->kernel_count; i++) {
+        const char *name = request->kernels[i] ? request->kernels[i] : "";
+        char *instance = arena_slice(arena, name, name_length_without_params(name));
+        if (strchr(instance, '<') && !strchr(instance, '\n') && !map_get(&listed, instance)) {
+            map_put(&listed, arena, instance, instance);
+            *LIST_ADD(arena, &settings.templates) = instance;
+        }
+    }
+    store->compiled.inputs = &store->inputs;
+    Compiler *compiler = compiler_create(arena, &settings, &store->compiled, &store->notes, error);
+    for (size_t i = 0; compiler && i < settings.templates.count; i++)
+        map_put(&store->instances, arena, settings.templates.items[i],
+                &store->compiled.instances[i]);
+    return compiler;
+}
+
 bool store_load_files(ProgramStore *store, const ProgramRequest *request, unsigned arch,
                       Error *error)
 {
     Compiler *compiler = NULL;
     if (list_files(store, request)) {
-        compiler = compiler_create(store, request, arch, error);
+        compiler = create_compiler(store, request, arch, error);
         if (!compiler)
             return false;
     } else if (request->options && request->options[0]) {
@@ -172,5 +199,6 @@ bool store_load_files(ProgramStore *store, const ProgramRequest *request, unsign
     }
     if (compiler)
         compiler_finish(compiler);
+    store->is_reusable &= !store->compiled.has_hidden_inputs;
     return true;
 }

@@ -4,8 +4,8 @@
 
 #include <stdatomic.h>
 
+#include "compile/compile.h"
 #include "module/program.h"
-#include "module/stamp.h"
 
 // What the store keeps for each file, by the file's index.
 typedef struct Unit {
@@ -20,18 +20,13 @@ typedef struct Unit {
     uint32_t *variable_marks;
 } Unit;
 
-// What became of a template's name that the compiler was asked for: one of the two.
-typedef struct Instance {
-    const char *mangled;
-    const char *failure; // a line for each file, each after a line break
-} Instance;
-
 typedef struct ProgramStore {
     Program program;
     atomic_uint references;
     Arena arena;
     Unit *units;
     Stamps inputs;
+    CompileRecord compiled;
     bool is_reusable; // false where not all inputs are known
     Notes notes;      // told again on each open
     Map instances;

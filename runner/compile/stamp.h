@@ -1,6 +1,6 @@
 // Remembers files as they were, to tell cheaply whether any has changed since.
-#ifndef PTXRUN_MODULE_STAMP_H
-#define PTXRUN_MODULE_STAMP_H
+#ifndef PTXRUN_COMPILE_STAMP_H
+#define PTXRUN_COMPILE_STAMP_H
 
 #include <stdbool.h>
 #include <stdint.h>

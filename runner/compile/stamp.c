@@ -1,4 +1,4 @@
-#include "module/stamp.h"
+#include "compile/stamp.h"
 
 #include <string.h>
 #include <sys/stat.h>
