@@ -87,7 +87,7 @@ test-programs: $(BUILD)/ptxrun $(BUILD)/differential $(UNIT_TESTS) $(FUZZ_TARGET
 BUILD_ON_ALL_CORES = $(MAKE) --silent $(if $(filter -j%,$(MAKEFLAGS)),,-j$$(nproc))
 
 demo:
-	@CC='$(CC)' scripts/packages install build
+	@CC='$(CC)' scripts/packages install build manual
 	@echo 'Building $(BUILD)/ptxrun'
 	@+$(BUILD_ON_ALL_CORES)
 	$(BUILD)/ptxrun specs/saxpy.ini

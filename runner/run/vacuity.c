@@ -206,7 +206,8 @@ static bool find_overwritten_input(Session *session, const Step *step, const Che
     return true;
 }
 
-static const char *complain(Arena *arena, const ExpectStep *expect, double largest_expected)
+static const char *complain(Arena *arena, const ExpectStep *expect, const ArrayReach *reach,
+                            double largest_expected)
 {
     const char *name = expect->subject->array.name;
     Text text = {0};
@@ -214,7 +215,9 @@ static const char *complain(Arena *arena, const ExpectStep *expect, double large
                 "%s: this cannot tell a working kernel from an empty one: it would also pass with "
                 "what %s held before the launch\n",
                 name, name);
-    if (expect->holds)
+    if (!reach->is_reachable)
+        text_printf(&text, "no launch is given %s; check params", name);
+    else if (expect->holds)
         text_printf(
             &text,
             "start %s with contents that break the condition, or check its values with 'equals'",
@@ -257,7 +260,7 @@ static bool seek_effect(Session *session, const Step *step, const Check *check, 
     }
     vacuity->shows_effect = !passes;
     if (passes && !record->complaint)
-        record->complaint = complain(&session->plan.arena, &step->expect, largest_expected);
+        record->complaint = complain(&session->plan.arena, &step->expect, reach, largest_expected);
     return true;
 }
 

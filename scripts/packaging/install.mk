@@ -14,7 +14,7 @@ EXAMPLES = $(shell find specs ptx kernels -maxdepth 1 -type f ! -name '*.txt')
 $(BUILD)/ptxrun.1: SUMMARY := run, test and time CUDA kernels, on a GPU or on the CPU
 $(BUILD)/ptxrun.1: docs/cli.md
 $(BUILD)/ptxrun-spec.5: SUMMARY := the format of ptxrun specs
-$(BUILD)/ptxrun-spec.5: docs/spec.md docs/values.md
+$(BUILD)/ptxrun-spec.5: docs/spec.md docs/values.md docs/expectations.md
 $(MAN_PAGES): $(MAKE_MAN)
 	@scripts/packages check manual
 	@mkdir -p $(@D)

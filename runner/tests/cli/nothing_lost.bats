@@ -56,10 +56,68 @@ holds_only_old() {
     passing a.ini
     exits 4 cramped 0 test a.ini --junit junit/out.xml
     holds_only_old junit/out.xml
-    launch_spec b.ini fill 'y, 1' '[expect y]' 'equals = file("gold/y.csv")'
+    launch_spec b.ini fill 'y, 1' '[expect y]' 'equals = golden("gold/y.csv")'
     exits 1 cramped 0 test b.ini --update
     stderr_has 'cannot write'
     holds_only_old gold/y.csv
+}
+
+@test "no output replaces a file that the run reads, by any path or link" {
+    printf '1\n1\n1\n1\n' >y.csv
+    ln -s y.csv soft.csv
+    ln y.csv hard.csv
+    local name
+    for name in y.csv sub/../y.csv soft.csv hard.csv; do
+        launch_spec a.ini fill 'y, 2' '[expect y]' 'equals = file("y.csv")' \
+            '[output]' 'values = y' "file = $name"
+        ptxrun_exits 2 a.ini
+        stderr_has 'a.ini:14:' '[output] would replace' 'reference of an expectation (a.ini:11)'
+    done
+    passing a.ini '[buffers]' 'x = i32[]: file("y.csv")'
+    ptxrun_exits 2 a.ini --save y=hard.csv
+    stderr_has 'which is an input'
+    ptxrun_exits 2 a.ini --save y=a.ini:bin
+    stderr_has 'which is the spec'
+    [ "$(xargs <y.csv)" = '1 1 1 1' ]
+    ptxrun_exits 0 a.ini --save y=other.csv --save x=/dev/null:bin --save y=/dev/null:bin
+}
+
+@test "two outputs cannot share a file, though the rounds of one can" {
+    passing a.ini '[output]' 'values = y' 'file = o.csv' '[output]' 'values = 2*y' 'file = ./o.csv'
+    ptxrun_exits 2 a.ini
+    stderr_has 'also written as an [output] (a.ini:14)'
+    folder_holds . a.ini
+    passing a.ini '[repeat]' 'count = 2' '[output]' 'values = y' 'file = o.csv' '[end]'
+    ptxrun_exits 0 a.ini
+}
+
+@test "the files of a [repeat] are guarded in every round" {
+    echo 7 >f2.csv
+    # shellcheck disable=SC2016 # `${t}` is meant for the spec
+    local rounds=('[buffers]' 'x = i32[]: file("f2.csv")' '[repeat t]' 'count = COUNT' '[output]'
+        'values = y' 'file = "f${t}.csv"' '[end]') count
+    for count in 3 '3*y[0]'; do
+        passing a.ini "${rounds[@]/COUNT/$count}"
+        ptxrun_exits 2 a.ini
+        stderr_has "would replace 'f2.csv'"
+        [ "$(<f2.csv)" = 7 ]
+        rm -f f0.csv f1.csv
+    done
+    passing a.ini "${rounds[@]/COUNT/2}"
+    ptxrun_exits 0 a.ini
+    ptxrun_exits 0 a.ini
+}
+
+@test "a path that cannot be written is found before any launch" {
+    saying a.ini 'launched\n' '[output]' 'values = text' 'file = taken/text.npy'
+    touch taken
+    ptxrun_exits 4 a.ini
+    stderr_has "cannot write 'taken/text.npy'"
+    stdout_lacks launched
+    saying a.ini 'launched\n'
+    mkdir folder.npy
+    ptxrun_exits 4 a.ini --save text=folder.npy
+    stdout_lacks launched
 }
 
 @test "standard output that cannot be written exits 4, whatever writes to it" {

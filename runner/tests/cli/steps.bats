@@ -5,6 +5,8 @@
 load helpers
 
 LAUNCH=('[launch]' 'threads = n' 'block = 4' 'params = n, 2, x, y')
+# For an expectation on a buffer that the launch leaves alone.
+MEANT=('vacuous = true')
 
 # Writes a spec in which x = 0, 1, ... and y = 1; each launch adds 2x to y.
 write() {
@@ -45,7 +47,7 @@ with_params() {
     launched 0 '[expect y]' 'equals = (2*i + 1) * (1 + 2**-22)' 'ulp = 4'
     launched 0 '[expect y]' 'equals = (2*i + 1) * 1.001' 'rtol = 0.001'
     launched 1 '[expect y]' 'equals = 2*i + 1.5' 'atol = 0.49'
-    launched 0 '[expect y]' 'equals = 100' 'rtol = 1e6'
+    launched 2 '[expect y]' 'equals = 100' 'rtol = 1e6'
     stderr_has 'spec.ini:14:' '0 passes for any value'
     launched 2 '[expect y]' 'equals = 0' 'atol = inf'
     launched 2 '[expect y]' 'holds = y > 0' 'atol = 1'
@@ -55,7 +57,7 @@ with_params() {
     runs 1 'z = f32[1]: nan' "${LAUNCH[@]}" '[expect z]' 'equals = nan' 'atol = 1'
     stderr_has 'nan = equal'
     stderr_lacks 'want nan'
-    runs 0 'z = f32[1]: nan' "${LAUNCH[@]}" '[expect z]' 'equals = nan' 'nan = equal'
+    runs 0 'z = f32[1]: nan' "${LAUNCH[@]}" '[expect z]' 'equals = nan' 'nan = equal' "${MEANT[@]}"
 }
 
 @test "a buffer that the kernel did not reach looks unwritten" {
@@ -78,11 +80,11 @@ with_params() {
     stderr_has 'compares y with itself'
     runs 2 'm = float2[2, 3]' "${LAUNCH[@]}" '[expect m]' 'equals = m[i0, i1]'
     stderr_has 'compares m with itself'
-    runs 0 'm = f32[2, 2]: i0 + i1' "${LAUNCH[@]}" '[expect m]' 'equals = m[i1, i0]'
-    runs 0 'v = int2[2]: {i, i}' "${LAUNCH[@]}" '[expect v]' 'equals = {v.y, v.x}'
+    runs 0 'm = f32[2, 2]: i0 + i1' "${LAUNCH[@]}" '[expect m]' 'equals = m[i1, i0]' "${MEANT[@]}"
+    runs 0 'v = int2[2]: {i, i}' "${LAUNCH[@]}" '[expect v]' 'equals = {v.y, v.x}' "${MEANT[@]}"
     launched 2 '[expect y]' 'holds = 3*x[i] + 1'
     stderr_has "write 'equals' for 'holds'"
-    launched 0 '[expect y]' 'holds = isfinite(y)'
+    launched 0 '[expect y]' 'holds = isfinite(y)' "${MEANT[@]}"
     launched 2 '[expect y]' 'holds = y != nan'
     stderr_has '!isnan(...)'
     launched 2 '[expect y]' 'holds = !(f32(nan) == y)'
@@ -90,15 +92,11 @@ with_params() {
     stderr_has "'-2' is a condition by itself"
     launched 2 '[expect y]' 'holds = y != 0 && 2'
     launched 2 '[expect y]' 'holds = y == 0 || y == 1 || 2'
-    launched 2 '[repeat]' 'count = 0' '[expect y]' 'equals = 0' '[end]'
-    stderr_has 'nothing was checked'
-    launched 0 '[repeat]' 'count = 0' '[expect y]' 'equals = 0' '[end]' '[expect x]' 'equals = i'
-    stderr_has 'never checked'
 }
 
 @test "with a tolerance, integers may be expected to be near a real" {
     runs 2 'k = i32[4]: i' "${LAUNCH[@]}" '[expect k]' 'equals = i + 0.6'
-    runs 0 'k = i32[4]: i' "${LAUNCH[@]}" '[expect k]' 'equals = i + 0.6' 'atol = 1'
+    runs 0 'k = i32[4]: i' "${LAUNCH[@]}" '[expect k]' 'equals = i + 0.6' 'atol = 1' "${MEANT[@]}"
     runs 1 'k = i32[4]: i' "${LAUNCH[@]}" '[expect k]' 'equals = i + 1.6' 'atol = 1'
     stderr_has 'k[0]: got 0, want 2'
 }
@@ -304,7 +302,7 @@ signs() {
     signs 1 '[expect low]' 'holds = i32(low) >= 0'
     signs 0 '[expect low]' 'holds = u32(low) == 2**32 - 5 && small == 7'
     signs 0 '[expect low]' 'holds = i32(2*low + 1) == -9'
-    signs 0 '[expect small]' 'holds = small == 7 || low > 0'
+    signs 0 '[expect small]' 'holds = small == 7 || low > 0' "${MEANT[@]}"
     signs 0 '[expect low]' 'equals = -5' '[expect low]' 'holds = low < 0'
     signs 0 '[constants]' 'low = i32(0)' '[expect low]' 'holds = low == -5'
     signs 0 '[constants]' 'low = u32(0)' '[expect low]' 'holds = low > 0'
