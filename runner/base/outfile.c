@@ -157,8 +157,12 @@ const char *outfile_identity(Arena *arena, const char *path)
     Error ignored;
     if (is_stream_name(path))
         return NULL;
-    if (stat(path, &file) != 0)
-        return resolve(arena, path, &ignored);
+    // "new/../x" does not open, but writing it would replace x.
+    if (stat(path, &file) != 0) {
+        const char *target = resolve(arena, path, &ignored);
+        if (!target || stat(target, &file) != 0)
+            return target;
+    }
     if (!S_ISREG(file.st_mode))
         return NULL;
     return arena_printf(arena, "%ju:%ju", (uintmax_t)file.st_dev, (uintmax_t)file.st_ino);

@@ -306,7 +306,7 @@ signs() {
     signs 0 '[expect low]' 'equals = -5' '[expect low]' 'holds = low < 0'
     signs 0 '[constants]' 'low = i32(0)' '[expect low]' 'holds = low == -5'
     signs 0 '[constants]' 'low = u32(0)' '[expect low]' 'holds = low > 0'
-    signs 0 '[constants]' 'low = 4000000000' '[expect low]' 'holds = low > 0'
+    signs 0 '[constants]' 'low = 4000000000' '[expect low]' 'holds = low > 4000000000'
     signs 0 '[constants]' 'low = -100' '[expect low]' 'holds = low == -5'
     signs 1 '[expect low]' 'equals = 3' 'atol = 10'
     stderr_has 'whether low is signed' 'i32(...) or u32(...)'
