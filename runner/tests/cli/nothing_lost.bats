@@ -79,7 +79,7 @@ holds_only_old() {
     ptxrun_exits 2 a.ini --save y=a.ini:bin
     stderr_has 'which is the spec'
     [ "$(xargs <y.csv)" = '1 1 1 1' ]
-    ptxrun_exits 0 a.ini --save y=other.csv --save x=/dev/null:bin --save y=/dev/null:bin
+    ptxrun_exits 0 a.ini --save y=other.csv --save x=/dev/null:bin
 }
 
 @test "two outputs cannot share a file, though the rounds of one can" {
