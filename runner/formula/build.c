@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "formula/evaluate.h"
+#include "formula/eval/operations.h"
 
 Compiler compiler_start(Scope *scope, const Source *source, Setting setting, Error *error)
 {

@@ -2,8 +2,8 @@
 #include <string.h>
 
 #include "formula/build.h"
-#include "formula/random.h"
-#include "formula/reals.h"
+#include "formula/eval/random.h"
+#include "formula/eval/reals.h"
 
 typedef struct Builtin Builtin;
 

@@ -1,4 +1,6 @@
-// From syntax to typed formulas. A function returns NULL once it has filled in the error.
+// From syntax to typed formulas. A value's text is parsed into Nodes (syntax/), compiled here into
+// Exprs, with its names resolved and its conversions explicit, and evaluated by eval/.
+// A function returns NULL once it has filled in the error.
 #ifndef PTXRUN_FORMULA_COMPILE_H
 #define PTXRUN_FORMULA_COMPILE_H
 

@@ -3,7 +3,7 @@
 #define PTXRUN_FORMULA_SCOPE_H
 
 #include "base/notes.h"
-#include "formula/evaluator.h"
+#include "formula/eval/evaluator.h"
 
 typedef enum BindingKind {
     BINDING_NONE,

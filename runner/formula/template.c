@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "formula/lexer.h"
+#include "formula/syntax/lexer.h"
 
 // Text vars can double each other's length, so the result needs a limit of its own.
 enum { LONGEST_TEXT = 16 << 20 };

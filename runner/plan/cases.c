@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "formula/lexer.h"
+#include "formula/syntax/lexer.h"
 #include "plan/planner.h"
 
 enum { MOST_CASES = 1000000, MOST_SECONDS = 10, HIGHEST_ARCH = 9999 };

@@ -1,8 +1,8 @@
 // The tokens of a value.
-#ifndef PTXRUN_FORMULA_LEXER_H
-#define PTXRUN_FORMULA_LEXER_H
+#ifndef PTXRUN_FORMULA_SYNTAX_LEXER_H
+#define PTXRUN_FORMULA_SYNTAX_LEXER_H
 
-#include "formula/syntax.h"
+#include "formula/syntax/syntax.h"
 
 typedef enum TokenKind {
     TOKEN_END,

@@ -1,11 +1,31 @@
-// Walks a formula's tree, and splits spans of elements into blocks.
+// The formula evaluator: a tree-walking interpreter that is vectorised, as a column store's is.
+//
+// A span of elements is cut into blocks of up to LANE_COUNT. `evaluate` walks the tree once for a
+// block, and each node runs one tight loop over its lanes, so the cost of interpreting is shared by
+// hundreds of elements. A node leaves its result in `out`, and borrows scratch blocks for further
+// operands, which it gives back before it returns.
+//
+// Forms. A block that is uniform or a ramp stores only its first lane (see lanes.h). `i` starts as
+// a ramp, and operations keep these forms where they can, so that x[i + 1] is one contiguous read
+// and a constant costs nothing per lane.
+//
+// Masks. ?:, &&, || and `where` do not branch by lane. Both sides run on all lanes under a mask,
+// and their results are blended. A lane that is masked out computes garbage, but may raise no error
+// and read no memory out of bounds. At least one lane always counts, so an error in a uniform value
+// is a real one.
+//
+// Slots. The variables of a formula are the flat index and the variable of each enclosing sum. Slot
+// n holds the lanes of the variable that is bound at depth n; reduce.c binds those of sums.
+//
+// No result depends on where blocks begin or end, and so none on the number of threads.
+#include <assert.h>
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "base/vectorized.h"
-#include "formula/evaluate.h"
+#include "formula/eval/operations.h"
 
 enum { TICKS_PER_LOOK = 64, SHORTEST_ROW = 32 };
 
@@ -57,6 +77,7 @@ bool evaluator_refuse(Evaluator *evaluator, const Expr *expr, size_t lane, const
 static void evaluate_axis(const Evaluator *evaluator, const Expr *expr, Lanes *out)
 {
     const Lanes *index = evaluator->slots[INDEX_SLOT];
+    assert(index->form != LANES_VARIED);
     uint64_t stride = expr->axis.stride;
     uint64_t extent = expr->axis.extent;
     uint64_t first = (uint64_t)index->low / stride;
@@ -142,6 +163,7 @@ static bool evaluate_choice(Evaluator *evaluator, const Expr *expr, Lanes *out)
     uint8_t *else_mask = then_mask + LANE_COUNT;
     bool takes_then = select_lanes(out->bits, true, evaluator->mask, then_mask, count) > 0;
     bool takes_else = select_lanes(out->bits, false, evaluator->mask, else_mask, count) > 0;
+    assert(takes_then || takes_else);
     bool ok = takes_then && takes_else
                   ? evaluate_both_branches(evaluator, expr, then_mask, else_mask, out)
                   : evaluate(evaluator, expr->operands[takes_then ? 1 : 2], out);
@@ -197,6 +219,7 @@ static bool evaluate_leaf(Evaluator *evaluator, const Expr *expr, Lanes *out)
 
 bool evaluate(Evaluator *evaluator, const Expr *expr, Lanes *out)
 {
+    assert(evaluator->count >= 1 && evaluator->count <= LANE_COUNT);
     switch (expr->kind) {
     case EXPR_CONSTANT:
     case EXPR_SLOT:
@@ -263,6 +286,7 @@ static bool evaluate_span(Evaluator *evaluator, const Expr *expr, Span span, Blo
         lanes_set_ramp(index, span.first + done, length);
         ok = evaluator_tick(evaluator) && evaluate(evaluator, expr, values) &&
              sink(evaluator, expr, values, done, context);
+        assert(evaluator->count == length && evaluator->slots[INDEX_SLOT] == index);
     }
     evaluator_give_back(evaluator, values);
     evaluator_give_back(evaluator, index);

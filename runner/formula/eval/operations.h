@@ -1,8 +1,8 @@
-// What the parts of the evaluator share. Each leaves its result in `out`.
-#ifndef PTXRUN_FORMULA_EVALUATE_H
-#define PTXRUN_FORMULA_EVALUATE_H
+// The operations of the evaluator, which evaluator.c describes. Each leaves its result in `out`.
+#ifndef PTXRUN_FORMULA_EVAL_OPERATIONS_H
+#define PTXRUN_FORMULA_EVAL_OPERATIONS_H
 
-#include "formula/evaluator.h"
+#include "formula/eval/evaluator.h"
 
 #define INTEGER_OVERFLOW_CAUSE                                                                     \
     "leaves the integers, -2**63 to 2**64 - 1; put it in u64(...) to wrap around, or make an "     \

@@ -1,8 +1,8 @@
 // A formula whose names are resolved and whose operations have types.
-#ifndef PTXRUN_FORMULA_EXPR_H
-#define PTXRUN_FORMULA_EXPR_H
+#ifndef PTXRUN_FORMULA_EVAL_EXPR_H
+#define PTXRUN_FORMULA_EVAL_EXPR_H
 
-#include "formula/syntax.h"
+#include "formula/syntax/syntax.h"
 #include "value/type.h"
 
 #define INTEGER_LOWEST ((Integer)INT64_MIN)

@@ -1,8 +1,8 @@
 // The values of one expression for a block of elements.
-#ifndef PTXRUN_FORMULA_LANES_H
-#define PTXRUN_FORMULA_LANES_H
+#ifndef PTXRUN_FORMULA_EVAL_LANES_H
+#define PTXRUN_FORMULA_EVAL_LANES_H
 
-#include "formula/expr.h"
+#include "formula/eval/expr.h"
 
 // Small enough that the blocks of a formula stay in the first-level cache.
 enum { LANE_COUNT = 512 };

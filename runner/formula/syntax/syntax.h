@@ -1,6 +1,6 @@
 // The tree of a value as it was written, before any name has a meaning.
-#ifndef PTXRUN_FORMULA_SYNTAX_H
-#define PTXRUN_FORMULA_SYNTAX_H
+#ifndef PTXRUN_FORMULA_SYNTAX_SYNTAX_H
+#define PTXRUN_FORMULA_SYNTAX_SYNTAX_H
 
 #include <stdint.h>
 

@@ -1,4 +1,4 @@
-#include "formula/lanes.h"
+#include "formula/eval/lanes.h"
 
 #include <string.h>
 

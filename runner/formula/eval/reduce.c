@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "formula/evaluate.h"
+#include "formula/eval/operations.h"
 
 // With fewer elements than this in a block, a long sum is better spread over the lanes itself.
 enum { FEW_ELEMENTS = 32 };

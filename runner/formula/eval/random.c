@@ -1,13 +1,13 @@
 // Stored golden files depend on every bit that this file produces, so none may ever change. That
 // is also why it has its own logarithm and sine: libm's differ between machines.
-#include "formula/random.h"
+#include "formula/eval/random.h"
 
 #include <math.h>
 #include <string.h>
 
 #include "base/map.h"
 #include "base/vectorized.h"
-#include "formula/evaluate.h"
+#include "formula/eval/operations.h"
 
 static const uint64_t GOLDEN_STEP = 0x9E3779B97F4A7C15;
 static const uint64_t BITS_OF_ONE = 0x3FF0000000000000;

@@ -1,4 +1,4 @@
-#include "formula/syntax.h"
+#include "formula/syntax/syntax.h"
 
 #include <ctype.h>
 #include <string.h>

@@ -1,7 +1,9 @@
 // Exact integer arithmetic on blocks: a vector loop where the operands' bounds rule out overflow,
 // and 128-bit arithmetic lane by lane where they do not.
+#include <assert.h>
+
 #include "base/vectorized.h"
-#include "formula/evaluate.h"
+#include "formula/eval/operations.h"
 
 typedef enum Trouble {
     TROUBLE_NONE,
@@ -105,8 +107,8 @@ bool integer_fold(Operator op, Integer a, Integer b, Integer *result)
 {
     const Integer limit = (Integer)1 << 120; // so that a further sum cannot overflow
     bool shifts_far = (op == OP_SHIFT_LEFT || op == OP_SHIFT_RIGHT) && b > 64;
-    return !shifts_far && compute(op, false, a, b, result) == TROUBLE_NONE &&
-           *result<limit && * result> - limit;
+    return !shifts_far && compute(op, false, a, b, result) == TROUBLE_NONE && -limit < *result &&
+           *result < limit;
 }
 
 static Trouble compute_checked(const Expr *expr, Integer a, Integer b, Integer *result)
@@ -277,6 +279,7 @@ bool integer_binary(Evaluator *evaluator, const Expr *expr, Lanes *out, Lanes *r
     bool is_uniform = out->form == LANES_UNIFORM && right->form == LANES_UNIFORM;
     if (is_uniform || !bound_result(expr, out, right, &bounds))
         return compute_lane_by_lane(evaluator, expr, out, right);
+    assert(bounds_fit_word(bounds.low, bounds.high));
     if (keep_form(expr->op, out, right, bounds, evaluator->count))
         return true;
     bool divides = expr->op == OP_MODULO || expr->op == OP_FLOOR_DIVIDE;

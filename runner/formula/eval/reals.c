@@ -1,10 +1,10 @@
 // Arithmetic and functions on blocks of doubles.
-#include "formula/reals.h"
+#include "formula/eval/reals.h"
 
 #include <math.h>
 
 #include "base/vectorized.h"
-#include "formula/evaluate.h"
+#include "formula/eval/operations.h"
 
 // Takes the sign of the divisor, as Python's does.
 static double floor_modulo(double a, double b)

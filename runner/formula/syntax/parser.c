@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "formula/lexer.h"
+#include "formula/syntax/lexer.h"
 #include "value/type.h"
 
 typedef struct Parser {

@@ -1,9 +1,10 @@
 // Reading elements of arrays, and taking their addresses.
+#include <assert.h>
 #include <inttypes.h>
 #include <string.h>
 
 #include "base/vectorized.h"
-#include "formula/evaluate.h"
+#include "formula/eval/operations.h"
 
 static bool refuse_index(Evaluator *evaluator, const Expr *expr, size_t lane, Integer index)
 {
@@ -124,6 +125,7 @@ static bool load(Evaluator *evaluator, const Expr *expr, Lanes *index, Lanes *ou
     const Environment *environment = &evaluator->environment;
     uint64_t stride = expr->access.stride;
     size_t size = scalar_info(expr->access.scalar)->size;
+    assert(index->low >= 0 && index->low <= index->high); // in idle lanes too
     const unsigned char *first =
         environment->fetch(environment->context, expr->access.array, expr->access.is_old,
                            (uint64_t)index->low * stride + expr->access.offset,

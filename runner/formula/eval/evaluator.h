@@ -1,9 +1,9 @@
 // Evaluates formulas a block of elements at a time.
-#ifndef PTXRUN_FORMULA_EVALUATOR_H
-#define PTXRUN_FORMULA_EVALUATOR_H
+#ifndef PTXRUN_FORMULA_EVAL_EVALUATOR_H
+#define PTXRUN_FORMULA_EVAL_EVALUATOR_H
 
 #include "base/clock.h"
-#include "formula/lanes.h"
+#include "formula/eval/lanes.h"
 
 // What formulas see of a run. While planning, all but the deadline is zero.
 typedef struct Environment {

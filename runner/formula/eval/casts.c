@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "base/vectorized.h"
-#include "formula/evaluate.h"
+#include "formula/eval/operations.h"
 
 // Whether a real is the result of arithmetic, and not a number that was written or read as it is.
 static bool may_be_rounded(const Expr *real)

@@ -1,6 +1,6 @@
 // The streams behind rand(), randn() and randint().
-#ifndef PTXRUN_FORMULA_RANDOM_H
-#define PTXRUN_FORMULA_RANDOM_H
+#ifndef PTXRUN_FORMULA_EVAL_RANDOM_H
+#define PTXRUN_FORMULA_EVAL_RANDOM_H
 
 #include <stdint.h>
 
