@@ -23,33 +23,42 @@ const char *fault_kind_name(FaultKind kind)
     return KIND_NAMES[kind];
 }
 
-static void keep_string(Arena *arena, const char **string)
+static void visit_site(FaultSite *site, FaultStringVisitor *visit, void *context)
+{
+    visit(context, &site->access);
+    visit(context, &site->ptx.file);
+    visit(context, &site->source.file);
+    visit(context, &site->instruction);
+    for (unsigned i = 0; i < site->caller_count; i++) {
+        visit(context, &site->callers[i].ptx.file);
+        visit(context, &site->callers[i].source.file);
+    }
+}
+
+void fault_visit_strings(Fault *fault, FaultStringVisitor *visit, void *context)
+{
+    visit(context, &fault->summary);
+    visit(context, &fault->kernel);
+    visit(context, &fault->detail);
+    visit_site(&fault->site, visit, context);
+    visit_site(&fault->other, visit, context);
+    visit(context, &fault->target.space);
+    visit(context, &fault->target.buffer);
+    visit(context, &fault->target.buffer_type);
+    visit(context, &fault->target.element);
+}
+
+static void keep_string(void *arena, const char **string)
 {
     if (*string)
         *string = arena_string(arena, *string);
-}
-
-static void keep_site(Arena *arena, FaultSite *site)
-{
-    keep_string(arena, &site->access);
-    keep_string(arena, &site->ptx.file);
-    keep_string(arena, &site->source.file);
-    keep_string(arena, &site->instruction);
 }
 
 void faults_add(Faults *faults, const Fault *fault)
 {
     Arena *arena = &faults->arena;
     Fault copy = *fault;
-    keep_string(arena, &copy.summary);
-    keep_string(arena, &copy.kernel);
-    keep_string(arena, &copy.detail);
-    keep_site(arena, &copy.site);
-    keep_site(arena, &copy.other);
-    keep_string(arena, &copy.target.space);
-    keep_string(arena, &copy.target.buffer);
-    keep_string(arena, &copy.target.buffer_type);
-    keep_string(arena, &copy.target.element);
+    fault_visit_strings(&copy, keep_string, arena);
     copy.count = MAX_OF(copy.count, 1);
     *LIST_ADD(arena, &faults->list) = copy;
 }
@@ -60,13 +69,42 @@ void faults_free(Faults *faults)
     *faults = (Faults){0};
 }
 
+static void add_caller(FaultSite *site, FaultCaller caller)
+{
+    if (site->caller_count < MOST_CALLERS)
+        site->callers[site->caller_count++] = caller;
+}
+
+// The user's places in the chain after the first, which is the one that ptx_source_location gives.
+static void add_inlined_callers(FaultSite *site, const PtxModule *module, const PtxLoc *loc)
+{
+    bool is_first = true;
+    for (; loc && site->caller_count < MOST_CALLERS; loc = loc->inlined_at) {
+        Location place = {ptx_source_file(module, loc->file), loc->line, loc->column};
+        if (!place.file || !place.line || ptx_is_toolkit_file(place.file))
+            continue;
+        if (!is_first)
+            add_caller(site, (FaultCaller){.source = place});
+        is_first = false;
+    }
+}
+
 FaultSite fault_site(Arena *arena, const PtxModule *module, const PtxInstruction *instruction)
 {
-    return (FaultSite){
+    FaultSite site = {
         .ptx = ptx_instruction_location(module, instruction),
         .source = ptx_source_location(module, instruction->loc),
         .instruction = ptx_span_text(module, instruction->span, arena),
     };
+    add_inlined_callers(&site, module, instruction->loc);
+    return site;
+}
+
+void fault_site_add_call(FaultSite *site, const PtxModule *module, const PtxInstruction *call)
+{
+    add_caller(site, (FaultCaller){ptx_instruction_location(module, call),
+                                   ptx_source_location(module, call->loc)});
+    add_inlined_callers(site, module, call->loc);
 }
 
 // NULL where a spec has no such type.
@@ -154,20 +192,32 @@ static void format_target(const FaultTarget *target, Text *out)
                                                        : ", which is near no buffer");
 }
 
+static bool is_known(Location location)
+{
+    return location.file && location.line > 0;
+}
+
+static void format_lines(Location source, Location ptx, Text *out)
+{
+    if (is_known(source))
+        text_printf(out, "%s:%u", path_name(source.file), source.line);
+    if (is_known(ptx))
+        text_printf(out, is_known(source) ? " (%s:%u)" : "%s:%u", path_name(ptx.file), ptx.line);
+}
+
 void fault_format_place(const FaultSite *site, const char *lead, Text *out)
 {
-    bool has_source = site->source.file && site->source.line > 0;
-    bool has_ptx = site->ptx.file && site->ptx.line > 0;
-    if (!has_source && !has_ptx && !site->instruction)
+    bool has_lines = is_known(site->source) || is_known(site->ptx);
+    if (!has_lines && !site->instruction)
         return;
     text_add(out, lead);
-    if (has_source)
-        text_printf(out, "%s:%u", path_name(site->source.file), site->source.line);
-    if (has_ptx)
-        text_printf(out, has_source ? " (%s:%u)" : "%s:%u", path_name(site->ptx.file),
-                    site->ptx.line);
+    format_lines(site->source, site->ptx, out);
     if (site->instruction)
-        text_printf(out, "%s%s", has_source || has_ptx ? ": " : "", site->instruction);
+        text_printf(out, "%s%s", has_lines ? ": " : "", site->instruction);
+    for (unsigned i = 0; i < site->caller_count; i++) {
+        text_add(out, "\n  called from ");
+        format_lines(site->callers[i].source, site->callers[i].ptx, out);
+    }
 }
 
 static void format_other(const FaultSite *other, Text *out)

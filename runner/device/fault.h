@@ -25,6 +25,14 @@ typedef struct Dim3 {
     uint32_t x, y, z;
 } Dim3;
 
+// A call on the way to an instruction. One that was inlined has no place in the PTX.
+typedef struct FaultCaller {
+    Location ptx;
+    Location source;
+} FaultCaller;
+
+enum { MOST_CALLERS = 8 };
+
 // One thread at one instruction. What a device cannot tell stays zero.
 typedef struct FaultSite {
     bool has_thread;
@@ -34,6 +42,8 @@ typedef struct FaultSite {
     Location ptx;
     Location source;         // from .loc
     const char *instruction; // as written in the PTX
+    unsigned caller_count;
+    FaultCaller callers[MOST_CALLERS]; // innermost first
 } FaultSite;
 
 // A named stretch of device memory: a buffer, a variable, a heap block.
@@ -43,8 +53,11 @@ typedef struct Region {
     uint64_t address;
 } Region;
 
-// The site of an instruction, without a thread. Strings are the module's, or go into `arena`.
+// The site of an instruction with the calls that it was inlined into, without a thread. Strings are
+// the module's, or go into `arena`.
 FaultSite fault_site(Arena *arena, const PtxModule *module, const PtxInstruction *instruction);
+// Adds the `call` of the outermost function so far, and the calls that it was inlined into.
+void fault_site_add_call(FaultSite *site, const PtxModule *module, const PtxInstruction *call);
 
 // A variable of `size` bytes at address 0, under its name in the source. Compilers declare arrays
 // as bytes, so those are given the type that they are `accessed_as`, which may be PTX_NO_TYPE.
@@ -83,6 +96,11 @@ typedef struct Faults {
     LIST(Fault) list;
 } Faults;
 
+// Calls `visit` with the address of each of the fault's strings, NULL ones too, in a fixed order.
+// A Fault holds no other pointer.
+typedef void FaultStringVisitor(void *context, const char **string);
+void fault_visit_strings(Fault *fault, FaultStringVisitor *visit, void *context);
+
 // Copies the fault with all its strings.
 void faults_add(Faults *faults, const Fault *fault);
 void faults_free(Faults *faults);
@@ -94,7 +112,7 @@ FaultTarget fault_target(Arena *arena, const char *space, uint64_t address, uint
 // "block (0,0,0) thread (1,0,0)"
 void fault_format_thread(const FaultSite *site, Text *out);
 // `lead`, then "stencil.cu:14 (stencil.ptx:58): ld.global.f32 %f2, [%rd8+-4];" or as much as is
-// known. Nothing if that is nothing.
+// known, and a line for each caller. Nothing if that is nothing.
 void fault_format_place(const FaultSite *site, const char *lead, Text *out);
 
 // The summary line and the lines below it, without the spec's location, indentation or a last
