@@ -19,4 +19,10 @@ bool deadline_passed(Deadline deadline);
 // Fails with STATUS_TIMEOUT once the deadline has passed. `doing` completes "while ...".
 bool deadline_check(Deadline deadline, const char *doing, Error *error);
 
+// From here on every deadline has passed, a zeroed one too, and deadline_check says "interrupted".
+// Safe in a signal handler, as is the next.
+void deadlines_interrupt(void);
+// Whether the process has seen a deadline pass, and so is winding up, since the last call.
+bool deadlines_take_notice(void);
+
 #endif
