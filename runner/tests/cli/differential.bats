@@ -44,7 +44,7 @@ setup() {
     stdout_lacks 'math '
     local opcode
     for opcode in ${output//machine /}; do
-        grep -rqE "(^|[[:space:];{])${opcode}[.; ]" ptx runner/tests/data runner/tests/cli/cpu*.bats ||
+        grep -rqE "(^|[[:space:];{])${opcode%%.*}[.; ]" ptx runner/tests/data runner/tests/cli/cpu*.bats ||
             fail "no test has $opcode"
     done
 }

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "backends/backends.h"
-#include "cpu/opcodes.h"
+#include "ptx/isa/opcodes.h"
 #include "tests/differential/answers.h"
 #include "tests/differential/run.h"
 
@@ -127,34 +127,33 @@ static bool run_suite(Suite *suite, bool on_cpu, bool on_gpu, Error *error)
     return ok;
 }
 
-static bool has_opcode(const Form *form, const char *opcode)
-{
-    for (const char *at = form->text; (at = strstr(at, opcode)); at++) {
-        if ((at == form->text || at[-1] == ' ') && at[strlen(opcode)] == '.')
-            return true;
-    }
-    return false;
-}
-
-static void print_if_uncovered(const Forms *forms, const char *family, const char *opcode)
-{
-    for (size_t i = 0; i < forms->count; i++) {
-        if (has_opcode(&forms->items[i], opcode))
-            return;
-    }
-    printf("%s %s\n", family, opcode);
-}
-
 static void print_uncovered(const Forms *forms)
 {
-#define X(name, decode) name,
-    static const char *const MATH[] = {MATH_OPCODES(X)};
-    static const char *const MACHINE[] = {MACHINE_OPCODES(X)};
+#define X(opcode, decode) PTX_OP_##opcode,
+    static const PtxOpcode COMPUTING[] = {
+#include "cpu/ops/arithmetic/opcodes.def"
+#include "cpu/ops/matrix/opcodes.def"
+#include "cpu/ops/texture/opcodes.def"
+    };
+    static const PtxOpcode ALL[] = {
+#include "cpu/ops/opcodes.def"
+    };
 #undef X
-    for (size_t i = 0; i < COUNT_OF(MATH); i++)
-        print_if_uncovered(forms, "math", MATH[i]);
-    for (size_t i = 0; i < COUNT_OF(MACHINE); i++)
-        print_if_uncovered(forms, "machine", MACHINE[i]);
+    bool is_covered[PTX_OP_COUNT] = {0};
+    for (size_t i = 0; i < forms->count; i++) {
+        for (const char *word = forms->items[i].text; *word; word += strspn(word, " ;")) {
+            size_t length = strcspn(word, " ;");
+            is_covered[ptx_opcode_find(word, length)] = true;
+            word += length;
+        }
+    }
+    for (size_t i = 0; i < COUNT_OF(ALL); i++) {
+        bool computes = false;
+        for (size_t j = 0; j < COUNT_OF(COMPUTING); j++)
+            computes |= COMPUTING[j] == ALL[i];
+        if (!is_covered[ALL[i]])
+            printf("%s %s\n", computes ? "math" : "machine", ptx_opcode_info(ALL[i])->name);
+    }
 }
 
 static void print_ptx(const Forms *forms)

@@ -1,12 +1,10 @@
 #include "cpu/ops/arithmetic/arithmetic.h"
 
-#include "base/text.h"
-
 static const struct {
-    const char *opcode;
+    PtxOpcode op;
     unsigned sources;
 } OPERATION_INFO[OP_COUNT] = {
-#define X(name, opcode, sources) {opcode, sources},
+#define X(name, sources) {PTX_OP_##name, sources},
     OPERATIONS(X)
 #undef X
 };
@@ -16,12 +14,10 @@ unsigned operation_sources(Operation operation)
     return OPERATION_INFO[operation].sources;
 }
 
-// The operation that the opcode is, or starts with: addc is an add.
 static Operation find_operation(const Decoder *decoder)
 {
     Operation operation = 0;
-    while (operation < OP_COUNT - 1 &&
-           !string_starts_with(decoder_opcode(decoder), OPERATION_INFO[operation].opcode))
+    while (operation < OP_COUNT - 1 && OPERATION_INFO[operation].op != decoder_op(decoder))
         operation++;
     return operation;
 }
@@ -55,5 +51,7 @@ void decode_arithmetic(Decoder *decoder)
 
 void decode_with_carry(Decoder *decoder)
 {
-    decode_carrying(decoder, find_operation(decoder), take_type(decoder), true);
+    PtxOpcode op = decoder_op(decoder);
+    Operation operation = op == PTX_OP_ADDC ? OP_ADD : op == PTX_OP_SUBC ? OP_SUB : OP_MAD;
+    decode_carrying(decoder, operation, take_type(decoder), true);
 }

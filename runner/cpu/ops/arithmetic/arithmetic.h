@@ -4,30 +4,30 @@
 
 #include "cpu/ops/arithmetic/lanewise.h"
 
-// Enumerator, opcode, sources.
+// The name in the ISA table, and how many sources it has.
 #define OPERATIONS(X)                                                                              \
-    X(ADD, "add", 2)                                                                               \
-    X(SUB, "sub", 2)                                                                               \
-    X(MUL, "mul", 2)                                                                               \
-    X(MAD, "mad", 3)                                                                               \
-    X(FMA, "fma", 3)                                                                               \
-    X(DIV, "div", 2)                                                                               \
-    X(REM, "rem", 2)                                                                               \
-    X(MIN, "min", 2)                                                                               \
-    X(MAX, "max", 2)                                                                               \
-    X(ABS, "abs", 1)                                                                               \
-    X(NEG, "neg", 1)                                                                               \
-    X(RCP, "rcp", 1)                                                                               \
-    X(SQRT, "sqrt", 1)                                                                             \
-    X(RSQRT, "rsqrt", 1)                                                                           \
-    X(EX2, "ex2", 1)                                                                               \
-    X(LG2, "lg2", 1)                                                                               \
-    X(SIN, "sin", 1)                                                                               \
-    X(COS, "cos", 1)                                                                               \
-    X(TANH, "tanh", 1)
+    X(ADD, 2)                                                                                      \
+    X(SUB, 2)                                                                                      \
+    X(MUL, 2)                                                                                      \
+    X(MAD, 3)                                                                                      \
+    X(FMA, 3)                                                                                      \
+    X(DIV, 2)                                                                                      \
+    X(REM, 2)                                                                                      \
+    X(MIN, 2)                                                                                      \
+    X(MAX, 2)                                                                                      \
+    X(ABS, 1)                                                                                      \
+    X(NEG, 1)                                                                                      \
+    X(RCP, 1)                                                                                      \
+    X(SQRT, 1)                                                                                     \
+    X(RSQRT, 1)                                                                                    \
+    X(EX2, 1)                                                                                      \
+    X(LG2, 1)                                                                                      \
+    X(SIN, 1)                                                                                      \
+    X(COS, 1)                                                                                      \
+    X(TANH, 1)
 
 typedef enum Operation {
-#define X(name, opcode, sources) OP_##name,
+#define X(name, sources) OP_##name,
     OPERATIONS(X)
 #undef X
         OP_COUNT

@@ -1,5 +1,4 @@
 // Counting, finding and moving bits and bytes.
-#include "base/text.h"
 #include "cpu/ops/arithmetic/lanewise.h"
 
 enum { VARIANT_SHIFT_AMOUNT = 1, VARIANT_WRAP = 1 };
@@ -102,20 +101,24 @@ void decode_bitfield(Decoder *decoder)
 {
     // Operands are `t` for the instruction's type and `u` for u32, the result first.
     static const struct {
-        const char *opcode;
+        PtxOpcode op;
         Handler handler;
         const char *operands;
         const char *variants;
         unsigned most_bits;
     } ROWS[] = {
-        {"popc", popc, "ut", NULL, 64},          {"clz", clz, "ut", NULL, 64},
-        {"brev", brev, "tt", NULL, 64},          {"bfind", bfind, "ut", NULL, 64},
-        {"fns", fns, "ttuu", NULL, 32},          {"bfe", bfe, "ttuu", NULL, 64},
-        {"bfi", bfi, "tttuu", NULL, 64},         {"szext", szext, "ttu", "clamp wrap", 32},
-        {"bmsk", bmsk, "tuu", "clamp wrap", 32},
+        {PTX_OP_POPC, popc, "ut", NULL, 64},
+        {PTX_OP_CLZ, clz, "ut", NULL, 64},
+        {PTX_OP_BREV, brev, "tt", NULL, 64},
+        {PTX_OP_BFIND, bfind, "ut", NULL, 64},
+        {PTX_OP_FNS, fns, "ttuu", NULL, 32},
+        {PTX_OP_BFE, bfe, "ttuu", NULL, 64},
+        {PTX_OP_BFI, bfi, "tttuu", NULL, 64},
+        {PTX_OP_SZEXT, szext, "ttu", "clamp wrap", 32},
+        {PTX_OP_BMSK, bmsk, "tuu", "clamp wrap", 32},
     };
     size_t row = 0;
-    while (row < COUNT_OF(ROWS) - 1 && !string_equals(decoder_opcode(decoder), ROWS[row].opcode))
+    while (row < COUNT_OF(ROWS) - 1 && ROWS[row].op != decoder_op(decoder))
         row++;
     PtxType type = take_type(decoder);
     int variant = ROWS[row].variants ? take_choice(decoder, ROWS[row].variants) : 0;

@@ -4,21 +4,27 @@
 
 #include "ptx/parse/body.h"
 
-typedef enum Part { PART_OTHER, PART_PRODUCT, PART_QUOTIENT, PART_SUM, PART_COPY } Part;
+typedef enum FusionRole {
+    FUSION_OTHER,
+    FUSION_PRODUCT,
+    FUSION_QUOTIENT,
+    FUSION_SUM,
+    FUSION_COPY
+} FusionRole;
 
 // A product or quotient as an operand sees it, perhaps through mov and neg.
 typedef struct Term {
-    struct Step *product; // NULL where the operand is none
+    struct FusionNode *product; // NULL where the operand is none
     bool negated;
 } Term;
 
 // What is known of one instruction.
-typedef struct Step {
-    Part part;
+typedef struct FusionNode {
+    FusionRole role;
     PtxType type;
     bool ftz;
     bool saturates;
-    bool starts_block;
+    bool ends_block;
 
     // A product or quotient
     unsigned sums;          // that use it
@@ -31,9 +37,9 @@ typedef struct Step {
     // A sum, or in terms[0] a copy
     Term terms[2];
     int fused_term; // -1 for neither
-} Step;
+} FusionNode;
 
-// One step for each instruction.
-Step *fusion_plan(const PtxBody *body, Arena *arena);
+// One node for each instruction; NULL where the body has too many branches to run at all.
+FusionNode *fusion_plan(const PtxBody *body, Arena *arena);
 
 #endif

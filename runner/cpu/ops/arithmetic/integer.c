@@ -1,6 +1,5 @@
 // Integer arithmetic. Sums and low products of 16 bits use the 32-bit handlers, as the upper half
 // of such a register is arbitrary.
-#include "base/text.h"
 #include "cpu/ops/arithmetic/arithmetic.h"
 
 VECTOR2(add_32, U32, U32, U32, a + b)
@@ -206,7 +205,7 @@ void decode_mul24(Decoder *decoder)
     PtxType type = take_type(decoder);
     int half = take_choice(decoder, "lo hi");
     uint32_t mode = half == 1 ? MODE_HIGH | take_flag(decoder, "sat", MODE_SATURATE) : 0;
-    unsigned sources = string_equals(decoder_opcode(decoder), "mad24") ? 3 : 2;
+    unsigned sources = decoder_op(decoder) == PTX_OP_MAD24 ? 3 : 2;
     if (half >= 0 && (type == PTX_U32 || type == PTX_S32))
         emit_scalar(decoder, mad24, mode, uniform_signature(type, sources));
 }
@@ -243,7 +242,7 @@ VECTOR3(dp2a, U32, U32, U32, U32, c + dot_pair(a, 16, b >> (mode & MODE_HIGH ? 1
 
 void decode_dot_product(Decoder *decoder)
 {
-    bool is_dp4a = string_equals(decoder_opcode(decoder), "dp4a");
+    bool is_dp4a = decoder_op(decoder) == PTX_OP_DP4A;
     int half = is_dp4a ? 0 : take_choice(decoder, "lo hi");
     int a_signed = take_choice(decoder, "u32 s32");
     int b_signed = take_choice(decoder, "u32 s32");

@@ -5,7 +5,7 @@
 #define PTXRUN_CPU_OPS_ARITHMETIC_LANEWISE_H
 
 #include "cpu/numeric/ieee.h"
-#include "cpu/opcodes.h"
+#include "cpu/ops/opcodes.h"
 
 // Instruction.mode starts with the bits of ieee.h. An opcode that does not round may keep a choice
 // of its own in MODE_VARIANT.

@@ -1,5 +1,4 @@
 // Bitwise logic and shifts.
-#include "base/text.h"
 #include "cpu/ops/arithmetic/lanewise.h"
 
 #define PREDICATE_LOGIC(name, expression)                                                          \
@@ -24,18 +23,18 @@ VECTOR1(not_64, U64, U64, ~a)
 void decode_logic(Decoder *decoder)
 {
     static const struct {
-        const char *opcode;
+        PtxOpcode op;
         unsigned sources;
         Handler predicate, narrow, wide;
     } ROWS[] = {
-        {"and", 2, and_pred, and_32, and_64},
-        {"or", 2, or_pred, or_32, or_64},
-        {"xor", 2, xor_pred, xor_32, xor_64},
-        {"not", 1, not_pred, not_32, not_64},
+        {PTX_OP_AND, 2, and_pred, and_32, and_64},
+        {PTX_OP_OR, 2, or_pred, or_32, or_64},
+        {PTX_OP_XOR, 2, xor_pred, xor_32, xor_64},
+        {PTX_OP_NOT, 1, not_pred, not_32, not_64},
     };
     PtxType type = take_type(decoder);
     for (size_t i = 0; i < COUNT_OF(ROWS); i++) {
-        if (!string_equals(decoder_opcode(decoder), ROWS[i].opcode))
+        if (ROWS[i].op != decoder_op(decoder))
             continue;
         if (type == PTX_PRED)
             emit_uniform(decoder, ROWS[i].predicate, 0, type, ROWS[i].sources);
@@ -129,7 +128,7 @@ void decode_shift(Decoder *decoder)
     bool wide = data_bits(type) == 64;
     Signature signature = {type, {type, PTX_U32}};
     uint64_t count;
-    if (string_equals(decoder_opcode(decoder), "shr"))
+    if (decoder_op(decoder) == PTX_OP_SHR)
         emit_typed(decoder, RIGHT[integer_type_index(type)], 0, signature);
     else if (operand_literal(decoder, 2, &count) && count < data_bits(type))
         emit_uniform(decoder, wide ? shl_64_by : shl_32_by, (uint32_t)count, type, 1);

@@ -80,7 +80,7 @@ void decode_ldmatrix(Decoder *decoder)
     int doublings = take_choice(decoder, "x1 x2 x4");
     if (doublings < 0 || !take_common_modifiers(decoder))
         return;
-    bool stores = string_equals(decoder_opcode(decoder), "stmatrix");
+    bool stores = decoder_op(decoder) == PTX_OP_STMATRIX;
     unsigned count = 1U << doublings;
     PtxSpace space = take_space(decoder);
     uint32_t mode =
