@@ -6,7 +6,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/encoding.h"
 #include "compile/cache.h"
 #include "compile/headers.h"
 
@@ -243,10 +242,10 @@ static void keep_instances(Compiler *compiler, const char *path, const Compiled 
     }
 }
 
-static bool compile_source(Compiler *compiler, Arena *arena, const char *path, Text *contents,
-                           Error *error)
+static bool compile_source(Compiler *compiler, Arena *arena, const char *path, const char *source,
+                           Text *ptx, Error *error)
 {
-    Compiled compiled = compile_or_recall(compiler, arena, path, text_string(contents));
+    Compiled compiled = compile_or_recall(compiler, arena, path, source);
     if (!check_macros(arena, &compiler->options, compiled.log, error))
         return false;
     if (!compiled.ptx)
@@ -258,21 +257,26 @@ static bool compile_source(Compiler *compiler, Arena *arena, const char *path, T
         notes_add(compiler->notes, NOTE_WARNING, NOWHERE, "compiling '%s':\n%.*s", path,
                   trimmed_length(compiled.log), compiled.log);
     keep_instances(compiler, path, &compiled);
-    text_truncate(contents, 0);
-    text_add(contents, compiled.ptx);
+    text_add(ptx, compiled.ptx);
     return true;
 }
 
-bool compiler_run(Compiler *compiler, const char *path, Text *contents, Error *error)
+bool compiler_run(Compiler *compiler, const char *path, const char *source, Text *ptx, Error *error)
 {
     Arena arena = {0};
-    Text source = {0};
-    bool compiled = encoding_decode(path, contents->bytes, contents->length, &source, error) &&
-                    compile_source(compiler, &arena, path, &source, error);
-    text_free(contents);
-    *contents = source;
+    bool compiled = compile_source(compiler, &arena, path, source, ptx, error);
     arena_free(&arena);
     return compiled;
+}
+
+const char *compiler_describe(Compiler *compiler, Arena *arena, const char *path,
+                              const char *source)
+{
+    Compiler debug = *compiler;
+    debug.notes = NULL;
+    debug.arguments.capacity = debug.arguments.count;
+    *LIST_ADD(arena, &debug.arguments) = "-G";
+    return compile_or_recall(&debug, arena, path, source).ptx;
 }
 
 static bool is_used_by_others(const CompileOptions *options, const Macro *macro)

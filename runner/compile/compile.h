@@ -36,8 +36,12 @@ typedef struct Compiler Compiler;
 // The compiler and the record's contents live in `arena`.
 Compiler *compiler_create(Arena *arena, const CompileSettings *settings, CompileRecord *record,
                           Notes *notes, Error *error);
-// Replaces the source in `contents` with its PTX.
-bool compiler_run(Compiler *compiler, const char *path, Text *contents, Error *error);
+// Appends the PTX of `source`, which is the text of the file at `path`.
+bool compiler_run(Compiler *compiler, const char *path, const char *source, Text *ptx,
+                  Error *error);
+// The source's PTX with debugging information, for its declarations. NULL where that fails.
+const char *compiler_describe(Compiler *compiler, Arena *arena, const char *path,
+                              const char *source);
 // Warns of each -D that none of the sources has mentioned.
 void compiler_finish(const Compiler *compiler);
 

@@ -1,4 +1,4 @@
-// From paths to the bytes and interfaces of a program's files.
+// From paths to the bytes, interfaces and declarations of a program's files.
 #include <elf.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -117,14 +117,18 @@ static bool read_contents(ProgramStore *store, ProgramFile *file, Error *error)
                      error);
 }
 
-static bool load_file(ProgramStore *store, Compiler *compiler, ProgramFile *file, Error *error)
+static bool load_file(ProgramStore *store, ProgramFile *file, Error *error)
 {
     Unit *unit = &store->units[file->index];
     if (!read_contents(store, file, error))
         return false;
     if (file->is_compiled) {
         file->differs_from_disk = true;
-        return compiler_run(compiler, file->path, &unit->contents, error) &&
+        unit->source = unit->contents;
+        unit->contents = (Text){0};
+        return decode(file->path, &unit->source, error) &&
+               compiler_run(store->compiler, file->path, text_string(&unit->source),
+                            &unit->contents, error) &&
                read_ptx(store, file, inner_name(store, file), &unit->contents, error);
     }
     file->kind = kind_of(file->path, &unit->contents);
@@ -179,10 +183,9 @@ static Compiler *create_compiler(ProgramStore *store, const ProgramRequest *requ
 bool store_load_files(ProgramStore *store, const ProgramRequest *request, unsigned arch,
                       Error *error)
 {
-    Compiler *compiler = NULL;
     if (list_files(store, request)) {
-        compiler = create_compiler(store, request, arch, error);
-        if (!compiler)
+        store->compiler = create_compiler(store, request, arch, error);
+        if (!store->compiler)
             return false;
     } else if (request->options && request->options[0]) {
         return INVALID(error, NOWHERE,
@@ -191,14 +194,51 @@ bool store_load_files(ProgramStore *store, const ProgramRequest *request, unsign
     }
     for (size_t i = 0; i < store->program.files.count; i++) {
         ProgramFile *file = &store->program.files.items[i];
-        if (!load_file(store, compiler, file, error))
+        if (!load_file(store, file, error))
             return false;
         file->bytes = text_string(&store->units[i].contents);
         file->size = store->units[i].contents.length;
         file->arch = store->units[i].interface.arch;
     }
-    if (compiler)
-        compiler_finish(compiler);
+    if (store->compiler)
+        compiler_finish(store->compiler);
     store->is_reusable &= !store->compiled.has_hidden_inputs;
     return true;
+}
+
+// They are listed by signature, as the mangled name of what is private to a file may differ from
+// one compilation to the next.
+static void read_declarations(ProgramStore *store, const ProgramFile *file)
+{
+    Unit *unit = &store->units[file->index];
+    Arena scratch = {0};
+    PtxModule debug = {0};
+    const PtxModule *ptx = file->ptx && file->ptx->is_debug ? file->ptx : NULL;
+    const char *text =
+        !ptx && file->is_compiled
+            ? compiler_describe(store->compiler, &scratch, file->path, text_string(&unit->source))
+            : NULL;
+    if (text &&
+        ptx_module_parse(file->path, text, strlen(text), &debug, ARENA_NEW(&scratch, Error)))
+        ptx = &debug;
+    Declarations all = ptx ? declarations_read(&store->arena, ptx) : (Declarations){0};
+    for (size_t i = 0; i < all.count; i++)
+        map_put(&unit->declarations, &store->arena,
+                name_demangle(&store->arena, all.items[i].name).signature, &all.items[i]);
+    unit->has_declarations = true;
+    ptx_module_free(&debug);
+    arena_free(&scratch);
+}
+
+const Declaration *program_find_declaration(const Program *program, const ProgramFile *file,
+                                            const char *name)
+{
+    const Unit *unit = &program->store->units[file->index];
+    if (!unit->has_declarations)
+        read_declarations(program->store, file);
+    Arena scratch = {0};
+    const Declaration *found =
+        map_get(&unit->declarations, name_demangle(&scratch, name).signature);
+    arena_free(&scratch);
+    return found;
 }

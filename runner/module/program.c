@@ -33,6 +33,7 @@ void program_release(const Program *program)
     ProgramStore *store = program->store;
     for (size_t i = 0; i < program->files.count; i++) {
         text_free(&store->units[i].contents);
+        text_free(&store->units[i].source);
         text_free(&store->units[i].unpacked);
         ptx_module_free(&store->units[i].interface);
     }

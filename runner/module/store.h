@@ -5,11 +5,13 @@
 #include <stdatomic.h>
 
 #include "compile/compile.h"
+#include "compile/declarations.h"
 #include "module/program.h"
 
 // What the store keeps for each file, by the file's index.
 typedef struct Unit {
     Text contents;
+    Text source;   // that `contents` was compiled from
     Text unpacked; // what was taken out of a fatbin
     // The file's PTX. Machine code is described in the same terms, without a text, so that it is
     // linked by the same code.
@@ -18,6 +20,8 @@ typedef struct Unit {
     // For each function and variable, the number of the last walk that came by.
     uint32_t *function_marks;
     uint32_t *variable_marks;
+    bool has_declarations; // they are read when first asked for
+    Map declarations;      // by signature
 } Unit;
 
 typedef struct ProgramStore {
@@ -26,6 +30,7 @@ typedef struct ProgramStore {
     Arena arena;
     Unit *units;
     Stamps inputs;
+    Compiler *compiler; // NULL without sources
     CompileRecord compiled;
     bool is_reusable; // false where not all inputs are known
     Notes notes;      // told again on each open
@@ -44,6 +49,12 @@ void store_list_symbols(ProgramStore *store);
 bool store_list_kernels(ProgramStore *store, Error *error);
 // Refuses what would load and then compute with zeros: unresolved externs, and private copies.
 bool store_check_links(const ProgramStore *store, Error *error);
+
+// How the source declares the kernel or variable of that mangled name. NULL unless the file is a
+// source, or PTX that was built with -G. The first call for a source compiles it a second time, or
+// takes that from the cache. Not thread-safe.
+const Declaration *program_find_declaration(const Program *program, const ProgramFile *file,
+                                            const char *name);
 
 // For a name that has private copies in several files.
 bool store_fail_twins(const Symbol *symbol, Error *error);
