@@ -1,6 +1,7 @@
 #include "cpu/cpu.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "base/parallel.h"
@@ -8,6 +9,7 @@
 #include "cpu/launch.h"
 #include "cpu/ops/opcodes.h"
 #include "device/limits.h"
+#include "device/object.h"
 
 enum { ARCH = 90 };
 
@@ -125,15 +127,20 @@ static void cpu_release_staging(Device *device, void *staging)
 static bool cpu_create_object(Device *device, const DeviceObject *object, void *handle,
                               Error *error)
 {
-    (void)device, (void)object, (void)handle;
-    return UNAVAILABLE(error, NOWHERE,
-                       "the CPU device does not support textures, surfaces or tensor maps; this "
-                       "spec needs a GPU");
+    if (object->kind == OBJECT_TENSOR_MAP)
+        return UNAVAILABLE(error, NOWHERE,
+                           "the CPU device does not support tensor maps; this spec needs a GPU");
+    uint64_t number = memory_add_object(memory_of(device), object);
+    memcpy(handle, &number, sizeof number);
+    return true;
 }
 
 static void cpu_destroy_object(Device *device, const DeviceObject *object, const void *handle)
 {
-    (void)device, (void)object, (void)handle;
+    uint64_t number;
+    memcpy(&number, handle, sizeof number);
+    if (object->kind != OBJECT_TENSOR_MAP)
+        memory_remove_object(memory_of(device), number);
 }
 
 static const Code *code_of(const Launch *launch, Error *error)

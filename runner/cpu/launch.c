@@ -1,8 +1,10 @@
 #include "cpu/launch.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
 #include "cpu/machine/findings.h"
+#include "cpu/machine/observer.h"
 #include "cpu/machine/printf.h"
 #include "cpu/machine/schedule.h"
 #include "cpu/machine/stack.h"
@@ -15,24 +17,58 @@ static bool check_limits(const Code *code, const Launch *launch, Error *error)
     CompiledKernel compiled = {.static_shared = code->static_shared};
     if (!limits_check(&WIDEST_LIMITS, launch, &compiled, error))
         return false;
-    const uint32_t *required = launch->kernel->bounds.cluster;
-    if (dim3_count(launch->cluster) > 1 || (uint64_t)required[0] * required[1] * required[2] > 1)
+    enum { MOST_IN_CLUSTERS = (1 << (RANK_SHIFT - SMALL_WINDOW_BITS)) - 1 };
+    if (dim3_count(launch_cluster(launch)) > 1 && code->shared.count > MOST_IN_CLUSTERS)
         return UNAVAILABLE(error, NOWHERE,
-                           "the CPU device does not support clusters; %s needs a GPU",
-                           launch->kernel->source_name);
+                           "the CPU device does not support more than %d shared variables in a "
+                           "cluster; %s needs a GPU",
+                           MOST_IN_CLUSTERS, launch->kernel->source_name);
     return true;
 }
 
+static int compare_positions(const void *left, const void *right)
+{
+    const SharedVariable *a = *(const SharedVariable *const *)left;
+    const SharedVariable *b = *(const SharedVariable *const *)right;
+    return a->position != b->position ? (a->position > b->position ? 1 : -1) : (a > b) - (a < b);
+}
+
+// The low bits of the addresses are as ptxas packs the variables: the driver's own bytes, the
+// static ones as they are declared, and then the dynamic ones. But each starts at a multiple of 16.
 static void describe_shared(Grid *grid)
 {
     const Code *code = grid->code;
-    grid->shared = ARENA_ARRAY(&grid->arena, Region, code->shared.count);
-    for (size_t i = 0; i < code->shared.count; i++) {
-        Region *region = &grid->shared[i];
-        *region = code->shared.items[i].region;
-        if (code->shared.items[i].is_dynamic)
+    size_t count = code->shared.count;
+    const SharedVariable **order = ARENA_ARRAY(&grid->arena, const SharedVariable *, count);
+    for (size_t i = 0; i < count; i++)
+        order[i] = &code->shared.items[i];
+    qsort(order, count, sizeof *order, compare_positions);
+
+    grid->shared = ARENA_ARRAY(&grid->arena, Region, count);
+    uint64_t end = RESERVED_SHARED_SIZE;
+    for (size_t i = 0; i < count; i++) {
+        size_t index = (size_t)(order[i] - code->shared.items);
+        Region *region = &grid->shared[index];
+        *region = order[i]->region;
+        if (order[i]->is_dynamic)
             region->type.shape.extents[0] = grid->launch->shared;
+        uint64_t size = array_bytes(&region->type);
+        uint64_t start = align_up(end, MAX_OF(order[i]->alignment, 16));
+        if (order[i]->variable && start + size <= LARGEST_SMALL_OBJECT)
+            end = start + size;
+        else
+            start = 0;
+        region->address = small_window_base(index + 1) + start;
     }
+}
+
+static void describe_clusters(Grid *grid)
+{
+    Dim3 all = grid->launch->grid, size = launch_cluster(grid->launch);
+    grid->cluster = size = size.x ? size : (Dim3){1, 1, 1};
+    grid->cluster_size = (uint32_t)dim3_count(size);
+    grid->clusters = (Dim3){all.x / size.x, all.y / size.y, all.z / size.z};
+    grid->cluster_count = dim3_count(grid->clusters);
 }
 
 static void describe_params(Grid *grid)
@@ -50,12 +86,12 @@ static void describe_params(Grid *grid)
 
 static bool prepare_cooperation(Grid *grid, Region *workspace, Error *error)
 {
-    if (grid->block_count > schedule_capacity(grid))
+    if (grid->cluster_count > schedule_capacity(grid))
         return UNAVAILABLE(error, NOWHERE,
                            "a cooperative launch needs all its %" PRIu64 " blocks running at once, "
                            "and the CPU device, like an H100, has room for %" PRIu64
                            " of this size",
-                           grid->block_count, schedule_capacity(grid));
+                           grid->block_count, schedule_capacity(grid) * grid->cluster_size);
     if (!memory_allocate(grid->memory, PTX_GLOBAL, workspace, error))
         return false;
     grid->workspace = workspace->address;
@@ -88,13 +124,18 @@ static bool conclude(Grid *grid, const LaunchOutput *output, Error *error)
 static bool run_grid(Grid *grid, const LaunchOutput *output, Error *error)
 {
     bool ok = !grid->settings->check || races_start(grid, error);
-    if (ok) {
-        LaunchCounts unused = {0};
-        schedule_run(grid, output->counts ? output->counts : &unused);
-        ok = conclude(grid, output, error);
+    unsigned started = 0;
+    while (ok && started < grid->observer_count) {
+        Observer *observer = grid->observers[started++];
+        ok = !observer->ops->launch_start || observer->ops->launch_start(observer, grid, error);
     }
+    grid->observer_count = started;
+    LaunchCounts unused = {0};
+    if (ok)
+        schedule_run(grid, output->counts ? output->counts : &unused);
+    NOTIFY(grid, launch_end, grid);
     races_end(grid);
-    return ok;
+    return ok && conclude(grid, output, error);
 }
 
 bool launch_run(Machine *machine, const Code *code, const Launch *launch,
@@ -115,9 +156,10 @@ bool launch_run(Machine *machine, const Code *code, const Launch *launch,
                  .threads = threads,
                  .warps = (threads + WARP_SIZE - 1) / WARP_SIZE,
                  .stack_size = stack_size_for(code, machine->settings.stack),
-                 .failed_block = NO_FAILURE,
+                 .failed_cluster = NO_FAILURE,
                  .wide_lock = PTHREAD_MUTEX_INITIALIZER,
                  .lock = PTHREAD_MUTEX_INITIALIZER};
+    describe_clusters(&grid);
     describe_shared(&grid);
     describe_params(&grid);
     Region workspace = bytes_region("grid_workspace", WORKSPACE_SIZE);

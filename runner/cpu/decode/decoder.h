@@ -41,6 +41,8 @@ unsigned decoder_target(const Decoder *decoder);
 // Modifiers, written without the dot. Each call takes the leftmost match that is still there.
 
 bool take_modifier(Decoder *decoder, const char *name);
+// Takes those that are part of the opcode's name, as .async and .bulk are of cp.async.bulk.
+void take_opcode_words(Decoder *decoder);
 // The position in `names`, which are separated by spaces ("rn rz rm rp"), or -1 if none is there.
 int take_choice(Decoder *decoder, const char *names);
 // PTX_NO_TYPE if there is none. The types that only matrices have, such as u4, are left.
@@ -88,6 +90,9 @@ void add_temporary_source(Decoder *decoder, Temporary temporary);
 PtxSpace take_space(Decoder *decoder);
 // `[base + offset]`, as one 64-bit source that holds each lane's address in `space`.
 void add_address(Decoder *decoder, unsigned index, PtxSpace space);
+// For `[a, {x, y}]`: how many values stand in the brackets, and one of them as a source.
+unsigned address_parts(const Decoder *decoder, unsigned index);
+void add_address_part(Decoder *decoder, unsigned index, unsigned part, PtxType type);
 
 // Finishing
 
@@ -98,6 +103,10 @@ void wait_for_warp(Decoder *decoder);
 // Makes an instruction of the operands added since the last. A statement may emit several; mind
 // that a result may be the same register as a source. A NULL handler means unsupported.
 void emit(Decoder *decoder, Handler handler, uint32_t mode);
+
+// In place of `emit`, for an instruction of a whole warpgroup. Its four warps meet, and the handler
+// runs once, for all lanes of the first; warpgroup_member gives the others.
+void emit_for_warpgroup(Decoder *decoder, Handler handler, uint32_t mode);
 
 // Valid PTX that this device lacks (exit 4), and faulty PTX (exit 2). Both name the statement and
 // its line; the text says what is wrong with it.

@@ -40,21 +40,37 @@ const PtxOperand *use_operand(Decoder *decoder, unsigned index)
     return &decoder->now.ptx->operands[index];
 }
 
-static bool is_group(const PtxOperand *operand)
+static unsigned count_parts(const PtxOperand *operand);
+
+static unsigned count_parts_of_items(const PtxOperand *operand)
 {
-    return operand->kind == PTX_OPERAND_VECTOR || operand->kind == PTX_OPERAND_PAIR;
+    unsigned count = 0;
+    for (uint32_t i = 0; i < operand->count; i++)
+        count += count_parts(&operand->items[i]);
+    return count;
 }
 
-unsigned operand_parts(const Decoder *decoder, unsigned index)
+static unsigned count_parts(const PtxOperand *operand)
 {
-    if (index >= operand_count(decoder))
-        return 1;
-    const PtxOperand *operand = &decoder->now.ptx->operands[index];
     if (operand->kind == PTX_OPERAND_REGISTER && !operand->selector)
         return operand->reg->lanes;
     if (operand->kind == PTX_OPERAND_SPECIAL && !operand->selector)
         return special_has_axes(operand->name) ? 4 : 1;
-    return is_group(operand) ? operand->count : 1;
+    if (operand->kind == PTX_OPERAND_PAIR)
+        return count_parts_of_items(operand);
+    return operand->kind == PTX_OPERAND_VECTOR ? operand->count : 1;
+}
+
+unsigned operand_parts(const Decoder *decoder, unsigned index)
+{
+    return index < operand_count(decoder) ? count_parts(&decoder->now.ptx->operands[index]) : 1;
+}
+
+unsigned address_parts(const Decoder *decoder, unsigned index)
+{
+    const PtxOperand *operands = decoder->now.ptx->operands;
+    bool is_address = index < operand_count(decoder) && operands[index].kind == PTX_OPERAND_ADDRESS;
+    return is_address ? count_parts_of_items(&operands[index]) : 0;
 }
 
 bool operand_literal(Decoder *decoder, unsigned index, uint64_t *value)
@@ -247,26 +263,52 @@ Register result_register(Decoder *decoder, const PtxOperand *operand, PtxType ty
     return narrow;
 }
 
-// `storage` holds a part that the text does not spell out: one lane of a vector register.
-static const PtxOperand *use_part(Decoder *decoder, unsigned index, unsigned part,
-                                  PtxOperand *storage)
+// `storage` holds a part that the text does not spell out: one lane of a vector register. NULL
+// where there is no such part.
+static const PtxOperand *find_part(const PtxOperand *operand, unsigned part, PtxOperand *storage)
 {
     static const char *const SELECTORS[] = {"x", "y", "z", "w"};
-    const PtxOperand *operand = use_operand(decoder, index);
-    if (!operand)
-        return NULL;
-    unsigned parts = operand_parts(decoder, index);
-    if (part >= parts || (!is_group(operand) && part >= COUNT_OF(SELECTORS))) {
-        refuse(decoder, operand, PTX_B32, "has too few registers");
+    if (operand->kind == PTX_OPERAND_PAIR || operand->kind == PTX_OPERAND_ADDRESS) {
+        for (uint32_t i = 0; i < operand->count; part -= count_parts(&operand->items[i++])) {
+            if (part < count_parts(&operand->items[i]))
+                return find_part(&operand->items[i], part, storage);
+        }
         return NULL;
     }
-    if (is_group(operand))
+    unsigned parts = count_parts(operand);
+    if (part >= parts)
+        return NULL;
+    if (operand->kind == PTX_OPERAND_VECTOR)
         return &operand->items[part];
     if (parts == 1)
         return operand;
+    if (part >= COUNT_OF(SELECTORS))
+        return NULL;
     *storage = *operand;
     storage->selector = SELECTORS[part];
     return storage;
+}
+
+static const PtxOperand *use_part(Decoder *decoder, unsigned index, unsigned part,
+                                  PtxOperand *storage)
+{
+    const PtxOperand *operand = use_operand(decoder, index);
+    if (!operand || (operand->kind == PTX_OPERAND_ADDRESS && part == 0))
+        return operand;
+    const PtxOperand *found = find_part(operand, part, storage);
+    if (!found)
+        refuse(decoder, operand, PTX_B32, "has too few registers");
+    return found;
+}
+
+void add_address_part(Decoder *decoder, unsigned index, unsigned part, PtxType type)
+{
+    PtxOperand storage;
+    const PtxOperand *address = use_operand(decoder, index);
+    const PtxOperand *found = address ? find_part(address, part, &storage) : NULL;
+    if (!found)
+        refuse(decoder, address, type, "has too few registers");
+    add_operand(decoder, SOURCE(source_register(decoder, found, type)));
 }
 
 Register source_part(Decoder *decoder, unsigned index, unsigned part, PtxType type)

@@ -84,7 +84,7 @@ Register special_register(Decoder *decoder, const char *name, const char *select
     Special special = {SPECIALS[row].kind, SPECIALS[row].argument + (unsigned)axis};
     decoder->draft.code->reads_workspace |= SPECIALS[row].kind == SPECIAL_WORKSPACE;
     if (SPECIALS[row].kind == SPECIAL_RESERVED_SHARED)
-        return constant_register(decoder, reserved_shared_address(decoder), width);
+        return reserved_shared_address(decoder, width);
     if (SPECIALS[row].kind < SPECIAL_CYCLES)
         return draft_preset(&decoder->draft, (Preset){special.kind, PRESET_SPECIAL,
                                                       special.argument, .width = width});

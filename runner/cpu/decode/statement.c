@@ -1,5 +1,6 @@
 #include "cpu/decode/statement.h"
 
+#include <stdio.h>
 #include <string.h>
 
 #include "cpu/decode/moves.h"
@@ -65,6 +66,17 @@ bool take_modifier(Decoder *decoder, const char *name)
     return take_choice(decoder, name) >= 0;
 }
 
+void take_opcode_words(Decoder *decoder)
+{
+    const char *word = strchr(ptx_opcode_info(decoder_op(decoder))->name, '.');
+    while (word) {
+        char name[32];
+        snprintf(name, sizeof name, "%.*s", (int)strcspn(word + 1, "."), word + 1);
+        take_modifier(decoder, name);
+        word = strchr(word + 1, '.');
+    }
+}
+
 bool take_prefixed(Decoder *decoder, const char *prefix)
 {
     bool found = false;
@@ -107,7 +119,7 @@ PtxType take_type(Decoder *decoder)
 
 PtxSpace take_space(Decoder *decoder)
 {
-    // Without clusters, a cluster's shared memory is the block's own.
+    // Origin.reaches_cluster tells shared::cluster from the others.
     static const PtxSpace SPACES[] = {PTX_GENERIC, PTX_GLOBAL, PTX_SHARED, PTX_SHARED,
                                       PTX_SHARED,  PTX_LOCAL,  PTX_CONST,  PTX_PARAM};
     return SPACES[1 + take_choice(decoder,
@@ -169,14 +181,21 @@ Segment *end_segment(Decoder *decoder, Exit exit, Handler handler, uint32_t mode
     Code *code = decoder->draft.code;
     emit_with(decoder, handler, mode, decoder->pending, decoder->now.pending_count);
     last_instruction(decoder)->is_control = true;
-    set_dependence(decoder,
-                   exit == EXIT_WARP_SYNC ? dependence_of(decoder->now.ptx) : DEPENDS_VISIBLY);
+    set_dependence(decoder, exit == EXIT_WARP_SYNC || exit == EXIT_WARPGROUP
+                                ? dependence_of(decoder->now.ptx)
+                                : DEPENDS_VISIBLY);
     decoder->now.pending_count = 0;
     Segment *segment = LIST_ADD(&code->arena, &code->segments);
     *segment = (Segment){
         .statements = decoder->statements, .exit = exit, .next = (uint32_t)code->segments.count};
     decoder->statements = 0;
     return segment;
+}
+
+void emit_for_warpgroup(Decoder *decoder, Handler handler, uint32_t mode)
+{
+    end_segment(decoder, EXIT_WARPGROUP, handler, mode);
+    finish_instruction(decoder);
 }
 
 void wait_for_warp(Decoder *decoder)

@@ -58,9 +58,9 @@ struct Decoder {
     const Kernel *kernel;
     Error *error;
     bool has_failed;
-    Map callees;          // by address
-    Map shared_addresses; // by variable
-    uint32_t dynamic_shared;
+    Map callees;             // by address
+    Map shared_numbers;      // by variable
+    uint32_t dynamic_shared; // these two count from 1 in Code.shared; 0 until needed
     uint32_t reserved_shared;
     Register carry;
     LIST(Register) transfer; // the words in which arguments and results travel
@@ -148,7 +148,7 @@ Register variable_address(Decoder *decoder, const PtxVariable *variable, int64_t
 // The local address at `offset` in the current function's frame.
 Register frame_address(Decoder *decoder, uint64_t offset, Width width);
 // The shared address of the memory that the driver reserves for cooperative groups.
-uint32_t reserved_shared_address(Decoder *decoder);
+Register reserved_shared_address(Decoder *decoder, Width width);
 
 // callees.c
 

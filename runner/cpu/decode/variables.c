@@ -6,12 +6,11 @@ enum {
     LARGEST_FRAME = 512 << 10, // a GPU's limit on a thread's local memory
     LARGEST_ALIGNMENT = 4096,
     MOST_REGISTERS = 1 << 24,
-    RESERVED_SHARED_SIZE = 1024,
 };
 
 typedef struct SharedEntry {
     const PtxVariable *variable;
-    uint32_t address;
+    uint32_t number;
 } SharedEntry;
 
 static bool is_kernel(const Decoder *decoder)
@@ -112,28 +111,34 @@ void assign_homes(Decoder *decoder)
         assign_home(decoder, body->variables.items[i]);
 }
 
-static uint32_t add_shared(Decoder *decoder, const PtxVariable *variable, bool is_dynamic)
+// Returns its index in Code.shared, plus 1.
+static uint32_t add_shared(Decoder *decoder, SharedVariable added)
 {
     Code *code = decoder->draft.code;
     if (code->shared.count + 1 == MOST_SMALL_WINDOWS) {
         reject_lacking(decoder, "more than %d shared variables", MOST_SMALL_WINDOWS - 2);
-        return 0;
+        return 1;
     }
-    Region region = variable ? bytes_region(variable->name, variable->size)
-                             : bytes_region("reserved_smem", RESERVED_SHARED_SIZE);
-    region.address = small_window_base(code->shared.count + 1);
-    *LIST_ADD(&code->arena, &code->shared) = (SharedVariable){region, variable, is_dynamic};
-    return (uint32_t)region.address;
+    *LIST_ADD(&code->arena, &code->shared) = added;
+    return (uint32_t)code->shared.count;
 }
 
-uint32_t reserved_shared_address(Decoder *decoder)
+static Register shared_register(Decoder *decoder, uint32_t number, int64_t offset, Width width)
+{
+    return draft_preset(&decoder->draft,
+                        (Preset){(uint64_t)offset, PRESET_SHARED, number - 1, .width = width});
+}
+
+Register reserved_shared_address(Decoder *decoder, Width width)
 {
     if (!decoder->reserved_shared)
-        decoder->reserved_shared = add_shared(decoder, NULL, false);
-    return decoder->reserved_shared;
+        decoder->reserved_shared = add_shared(
+            decoder,
+            (SharedVariable){.region = bytes_region("reserved_smem", RESERVED_SHARED_SIZE)});
+    return shared_register(decoder, decoder->reserved_shared, 0, width);
 }
 
-static uint32_t shared_address(Decoder *decoder, const PtxVariable *declared)
+static uint32_t shared_number(Decoder *decoder, const PtxVariable *declared)
 {
     Draft *draft = &decoder->draft;
     const ProgramFile *file = decoder->current->file;
@@ -144,19 +149,26 @@ static uint32_t shared_address(Decoder *decoder, const PtxVariable *declared)
     // Every extern array names the same memory.
     if (!variable || variable->is_unsized) {
         if (!decoder->dynamic_shared)
-            decoder->dynamic_shared = add_shared(decoder, declared, true);
+            decoder->dynamic_shared = add_shared(
+                decoder, (SharedVariable){bytes_region(declared->name, 0), .position = UINT64_MAX,
+                                          .variable = declared, .is_dynamic = true});
+        SharedVariable *dynamic = &draft->code->shared.items[decoder->dynamic_shared - 1];
+        dynamic->alignment = MAX_OF(dynamic->alignment, declared->alignment);
         return decoder->dynamic_shared;
     }
     SharedEntry *entry =
-        map_get_slice(&decoder->shared_addresses, (const char *)&variable, sizeof variable);
+        map_get_slice(&decoder->shared_numbers, (const char *)&variable, sizeof variable);
     if (entry)
-        return entry->address;
+        return entry->number;
+    SharedVariable added = {bytes_region(variable->name, variable->size), variable->alignment,
+                            (uint64_t)file->index << 32 | variable->span.start,
+                            .variable = variable};
     entry = ARENA_NEW(&draft->arena, SharedEntry);
-    *entry = (SharedEntry){variable, add_shared(decoder, variable, false)};
-    map_put_slice(&decoder->shared_addresses, &draft->arena, (const char *)&entry->variable,
+    *entry = (SharedEntry){variable, add_shared(decoder, added)};
+    map_put_slice(&decoder->shared_numbers, &draft->arena, (const char *)&entry->variable,
                   sizeof variable, entry);
     draft->code->static_shared += MIN_OF(variable->size, UINT32_MAX);
-    return entry->address;
+    return entry->number;
 }
 
 Register frame_address(Decoder *decoder, uint64_t offset, Width width)
@@ -191,8 +203,8 @@ Register variable_address(Decoder *decoder, const PtxVariable *variable, int64_t
     uint64_t address = 0;
     *space = variable->space;
     if (variable->space == PTX_SHARED)
-        address = shared_address(decoder, variable);
-    else if (variable->space == PTX_GLOBAL || variable->space == PTX_CONST)
+        return shared_register(decoder, shared_number(decoder, variable), offset, width);
+    if (variable->space == PTX_GLOBAL || variable->space == PTX_CONST)
         address = placed_address(decoder, variable, width);
     else if (variable->space == PTX_PARAM && variable->owner == PTX_OF_PARAMS && is_kernel(decoder))
         address = small_window_base(1) + variable->offset;

@@ -1,9 +1,11 @@
 #include "cpu/machine/access.h"
 
+#include <stdio.h>
 #include <string.h>
 
 #include "cpu/machine/findings.h"
 #include "cpu/machine/heap.h"
+#include "cpu/machine/observer.h"
 #include "cpu/machine/spread.h"
 #include "cpu/tools/shadow.h"
 
@@ -64,6 +66,10 @@ static const char *explain_stray(const Access *access, const Place *place)
 {
     if (access->space == PTX_GLOBAL && space_of(place->address) != PTX_GLOBAL)
         return "the address points into another memory space";
+    if (place->space == PTX_SHARED && access->instruction->origin->reaches_cluster &&
+        place->address >> RANK_SHIFT >= access->warp->block->grid->cluster_size &&
+        access->warp->block->grid->cluster_size > 1)
+        return "the cluster has no block of the rank that the address names";
     if (place->space == PTX_LOCAL && place->address - STACK_BASE < access->warp->stack_reached)
         return "if the pointer came from a function, its local variables ended when it returned";
     if (place->space == PTX_GLOBAL && place->address < NULL_PAGE_SIZE &&
@@ -72,10 +78,50 @@ static const char *explain_stray(const Access *access, const Place *place)
     return NULL;
 }
 
-static bool locate(const Access *access, unsigned lane, uint64_t address, Place *place)
+// As access_resolve, but it looks in the other blocks of the cluster too.
+static void resolve_in_cluster(const Access *access, uint64_t address, Place *place)
 {
     access_resolve(access, address, place);
-    if (place->address & (access->size - 1))
+    const Cluster *cluster = access->warp->block->cluster;
+    uint64_t rank = place->address >> RANK_SHIFT;
+    if (!place->window && place->space == PTX_SHARED && rank < cluster->grid->cluster_size)
+        place->window = windows_find(&cluster->blocks[rank]->shared, PTX_SHARED, place->address);
+}
+
+// For the shared memory of another block.
+static bool check_peer(const Access *access, unsigned lane, const Place *place)
+{
+    const Block *peer = place->window->block;
+    char detail[256];
+    if (!access->instruction->origin->reaches_cluster) {
+        snprintf(detail, sizeof detail,
+                 "the address is in the block of rank %u, which only .shared::cluster or a generic "
+                 "address reaches",
+                 peer->rank);
+        return refuse(access, lane, place, FAULT_OUT_OF_BOUNDS, detail);
+    }
+    if (!peer->live_warps) {
+        snprintf(detail, sizeof detail,
+                 "block (%u,%u,%u), of rank %u, has exited; end the kernel with a cluster.sync(), "
+                 "so that no block exits while another uses its shared memory",
+                 peer->position.x, peer->position.y, peer->position.z, peer->rank);
+        access_report(access, lane, place,
+                      &(Incident){FAULT_OTHER, "access to the shared memory of an exited block",
+                                  detail, .is_fatal = true});
+        return false;
+    }
+    if (!peer->cluster->has_synchronized && peer->grid->settings->check)
+        report_hint(access->warp, access->instruction, lane,
+                    "this uses the shared memory of another block, which may not have started yet; "
+                    "put a cluster.sync() before it");
+    return true;
+}
+
+static bool locate(const Access *access, unsigned lane, uint64_t address, unsigned alignment,
+                   Place *place)
+{
+    resolve_in_cluster(access, address, place);
+    if (place->address & (alignment - 1))
         return refuse(access, lane, place, FAULT_MISALIGNED, NULL);
     const Window *window = place->window;
     Window bounds = {.base = STACK_BASE, .size = access->warp->stack_top[lane]};
@@ -83,6 +129,8 @@ static bool locate(const Access *access, unsigned lane, uint64_t address, Place 
     if (!window || !window_holds(is_local ? &bounds : window, place->address, access->size))
         return refuse(access, lane, place, FAULT_OUT_OF_BOUNDS, explain_stray(access, place));
     if (window->heap && !check_heap_block(access, lane, place))
+        return false;
+    if (window->block && window->block != access->warp->block && !check_peer(access, lane, place))
         return false;
     if (access->writes && is_read_only(place->space))
         return refuse(access, lane, place, FAULT_OUT_OF_BOUNDS,
@@ -92,15 +140,83 @@ static bool locate(const Access *access, unsigned lane, uint64_t address, Place 
     return true;
 }
 
+bool access_locate(const Access *access, unsigned lane, uint64_t address, Place *place)
+{
+    return locate(access, lane, address, access->size, place);
+}
+
+static const int32_t NO_DELTAS[WARP_SIZE];
+
+uint8_t *access_begin(const Access *access, unsigned lane, uint64_t address, const void *stored,
+                      Place *place)
+{
+    if (!access_locate(access, lane, address, place))
+        return NULL;
+    access_count(access, place->space, 1);
+    if (access->warp->order)
+        shadow_note_lane(access, lane, place, stored);
+    if (is_observed(access->warp)) {
+        uint8_t values[WARP_SIZE * LARGEST_ACCESS];
+        if (stored)
+            memcpy(values + lane * access->size, stored, access->size);
+        AccessEvent event = {access, 1U << lane, *place, NO_DELTAS,
+                             .stored = stored ? values : NULL};
+        NOTIFY(access->warp->block->grid, access, &event);
+    }
+    return place->window->bytes + place->offset;
+}
+
+void access_end(const Access *access, unsigned lane, const Place *place, bool wrote)
+{
+    if (access->instruction->origin->order == PTX_ORDER_WEAK)
+        return;
+    AccessEvent event = {access, 1U << lane, *place, .deltas = NO_DELTAS};
+    NOTIFY(access->warp->block->grid, access_done, &event, (Lanes)wrote << lane);
+}
+
 uint8_t *access_lane(const Access *access, unsigned lane, uint64_t address, const void *stored)
 {
     Place place;
-    if (!locate(access, lane, address, &place))
+    return access_begin(access, lane, address, stored, &place);
+}
+
+uint8_t *access_range(const Access *access, unsigned lane, uint64_t address)
+{
+    Place place;
+    if (!locate(access, lane, address, 1, &place))
         return NULL;
     access_count(access, place.space, 1);
-    if (access->warp->order)
-        shadow_note_lane(access, lane, &place, stored);
+    if (access->warp->order && access->writes && place.window->unwritten)
+        memset(place.window->unwritten + place.offset, 0, access->size);
+    NOTIFY(access->warp->block->grid, access_range, access, lane, &place);
     return place.window->bytes + place.offset;
+}
+
+bool access_is_aligned(const Access *access, unsigned lane, uint64_t address, unsigned alignment)
+{
+    if ((address & (alignment - 1)) == 0)
+        return true;
+    Place place;
+    resolve_in_cluster(access, address, &place);
+    char detail[64];
+    snprintf(detail, sizeof detail, "this address must be a multiple of %u", alignment);
+    return refuse(access, lane, &place, FAULT_MISALIGNED, detail);
+}
+
+uint32_t shared_address_at(const Block *block, uint32_t offset)
+{
+    uint32_t address = (uint32_t)block->shared.origin + offset, least_distance = UINT32_MAX;
+    for (size_t i = 1; i < block->shared.count; i++) {
+        const Window *window = &block->shared.items[i];
+        uint32_t start = (uint32_t)window->base % LARGEST_SMALL_OBJECT;
+        uint32_t end = start + (uint32_t)window->size;
+        uint32_t distance = offset < start ? start - offset : offset < end ? 0 : offset - end + 1;
+        if (distance < least_distance) {
+            least_distance = distance;
+            address = (uint32_t)window->base - start + offset;
+        }
+    }
+    return address;
 }
 
 static inline void copy_sized(void *to, const void *from, unsigned size)
@@ -119,12 +235,29 @@ VECTORIZED static bool find_spread(const Access *access, Lanes lanes, const Lane
     return spread_find(access, lanes, addresses, WIDTH_PAIR, 0, spread);
 }
 
+Lanes warp_locate(const Access *access, Lanes lanes, const LaneU64 *addresses, uint8_t **bytes)
+{
+    Spread spread;
+    bool is_regular = lanes && find_spread(access, lanes, addresses, &spread);
+    if (is_regular)
+        spread_begin(access, lanes, &spread, NULL);
+    FOR_EACH_LANE (lane, lanes) {
+        bytes[lane] = is_regular ? spread.first + spread.deltas[lane]
+                                 : access_lane(access, lane, addresses[lane], NULL);
+        if (!bytes[lane])
+            lanes &= ~(1U << lane);
+    }
+    return lanes;
+}
+
 void warp_load(Warp *warp, const Instruction *instruction, Lanes lanes, PtxSpace space,
                const LaneU64 *addresses, unsigned size, void *data)
 {
     Access access = {warp, instruction, space, size, .reads = true};
     Spread spread;
     bool is_regular = lanes && find_spread(&access, lanes, addresses, &spread);
+    if (is_regular)
+        spread_begin(&access, lanes, &spread, NULL);
     FOR_EACH_LANE (lane, lanes) {
         const uint8_t *from = is_regular ? spread.first + spread.deltas[lane]
                                          : access_lane(&access, lane, addresses[lane], NULL);
@@ -141,6 +274,8 @@ void warp_store(Warp *warp, const Instruction *instruction, Lanes lanes, PtxSpac
     Access access = {warp, instruction, space, size, .writes = true};
     Spread spread;
     bool is_regular = lanes && find_spread(&access, lanes, addresses, &spread);
+    if (is_regular)
+        spread_begin(&access, lanes, &spread, data);
     FOR_EACH_LANE (lane, lanes) {
         const uint8_t *from = (const uint8_t *)data + lane * size;
         uint8_t *to = is_regular ? spread.first + spread.deltas[lane]

@@ -4,6 +4,8 @@
 
 #include "cpu/machine/machine.h"
 
+enum { LARGEST_ACCESS = 32 }; // bytes of one lane's load or store
+
 // For each of `lanes`, moves `size` bytes (a power of two up to 32, and the alignment required)
 // between `addresses[lane]` in `space` and `data + lane * size`. A bad access is reported as the
 // instruction's fault and left out, and a load then gives zeros: the handler just goes on.
@@ -46,7 +48,8 @@ static inline const char *access_name(const Access *access)
     return !access->writes ? "read" : access->reads ? "atomic" : "write";
 }
 
-// Sets the space, the address in it and the window, which is NULL where there is none.
+// Sets the space, the address in it and the window, which is NULL where there is none, and in the
+// shared memory of another block.
 static inline void access_resolve(const Access *access, uint64_t address, Place *place)
 {
     Block *block = access->warp->block;
@@ -75,9 +78,28 @@ static inline void access_count(const Access *access, PtxSpace space, unsigned l
     bytes[1] += access->writes ? access->size * lanes : 0;
 }
 
+// Checks one lane's access, and finds its place. A bad one is reported. The observers are not told.
+bool access_locate(const Access *access, unsigned lane, uint64_t address, Place *place);
+
+// Gives the host memory of each lane's access, and returns the lanes that were sound.
+Lanes warp_locate(const Access *access, Lanes lanes, const LaneU64 *addresses, uint8_t **bytes);
+
 // The host memory of one lane's access; NULL if it is bad, which has then been reported. `stored`
 // is what a plain write is about to put there, or NULL.
 uint8_t *access_lane(const Access *access, unsigned lane, uint64_t address, const void *stored);
+// The same in two halves, around the bytes' moving, for an access that may be strong.
+uint8_t *access_begin(const Access *access, unsigned lane, uint64_t address, const void *stored,
+                      Place *place);
+void access_end(const Access *access, unsigned lane, const Place *place, bool wrote);
+
+// Likewise for `access->size` bytes of any length and alignment.
+uint8_t *access_range(const Access *access, unsigned lane, uint64_t address);
+// Reports the access unless the address is a multiple of `alignment`, a power of two.
+bool access_is_aligned(const Access *access, unsigned lane, uint64_t address, unsigned alignment);
+
+// The address in the block's shared memory whose low 18 bits are `offset`. Where no variable lies
+// there, it is one just outside the nearest.
+uint32_t shared_address_at(const Block *block, uint32_t offset);
 
 // Fills in the access and its place, and reports the incident.
 struct Incident;

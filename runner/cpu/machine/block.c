@@ -3,12 +3,14 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cpu/machine/async.h"
 #include "cpu/machine/interpreter.h"
+#include "cpu/machine/mbarrier.h"
+#include "cpu/machine/observer.h"
 #include "cpu/machine/special.h"
 #include "cpu/machine/stack.h"
 #include "cpu/machine/sync.h"
 #include "cpu/machine/warp.h"
-#include "cpu/ops/memory/async.h"
 #include "cpu/tools/order.h"
 #include "cpu/tools/taint.h"
 
@@ -22,6 +24,8 @@ static void fill_preset(Warp *warp, const Preset *preset)
         special_fill(warp, (Special){(SpecialKind)value, preset->argument}, preset->width, slot);
         return;
     }
+    if (preset->kind == PRESET_SHARED)
+        value += warp->block->shared.items[preset->argument + 1].base;
     if (preset->kind == PRESET_PARAM) {
         value = 0;
         memcpy(&value, warp->block->grid->params.items[1].bytes + preset->value, preset->argument);
@@ -70,14 +74,20 @@ static bool create_shared(Block *block)
 {
     const Grid *grid = block->grid;
     size_t count = grid->code->shared.count;
-    block->shared = (Windows){.items = memory_alloc(count + 1, sizeof(Window)), .count = count + 1};
+    block->shared = (Windows){.items = memory_alloc(count + 1, sizeof(Window)),
+                              .count = count + 1,
+                              .origin = (uint64_t)block->rank << RANK_SHIFT};
+    block->shared_regions = memory_alloc(count + 1, sizeof(Region));
     for (size_t i = 0; i < count; i++) {
-        const Region *region = &grid->shared[i];
+        Region *region = &block->shared_regions[i];
+        *region = grid->shared[i];
+        region->address += block->shared.origin;
         Window *window = &block->shared.items[i + 1];
         *window = (Window){.base = region->address,
                            .size = array_bytes(&region->type),
                            .region = region,
-                           .variable = grid->code->shared.items[i].variable};
+                           .variable = grid->code->shared.items[i].variable,
+                           .block = block};
         if (!back_window(window, grid->races && window->variable))
             return false;
     }
@@ -96,14 +106,19 @@ static void open_shortcuts(Block *block)
         if (spaces[space])
             block->shortcuts[space] =
                 (Shortcut){spaces[space]->items, (uint32_t)spaces[space]->count,
-                           space <= PTX_GLOBAL ? GLOBAL_WINDOW_BITS : SMALL_WINDOW_BITS};
+                           space <= PTX_GLOBAL ? GLOBAL_WINDOW_BITS : SMALL_WINDOW_BITS,
+                           spaces[space]->origin};
     }
 }
 
-Block *block_create(Grid *grid)
+Block *block_create(Cluster *cluster, unsigned rank)
 {
+    Grid *grid = cluster->grid;
     Block *block = memory_alloc(1, sizeof *block);
     block->grid = grid;
+    block->cluster = cluster;
+    block->rank = rank;
+    block->is_observed = grid->observer_count > 0;
     // An odd number of cache lines, so that the lanes' stacks do not evict each other.
     block->stack_stride = (uint32_t)align_up(grid->stack_size, 64) | 64;
     bool ok = create_shared(block);
@@ -124,13 +139,14 @@ void block_free(Block *block)
         Warp *warp = block->warps[i];
         free_window(&warp->stack);
         stack_free(warp);
-        async_free(warp);
+        free(warp->async);
         taint_free(warp);
         free(warp);
     }
     for (size_t i = 0; i < block->shared.count; i++)
         free_window(&block->shared.items[i]);
     free(block->shared.items);
+    free(block->shared_regions);
     text_free(&block->printed);
     free(block);
 }
@@ -146,6 +162,8 @@ static void start_warp(Warp *warp)
         (Group){code->functions.items[code->functions.count - 1].entry, warp->live};
     warp->resting.count = warp->parked.count = 0;
     warp->has_arrived = false;
+    warp->cluster_arrived = warp->cluster_passed = 0;
+    warp->failed_wait.instruction = NULL;
     warp->long_turns = 0;
     warp->polls = warp->last_polls = 0;
     for (size_t i = 0; i < code->cleared.count; i++)
@@ -154,8 +172,6 @@ static void start_warp(Warp *warp)
     fill_presets(warp, &code->block_presets);
     if (grid->stack_size > 0)
         stack_reset(warp);
-    if (warp->copies)
-        async_free(warp);
     if (warp->taint)
         taint_free(warp);
 }
@@ -169,13 +185,23 @@ uint64_t block_start_cost(const Grid *grid)
     return bytes / BYTES_A_STATEMENT;
 }
 
-void block_start(Block *block, uint64_t index)
+void block_place(Block *block)
 {
     const Grid *grid = block->grid;
-    block->index = index;
-    block->position = position_in(grid->launch->grid, index);
+    Dim3 size = grid->cluster, at = block->cluster->position, all = grid->launch->grid;
+    Dim3 within = block->rank ? position_in(size, block->rank) : (Dim3){0};
+    at = (Dim3){at.x * size.x + within.x, at.y * size.y + within.y, at.z * size.z + within.z};
+    block->position = at;
+    block->index = ((uint64_t)at.z * all.y + at.y) * all.x + at.x;
+    for (unsigned i = 0; i < grid->warps; i++)
+        block->warps[i]->followers = 0;
+}
+
+void block_start(Block *block)
+{
+    const Grid *grid = block->grid;
     block->is_stopped = false;
-    block->issued = block->changes = block->idle_waits = block->report_count = 0;
+    block->issued = block->changes = block->idle_waits = 0;
     block->live_warps = ALL_LANES >> (MOST_WARPS - grid->warps);
     FOR_EACH_LANE (number, block->busy_barriers)
         block->barriers[number] = (Barrier){0};
@@ -183,7 +209,7 @@ void block_start(Block *block, uint64_t index)
     for (size_t i = 1; i < block->shared.count; i++) {
         Window *window = &block->shared.items[i];
         memset(window->bytes, 0, window->size);
-        if (window->unwritten)
+        if (window->unwritten && block->order)
             memset(window->unwritten, 1, window->size);
     }
     for (unsigned i = 0; i < grid->warps; i++)
@@ -206,17 +232,27 @@ static bool run_round(Block *block)
     return has_run;
 }
 
+// Work that is still under way ends with the block.
+static void exit_block(Block *block)
+{
+    async_finish_groups(block);
+    mbarrier_check_exit(block);
+    NOTIFY(block->grid, block_exit, block);
+}
+
 BlockState block_run(Block *block)
 {
     block->has_spun = block->has_progressed = block->has_polled = false;
     for (uint64_t end = block->issued + SLICE_LENGTH; block->issued < end;) {
         bool has_run = run_round(block);
         if ((!has_run || block->has_spun) && !sync_retry_barriers(block) && !has_run)
-            sync_report_deadlock(block);
+            return BLOCK_PARKED;
+        if (!block->live_warps && !block->is_stopped)
+            exit_block(block);
         if (block->is_stopped || !block->live_warps)
             return BLOCK_ENDED;
         if (block->has_spun && !block->has_progressed)
-            return BLOCK_WAITING;
+            return block->has_polled || block->idle_waits == 0 ? BLOCK_WAITING : BLOCK_BUSY;
         block->has_spun = block->has_progressed = false;
     }
     // Not every wait is seen to spin: it may poll many flags in turn, or count its attempts.

@@ -81,6 +81,8 @@ typedef enum Exit {
     EXIT_BARRIER,   // BarrierOperand
     EXIT_WARP_SYNC, // SyncOperand
     EXIT_ALIGNED,   // waits for the whole warp
+    EXIT_WARPGROUP, // waits for all four warps, and runs once for them
+    EXIT_CLUSTER_WAIT,
 } Exit;
 
 typedef enum BarrierOperand {
@@ -146,6 +148,7 @@ typedef struct Function {
 typedef enum PresetKind {
     PRESET_LITERAL, // `value` is its bits
     PRESET_PARAM,   // `argument` bytes of the kernel's parameters, at offset `value`
+    PRESET_SHARED,  // `value` plus the address of shared variable `argument`
     PRESET_SPECIAL, // `value` and `argument` are those of a Special
 } PresetKind;
 
@@ -158,8 +161,13 @@ typedef struct Preset {
     Slot slot;
 } Preset;
 
+// What the driver keeps for itself, at the start of each block's shared memory.
+enum { RESERVED_SHARED_SIZE = 1024 };
+
 typedef struct SharedVariable {
-    Region region;               // its address is in the shared space
+    Region region; // a launch gives it its address
+    uint32_t alignment;
+    uint64_t position;           // of its declaration, in the order of the files
     const PtxVariable *variable; // NULL for the driver's own
     bool is_dynamic;
 } SharedVariable;

@@ -10,8 +10,8 @@
 typedef struct Finding {
     Fault fault;
     bool is_hint;
-    uint64_t block;
-    uint64_t sequence;    // within the block
+    uint64_t cluster;
+    uint64_t sequence;    // within the cluster
     struct Finding *next; // of the same instruction
 } Finding;
 
@@ -100,7 +100,7 @@ static Finding *find_or_add(Grid *grid, const Origin *origin, const Incident *in
         link = &(*link)->next;
     if (!*link) {
         *link = ARENA_NEW(&grid->arena, Finding);
-        **link = (Finding){.is_hint = incident->is_hint, .block = NO_FAILURE};
+        **link = (Finding){.is_hint = incident->is_hint, .cluster = NO_FAILURE};
     }
     return *link;
 }
@@ -115,14 +115,14 @@ void report(Warp *warp, const Instruction *instruction, unsigned lane, const Inc
     pthread_mutex_lock(&grid->lock);
     Finding *finding = find_or_add(grid, instruction->origin, incident);
     uint64_t count = block->is_stopped ? 1 : finding->fault.count + 1;
-    if (block->index < finding->block) {
+    if (block->cluster->index < finding->cluster) {
         finding->fault = make_fault(warp, instruction->origin, lane, incident);
-        finding->block = block->index;
-        finding->sequence = block->report_count++;
+        finding->cluster = block->cluster->index;
+        finding->sequence = block->cluster->report_count++;
     }
     finding->fault.count = count;
-    if (block->is_stopped && block->index < atomic_load(&grid->failed_block))
-        atomic_store(&grid->failed_block, block->index);
+    if (block->is_stopped && block->cluster->index < atomic_load(&grid->failed_cluster))
+        atomic_store(&grid->failed_cluster, block->cluster->index);
     pthread_mutex_unlock(&grid->lock);
 }
 
@@ -193,9 +193,10 @@ void keep_printout(Block *block)
         return;
     Grid *grid = block->grid;
     pthread_mutex_lock(&grid->lock);
-    *LIST_ADD(&grid->arena, &grid->printouts) = (Printout){
-        block->index, arena_copy(&grid->arena, block->printed.bytes, block->printed.length),
-        block->printed.length};
+    *LIST_ADD(&grid->arena, &grid->printouts) =
+        (Printout){block->cluster->index, block->rank,
+                   arena_copy(&grid->arena, block->printed.bytes, block->printed.length),
+                   block->printed.length};
     pthread_mutex_unlock(&grid->lock);
     text_truncate(&block->printed, 0);
 }
@@ -205,26 +206,28 @@ static int compare_numbers(uint64_t a, uint64_t b)
     return (a > b) - (a < b);
 }
 
-static int compare_printouts(const void *a, const void *b)
+static int compare_printouts(const void *left, const void *right)
 {
-    return compare_numbers(((const Printout *)a)->block, ((const Printout *)b)->block);
+    const Printout *a = left, *b = right;
+    return a->cluster != b->cluster ? compare_numbers(a->cluster, b->cluster)
+                                    : compare_numbers(a->rank, b->rank);
 }
 
 static int compare_findings(const void *left, const void *right)
 {
     const Finding *a = left, *b = right;
-    return a->block != b->block ? compare_numbers(a->block, b->block)
-                                : compare_numbers(a->sequence, b->sequence);
+    return a->cluster != b->cluster ? compare_numbers(a->cluster, b->cluster)
+                                    : compare_numbers(a->sequence, b->sequence);
 }
 
-// Whether the blocks above a failed one ran at all is a matter of timing, so they are left out.
+// Whether the clusters above a failed one ran at all is a matter of timing, so they are left out.
 static void deliver_printouts(Grid *grid, Text *printed)
 {
     if (grid->printouts.count > 1)
         qsort(grid->printouts.items, grid->printouts.count, sizeof(Printout), compare_printouts);
     for (size_t i = 0; i < grid->printouts.count; i++) {
         const Printout *printout = &grid->printouts.items[i];
-        if (printout->block <= atomic_load(&grid->failed_block))
+        if (printout->cluster <= atomic_load(&grid->failed_cluster))
             text_append(printed, printout->bytes, printout->size);
     }
 }
@@ -242,7 +245,7 @@ bool findings_deliver(Grid *grid, const LaunchOutput *output, Error *error)
     LIST(Finding) found = {0};
     for (size_t i = 0; grid->findings && i < grid->code->origins.count; i++) {
         for (const Finding *finding = grid->findings[i]; finding; finding = finding->next) {
-            if (finding->block <= atomic_load(&grid->failed_block))
+            if (finding->cluster <= atomic_load(&grid->failed_cluster))
                 *LIST_ADD(&grid->arena, &found) = *finding;
         }
     }

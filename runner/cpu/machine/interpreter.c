@@ -1,6 +1,7 @@
 #include "cpu/machine/interpreter.h"
 
 #include "cpu/machine/findings.h"
+#include "cpu/machine/observer.h"
 #include "cpu/machine/stack.h"
 #include "cpu/machine/sync.h"
 #include "cpu/machine/warp.h"
@@ -44,6 +45,12 @@ static void leave_segment(Warp *warp, const Segment *segment, uint32_t index, La
     case EXIT_THREAD:
         sync_exit(warp, lanes);
         break;
+    case EXIT_WARPGROUP:
+        sync_warpgroup(warp, index, lanes);
+        break;
+    case EXIT_CLUSTER_WAIT:
+        sync_cluster_wait(warp, index, lanes);
+        break;
     default:
         sync_arrive(warp, index, lanes);
     }
@@ -80,6 +87,27 @@ static inline void run_segment(Warp *warp, const Segment *segment, Lanes lanes)
     }
 }
 
+#define NOTIFY_FOLLOWERS(warp, event, ...)                                                         \
+    FOR_EACH_LANE (follower_, (warp)->followers) {                                                 \
+        Observer *observer_ = (warp)->block->grid->observers[follower_];                           \
+        if (observer_->ops->event)                                                                 \
+            observer_->ops->event(observer_, warp, __VA_ARGS__);                                   \
+    }
+
+static void run_observed_segment(Warp *warp, const Segment *segment, Lanes lanes)
+{
+    NOTIFY(warp->block->grid, segment, warp, segment, lanes);
+    for (const Instruction *at = segment->first, *end = segment->end; at != end; at++) {
+        Lanes executing = warp_guarded(warp, at, lanes);
+        NOTIFY_FOLLOWERS(warp, before_instruction, at, lanes, executing)
+        if (!executing)
+            continue;
+        at->run(warp, at, executing);
+        NOTIFY_FOLLOWERS(warp, after_instruction, at, executing)
+    }
+    NOTIFY_FOLLOWERS(warp, before_control, segment, lanes)
+}
+
 // Runs the group for as long as it is the lowest, up to `end` on the block's count of statements.
 VECTORIZED static void run_group(Warp *warp, Group group, uint64_t end)
 {
@@ -88,7 +116,9 @@ VECTORIZED static void run_group(Warp *warp, Group group, uint64_t end)
     for (;;) {
         uint32_t index = group.segment;
         const Segment *segment = &segments[index];
-        if (warp->order)
+        if (is_observed(warp))
+            run_observed_segment(warp, segment, group.lanes);
+        else if (warp->order)
             taint_run_segment(warp, segment, group.lanes);
         else
             run_segment(warp, segment, group.lanes);

@@ -1,4 +1,5 @@
-// The state of a launch in progress: the grid, the blocks that are running, and their warps.
+// The state of a launch in progress: the grid, the clusters and blocks that are running, and their
+// warps.
 #ifndef PTXRUN_CPU_MACHINE_MACHINE_H
 #define PTXRUN_CPU_MACHINE_MACHINE_H
 
@@ -19,7 +20,8 @@ enum { MULTIPROCESSORS = 132 };
 
 // What a block printed.
 typedef struct Printout {
-    uint64_t block;
+    uint64_t cluster;
+    unsigned rank;
     const char *bytes;
     size_t size;
 } Printout;
@@ -31,10 +33,12 @@ typedef struct Grid {
     Memory *memory;
     struct Heap *heap;
     Windows params;
-    Region *shared;     // those of the code, with the dynamic one sized
+    Region *shared;     // those of the code, sized and placed for a block of rank 0
     uint64_t workspace; // the address that a cooperative launch synchronises through
     uint64_t block_count;
-    uint32_t threads; // a block, like the next
+    Dim3 clusters; // along each axis of the grid
+    uint64_t cluster_count;
+    uint32_t threads; // in each block, like the warps
     uint32_t warps;
     uint32_t stack_size;        // a thread
     struct RaceDetector *races; // NULL unless checking
@@ -44,8 +48,8 @@ typedef struct Grid {
     unsigned observer_count;
 
     // Each on a cache line of its own: the first is always being written, the others read.
-    _Alignas(64) atomic_uint_fast64_t next_block;
-    _Alignas(64) atomic_uint_fast64_t failed_block; // the lowest so far
+    _Alignas(64) atomic_uint_fast64_t next_cluster;
+    _Alignas(64) atomic_uint_fast64_t failed_cluster; // the lowest so far
     atomic_bool is_abandoned;
     atomic_bool is_out_of_memory;
     atomic_bool has_malloc_failed;
@@ -57,7 +61,7 @@ typedef struct Grid {
     LIST(Printout) printouts;
     FaultSite unfinished; // where some thread was when the launch was abandoned
     atomic_uint_fast64_t printed_size;
-    atomic_uint_fast64_t extra_blocks; // running beyond one for each host thread
+    atomic_uint_fast64_t extra_clusters; // running beyond one for each host thread
 } Grid;
 
 // Lanes that are at the same place.
@@ -77,9 +81,23 @@ typedef struct Block Block;
 typedef struct Cluster {
     Grid *grid;
     uint64_t index;
+    Dim3 position;
     Block *blocks[LARGEST_CLUSTER]; // by rank
+    uint32_t live_blocks;           // a bit for each
+    uint32_t absent;                // live threads that have yet to arrive at the cluster's barrier
+    bool has_synchronized;          // that barrier has completed at least once
+    uint64_t issued;                // the sum over its blocks, between their slices
+    uint64_t report_count;
+    uint64_t work_count; // of the asynchronous work issued
     void *observer_states[MOST_OBSERVERS];
 } Cluster;
+
+// A wait for an mbarrier that has not succeeded yet.
+typedef struct FailedWait {
+    const Instruction *instruction; // NULL for none
+    Window *window;
+    uint64_t offset;
+} FailedWait;
 
 // Its registers follow it in memory.
 struct Warp {
@@ -87,11 +105,14 @@ struct Warp {
     unsigned index;
     Lanes live; // have not exited
 
-    Groups ready;   // at the start of a segment; the lowest is last
-    Groups resting; // likewise, but giving way to the others
-    Groups parked;  // at the end of a segment, waiting for other threads
-    Lanes partners; // during a warp-wide operation: all the lanes that take part
-    bool has_arrived;
+    Groups ready;          // at the start of a segment; the lowest is last
+    Groups resting;        // likewise, but giving way to the others
+    Groups parked;         // at the end of a segment, waiting for other threads
+    Lanes partners;        // during a warp-wide operation: all the lanes that take part
+    bool has_arrived;      // at one of the block's barriers
+    Lanes cluster_arrived; // at the cluster's barrier, which has not completed since
+    Lanes cluster_passed;  // likewise, but it has, and they have yet to wait for it
+    FailedWait failed_wait;
     uint32_t long_turns;
 
     // A digest of the polls in this round of a loop, and in the last. Equal ones mean a wait.
@@ -102,7 +123,7 @@ struct Warp {
     uint32_t stack_top[WARP_SIZE]; // bytes in use
     uint32_t stack_reached;        // the most that any lane has used
     struct SavedRegisters *saved;  // by recursion; NULL until needed
-    struct CopyQueue *copies;      // of cp.async; likewise
+    struct AsyncGroups *async;     // likewise
     struct WarpOrder *order;       // NULL unless checking
     struct Taint *taint;           // NULL until it reads unwritten memory
     uint32_t followers;            // a bit for each observer that is told of every instruction
@@ -110,11 +131,12 @@ struct Warp {
 };
 
 // The windows of one space, for the accesses that need nothing but a check of their bounds. Empty
-// where that is never enough: for local memory, and under --check.
+// where that is never enough: for local memory.
 typedef struct Shortcut {
-    const Window *windows;
+    Window *windows;
     uint32_t count;
     uint32_t shift;
+    uint64_t origin;
 } Shortcut;
 
 typedef struct Barrier {
@@ -125,13 +147,20 @@ typedef struct Barrier {
     uint32_t votes;
 } Barrier;
 
-// A host thread reuses one for block after block.
+// In the order of issue.
+typedef struct AsyncQueue {
+    struct AsyncWork *oldest;
+    struct AsyncWork *newest;
+    uint32_t count;
+} AsyncQueue;
+
 struct Block {
     Grid *grid;
     Cluster *cluster;
     unsigned rank; // in the cluster
     uint64_t index;
     Dim3 position;
+    bool is_observed;
     bool is_stopped; // by a fault
     bool has_spun;   // these two since the scheduler last looked
     bool has_progressed;
@@ -142,15 +171,17 @@ struct Block {
     uint32_t busy_barriers; // a bit for each at which a warp has arrived
     Barrier completed;      // the one whose warps are being released
 
+    AsyncQueue signals; // the work that will signal one of its mbarriers
+
     Windows shared;
+    Region *shared_regions;
     Shortcut shortcuts[PTX_PARAM + 1];
     uint32_t stack_stride;
     Text printed;
-    uint64_t issued;         // statements, counted once a warp
-    uint64_t changes;        // by atomics, which tells one poll from another
-    uint64_t idle_waits;     // on an mbarrier, in a row
-    uint64_t last_idle_wait; // as `issued` was then
-    uint64_t report_count;
+    uint64_t issued;                  // statements, counted once a warp
+    uint64_t changes;                 // by atomics, which tells one poll from another
+    uint64_t idle_waits;              // on an mbarrier, in a row
+    uint64_t last_idle_wait;          // as `issued` was then
     uint64_t instructions;            // these two over all its blocks, counted for each thread
     uint64_t bytes[PTX_PARAM + 1][2]; // read, written; by space, of which generic is global
     struct BlockOrder *order;         // NULL unless checking
@@ -187,6 +218,17 @@ static inline void set_lane_value(void *operand, Width width, unsigned lane, uin
         ((LaneU64 *)operand)[lane] = value;
     else
         ((LaneU32 *)operand)[lane] = (uint32_t)value;
+}
+
+static inline bool is_observed(const Warp *warp)
+{
+    return warp->block->is_observed;
+}
+
+// `first` is the first warp of a warpgroup.
+static inline Warp *warpgroup_member(const Warp *first, unsigned member)
+{
+    return first->block->warps[first->index + member];
 }
 
 static inline const Segment *segment_at(const Warp *warp, uint32_t index)

@@ -120,7 +120,34 @@ void memory_free(Memory *memory)
 {
     free_windows(&memory->global);
     free_windows(&memory->constant);
+    free(memory->objects);
     *memory = (Memory){0};
+}
+
+// No address and no small number, so that either, passed by mistake, names no object.
+#define FIRST_HANDLE UINT64_C(0x0B1EC70000)
+
+uint64_t memory_add_object(Memory *memory, const struct DeviceObject *object)
+{
+    size_t index = 0;
+    while (index < memory->object_count && memory->objects[index])
+        index++;
+    if (index == memory->object_count)
+        memory->objects = memory_resize(memory->objects, ++memory->object_count * sizeof(void *));
+    memory->objects[index] = object;
+    return FIRST_HANDLE + index;
+}
+
+void memory_remove_object(Memory *memory, uint64_t handle)
+{
+    if (memory_object(memory, handle))
+        memory->objects[handle - FIRST_HANDLE] = NULL;
+}
+
+const struct DeviceObject *memory_object(const Memory *memory, uint64_t handle)
+{
+    return handle - FIRST_HANDLE < memory->object_count ? memory->objects[handle - FIRST_HANDLE]
+                                                        : NULL;
 }
 
 // Bytes of one window.

@@ -4,6 +4,10 @@
 // bits of an address find the object, bounds hold to the byte, and a stray access still tells which
 // object was meant. Shared, local, const and param addresses have 32 bits; the generic address of
 // one has the number of its space above those.
+//
+// A shared address has three parts. The top 4 bits are the rank of the block in its cluster. The
+// low 18 are the place at which a GPU would pack the variable, which is all that a wgmma descriptor
+// keeps, and what swizzles and banks go by. Those between pick the window.
 #ifndef PTXRUN_CPU_MACHINE_MEMORY_H
 #define PTXRUN_CPU_MACHINE_MEMORY_H
 
@@ -15,6 +19,7 @@ enum {
     SMALL_WINDOW_BITS = 19,
     MOST_SMALL_WINDOWS = 1 << (32 - SMALL_WINDOW_BITS),
     LARGEST_SMALL_OBJECT = 1 << (SMALL_WINDOW_BITS - 1),
+    RANK_SHIFT = 28,
     STACK_BASE = 1 << 24, // the local address at which each thread's stack starts
 };
 #define LARGEST_BUFFER (UINT64_C(1) << (GLOBAL_WINDOW_BITS - 1))
@@ -31,6 +36,7 @@ typedef struct Window {
     uint8_t *bytes;
     const Region *region;
     const struct PtxVariable *variable; // if it holds one
+    struct Block *block;                // whose shared memory it is
     struct Heap *heap;                  // if set, only its live blocks may be accessed
     // 1 for each byte that was never written; NULL where that is not tracked. The host's writes
     // keep it, and during a launch it is an observer's to keep, or to add with pages_allocate.
@@ -46,6 +52,7 @@ typedef struct Windows {
     size_t count;
     size_t capacity;
     size_t lowest_free;
+    uint64_t origin; // the address at which window 0 starts
 } Windows;
 
 // What outlasts a launch. Zeroed but for `capacity`, it is empty.
@@ -54,6 +61,8 @@ typedef struct Memory {
     Windows constant;
     uint64_t capacity;
     uint64_t used;
+    const struct DeviceObject **objects; // textures and surfaces; NULL for a free place
+    size_t object_count;
 } Memory;
 
 static inline uint32_t small_window_base(size_t index)
@@ -81,7 +90,8 @@ static inline bool is_read_only(PtxSpace space)
 // NULL where the address, which is one of `space`, lies beyond the table.
 static inline Window *windows_find(const Windows *windows, PtxSpace space, uint64_t address)
 {
-    uint64_t index = address >> (space == PTX_GLOBAL ? GLOBAL_WINDOW_BITS : SMALL_WINDOW_BITS);
+    uint64_t index = (address - windows->origin) >>
+                     (space == PTX_GLOBAL ? GLOBAL_WINDOW_BITS : SMALL_WINDOW_BITS);
     return index < windows->count ? &windows->items[index] : NULL;
 }
 
@@ -102,6 +112,12 @@ Region bytes_region(const char *name, uint64_t size);
 Window *memory_allocate(Memory *memory, PtxSpace space, Region *region, Error *error);
 void memory_release(Memory *memory, const Region *region);
 void memory_free(Memory *memory);
+
+// Gives the handle of a texture or surface, which must last until it is removed.
+uint64_t memory_add_object(Memory *memory, const struct DeviceObject *object);
+void memory_remove_object(Memory *memory, uint64_t handle);
+// NULL where the handle names none.
+const struct DeviceObject *memory_object(const Memory *memory, uint64_t handle);
 
 // The host's side, by generic address. What it writes counts as written, unless `undefined`.
 bool memory_write(Memory *memory, uint64_t to, const void *from, uint64_t size, Error *error);

@@ -23,16 +23,24 @@
 typedef struct AccessEvent {
     const Access *access;
     Lanes lanes;
-    Place place;           // lane n is at the offset place.offset + deltas[n] of the window
-    const int32_t *deltas; // 0 in the other lanes
+    Place place; // lane n is at the offset place.offset + event_delta(event, n) of the window
+    const int32_t *deltas; // by lane; with a pattern, only that of lane HALF_WARP is set
     Pattern pattern;
-    const uint8_t *stored; // what a plain store will write, lane n's at n * size; otherwise NULL
+    const uint8_t *stored; // what a store will write, lane n's at n * size; otherwise NULL
 } AccessEvent;
+
+static inline int32_t event_delta(const AccessEvent *event, unsigned lane)
+{
+    if (event->pattern == PATTERN_SCATTERED)
+        return event->deltas[lane];
+    unsigned stride = event->pattern == PATTERN_CONTIGUOUS ? event->access->size : 0;
+    return (lane < HALF_WARP ? 0 : event->deltas[HALF_WARP]) + (int32_t)(lane % HALF_WARP * stride);
+}
 
 static inline Place event_place(const AccessEvent *event, unsigned lane)
 {
     Place place = event->place;
-    place.offset += (uint64_t)event->deltas[lane];
+    place.offset += (uint64_t)event_delta(event, lane);
     place.address = place.window->base + place.offset;
     if (place.space == PTX_LOCAL)
         place.address -= lane * event->access->warp->block->stack_stride;
@@ -71,7 +79,8 @@ typedef struct ObserverOps {
     // cluster of the grid after another. Creation fails for lack of memory; `cluster_free` follows.
     bool (*cluster_create)(Observer *self, Cluster *cluster);
     void (*cluster_free)(Observer *self, Cluster *cluster);
-    // All its blocks start together, with shared memory that nothing has written.
+    // All its blocks are about to start, with shared memory that nothing has written. They have
+    // their places in the grid; the rest of a Block and its Warps is not set up yet.
     void (*cluster_start)(Observer *self, Cluster *cluster);
     void (*cluster_end)(Observer *self, Cluster *cluster); // also one that was cut short
     // Before any barrier that was waiting for them completes.
@@ -100,7 +109,8 @@ typedef struct ObserverOps {
                            unsigned number);
     // The warps in `barrier->waiting` are about to go on.
     void (*barrier_complete)(Observer *self, Block *block, unsigned number, const Barrier *barrier);
-    // These lanes have met at bar.warp.sync. A shuffle, vote or mma orders no memory.
+    // These lanes have met, at bar.warp.sync or at a shuffle, vote, mma or the like. Only the first
+    // orders memory, and its lanes include those of the mask that have exited.
     void (*warp_sync)(Observer *self, Warp *warp, const Instruction *instruction, Lanes lanes);
     // barrier.cluster. A wait is for the last completion, and no lane arrives twice before one.
     void (*cluster_arrive)(Observer *self, Warp *warp, const Instruction *instruction, Lanes lanes);
@@ -123,6 +133,7 @@ typedef struct ObserverOps {
     // those before the guard is applied, and `executing`, which may be none, those after.
     void (*before_instruction)(Observer *self, Warp *warp, const Instruction *instruction,
                                Lanes lanes, Lanes executing);
+    // Not where no lane executes.
     void (*after_instruction)(Observer *self, Warp *warp, const Instruction *instruction,
                               Lanes executing);
     // The lanes have reached the segment's control, which may run much later.

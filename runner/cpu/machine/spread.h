@@ -3,7 +3,7 @@
 #ifndef PTXRUN_CPU_MACHINE_SPREAD_H
 #define PTXRUN_CPU_MACHINE_SPREAD_H
 
-#include "cpu/machine/access.h"
+#include "cpu/machine/observer.h"
 
 typedef struct Spread {
     _Alignas(32) int32_t deltas[WARP_SIZE]; // from `first`; 0 in lanes that do not execute
@@ -132,7 +132,7 @@ SPREAD_FUNCTION bool spread_cover(const Access *access, Lanes lanes, const void 
                      : spread_over_window(spread, access->size));
 }
 
-// If it succeeds, the access is sound, and has been counted and checked.
+// If it succeeds, the access is sound, and has been counted. spread_begin must follow.
 SPREAD_FUNCTION bool spread_find(const Access *access, Lanes lanes, const void *addresses,
                                  Width width, int32_t offset, Spread *spread)
 {
@@ -153,6 +153,26 @@ SPREAD_FUNCTION bool spread_find(const Access *access, Lanes lanes, const void *
         return false;
     access_count(access, place->space, lane_count(lanes));
     return true;
+}
+
+// These two stand around the moving of the bytes. `stored` is as in AccessEvent, and the end may be
+// left out for an access that is always weak.
+SPREAD_FUNCTION void spread_begin(const Access *access, Lanes lanes, const Spread *spread,
+                                  const void *stored)
+{
+    if (!is_observed(access->warp))
+        return;
+    AccessEvent event = {access, lanes, spread->place, spread->deltas, spread->pattern, stored};
+    NOTIFY(access->warp->block->grid, access, &event);
+}
+
+SPREAD_FUNCTION void spread_end(const Access *access, Lanes lanes, const Spread *spread,
+                                Lanes wrote)
+{
+    if (!is_observed(access->warp) || access->instruction->origin->order == PTX_ORDER_WEAK)
+        return;
+    AccessEvent event = {access, lanes, spread->place, spread->deltas, .pattern = spread->pattern};
+    NOTIFY(access->warp->block->grid, access_done, &event, wrote);
 }
 
 #endif

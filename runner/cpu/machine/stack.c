@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "cpu/machine/findings.h"
+#include "cpu/machine/observer.h"
 #include "cpu/machine/warp.h"
 #include "cpu/tools/taint.h"
 
@@ -33,9 +34,12 @@ uint32_t stack_size_for(const Code *code, uint64_t setting)
     return (uint32_t)MIN_OF(code->frames_size + limit, LARGEST_STACK);
 }
 
-static void mark_unwritten(Warp *warp, unsigned lane, uint32_t start, uint64_t size)
+static void tell_allocation(Warp *warp, unsigned lane, uint32_t start, uint64_t size)
 {
-    if (warp->stack.unwritten)
+    Place place = {PTX_LOCAL, STACK_BASE + start, &warp->stack,
+                   (uint64_t)lane * warp->block->stack_stride + start};
+    NOTIFY(warp->block->grid, allocate, warp, lane, &place, size);
+    if (warp->order && warp->stack.unwritten)
         memset(warp->stack.unwritten + (size_t)lane * warp->block->stack_stride + start, 1, size);
 }
 
@@ -47,7 +51,7 @@ void stack_reset(Warp *warp)
     for (unsigned lane = 0; lane < WARP_SIZE; lane++) {
         // What an earlier block left there would depend on which host thread ran it.
         memset(warp->stack.bytes + (size_t)lane * block->stack_stride, 0, warp->stack_reached);
-        mark_unwritten(warp, lane, 0, frame_size);
+        tell_allocation(warp, lane, 0, frame_size);
         warp->stack_top[lane] = frame_size;
     }
     warp->stack_reached = frame_size;
@@ -75,7 +79,7 @@ uint32_t stack_push(Warp *warp, const Instruction *instruction, unsigned lane, u
     }
     warp->stack_top[lane] = start + (uint32_t)size;
     warp->stack_reached = MAX_OF(warp->stack_reached, warp->stack_top[lane]);
-    mark_unwritten(warp, lane, start, size);
+    tell_allocation(warp, lane, start, size);
     return STACK_BASE + start;
 }
 
@@ -207,7 +211,9 @@ void stack_return(Warp *warp, const Segment *segment, Lanes lanes)
         }
         if (!(target & WAS_INSIDE))
             *inside &= ~same;
-        else if (warp->taint)
+        else
+            NOTIFY(warp->block->grid, registers_restored, warp, function, same);
+        if (target & WAS_INSIDE && warp->taint)
             taint_forget(warp, function, same);
         warp_resume(warp, target & ~WAS_INSIDE, same);
         lanes &= ~same;

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "cpu/machine/findings.h"
+#include "cpu/machine/observer.h"
 #include "cpu/machine/warp.h"
 #include "cpu/tools/order.h"
 
@@ -36,6 +37,7 @@ static void complete_if_full(Block *block, unsigned number)
         return;
     if (block->order)
         order_complete_barrier(block, number);
+    NOTIFY(block->grid, barrier_complete, block, number, barrier);
     block->completed = *barrier;
     *barrier = (Barrier){0};
     block->busy_barriers &= ~(1U << number);
@@ -112,10 +114,11 @@ static void arrive_if_gathered(Warp *warp)
     warp->block->busy_barriers |= 1U << number;
     if (segment->control.run)
         count_votes(warp, barrier);
-    if (warp->order && warp->parked.count > 1)
+    if (warp->parked.count > 1 && warp->block->grid->settings->check)
         hint_at_divergence(warp);
     if (warp->order)
         order_arrive_at_barrier(warp, number);
+    NOTIFY(warp->block->grid, barrier_arrive, warp, &segment->control, number);
     warp->has_arrived = true;
     if (segment->control.mode == BARRIER_ONLY_ARRIVES)
         pass_barrier(warp);
@@ -138,6 +141,11 @@ bool sync_retry_barriers(Block *block)
 }
 
 // Within a warp. Lanes that name the same mask may meet from different instructions of one kind.
+
+static bool waits_within_warp(const Segment *segment)
+{
+    return segment->exit == EXIT_WARP_SYNC || segment->exit == EXIT_ALIGNED;
+}
 
 static Lanes mask_of(Warp *warp, const Segment *segment, unsigned lane)
 {
@@ -176,11 +184,20 @@ static void gather_value(Warp *warp, const Instruction *instruction, Lanes lanes
         (width == WIDTH_PAIR ? blend64 : blend32)(scratch, OPERAND(SYNC_VALUE), lanes);
 }
 
+// The lanes all have the same mask, and the lowest of them is at `segment`.
+static void tell_meeting(Warp *warp, const Segment *segment, Lanes lanes)
+{
+    if (segment->exit == EXIT_WARP_SYNC && !segment->control.run)
+        lanes |= mask_of(warp, segment, lowest_lane(lanes)) & ~warp->live;
+    NOTIFY(warp->block->grid, warp_sync, warp, &segment->control, lanes);
+}
+
 static void pass_together(Warp *warp, Lanes partners)
 {
     Groups parked = warp->parked;
     warp->parked.count = 0;
     warp->partners = partners;
+    const Segment *met_at = NULL;
     for (unsigned i = 0; i < parked.count; i++) {
         const Instruction *control = &segment_at(warp, parked.items[i].segment)->control;
         if (parked.items[i].lanes & partners && control->run)
@@ -193,9 +210,12 @@ static void pass_together(Warp *warp, Lanes partners)
         control.operands[SYNC_VALUE] = warp->block->grid->code->scratch;
         if (group.lanes & partners && control.run)
             control.run(warp, &control, group.lanes & partners);
+        met_at = group.lanes & partners & -partners ? segment : met_at;
         warp_resume(warp, segment->next, group.lanes & partners);
         groups_add(&warp->parked, group.segment, group.lanes & ~partners);
     }
+    if (met_at)
+        tell_meeting(warp, met_at, partners);
     if (warp->order)
         order_meet_in_warp(warp, partners);
 }
@@ -206,7 +226,7 @@ static Lanes find_complete(Warp *warp)
     Lanes tried = 0;
     for (unsigned i = 0; i < warp->parked.count; i++) {
         const Segment *segment = segment_at(warp, warp->parked.items[i].segment);
-        Lanes lanes = segment->exit == EXIT_BARRIER ? 0 : warp->parked.items[i].lanes;
+        Lanes lanes = waits_within_warp(segment) ? warp->parked.items[i].lanes : 0;
         while (lanes & ~tried) {
             Lanes mask = mask_of(warp, segment, lowest_lane(lanes & ~tried));
             Lanes waiting = waiting_with(warp, segment, mask);
@@ -257,11 +277,13 @@ static void check_masks(Warp *warp, const Instruction *instruction, Lanes lanes)
     }
 }
 
-static void order_teams(Warp *warp, const Segment *segment, Lanes lanes)
+static void tell_teams(Warp *warp, const Segment *segment, Lanes lanes)
 {
     for (Lanes left = lanes, team; left; left &= ~team) {
         team = (mask_of(warp, segment, lowest_lane(left)) & lanes) | (left & -left);
-        order_meet_in_warp(warp, team);
+        tell_meeting(warp, segment, team);
+        if (warp->order)
+            order_meet_in_warp(warp, team);
     }
 }
 
@@ -269,7 +291,7 @@ static void order_teams(Warp *warp, const Segment *segment, Lanes lanes)
 static bool pass_at_once(Warp *warp, const Segment *segment, Lanes lanes)
 {
     const Instruction *instruction = &segment->control;
-    if (segment->exit == EXIT_WARP_SYNC && warp->order)
+    if (segment->exit == EXIT_WARP_SYNC && warp->block->grid->settings->check)
         check_masks(warp, instruction, lanes);
     Lanes absent = warp->live & ~lanes;
     if (absent &&
@@ -278,8 +300,8 @@ static bool pass_at_once(Warp *warp, const Segment *segment, Lanes lanes)
     warp->partners = lanes;
     if (instruction->run)
         instruction->run(warp, instruction, lanes);
-    if (warp->order)
-        order_teams(warp, segment, lanes);
+    if (warp->order || is_observed(warp))
+        tell_teams(warp, segment, lanes);
     warp_resume(warp, segment->next, lanes);
     return true;
 }
@@ -296,65 +318,140 @@ void sync_arrive(Warp *warp, uint32_t segment, Lanes lanes)
         settle(warp);
 }
 
+// Within a warpgroup. All its threads execute the same instruction, so each warp parks as one
+// group.
+
+void sync_warpgroup(Warp *warp, uint32_t index, Lanes lanes)
+{
+    Block *block = warp->block;
+    const Segment *segment = segment_at(warp, index);
+    Warp *first = block->warps[warp->index / WARPGROUP_SIZE * WARPGROUP_SIZE];
+    if ((first->index + WARPGROUP_SIZE) * WARP_SIZE > block->grid->threads) {
+        report_fatal(warp, &segment->control, lowest_lane(lanes), FAULT_OTHER,
+                     "incomplete warpgroup",
+                     "this instruction needs threads %u to %u, and the block has %u",
+                     first->index * WARP_SIZE, (first->index + WARPGROUP_SIZE) * WARP_SIZE - 1,
+                     block->grid->threads);
+        return;
+    }
+    groups_add(&warp->parked, index, lanes);
+    for (unsigned i = 0; i < WARPGROUP_SIZE; i++) {
+        const Groups *parked = &warpgroup_member(first, i)->parked;
+        if (parked->count != 1 || parked->items[0].segment != index ||
+            parked->items[0].lanes != ALL_LANES)
+            return;
+    }
+    if (segment->control.run)
+        segment->control.run(first, &segment->control, ALL_LANES);
+    for (unsigned i = 0; i < WARPGROUP_SIZE; i++) {
+        Warp *member = warpgroup_member(first, i);
+        member->parked.count = 0;
+        warp_resume(member, segment->next, ALL_LANES);
+    }
+}
+
+// The cluster's barrier. It counts threads, each of which arrives and then waits.
+
+static void pass_cluster_barrier(Warp *warp, const Segment *segment, Lanes lanes)
+{
+    if (!lanes)
+        return;
+    warp->cluster_passed &= ~lanes;
+    NOTIFY(warp->block->grid, cluster_wait, warp, &segment->control, lanes);
+    warp_resume(warp, segment->next, lanes);
+}
+
+static void release_from_cluster_barrier(Warp *warp)
+{
+    warp->cluster_passed |= warp->cluster_arrived;
+    warp->cluster_arrived = 0;
+    Groups parked = warp->parked;
+    warp->parked.count = 0;
+    for (unsigned i = 0; i < parked.count; i++) {
+        Group group = parked.items[i];
+        const Segment *segment = segment_at(warp, group.segment);
+        Lanes passing = segment->exit == EXIT_CLUSTER_WAIT ? group.lanes & warp->cluster_passed : 0;
+        pass_cluster_barrier(warp, segment, passing);
+        groups_add(&warp->parked, group.segment, group.lanes & ~passing);
+    }
+}
+
+// These threads have arrived, or have exited without.
+static void count_at_cluster_barrier(Cluster *cluster, Lanes lanes)
+{
+    assert(cluster->absent >= lane_count(lanes));
+    cluster->absent -= lane_count(lanes);
+    if (cluster->absent > 0 || !cluster->live_blocks)
+        return;
+    cluster->has_synchronized = true;
+    NOTIFY(cluster->grid, cluster_complete, cluster);
+    FOR_EACH_LANE (rank, cluster->live_blocks) {
+        Block *block = cluster->blocks[rank];
+        FOR_EACH_LANE (index, block->live_warps) {
+            cluster->absent += lane_count(block->warps[index]->live);
+            release_from_cluster_barrier(block->warps[index]);
+        }
+    }
+}
+
+void sync_cluster_arrive(Warp *warp, const Instruction *instruction, Lanes lanes)
+{
+    Lanes again = lanes & (warp->cluster_arrived | warp->cluster_passed);
+    if (again) {
+        report_fatal(warp, instruction, lowest_lane(again), FAULT_OTHER, "invalid barrier",
+                     "the thread arrives at the cluster's barrier again, with no "
+                     "barrier.cluster.wait since its last arrival");
+        return;
+    }
+    warp->cluster_arrived |= lanes;
+    warp_note_change(warp);
+    NOTIFY(warp->block->grid, cluster_arrive, warp, instruction, lanes);
+    count_at_cluster_barrier(warp->block->cluster, lanes);
+}
+
+void sync_cluster_wait(Warp *warp, uint32_t index, Lanes lanes)
+{
+    groups_add(&warp->parked, index, lanes & ~warp->cluster_passed);
+    pass_cluster_barrier(warp, segment_at(warp, index), lanes & warp->cluster_passed);
+}
+
 void sync_exit(Warp *warp, Lanes lanes)
 {
     Block *block = warp->block;
+    NOTIFY(block->grid, threads_exit, warp, lanes);
     warp->live &= ~lanes;
     if (warp->parked.count > 0)
         settle(warp);
-    if (warp->live)
-        return;
-    block->live_warps &= ~(1U << warp->index);
-    FOR_EACH_LANE (number, block->busy_barriers)
-        complete_if_full(block, number);
+    if (!warp->live) {
+        block->live_warps &= ~(1U << warp->index);
+        FOR_EACH_LANE (number, block->busy_barriers)
+            complete_if_full(block, number);
+    }
+    if (!block->live_warps)
+        block->cluster->live_blocks &= ~(1U << block->rank);
+    if (lanes & ~warp->cluster_arrived)
+        count_at_cluster_barrier(block->cluster, lanes & ~warp->cluster_arrived);
 }
 
-static void describe_wait(Warp *warp, Group group, Text *out)
+void sync_describe_wait(Warp *warp, Group group, Text *out)
 {
     const Segment *segment = segment_at(warp, group.segment);
-    text_printf(out, "\nwarp %u, lanes 0x%08x, line %u: ", warp->index, group.lanes,
-                segment->control.origin->statement->line);
-    if (segment->exit != EXIT_BARRIER) {
+    if (waits_within_warp(segment)) {
         Lanes mask = mask_of(warp, segment, lowest_lane(group.lanes));
         text_printf(out, "waiting for lanes 0x%08x of the mask 0x%08x",
                     mask & warp->live & ~waiting_with(warp, segment, mask), mask);
-        return;
+    } else if (segment->exit == EXIT_WARPGROUP) {
+        text_add(out, "waiting for the rest of its warpgroup, all 128 threads of which must "
+                      "execute this instruction");
+    } else if (segment->exit == EXIT_CLUSTER_WAIT) {
+        uint32_t absent = warp->block->cluster->absent;
+        text_printf(out, "waiting at the cluster's barrier for %u more thread%s%s", absent,
+                    plural(absent),
+                    group.lanes & warp->cluster_arrived ? "" : ", and has not arrived itself");
+    } else {
+        uint32_t threads = control_value(warp, segment, BARRIER_THREADS, group.lanes);
+        text_printf(out, "waiting at barrier %u for %u threads",
+                    control_value(warp, segment, BARRIER_NUMBER, group.lanes),
+                    threads ? threads : warp->block->grid->threads);
     }
-    uint32_t threads = control_value(warp, segment, BARRIER_THREADS, group.lanes);
-    text_printf(out, "waiting at barrier %u for %u threads",
-                control_value(warp, segment, BARRIER_NUMBER, group.lanes),
-                threads ? threads : warp->block->grid->threads);
-}
-
-// A wait within a warp holds up the barriers, so it is the likelier cause.
-static bool is_better_culprit(const Segment *segment, const Segment *culprit)
-{
-    return !culprit || (culprit->exit == EXIT_BARRIER && segment->exit != EXIT_BARRIER);
-}
-
-void sync_report_deadlock(Block *block)
-{
-    enum { MOST_LISTED = 6 };
-    Text detail = {0};
-    text_add(&detail, "every thread of the block has exited or waits for another");
-    const Segment *culprit = NULL, *previous = NULL;
-    unsigned thread = 0, listed = 0;
-    FOR_EACH_LANE (index, block->live_warps) {
-        Warp *warp = block->warps[index];
-        for (unsigned i = warp->parked.count; i-- > 0;) {
-            Group group = warp->parked.items[i];
-            const Segment *segment = segment_at(warp, group.segment);
-            if (is_better_culprit(segment, culprit)) {
-                culprit = segment;
-                thread = index * WARP_SIZE + lowest_lane(group.lanes);
-            }
-            if (segment != previous && listed++ < MOST_LISTED)
-                describe_wait(warp, group, &detail);
-            previous = segment;
-        }
-    }
-    if (culprit)
-        report_fatal(block->warps[thread / WARP_SIZE], &culprit->control, thread % WARP_SIZE,
-                     FAULT_DEADLOCK, "deadlock", "%s", text_string(&detail));
-    text_free(&detail);
 }

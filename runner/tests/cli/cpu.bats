@@ -248,7 +248,7 @@ EOF
         stderr_has 'running k'
     done
     kernel <<<'ret;'
-    TIMEOUT=0.2 launch 124 '2**31 - 1, 65535' 1
+    TIMEOUT=0.2 launch 124 '2**31 - 1, 65535' 1 --no-check
 }
 
 @test "brkpt is a trap" {
@@ -268,7 +268,7 @@ EOF
     kernel <<<'setp.eq.u32 %p1, %t, 31; @!%p1 bra WAIT; bra SET;
         WAIT: ld.u32 %r1, [%out]; setp.eq.u32 %p2, %r1, 0; @%p2 bra WAIT;
         SET: st.u32 [%out], 1;'
-    launch 0 1 32
+    launch 0 1 32 --no-check
 }
 
 @test "endless recursion overflows the stack, and the spec can give it more" {
@@ -323,32 +323,28 @@ EOF
     kernel '.shared .b32 slot;' <<<'.local .b32 cell; ld.shared.u32 %r1, [slot]; ld.local.u32 %r2, [cell];
         add.u32 %r1, %r1, %r2; add.u32 %r1, %r1, %r3; red.add.u32 [%out], %r1;
         add.u32 %r3, %t, 1; st.shared.u32 [slot], 1; st.local.u32 [cell], 1;'
-    AFTER=$'[expect out]\nequals = 0' launch 0 5 1
+    AFTER=$'[expect out]\nequals = 0' launch 0 5 1 --no-check
 }
 
 @test "a copy that is not waited for has not arrived" {
     kernel '.shared .align 4 .b32 slot;' <<<'cp.async.ca.shared.global [slot], [%out], 4; cp.async.commit_group;
         cp.async.wait_group 1; ld.shared.u32 %r1, [slot]; st.u32 [%out+4], %r1;
         cp.async.wait_group 0; ld.shared.u32 %r1, [slot]; st.u32 [%out+8], %r1;'
-    OUT_IS='i32[3]: 9' AFTER=$'[expect out]\nequals = [9, 0, 9]' launch 0 1 1
+    OUT_IS='i32[3]: 9' AFTER=$'[expect out]\nequals = [9, 0, 9]' launch 0 1 1 --no-check
 }
 
 @test "what the device lacks is named with its line, but only if the kernel can reach it" {
     local lacking
-    for lacking in 'wgmma.fence.sync.aligned' 'barrier.cluster.arrive' 'cp.async.bulk.commit_group' \
-        'ld.global.tomorrow.u32 %r1, [%out]' 'add.u32.sideways %r1, %r1, 1, 2' 'st.async.u32 [%out], 1, [%out]'; do
+    for lacking in 'multimem.st.u32 [%out], 1' 'multimem.ld_reduce.add.u32 %r1, [%out]'; do
         kernel <<<"$lacking;"
         launch 4 1 1
         stderr_has "k.ptx:9: error: the CPU device does not support ${lacking%% *}; k needs a GPU"
-        kernel ".func unused() { wgmma.fence.sync.aligned; }" <<<"ret; $lacking;"
+        kernel '.func unused(.reg .b64 a) { multimem.st.u32 [a], 1; }' <<<"ret; $lacking;"
         launch 0 1 1
     done
-    kernel <<<'mov.u32 %r1, %cluster_ctarank;'
+    kernel <<<'mov.u32 %r1, %pm0;'
     launch 4 1 1
-    stderr_has 'the special register %cluster_ctarank'
-    kernel <<<'ret;'
-    LAUNCH='cluster = 2' launch 4 2 1
-    stderr_has 'does not support clusters'
+    stderr_has 'the special register %pm0'
 }
 
 @test "faulty PTX is refused at its line" {
@@ -386,8 +382,8 @@ EOF
 @test "bench counts instructions and bytes for each thread" {
     kernel '.shared .b64 slot;' <<<'setp.lt.u32 %p1, %t, 10; @%p1 st.shared.u64 [slot], 0; ld.u32 %r1, [%own];
         @!%p1 bra END; st.u16 [%own], 1; END: ret;'
-    launch 0 3 64
-    ptxrun_exits 0 bench k.ini --samples 2 --json
+    launch 0 3 64 --no-check
+    ptxrun_exits 0 bench k.ini --samples 2 --json --no-check
     json_holds '.rows[0].counts == {instructions: (3 * (64 * 8 + 10)), global_bytes_read: (3 * 256),
         global_bytes_written: (3 * 20), shared_bytes_read: 0, shared_bytes_written: (3 * 80)}'
 }

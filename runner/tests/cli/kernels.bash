@@ -4,7 +4,7 @@
 # `out` in %out and out[%t] in %own, and has registers %p, %h, %r, %f, %d and %fd of 16 each.
 kernel() {
     cat >k.ptx <<EOF
-.version 8.0
+.version 8.7
 .target sm_90
 .address_size 64
 ${1-}
@@ -29,8 +29,8 @@ launch() {
 # where there is one.
 gives() {
     local AFTER=$'[expect out]\nequals = '$1
+    launch 0 1 64 --no-check
     launch 0 1 64
-    launch 0 1 64 --check
     [ -e "$BATS_FILE_TMPDIR/devices" ] || "$PTXRUN" devices >"$BATS_FILE_TMPDIR/devices" || true
     ! grep -q '^gpu:.*sm_9' "$BATS_FILE_TMPDIR/devices" || launch 0 1 64 --device gpu
 }

@@ -4,6 +4,7 @@
 
 #include "cpu/machine/findings.h"
 #include "cpu/machine/heap.h"
+#include "cpu/machine/observer.h"
 #include "cpu/machine/printf.h"
 #include "cpu/tools/shadow.h"
 
@@ -36,28 +37,44 @@ HANDLER(run_vprintf)
     }
 }
 
+static Place heap_place(const Grid *grid, uint64_t address)
+{
+    Window *window = windows_find(&grid->memory->global, PTX_GLOBAL, address);
+    return (Place){PTX_GLOBAL, address, window, address - window->base};
+}
+
 HANDLER(run_malloc)
 {
     Grid *grid = warp->block->grid;
     FOR_EACH_LANE (lane, lanes) {
         uint64_t size = wide_argument(warp, instruction, lane, 0);
         uint64_t address = heap_allocate(grid->heap, size);
-        if (!address)
+        if (address) {
+            Place place = heap_place(grid, address);
+            NOTIFY(grid, allocate, warp, lane, &place, size);
+            if (grid->races)
+                shadow_renew(grid, address, size);
+        } else {
             atomic_store(&grid->has_malloc_failed, true);
-        else if (grid->races)
-            shadow_renew(grid, address, size);
+        }
         set_result(warp, instruction, lane, address);
     }
 }
 
 HANDLER(run_free)
 {
-    Heap *heap = warp->block->grid->heap;
+    Grid *grid = warp->block->grid;
     FOR_EACH_LANE (lane, lanes) {
         uint64_t address = wide_argument(warp, instruction, lane, 0);
-        if (!address || heap_release(heap, address))
+        if (!address)
             continue;
-        HeapBlock block = heap_find(heap, address);
+        HeapBlock block = heap_find(grid->heap, address);
+        if (block.address == address && !block.is_freed) {
+            Place place = heap_place(grid, address);
+            NOTIFY(grid, deallocate, warp, instruction, lane, &place, block.size);
+        }
+        if (heap_release(grid->heap, address))
+            continue;
         if (block.address == address)
             report_misuse(warp, instruction, lane, "double free",
                           "the heap block of %s has been freed already",

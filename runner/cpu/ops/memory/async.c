@@ -1,144 +1,76 @@
-#include "cpu/ops/memory/async.h"
-
-#include <stdlib.h>
+// cp.async, and the groups of it and of bulk copies.
 #include <string.h>
 
 #include "cpu/machine/access.h"
+#include "cpu/machine/async.h"
 #include "cpu/machine/findings.h"
 #include "cpu/ops/opcodes.h"
 #include "cpu/ops/sync/consistency.h"
 
-enum { LARGEST_COPY = 16, MOST_PENDING = 256 };
 enum { TARGET, SOURCE_ADDRESS, SOURCE_SIZE, IGNORES_SOURCE };
 
+// The instruction's mode is the size of each lane's target.
 typedef struct Copy {
-    struct Copy *next;
-    const Instruction *instruction; // its mode is the size
-    Lanes lanes;                    // that have yet to write
-    uint32_t groups[WARP_SIZE];
-    LaneU64 targets[WARP_SIZE];
-    uint8_t data[WARP_SIZE * LARGEST_COPY];
+    AsyncWork work;
+    uint8_t *targets[WARP_SIZE]; // NULL after a fault
+    uint8_t *sources[WARP_SIZE];
+    uint8_t sizes[WARP_SIZE]; // of the sources; the rest of a target is filled with zeros
 } Copy;
 
-typedef struct CopyQueue {
-    Copy *oldest;
-    Copy **end;
-    unsigned count;
-    uint32_t committed[WARP_SIZE]; // groups
-} CopyQueue;
-
-static CopyQueue *queue_of(Warp *warp)
+static void complete_copy(AsyncWork *work, Lanes lanes)
 {
-    if (!warp->copies) {
-        warp->copies = memory_alloc(1, sizeof *warp->copies);
-        warp->copies->end = &warp->copies->oldest;
+    const Copy *copy = (const Copy *)work;
+    unsigned size = work->instruction->mode;
+    FOR_EACH_LANE (lane, lanes) {
+        uint8_t *target = copy->targets[lane];
+        if (target && copy->sizes[lane] == 16) {
+            memcpy(target, copy->sources[lane], 16);
+        } else if (target) {
+            memset(target, 0, size);
+            if (copy->sizes[lane] > 0)
+                memcpy(target, copy->sources[lane], copy->sizes[lane]);
+        }
     }
-    return warp->copies;
 }
 
-// Writes the given lanes of the copy at `link`. Returns the link to the next copy.
-static Copy **write_copy(Warp *warp, Copy **link, Lanes lanes)
+static void locate_part(Copy *copy, Access access, unsigned lane, uint64_t address, uint32_t size)
 {
-    Copy *copy = *link;
-    warp_store(warp, copy->instruction, copy->lanes & lanes, PTX_SHARED, copy->targets,
-               copy->instruction->mode, copy->data);
-    copy->lanes &= ~lanes;
-    if (copy->lanes)
-        return &copy->next;
-    *link = copy->next;
-    if (!*link)
-        warp->copies->end = link;
-    warp->copies->count--;
-    free(copy);
-    return link;
-}
-
-void async_complete(Warp *warp, Lanes lanes)
-{
-    for (Copy **link = &queue_of(warp)->oldest; *link;)
-        link = write_copy(warp, link, lanes);
-}
-
-void async_free(Warp *warp)
-{
-    for (Copy *copy = warp->copies ? warp->copies->oldest : NULL, *next; copy; copy = next) {
-        next = copy->next;
-        free(copy);
-    }
-    free(warp->copies);
-    warp->copies = NULL;
-}
-
-// The rest of the target is filled with zeros.
-static void read_partly(Warp *warp, const Instruction *instruction, unsigned lane, uint8_t *to)
-{
-    uint64_t address = ((const LaneU64 *)OPERAND(SOURCE_ADDRESS))[lane];
-    uint32_t size = ((const LaneU32 *)OPERAND(SOURCE_SIZE))[lane];
-    if (size > instruction->mode) {
-        report_misuse(warp, instruction, lane, "invalid copy", "it reads %u bytes to write %u",
-                      size, instruction->mode);
+    if (size > access.size) {
+        report_misuse(access.warp, access.instruction, lane, "invalid copy",
+                      "it reads %u bytes to write %u", size, access.size);
         return;
     }
-    // Each piece is as large as can be, so its alignment is that of the whole.
-    for (unsigned done = 0; done < size;) {
-        Access access = {warp, instruction, PTX_GLOBAL, 1U << (31 - __builtin_clz(size - done)),
-                         .reads = true};
-        const uint8_t *from = access_lane(&access, lane, address + done, NULL);
-        if (!from)
-            return;
-        memcpy(to + done, from, access.size);
-        done += access.size;
-    }
+    if (size == 0 || !access_is_aligned(&access, lane, address, access.size))
+        return;
+    access.size = size;
+    copy->sources[lane] = access_range(&access, lane, address);
+    copy->sizes[lane] = copy->sources[lane] ? (uint8_t)size : 0;
 }
 
 HANDLER(start_copy)
 {
-    CopyQueue *queue = queue_of(warp);
-    if (queue->count == MOST_PENDING)
-        write_copy(warp, &queue->oldest, ALL_LANES);
-    Copy *copy = *queue->end = memory_alloc(1, sizeof *copy);
-    queue->end = &copy->next;
-    queue->count++;
-    copy->instruction = instruction;
-    copy->lanes = lanes;
-    memcpy(copy->groups, queue->committed, sizeof copy->groups);
-    memcpy(copy->targets, OPERAND(TARGET), sizeof copy->targets);
-
+    Copy *copy = async_issue(warp, instruction, lanes, ASYNC_COPY, sizeof *copy, complete_copy);
     unsigned size = instruction->mode;
     const LaneU32 *sizes = OPERAND(SOURCE_SIZE);
+    const LaneU64 *addresses = OPERAND(SOURCE_ADDRESS);
+    Access source = {warp, instruction, PTX_GLOBAL, size, .reads = true, .work = &copy->work};
     Lanes whole = 0;
     FOR_EACH_LANE (lane, lanes & ~PREDICATE(IGNORES_SOURCE)) {
         if (sizes[lane] == size)
             whole |= 1U << lane;
         else
-            read_partly(warp, instruction, lane, copy->data + lane * size);
+            locate_part(copy, source, lane, addresses[lane], sizes[lane]);
     }
-    warp_load(warp, instruction, whole, PTX_GLOBAL, OPERAND(SOURCE_ADDRESS), size, copy->data);
+    FOR_EACH_LANE (lane, warp_locate(&source, whole, addresses, copy->sources))
+        copy->sizes[lane] = (uint8_t)size;
+    Access target = {warp, instruction, PTX_SHARED, size, .writes = true, .work = &copy->work};
+    warp_locate(&target, lanes, OPERAND(TARGET), copy->targets);
 }
 
-HANDLER(commit_group)
+void decode_cp_async(Decoder *decoder)
 {
-    (void)instruction;
-    CopyQueue *queue = queue_of(warp);
-    FOR_EACH_LANE (lane, lanes)
-        queue->committed[lane]++;
-}
-
-// The mode is how many of the latest groups may stay pending.
-HANDLER(wait_group)
-{
-    CopyQueue *queue = queue_of(warp);
-    for (Copy **link = &queue->oldest; *link;) {
-        Lanes due = 0;
-        for (unsigned lane = 0; lane < WARP_SIZE; lane++)
-            due |= (Lanes)(queue->committed[lane] - (*link)->groups[lane] > instruction->mode)
-                   << lane;
-        link = write_copy(warp, link, due & lanes);
-    }
-}
-
-static void decode_copy(Decoder *decoder)
-{
+    take_opcode_words(decoder);
+    take_choice(decoder, "ca cg");
     bool has_policy = take_cache_hints(decoder);
     uint64_t size = 0;
     PtxSpace to = take_space(decoder);
@@ -163,21 +95,43 @@ static void decode_copy(Decoder *decoder)
     emit(decoder, start_copy, (uint32_t)size);
 }
 
-void decode_cp(Decoder *decoder)
+// For these two the mode is an AsyncKind.
+
+HANDLER(commit_group)
 {
-    uint64_t pending = 0;
-    if (!take_modifier(decoder, "async") || ptx_has_modifier(decoder->now.ptx, "bulk"))
+    async_commit(warp, lanes, instruction->mode);
+}
+
+// Its operands are numbers: how many groups may stay pending, and whether it has .read.
+HANDLER(wait_group)
+{
+    async_wait(warp, lanes, instruction->mode, instruction->operands[0], instruction->operands[1]);
+}
+
+static AsyncKind take_group_kind(Decoder *decoder)
+{
+    AsyncKind kind = take_modifier(decoder, "bulk") ? ASYNC_BULK : ASYNC_COPY;
+    take_opcode_words(decoder);
+    return kind;
+}
+
+void decode_commit_group(Decoder *decoder)
+{
+    emit(decoder, commit_group, take_group_kind(decoder));
+}
+
+void decode_wait_group(Decoder *decoder)
+{
+    uint64_t pending;
+    if (!operand_literal(decoder, 0, &pending))
         return;
-    if (take_choice(decoder, "ca cg") >= 0) {
-        decode_copy(decoder);
-    } else if (take_modifier(decoder, "mbarrier")) {
-        decode_async_arrive(decoder);
-    } else if (take_modifier(decoder, "commit_group")) {
-        emit(decoder, commit_group, 0);
-    } else if (take_modifier(decoder, "wait_all")) {
-        emit(decoder, commit_group, 0);
-        emit(decoder, wait_group, 0);
-    } else if (take_modifier(decoder, "wait_group") && operand_literal(decoder, 0, &pending)) {
-        emit(decoder, wait_group, (uint32_t)pending);
-    }
+    add_operand(decoder, NUMBER(MIN_OF(pending, UINT32_MAX)));
+    add_operand(decoder, NUMBER(take_modifier(decoder, "read")));
+    emit(decoder, wait_group, take_group_kind(decoder));
+}
+
+void decode_wait_all(Decoder *decoder)
+{
+    decode_commit_group(decoder);
+    EMIT_WITH(decoder, wait_group, ASYNC_COPY, NUMBER(0), NUMBER(false));
 }

@@ -110,12 +110,14 @@ static inline void *element_operand(Warp *warp, const Instruction *instruction, 
     return OPERAND(index == 0 ? 0 : index + ADDRESS);
 }
 
-static inline void update_lane(Warp *warp, const Instruction *instruction, Atomic atomic,
+// Returns false for a cas that failed.
+static inline bool update_lane(Warp *warp, const Instruction *instruction, Atomic atomic,
                                unsigned size, unsigned lane, uint8_t *at, bool is_global,
                                bool *has_changed)
 {
     Width width = size == 8 ? WIDTH_PAIR : WIDTH_WORD;
     uint64_t old[8] = {0};
+    uint64_t expected = lane_value(element_operand(warp, instruction, 0, VALUE_OF), width, lane);
     for (unsigned i = 0; at && i < atomic.count; i++, at += size) {
         uint64_t value = lane_value(element_operand(warp, instruction, i, VALUE_OF), width, lane);
         uint64_t swap = lane_value(element_operand(warp, instruction, i, SWAP_OF), width, lane);
@@ -125,6 +127,7 @@ static inline void update_lane(Warp *warp, const Instruction *instruction, Atomi
     }
     for (unsigned i = 0; i < atomic.count; i++)
         set_lane_value(element_operand(warp, instruction, i, RESULT_OF), width, lane, old[i]);
+    return atomic.operation != CAS || old[0] == (size == 2 ? (uint16_t)expected : expected);
 }
 
 static void note_outcome(Warp *warp, const Instruction *instruction, uint64_t address,
@@ -149,13 +152,23 @@ VECTORIZED HANDLER(update_atomically)
     uint64_t first = addresses[lowest_lane(lanes)];
     Spread spread;
     bool is_regular = spread_find(&access, lanes, addresses, WIDTH_PAIR, 0, &spread);
+    if (is_regular)
+        spread_begin(&access, lanes, &spread, NULL);
     bool has_changed = false;
+    Lanes wrote = 0;
     FOR_EACH_LANE (lane, lanes) {
         PtxSpace space = atomic.space == PTX_GENERIC ? space_of(addresses[lane]) : atomic.space;
+        Place place;
         uint8_t *at = is_regular ? spread.first + spread.deltas[lane]
-                                 : access_lane(&access, lane, addresses[lane], NULL);
-        update_lane(warp, instruction, atomic, size, lane, at, space == PTX_GLOBAL, &has_changed);
+                                 : access_begin(&access, lane, addresses[lane], NULL, &place);
+        bool writes = update_lane(warp, instruction, atomic, size, lane, at, space == PTX_GLOBAL,
+                                  &has_changed);
+        wrote |= (Lanes)writes << lane;
+        if (at && !is_regular)
+            access_end(&access, lane, &place, writes);
     }
+    if (is_regular)
+        spread_end(&access, lanes, &spread, wrote);
     note_outcome(warp, instruction, first, has_changed);
 }
 
@@ -175,15 +188,18 @@ HANDLER(swap_wide)
             value[i] = ((LaneU64 *)element_operand(warp, instruction, i, VALUE_OF))[lane];
             swap[i] = ((LaneU64 *)element_operand(warp, instruction, i, SWAP_OF))[lane];
         }
-        uint8_t *at = access_lane(&access, lane, addresses[lane], NULL);
+        Place place;
+        pthread_mutex_lock(&warp->block->grid->wide_lock);
+        uint8_t *at = access_begin(&access, lane, addresses[lane], NULL, &place);
         if (at) {
-            pthread_mutex_lock(&warp->block->grid->wide_lock);
             memcpy(old, at, sizeof old);
-            if (atomic.operation == EXCH || memcmp(old, value, sizeof old) == 0)
+            bool writes = atomic.operation == EXCH || memcmp(old, value, sizeof old) == 0;
+            if (writes)
                 memcpy(at, swap, sizeof swap);
             has_changed |= memcmp(old, at, sizeof old) != 0;
-            pthread_mutex_unlock(&warp->block->grid->wide_lock);
+            access_end(&access, lane, &place, writes);
         }
+        pthread_mutex_unlock(&warp->block->grid->wide_lock);
         for (unsigned i = 0; i < 2; i++)
             ((LaneU64 *)element_operand(warp, instruction, i, RESULT_OF))[lane] = old[i];
     }

@@ -14,7 +14,6 @@
 
 // The first element comes first, to have its spare lanes; the others follow the offset.
 enum { FIRST_ELEMENT, ADDRESS, OFFSET, MORE_ELEMENTS };
-enum { LARGEST_ACCESS = 32 };
 
 // What the mode holds.
 typedef struct Transfer {
@@ -67,10 +66,13 @@ static void load_by_lane(const Access *access, Lanes lanes)
     Transfer transfer = transfer_of(instruction);
     FOR_EACH_LANE (lane, lanes) {
         uint64_t address = lane_address(warp, instruction, transfer.address_width, lane);
-        const uint8_t *from = access_lane(access, lane, address, NULL);
+        Place place;
+        const uint8_t *from = access_begin(access, lane, address, NULL, &place);
         for (unsigned i = 0; i < transfer.count; i++)
             load_element(element_operand(warp, instruction, i), lane,
                          (from ? from : ZEROS) + i * transfer.element_size, transfer.element_size);
+        if (from)
+            access_end(access, lane, &place, false);
     }
 }
 
@@ -85,9 +87,12 @@ static void store_by_lane(const Access *access, Lanes lanes)
             store_element(data + i * transfer.element_size, element_operand(warp, instruction, i),
                           lane, transfer.element_size);
         uint64_t address = lane_address(warp, instruction, transfer.address_width, lane);
-        uint8_t *to = access_lane(access, lane, address, data);
-        if (to)
-            memcpy(to, data, access->size);
+        Place place;
+        uint8_t *to = access_begin(access, lane, address, data, &place);
+        if (!to)
+            continue;
+        memcpy(to, data, access->size);
+        access_end(access, lane, &place, true);
     }
 }
 
@@ -97,6 +102,7 @@ typedef struct Halves {
     uint8_t *high;
     uint64_t before; // bytes by which both could move and stay in their window
     uint64_t after;
+    Window *window;
 } Halves;
 
 SPREAD_FUNCTION Halves halves_of(const Spread *spread, unsigned offset)
@@ -153,6 +159,7 @@ SPREAD_FUNCTION void load(Warp *warp, const Instruction *instruction, Lanes lane
         load_by_lane(&access, lanes);
         return;
     }
+    spread_begin(&access, lanes, &spread, NULL);
     for (unsigned i = 0; i < count; i++) {
         void *to = element_operand(warp, instruction, i);
         const uint8_t *first = spread.first + i * size;
@@ -168,6 +175,7 @@ SPREAD_FUNCTION void load(Warp *warp, const Instruction *instruction, Lanes lane
                 load_element(to, lane, first + spread.deltas[lane], size);
         }
     }
+    spread_end(&access, lanes, &spread, 0);
 }
 
 SPREAD_FUNCTION void store_half(uint8_t *restrict to, const void *restrict from,
@@ -187,6 +195,22 @@ SPREAD_FUNCTION void store_halves(Halves to, const void *from, unsigned size)
     store_half(to.high, from, HALF_WARP, size);
 }
 
+SPREAD_FUNCTION void begin_observed_store(const Access *access, Lanes lanes, const Spread *spread,
+                                          unsigned size, unsigned count)
+{
+    uint8_t values[WARP_SIZE * LARGEST_ACCESS];
+    const void *stored = element_operand(access->warp, access->instruction, 0);
+    if (count > 1 || size < 4) {
+        for (unsigned i = 0; i < count; i++) {
+            const void *from = element_operand(access->warp, access->instruction, i);
+            for (unsigned lane = 0; lane < WARP_SIZE; lane++)
+                store_element(values + (lane * count + i) * size, from, lane, size);
+        }
+        stored = values;
+    }
+    spread_begin(access, lanes, spread, stored);
+}
+
 SPREAD_FUNCTION void store(Warp *warp, const Instruction *instruction, Lanes lanes, Width width,
                            unsigned size, unsigned count)
 {
@@ -196,7 +220,11 @@ SPREAD_FUNCTION void store(Warp *warp, const Instruction *instruction, Lanes lan
     if (!spread_find(&access, lanes, OPERAND(ADDRESS), width,
                      (int32_t)instruction->operands[OFFSET], &spread)) {
         store_by_lane(&access, lanes);
-    } else if (spread.pattern == PATTERN_CONTIGUOUS && count == 1) {
+        return;
+    }
+    if (is_observed(warp))
+        begin_observed_store(&access, lanes, &spread, size, count);
+    if (spread.pattern == PATTERN_CONTIGUOUS && count == 1) {
         store_halves(halves_of(&spread, 0), OPERAND(FIRST_ELEMENT), size);
     } else {
         for (unsigned i = 0; i < count; i++) {
@@ -205,6 +233,7 @@ SPREAD_FUNCTION void store(Warp *warp, const Instruction *instruction, Lanes lan
                 store_element(spread.first + spread.deltas[lane] + i * size, from, lane, size);
         }
     }
+    spread_end(&access, lanes, &spread, lanes);
 }
 
 // The commonest case of all, without a Spread: a whole warp, scalars, and a pattern.
@@ -214,9 +243,10 @@ SPREAD_FUNCTION bool find_halves(Warp *warp, const Instruction *instruction, Wid
     const Shortcut *shortcut = &warp->block->shortcuts[transfer_of(instruction).space];
     uint64_t low = lane_address(warp, instruction, width, 0);
     uint64_t high = lane_address(warp, instruction, width, HALF_WARP);
-    if (low >> shortcut->shift >= shortcut->count || (low | high) & (size - 1))
+    uint64_t index = (low - shortcut->origin) >> shortcut->shift;
+    if (index >= shortcut->count || (low | high) & (size - 1))
         return false;
-    const Window *window = &shortcut->windows[low >> shortcut->shift];
+    Window *window = &shortcut->windows[index];
     uint64_t length = (HALF_WARP - 1) * stride + size;
     low -= window->base;
     high -= window->base;
@@ -224,8 +254,43 @@ SPREAD_FUNCTION bool find_halves(Warp *warp, const Instruction *instruction, Wid
         !spread_has_stride(OPERAND(ADDRESS), width, stride))
         return false;
     *halves = (Halves){window->bytes + low, window->bytes + high, MIN_OF(low, high),
-                       window->size - length - MAX_OF(low, high)};
+                       window->size - length - MAX_OF(low, high), window};
     return true;
+}
+
+// Tells the observers of an access by two halves. Fails where it needs the general path.
+static bool tell_halves(Warp *warp, const Instruction *instruction, Window *window, uint8_t *low,
+                        ptrdiff_t gap, Pattern pattern)
+{
+    Transfer transfer = transfer_of(instruction);
+    if (instruction->origin->order != PTX_ORDER_WEAK || gap > INT32_MAX / 2 || gap < INT32_MIN ||
+        (!transfer.is_load && transfer.element_size < 4))
+        return false;
+    Access access = {warp,
+                     instruction,
+                     transfer.space,
+                     transfer.element_size,
+                     transfer.is_load,
+                     .writes = !transfer.is_load};
+    int32_t deltas[HALF_WARP + 1];
+    deltas[HALF_WARP] = (int32_t)gap;
+    uint64_t offset = (uint64_t)(low - window->bytes);
+    AccessEvent event = {&access,
+                         ALL_LANES,
+                         {MAX_OF(access.space, PTX_GLOBAL), window->base + offset, window, offset},
+                         deltas,
+                         pattern,
+                         transfer.is_load ? NULL : OPERAND(FIRST_ELEMENT)};
+    NOTIFY(warp->block->grid, access, &event);
+    return true;
+}
+
+SPREAD_FUNCTION bool begin_halves(Warp *warp, const Instruction *instruction, Halves halves,
+                                  Pattern pattern)
+{
+    return __builtin_expect(!is_observed(warp), true) ||
+           tell_halves(warp, instruction, halves.window, halves.low, halves.high - halves.low,
+                       pattern);
 }
 
 SPREAD_FUNCTION bool load_quickly(Warp *warp, const Instruction *instruction, Width width,
@@ -234,11 +299,13 @@ SPREAD_FUNCTION bool load_quickly(Warp *warp, const Instruction *instruction, Wi
     const void *addresses = OPERAND(ADDRESS);
     Halves halves;
     if (lane_value(addresses, width, 0) == lane_value(addresses, width, 1)) {
-        if (!find_halves(warp, instruction, width, 0, size, &halves))
+        if (!find_halves(warp, instruction, width, 0, size, &halves) ||
+            !begin_halves(warp, instruction, halves, PATTERN_UNIFORM))
             return false;
         load_halves(OPERAND(FIRST_ELEMENT), halves, 0, size);
     } else {
-        if (!find_halves(warp, instruction, width, size, size, &halves))
+        if (!find_halves(warp, instruction, width, size, size, &halves) ||
+            !begin_halves(warp, instruction, halves, PATTERN_CONTIGUOUS))
             return false;
         load_halves(OPERAND(FIRST_ELEMENT), halves, size, size);
     }
@@ -251,7 +318,8 @@ SPREAD_FUNCTION bool store_quickly(Warp *warp, const Instruction *instruction, W
 {
     PtxSpace space = transfer_of(instruction).space;
     Halves halves;
-    if (is_read_only(space) || !find_halves(warp, instruction, width, size, size, &halves))
+    if (is_read_only(space) || !find_halves(warp, instruction, width, size, size, &halves) ||
+        !begin_halves(warp, instruction, halves, PATTERN_CONTIGUOUS))
         return false;
     store_halves(halves, OPERAND(FIRST_ELEMENT), size);
     warp->block->bytes[space][1] += WARP_SIZE * size;
@@ -293,6 +361,7 @@ typedef struct __attribute__((may_alias)) Survey {
     int64_t least;
     uint64_t count; // of the offsets from there on that are sound; 0 where there is no pattern
     bool is_uniform;
+    Window *window;
 } Survey;
 
 VECTORIZED HANDLER(survey_addresses)
@@ -307,9 +376,12 @@ VECTORIZED HANDLER(survey_addresses)
     survey->count = 0;
     if (lanes == ALL_LANES &&
         find_halves(warp, instruction, width, is_uniform ? 0 : size, size, &found))
-        *survey = (Survey){found.low - found.before, found.high - found.before,
+        *survey = (Survey){found.low - found.before,
+                           found.high - found.before,
                            (int32_t)instruction->operands[OFFSET] - (int64_t)found.before,
-                           found.before + found.after + 1, is_uniform};
+                           found.before + found.after + 1,
+                           is_uniform,
+                           found.window};
 }
 
 SPREAD_FUNCTION bool load_surveyed(Warp *warp, const Instruction *instruction, unsigned size)
@@ -318,7 +390,11 @@ SPREAD_FUNCTION bool load_surveyed(Warp *warp, const Instruction *instruction, u
     uint64_t offset = (uint64_t)(int32_t)instruction->operands[OFFSET] - (uint64_t)survey->least;
     if (offset >= survey->count)
         return false;
-    Halves halves = {.low = survey->low + offset, .high = survey->high + offset};
+    Halves halves = {
+        .low = survey->low + offset, .high = survey->high + offset, .window = survey->window};
+    if (!begin_halves(warp, instruction, halves,
+                      survey->is_uniform ? PATTERN_UNIFORM : PATTERN_CONTIGUOUS))
+        return false;
     if (survey->is_uniform)
         load_halves(OPERAND(FIRST_ELEMENT), halves, 0, size);
     else

@@ -147,6 +147,11 @@ void decode_cvta(Decoder *decoder)
         emit_copy(
             decoder, to,
             constant_register(decoder, (uint64_t)tag << 32 | (uint32_t)known->value, WIDTH_PAIR));
+    else if (known && known->kind == PRESET_SHARED && known->value < LARGEST_SMALL_OBJECT)
+        emit_copy(decoder, to,
+                  draft_preset(&decoder->draft,
+                               (Preset){(uint64_t)tag << 32 | known->value, PRESET_SHARED,
+                                        known->argument, .width = WIDTH_PAIR}));
     else
         EMIT_WITH(decoder, retag_address, tag, RESULT(to), SOURCE(from));
     finish_instruction(decoder);

@@ -1,6 +1,7 @@
 // Operations across the lanes of a warp. The scheduler has gathered the lanes that take part.
 #include "cpu/decode/statement.h"
 #include "cpu/machine/findings.h"
+#include "cpu/machine/observer.h"
 #include "cpu/ops/opcodes.h"
 #include "cpu/tools/taint.h"
 
@@ -44,14 +45,15 @@ static void check_sources(Warp *warp, const Instruction *instruction, Lanes lane
         strays |= (~masks[lane] >> sources[lane] & 1) << lane;
     // Scans and reductions read past the end of a partial warp, and discard what they get. So only
     // a lane that names its source is wrong at once.
-    if (variant_of(instruction) == INDEXED) {
+    if (variant_of(instruction) == INDEXED && warp->block->grid->settings->check) {
         FOR_EACH_LANE (lane, strays)
             report_misuse(warp, instruction, lane, "wrong mask",
                           "lane %u reads from lane %d, which is not in its mask 0x%08x", lane,
                           sources[lane], masks[lane]);
         strays = 0;
     }
-    if (strays || warp->taint)
+    NOTIFY(warp->block->grid, shuffle, warp, instruction, lanes, sources, strays);
+    if (warp->order && (strays || warp->taint))
         taint_shuffle(warp, instruction, lanes, sources, strays);
 }
 
@@ -73,7 +75,7 @@ VECTORIZED HANDLER(shuffle)
         sources[lane] = is_valid ? source : lane;
         in_range |= LANE_BITS[lane] & -(Lanes)is_valid;
     }
-    if (warp->order)
+    if (warp->order || is_observed(warp))
         check_sources(warp, instruction, lanes, sources);
     uint32_t results[WARP_SIZE];
     Lanes partners = warp->partners;

@@ -2,6 +2,7 @@
 #include "cpu/ops/sync/consistency.h"
 
 #include "cpu/decode/moves.h"
+#include "cpu/machine/observer.h"
 #include "cpu/machine/warp.h"
 #include "cpu/ops/opcodes.h"
 #include "cpu/tools/order.h"
@@ -60,9 +61,15 @@ void emit_acquire(Decoder *decoder, Consistency consistency)
         emit_with(decoder, acquire_fence, 0, NULL, 0);
 }
 
+HANDLER(tell_fence)
+{
+    NOTIFY(warp->block->grid, fence, warp, instruction, lanes);
+}
+
 // fence and membar
 void decode_fence(Decoder *decoder)
 {
+    emit_with(decoder, tell_fence, 0, NULL, 0);
     // There is one view of memory here, whatever the proxy.
     if (take_modifier(decoder, "proxy")) {
         if (take_choice(decoder, "alias async") < 0)
