@@ -1,9 +1,9 @@
 // A program's kernels, with what the C++ signature adds to the PTX's parameters.
 #include <string.h>
 
+#include "module/memo.h"
 #include "module/names.h"
 #include "module/numba.h"
-#include "module/store.h"
 #include "module/triton.h"
 
 // The built-in type that the first `length` bytes name, whatever their qualifiers.
@@ -140,6 +140,8 @@ bool store_list_kernels(ProgramStore *store, Error *error)
             !triton_describe(store, &program->kernels.items[first], error))
             return false;
     }
+    program->memo = ARENA_NEW(&store->arena, ProgramMemo);
+    program->memo->kernels = ARENA_ARRAY(&store->arena, KernelMemo, program->kernels.count);
     store->reaches = ARENA_ARRAY(&store->arena, const KernelReach *, program->kernels.count);
     return true;
 }

@@ -4,7 +4,7 @@
 #define PTXRUN_MODULE_PROGRAM_H
 
 #include "base/notes.h"
-#include "ptx/parse/module.h"
+#include "ptx/analysis/usage.h"
 #include "value/type.h"
 
 // A .cu file has become FILE_PTX.
@@ -131,7 +131,8 @@ typedef struct Program {
     LIST(Unresolved) unresolved; // empty unless the request allowed them
     // Differs between any two programs of a process, so a back end can key a cache on it.
     uint64_t serial;
-    struct ProgramStore *store; // private
+    struct ProgramStore *store; // these two are private
+    struct ProgramMemo *memo;
 } Program;
 
 typedef struct ProgramRequest {
@@ -187,8 +188,14 @@ size_t kernel_next_argument(const Kernel *kernel, size_t param);
 // How many values `params` needs.
 size_t kernel_argument_count(const Kernel *kernel);
 
-// Whether the kernel's code takes that parameter, as it is, for a global address. Parses the body.
-bool kernel_uses_as_address(const Kernel *kernel, size_t param);
+// What the kernel does with its parameters and the module's variables; NULL for machine code, and
+// for a body that cannot be analysed. Worked out on the first call, like kernel_reach.
+const PtxUsage *kernel_memory_usage(const Program *program, const Kernel *kernel);
+// `use->how`, with the reads and writes through the symbol's address. PTX_USE_ADDRESS stays only
+// where there may be others.
+unsigned kernel_symbol_use(const Program *program, const Kernel *kernel, const SymbolUse *use);
+// See ptx_graph_of_kernel.
+bool kernel_graph(const Program *program, const Kernel *kernel, PtxGraph *graph);
 
 // "saxpy(int, float, float const*, float*)", or with PTX's types, "saxpy(.u32, .f32, .u64, .u64)".
 void kernel_format_signature(const Kernel *kernel, Text *out);

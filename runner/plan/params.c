@@ -4,6 +4,7 @@
 
 typedef struct ParamPlanner {
     Plan *plan;
+    const Program *program;
     const Kernel *kernel;
     Error *error;
 } ParamPlanner;
@@ -17,6 +18,20 @@ static bool show_signature(const ParamPlanner *planner)
     return false;
 }
 
+// Whether the code surely takes the parameter for an address. Before sm_100, PTX does not say.
+static bool is_used_as_address(const ParamPlanner *planner, size_t index)
+{
+    const PtxUsage *usage = kernel_memory_usage(planner->program, planner->kernel);
+    if (!usage)
+        return false;
+    PtxMemoryUse use = ptx_pointee_use(usage->params[index], 0, &planner->plan->arena);
+    for (size_t i = 0; i < use.elements.count; i++) {
+        if (!use.elements.items[i]->is_vague && use.elements.items[i]->size)
+            return true;
+    }
+    return false;
+}
+
 static bool check_pointer(const ParamPlanner *planner, size_t index, const Contents *contents,
                           const char *what)
 {
@@ -26,7 +41,7 @@ static bool check_pointer(const ParamPlanner *planner, size_t index, const Conte
     bool may_be_pointer = !param->source_type && !contents->states_type &&
                           param->size == sizeof(uint64_t) &&
                           !scalar_info(contents->type.element->leaves[0].scalar)->is_real;
-    if (!param->is_pointer && !(may_be_pointer && kernel_uses_as_address(planner->kernel, index)))
+    if (!param->is_pointer && !(may_be_pointer && is_used_as_address(planner, index)))
         return true;
     return INVALID(
         planner->error, contents_location(contents),
@@ -138,7 +153,8 @@ static Contents *plan_param(const ParamPlanner *planner, size_t index, const Sou
 bool plan_params(Plan *plan, const Section *section, Step *step, Error *error)
 {
     LaunchStep *launch = &step->launch;
-    ParamPlanner planner = {plan, launch->kernel, error};
+    ParamPlanner planner = {plan, plan->modules.items[launch->module].program, launch->kernel,
+                            error};
     const Entry *entry = section_find(section, "params");
     const Source *source = entry_source(
         &plan->arena, entry ? entry : &(Entry){.value = "", .value_where = section->where});

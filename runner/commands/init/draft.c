@@ -10,14 +10,14 @@
 
 enum { COMMENT_COLUMN = 36, LINE_WIDTH = 90, MOST_PADDING = 256 };
 
-static const Origin UNUSED;
+static const KernelInput UNUSED;
 
 // One thing that the kernel is given.
 typedef struct Argument {
     const char *name;     // as in the source; may be NULL
     size_t number;        // counting from 1, for a name to be made of
     const char *spelling; // its type in the source; may be NULL
-    const Origin *use;
+    const KernelInput *use;
     bool is_target; // of another buffer's pointers
 } Argument;
 
@@ -32,25 +32,9 @@ void draft_line(Text *out, const char *key, const char *value, const char *comme
     text_add_char(out, '\n');
 }
 
-static const Type *integer_of_size(size_t size, bool is_signed)
+const Type *draft_guess_type(const KernelInput *input)
 {
-    static const Scalar INTEGERS[2][4] = {{SCALAR_U8, SCALAR_U16, SCALAR_U32, SCALAR_U64},
-                                          {SCALAR_I8, SCALAR_I16, SCALAR_I32, SCALAR_I64}};
-    return type_of_scalar(INTEGERS[is_signed][size >= 8 ? 3 : size >= 4 ? 2 : size >= 2]);
-}
-
-const Type *draft_guess_type(const Origin *origin)
-{
-    if (!origin || !origin->size)
-        return type_of_scalar(SCALAR_F32);
-    const PtxTypeInfo *info = ptx_type_info(origin->type);
-    // nvcc says .u32 for int too.
-    if (info->kind != PTX_CLASS_FLOAT)
-        return integer_of_size(origin->size, info->kind == PTX_CLASS_SIGNED || origin->size > 1);
-    char name[16] = "";
-    memcpy(name, info->name, strcspn(info->name, "x"));
-    const Type *type = type_find_builtin(name);
-    return type ? type : type_of_scalar(SCALAR_F32);
+    return input && input->type ? input->type : type_of_scalar(SCALAR_F32);
 }
 
 static const char *claim_name(Draft *draft, const Argument *argument, const char *role)
@@ -96,7 +80,7 @@ static const char *add_buffer(Draft *draft, const Argument *argument, const Type
 // Small integers above zero are safe as indices and as divisors.
 static const char *buffer_contents(Draft *draft, const Argument *argument, const Type *type)
 {
-    const Origin *use = argument->use;
+    const KernelInput *use = argument->use;
     if (type == type_of_scalar(SCALAR_PTR)) {
         Argument target = {NULL, argument->number, NULL, use->element ? use->element : &UNUSED,
                            true};
@@ -112,7 +96,7 @@ static const char *buffer_contents(Draft *draft, const Argument *argument, const
 static const char *add_buffer(Draft *draft, const Argument *argument, const Type *known,
                               const char *shape)
 {
-    const Origin *use = argument->use;
+    const KernelInput *use = argument->use;
     // A pointer to a pointer is followed one level, or this could go on for ever.
     bool holds_pointers = use->element && use->element->is_pointer && !argument->is_target;
     const Type *type = known            ? known
@@ -172,8 +156,8 @@ static const char *add_scalar(Draft *draft, const Argument *argument, const Type
 
 static int compare_offsets(const void *left, const void *right)
 {
-    uint64_t a = (*(Origin *const *)left)->offset;
-    uint64_t b = (*(Origin *const *)right)->offset;
+    uint64_t a = (*(KernelInput *const *)left)->offset;
+    uint64_t b = (*(KernelInput *const *)right)->offset;
     return (a > b) - (a < b);
 }
 
@@ -206,7 +190,7 @@ static void pad_to(Draft *draft, StructText *text, uint64_t offset)
     text_free(&zeros);
 }
 
-static bool is_plain_field(const Origin *part, const Param *param, uint64_t after)
+static bool is_plain_field(const KernelInput *part, const Param *param, uint64_t after)
 {
     return part->size && part->size <= sizeof(uint64_t) && part->offset >= after &&
            part->offset < param->size && part->size <= param->size - part->offset &&
@@ -214,7 +198,7 @@ static bool is_plain_field(const Origin *part, const Param *param, uint64_t afte
            draft_guess_type(part)->size == part->size;
 }
 
-static const char *add_part(Draft *draft, const Argument *whole, const Origin *part)
+static const char *add_part(Draft *draft, const Argument *whole, const KernelInput *part)
 {
     Argument argument = {.number = whole->number, .use = part};
     argument.name = arena_printf(&draft->arena, "%s_at%" PRIu64, whole->name, part->offset);
@@ -224,13 +208,14 @@ static const char *add_part(Draft *draft, const Argument *whole, const Origin *p
 }
 
 // A struct of the fields that the kernel loads.
-static const char *add_struct(Draft *draft, Argument argument, const Param *param, Origins parts)
+static const char *add_struct(Draft *draft, Argument argument, const Param *param,
+                              KernelInputs parts)
 {
     argument.name = claim_name(draft, &argument, "arg");
-    qsort(parts.items, parts.count, sizeof(Origin *), compare_offsets);
+    qsort(parts.items, parts.count, sizeof(KernelInput *), compare_offsets);
     StructText text = {0};
     for (size_t i = 0; i < parts.count; i++) {
-        const Origin *part = parts.items[i];
+        const KernelInput *part = parts.items[i];
         if (!is_plain_field(part, param, text.size))
             continue;
         pad_to(draft, &text, part->offset);
@@ -249,9 +234,9 @@ static const char *add_struct(Draft *draft, Argument argument, const Param *para
     return value;
 }
 
-static const Origin *first_use(const Draft *draft, size_t index)
+static const KernelInput *first_use(const Draft *draft, size_t index)
 {
-    const Origins *parts = &draft->flow.params[index];
+    const KernelInputs *parts = &draft->guess.params[index];
     return parts->count ? parts->items[0] : &UNUSED;
 }
 
@@ -269,7 +254,7 @@ static const char *add_numba_array(Draft *draft, Argument argument, size_t index
 static const char *add_argument(Draft *draft, const Argument *argument, size_t index)
 {
     const Param *param = &draft->kernel->params[index];
-    const Origins *parts = &draft->flow.params[index];
+    const KernelInputs *parts = &draft->guess.params[index];
     const Type *type = param->value_type;
     // Of machine code without a signature there is only the size to go by.
     bool is_blind = !draft->kernel->function && !param->source_type;
@@ -317,8 +302,8 @@ static void add_arguments(Draft *draft)
 static const char *symbol_value(Draft *draft, const SymbolUse *use)
 {
     const Symbol *symbol = use->symbol;
-    const Origin *address = flow_of_symbol(&draft->flow, symbol);
-    const Origin *element = address ? address->element : NULL;
+    const KernelInput *address = guess_symbol(&draft->guess, symbol);
+    const KernelInput *element = address ? address->element : NULL;
     if (element && element->is_pointer && symbol->size == sizeof(uint64_t) &&
         !symbol->has_initializer) {
         Argument target = {arena_printf(&draft->arena, "%s_data", symbol->source_name),
@@ -337,7 +322,7 @@ static const char *symbol_value(Draft *draft, const SymbolUse *use)
 
 static bool is_read(const Draft *draft, const SymbolUse *use)
 {
-    const Origin *address = flow_of_symbol(&draft->flow, use->symbol);
+    const KernelInput *address = guess_symbol(&draft->guess, use->symbol);
     return use->how & PTX_USE_READ || (address && address->is_read);
 }
 
@@ -368,8 +353,8 @@ void draft_fill(Draft *draft, const Program *program, const Kernel *kernel)
     static const char *const TAKEN[] = {"n", "seed", "rand", "randint", "cdiv", "sizeof"};
     draft->program = program;
     draft->kernel = kernel;
-    flow_follow(program, kernel, &draft->flow);
-    draft->geometry = geometry_guess(kernel, &draft->flow);
+    guess_kernel(program, kernel, &draft->guess);
+    draft->geometry = geometry_guess(kernel, &draft->guess);
     for (size_t i = 0; i < COUNT_OF(TAKEN); i++)
         map_put(&draft->names, &draft->arena, TAKEN[i], draft);
     for (size_t i = 0; i < program->symbols.count; i++)
@@ -387,6 +372,6 @@ void draft_free(Draft *draft)
     text_free(&draft->buffers);
     text_free(&draft->constants);
     text_free(&draft->params);
-    flow_free(&draft->flow);
+    guess_free(&draft->guess);
     arena_free(&draft->arena);
 }

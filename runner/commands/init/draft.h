@@ -9,7 +9,7 @@ typedef struct Draft {
     Arena arena;
     const Program *program;
     const Kernel *kernel;
-    Flow flow;
+    Guess guess;
     Geometry geometry;
     Map names; // those in use
     Text types;
@@ -26,7 +26,7 @@ void draft_free(Draft *draft);
 
 // "key = value", with the comment, if any, in a column of its own.
 void draft_line(Text *out, const char *key, const char *value, const char *comment);
-// The scalar type that an origin was used as; f32 where nothing is known.
-const Type *draft_guess_type(const Origin *origin);
+// The scalar type that an input was used as; f32 where nothing is known.
+const Type *draft_guess_type(const KernelInput *input);
 
 #endif

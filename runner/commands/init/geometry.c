@@ -10,9 +10,9 @@ static uint32_t power_of_two_below(uint64_t count)
 }
 
 // Rounding down leaves out the halo or padding that a tile may have.
-static void fit_tile(const Flow *flow, Geometry *geometry)
+static void fit_tile(const Guess *guess, Geometry *geometry)
 {
-    const uint64_t *tile = flow->tile;
+    const uint64_t *tile = guess->tile;
     bool is_flat =
         geometry->axes == 1 && tile[0] >= WARP_SIZE && tile[0] <= MOST_THREADS + WARP_SIZE;
     bool is_square = geometry->axes == 2 && tile[0] && tile[1] > 1 && tile[0] <= MOST_THREADS &&
@@ -24,7 +24,7 @@ static void fit_tile(const Flow *flow, Geometry *geometry)
     geometry->block[1] = is_flat ? 1 : MIN_OF(power_of_two_below(tile[1]), MOST_THREADS / x);
 }
 
-static void choose_block(const Kernel *kernel, const Flow *flow, Geometry *geometry)
+static void choose_block(const Kernel *kernel, const Guess *guess, Geometry *geometry)
 {
     static const uint32_t USUAL[3][3] = {{256, 1, 1}, {16, 16, 1}, {8, 8, 4}};
     const PtxBounds *bounds = &kernel->bounds;
@@ -36,7 +36,7 @@ static void choose_block(const Kernel *kernel, const Flow *flow, Geometry *geome
                                          : USUAL[geometry->axes - 1][axis];
     }
     if (!geometry->is_block_fixed)
-        fit_tile(flow, geometry);
+        fit_tile(guess, geometry);
     uint64_t most = (uint64_t)bounds->maxntid[0] * bounds->maxntid[1] * bounds->maxntid[2];
     if (geometry->is_block_fixed || !most)
         return;
@@ -49,19 +49,19 @@ static void choose_block(const Kernel *kernel, const Flow *flow, Geometry *geome
 }
 
 // By the index that is compared with a size; failing that, by the shortest step of an address.
-static void study_params(const Kernel *kernel, const Flow *flow, Geometry *geometry)
+static void study_params(const Kernel *kernel, const Guess *guess, Geometry *geometry)
 {
     uint64_t compared = 0;
     uint64_t addressed = UINT64_MAX;
     for (size_t i = 0; i < kernel->param_count; i++) {
-        for (size_t j = 0; j < flow->params[i].count; j++) {
-            const Origin *origin = flow->params[i].items[j];
-            uint64_t bytes = step_length(origin->byte_step, geometry->block[0]);
-            if (origin->element && origin->element->size && bytes >= origin->element->size)
-                addressed = MIN_OF(addressed, bytes / origin->element->size);
-            if (origin->is_bound && !compared)
-                compared = step_length(origin->step, geometry->block[0]);
-            geometry->has_rows |= geometry->axes == 1 && origin->is_stride && origin->is_compared &&
+        for (size_t j = 0; j < guess->params[i].count; j++) {
+            const KernelInput *input = guess->params[i].items[j];
+            uint64_t bytes = step_length(input->byte_step, geometry->block[0]);
+            if (input->element && input->element->size && bytes >= input->element->size)
+                addressed = MIN_OF(addressed, bytes / input->element->size);
+            if (input->is_bound && !compared)
+                compared = step_length(input->step, geometry->block[0]);
+            geometry->has_rows |= geometry->axes == 1 && input->is_stride && input->is_compared &&
                                   kernel->producer != PRODUCER_NUMBA;
         }
     }
@@ -70,25 +70,25 @@ static void study_params(const Kernel *kernel, const Flow *flow, Geometry *geome
     geometry->per_block = step <= LONGEST_STEP ? step : geometry->block[0];
 }
 
-Geometry geometry_guess(const Kernel *kernel, const Flow *flow)
+Geometry geometry_guess(const Kernel *kernel, const Guess *guess)
 {
     static const uint64_t SIZES[] = {4096, 64, 16};
-    Geometry geometry = {.axes = flow->axes & AXIS_Z ? 3 : flow->axes & AXIS_Y ? 2 : 1};
-    choose_block(kernel, flow, &geometry);
-    study_params(kernel, flow, &geometry);
+    Geometry geometry = {.axes = guess->axes & AXIS_Z ? 3 : guess->axes & AXIS_Y ? 2 : 1};
+    choose_block(kernel, guess, &geometry);
+    study_params(kernel, guess, &geometry);
     uint64_t least = geometry.has_rows ? 256 : SIZES[geometry.axes - 1];
     geometry.n = align_up(least, geometry.per_block);
     return geometry;
 }
 
-bool geometry_is_size(const Geometry *geometry, const Origin *origin)
+bool geometry_is_size(const Geometry *geometry, const KernelInput *input)
 {
     if (geometry->axes == 1 && !geometry->has_rows)
-        return origin->is_bound;
-    return origin->is_compared || origin->is_stride;
+        return input->is_bound;
+    return input->is_compared || input->is_stride;
 }
 
-const char *geometry_length(Arena *arena, const Geometry *geometry, const Origin *pointer,
+const char *geometry_length(Arena *arena, const Geometry *geometry, const KernelInput *pointer,
                             size_t size)
 {
     static const char *const POWERS[] = {"n", "n * n", "n * n * n"};

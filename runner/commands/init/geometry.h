@@ -2,7 +2,7 @@
 #ifndef PTXRUN_COMMANDS_INIT_GEOMETRY_H
 #define PTXRUN_COMMANDS_INIT_GEOMETRY_H
 
-#include "commands/init/flow.h"
+#include "commands/init/guess.h"
 
 typedef struct Geometry {
     unsigned axes; // 1 to 3
@@ -13,12 +13,12 @@ typedef struct Geometry {
     uint64_t n;
 } Geometry;
 
-Geometry geometry_guess(const Kernel *kernel, const Flow *flow);
+Geometry geometry_guess(const Kernel *kernel, const Guess *guess);
 
 // Whether an integer argument looks like a size.
-bool geometry_is_size(const Geometry *geometry, const Origin *origin);
+bool geometry_is_size(const Geometry *geometry, const KernelInput *input);
 // "n", "4 * n", "n * n": how many elements of `size` bytes to put behind a pointer.
-const char *geometry_length(Arena *arena, const Geometry *geometry, const Origin *pointer,
+const char *geometry_length(Arena *arena, const Geometry *geometry, const KernelInput *pointer,
                             size_t size);
 
 #endif

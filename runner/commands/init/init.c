@@ -132,7 +132,7 @@ static void add_grid(Draft *draft, Text *out)
         uint64_t unit = axis == 0 ? geometry->per_block : geometry->block[axis];
         uint32_t cluster = MAX_OF(clusters[axis], 1);
         text_add(&grid, axis ? ", " : "");
-        if (!draft->flow.axes && draft->kernel->function)
+        if (!draft->guess.axes && draft->kernel->function)
             text_printf(&grid, "%u", cluster);
         else if (cluster > 1)
             text_printf(&grid, "%u * cdiv(n, %" PRIu64 ")", cluster, unit * cluster);
@@ -148,7 +148,7 @@ static void add_grid(Draft *draft, Text *out)
 static void add_block(Draft *draft, Text *out)
 {
     const Geometry *geometry = &draft->geometry;
-    bool is_alone = !draft->flow.axes && draft->kernel->function && !geometry->is_block_fixed;
+    bool is_alone = !draft->guess.axes && draft->kernel->function && !geometry->is_block_fixed;
     unsigned axes = geometry->block[2] > 1 ? 3 : geometry->block[1] > 1 ? 2 : 1;
     Text block = {0};
     for (unsigned axis = 0; axis < axes; axis++)
@@ -168,7 +168,7 @@ static void add_shared(Draft *draft, Text *out)
     } else if (!kernel->function) {
         draft_line(out, "shared", "0", "guess: machine code does not tell");
     } else if (kernel_reach(draft->program, kernel)->uses_dynamic_shared) {
-        const Type *type = draft_guess_type(draft->flow.dynamic_shared.element);
+        const Type *type = draft_guess_type(draft->guess.dynamic_shared.element);
         draft_line(out, "shared",
                    arena_printf(&draft->arena, "2 * %u * sizeof(%s)",
                                 block[0] * block[1] * block[2], type->name),
@@ -186,7 +186,7 @@ static void add_launch(Draft *draft, Text *out)
     add_shared(draft, out);
     if (kernel->bounds.explicit_cluster && !kernel->bounds.cluster[0] && !kernel->triton)
         draft_line(out, "cluster", "1", "guess");
-    if (draft->flow.syncs_grid)
+    if (draft->guess.syncs_grid)
         draft_line(out, "cooperative", "true", "guess: it seems to synchronise the grid");
     if (draft->params.length)
         draft_line(out, "params", text_string(&draft->params), NULL);

@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "commands/init/flow.h"
 #include "cpu/cpu.h"
 #include "device/limits.h"
 
@@ -29,18 +28,15 @@ static void ask_cpu(Inspection *inspection, KernelFacts *facts, Error *error)
         facts->refusal_where.file = arena_string(&inspection->arena, error->file);
 }
 
-// An array is indexed through its address, so only the flow tells a read from a write.
-static void add_users(Inspection *inspection, const Kernel *kernel, const Flow *flow)
+static void add_users(Inspection *inspection, const KernelFacts *facts, bool is_analysed)
 {
-    const KernelReach *reach = kernel_reach(inspection->program, kernel);
-    for (size_t i = 0; i < reach->symbols.count; i++) {
-        const SymbolUse *use = &reach->symbols.items[i];
-        const Origin *address = flow_of_symbol(flow, use->symbol);
-        unsigned how = use->how & (PTX_USE_READ | PTX_USE_WRITE);
-        how |= address && address->is_read ? PTX_USE_READ : 0;
-        how |= address && address->is_written ? PTX_USE_WRITE : 0;
+    for (size_t i = 0; i < facts->reach->symbols.count; i++) {
+        const SymbolUse *use = &facts->reach->symbols.items[i];
+        unsigned how =
+            is_analysed ? kernel_symbol_use(inspection->program, facts->kernel, use) : use->how;
+        how &= PTX_USE_READ | PTX_USE_WRITE;
         *LIST_ADD(&inspection->arena, &inspection->users[use->symbol->index]) =
-            (SymbolUser){kernel, how ? how : PTX_USE_ADDRESS};
+            (SymbolUser){facts->kernel, how ? how : PTX_USE_ADDRESS};
     }
 }
 
@@ -55,17 +51,14 @@ void inspection_gather(const Program *program, const Kernel *only, bool is_thoro
     for (size_t i = 0; i < program->kernels.count; i++) {
         const Kernel *kernel = &program->kernels.items[i];
         KernelFacts facts = {.kernel = kernel, .reach = kernel_reach(program, kernel)};
-        Flow flow = {.has_stack = true};
-        if (only ? kernel == only : facts.reach->code_size <= budget) {
+        bool is_analysed = only ? kernel == only : facts.reach->code_size <= budget;
+        if (is_analysed) {
             budget -= facts.reach->code_size;
             ask_cpu(inspection, &facts, error);
-            flow_follow(program, kernel, &flow);
         }
-        facts.has_stack = flow.has_stack;
         if (!only || kernel == only)
             *LIST_ADD(&inspection->arena, &inspection->kernels) = facts;
-        add_users(inspection, kernel, &flow);
-        flow_free(&flow);
+        add_users(inspection, &facts, is_analysed);
     }
 }
 
@@ -92,6 +85,9 @@ bool inspection_ask_gpu(Inspection *inspection, Device *gpu, Notes *notes, Error
     for (size_t i = 0; answered && i < inspection->kernels.count; i++) {
         KernelFacts *facts = &inspection->kernels.items[i];
         Launch launch = likely_launch(loaded, facts->kernel);
+        const PtxUsage *usage =
+            facts->cpu == CPU_NOT_ASKED ? NULL : kernel_memory_usage(program, facts->kernel);
+        facts->has_stack = !usage || usage->has_stack;
         facts->usage_block = (uint32_t)dim3_count(launch.block);
         answered = facts->has_usage = gpu->ops->usage(gpu, &launch, &facts->usage, error);
     }

@@ -180,8 +180,8 @@ static PtxValue *module_variable(Activation *activation, const PtxVariable *decl
 {
     PtxGraph *graph = activation->graph;
     const PtxLinker *linker = activation->builder->linker;
-    const PtxModule *module = activation->body->module;
-    const PtxVariable *variable = linker ? linker->variable(linker->context, &module, declared) : 0;
+    const PtxVariable *variable =
+        linker ? linker->variable(linker->context, activation->body->module, declared) : NULL;
     variable = variable ? variable : declared;
     PtxValue *value = (PtxValue *)ptx_graph_variable(graph, variable);
     if (!value) {
@@ -362,7 +362,7 @@ static Callee *find_callee(Builder *builder, const PtxModule *module, const PtxF
                   callee);
     PtxBody *body = ARENA_NEW(arena, PtxBody);
     *LIST_ADD(arena, &builder->graph->bodies) = body;
-    if (function->has_body && ptx_body_parse(module, function, body, NULL) &&
+    if (module && function->has_body && ptx_body_parse(module, function, body, NULL) &&
         ptx_cfg_build(body, arena, &callee->cfg, NULL))
         callee->body = body;
     return callee;

@@ -94,12 +94,12 @@ typedef struct PtxGraph {
     PtxValue *unknown;
 } PtxGraph;
 
-// Finds the definitions of names that other files may hold. Each may change `*module` to the one
-// that has the definition, and gives NULL where there is none.
+// Finds the definitions of names that other files may hold. Each gives NULL where there is none.
+// `*module` becomes the one that has the function, or NULL where that is machine code.
 typedef struct PtxLinker {
     const PtxFunction *(*function)(const void *context, const PtxModule **module,
                                    const PtxFunction *declared);
-    const PtxVariable *(*variable)(const void *context, const PtxModule **module,
+    const PtxVariable *(*variable)(const void *context, const PtxModule *module,
                                    const PtxVariable *declared);
     const void *context;
 } PtxLinker;
@@ -122,6 +122,11 @@ PtxPointer ptx_graph_address(const PtxGraph *graph, size_t index, const PtxOpera
 PtxPointer ptx_access_address(const PtxValue *access);
 // The node of a module's variable, by its definition; NULL where the code does not mention it.
 const PtxValue *ptx_graph_variable(const PtxGraph *graph, const PtxVariable *variable);
+
+// Whether that input of the value is always one number, and which.
+bool ptx_constant_input(const PtxValue *value, size_t input, int64_t *constant);
+// The .shared variable that a load or a store may access; NULL for any other value.
+const PtxValue *ptx_shared_variable(const PtxValue *value);
 
 // The greatest number that divides all of its numbers; 0 for the constant 0.
 uint64_t ptx_offset_divisor(PtxOffset offset);

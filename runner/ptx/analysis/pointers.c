@@ -305,6 +305,25 @@ PtxPointer ptx_access_address(const PtxValue *access)
     return address;
 }
 
+bool ptx_constant_input(const PtxValue *value, size_t input, int64_t *constant)
+{
+    *constant = 0;
+    if (input >= value->inputs.count)
+        return false;
+    const PtxPointer *known = &value->inputs.items[input]->pointer;
+    *constant = known->offset.constant;
+    return known->is_reached && !known->base_count && !known->offset.stride;
+}
+
+const PtxValue *ptx_shared_variable(const PtxValue *value)
+{
+    bool is_access = value->kind == PTX_VALUE_LOAD || value->kind == PTX_VALUE_STORE;
+    const PtxValue *base = is_access ? value->inputs.items[0]->pointer.bases[0] : NULL;
+    bool is_shared =
+        base && base->kind == PTX_VALUE_VARIABLE && base->variable->space == PTX_SHARED;
+    return is_shared ? base : NULL;
+}
+
 const PtxVariable *ptx_pointer_param(const PtxPointer *pointer, uint64_t *offset)
 {
     const PtxValue *load = ptx_pointer_base(pointer);
