@@ -24,11 +24,11 @@ typedef struct Subject {
     Error error;
 } Subject;
 
-static unsigned device_arch(void *context)
+static Target ask_target(void *context)
 {
     Subject *subject = context;
     const Device *device = backends_get(subject->backends, DEVICE_ANY, NULL, &subject->error);
-    return device ? device->info.arch : 0;
+    return device ? (Target){device->info.arch, device->info.is_gpu} : (Target){0};
 }
 
 // The last operand is a kernel's name unless it reads like a file's.
@@ -54,7 +54,7 @@ static bool open_subject(Subject *subject, const Arguments *arguments)
                               .options = arguments->compile_options,
                               .kernels = &subject->kernel_name,
                               .kernel_count = named,
-                              .device_arch = device_arch,
+                              .ask_target = ask_target,
                               .context = subject,
                               .allow_unresolved = !is_init};
     subject->program = program_open(&request, NULL, &subject->notes, &subject->error);

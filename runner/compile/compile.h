@@ -3,19 +3,23 @@
 #ifndef PTXRUN_COMPILE_COMPILE_H
 #define PTXRUN_COMPILE_COMPILE_H
 
+#include "base/clock.h"
 #include "base/map.h"
 #include "base/notes.h"
 #include "base/text.h"
 #include "compile/options.h"
+#include "compile/source.h"
 #include "compile/stamp.h"
 
 // What the sources of one program share.
 typedef struct CompileSettings {
     const char *options; // as for nvcc
     const char *folder;  // what paths in `options` are relative to
-    unsigned arch;       // 90 for sm_90; 0 for the default. An -arch in `options` overrides it.
-    bool is_linked;      // there are several files
-    Words templates;     // the instances to make, each once: "gemm<float>"
+    CompilerChoice compiler;
+    unsigned arch;   // 90 for sm_90; 0 for the default. An -arch in `options` overrides it.
+    bool is_linked;  // there are several files
+    Words templates; // the instances to make, each once: "gemm<float>"
+    Deadline deadline;
 } CompileSettings;
 
 // What became of a template's instance: one of the two.

@@ -37,6 +37,7 @@ enum {
 typedef struct Elf {
     const Text *bytes;
     PtxModule *module;
+    bool is_relocatable;
     Elf64_Shdr *sections;
     size_t section_count;
     const Elf64_Shdr *section_names;
@@ -179,7 +180,8 @@ static bool read_kernel(Elf *elf, PtxFunction *kernel)
 {
     const Elf64_Shdr *shared = kernel_section(elf, ".nv.shared.", kernel->name);
     kernel->shared_size = shared ? (uint32_t)shared->sh_size : 0;
-    if (elf->module->arch >= 90 && kernel->shared_size >= RESERVED_SHARED)
+    // It is the linker that adds the reserved part.
+    if (elf->module->arch >= 90 && !elf->is_relocatable && kernel->shared_size >= RESERVED_SHARED)
         kernel->shared_size -= RESERVED_SHARED;
     const Elf64_Shdr *info = kernel_section(elf, ".nv.info.", kernel->name);
     return !info || read_attributes(elf, info, kernel);
@@ -217,18 +219,31 @@ static PtxSpace space_of(Elf *elf, const Elf64_Sym *symbol)
                                                                                    : PTX_GENERIC;
 }
 
+// Constants are stored alike with and without an initialiser, so all count as having one.
+static const PtxInitializer *initializer_of(Elf *elf, const Elf64_Sym *symbol)
+{
+    const char *section = section_name(elf, symbol->st_shndx);
+    if (string_equals(section, ".nv.global"))
+        return NULL;
+    PtxInitializer *initializer = ARENA_NEW(&elf->module->arena, PtxInitializer);
+    if (!string_equals(section, ".nv.global.init"))
+        return initializer;
+    uint64_t offset = elf->sections[symbol->st_shndx].sh_offset + symbol->st_value;
+    if (holds(elf, offset, symbol->st_size))
+        *initializer =
+            (PtxInitializer){(const uint8_t *)elf->bytes->bytes + offset, symbol->st_size, {0}};
+    return initializer;
+}
+
 static void add_variable(Elf *elf, const Elf64_Sym *symbol, const char *name)
 {
-    // Constants are stored alike with and without an initialiser, so all count as having one.
-    static const PtxInitializer UNKNOWN_CONTENTS;
     PtxModule *module = elf->module;
     PtxVariable variable = byte_array(symbol->st_size);
     variable.name = name;
     variable.index = (uint32_t)module->variables.count;
     variable.space = space_of(elf, symbol);
     variable.linkage = linkage_of(symbol);
-    if (!string_equals(section_name(elf, symbol->st_shndx), ".nv.global"))
-        variable.initializer = &UNKNOWN_CONTENTS;
+    variable.initializer = initializer_of(elf, symbol);
     if (variable.space == PTX_GENERIC)
         return;
     PtxVariable *added = arena_copy(&module->arena, &variable, sizeof variable);
@@ -279,6 +294,7 @@ bool cubin_read(const char *path, const Text *bytes, PtxModule *module, Error *e
     module->path = arena_string(&module->arena, path);
     module->text = "";
     module->address_size = 64;
+    elf.is_relocatable = header.e_type == ET_REL;
     bool has_wide_flags = header.e_ident[EI_ABIVERSION] >= FIRST_WIDE_FLAGS_ABI;
     module->arch = header.e_flags >> (has_wide_flags ? 8 : 0) & 0xFF;
     module->target = arena_printf(&module->arena, "sm_%u", module->arch);

@@ -14,6 +14,8 @@ enum {
     KIND_CUBIN = 2,
     FLAG_LZ4 = 0x2000,
     FLAG_ZSTD = 0x8000,
+    FLAG_ONE_ARCH = 0x100000,   // sm_90a
+    FLAG_ONE_FAMILY = 0x200000, // sm_100f
     NEWEST_CPU_ARCH = 90,
 };
 
@@ -48,16 +50,57 @@ bool fatbin_has_magic(const Text *bytes)
     return bytes->length >= sizeof MAGIC && memcmp(bytes->bytes, &MAGIC, sizeof MAGIC) == 0;
 }
 
-// 0 for an image of no use. Among PTX, the newest that the CPU device can run comes first.
-static uint64_t merit(const ImageHeader *header)
+typedef LIST(Image) Images;
+
+static bool runs_on(const ImageHeader *header, unsigned arch)
 {
-    if (header->kind != KIND_PTX)
-        return header->kind == KIND_CUBIN;
-    return header->arch <= NEWEST_CPU_ARCH ? 3 + header->arch : 2;
+    if (header->flags & FLAG_ONE_ARCH)
+        return header->arch == arch;
+    bool needs_family = header->kind == KIND_CUBIN || header->flags & FLAG_ONE_FAMILY;
+    return header->arch <= arch && (!needs_family || header->arch / 10 == arch / 10);
+}
+
+// Equal for images of the same target; higher for a newer or a more specific one.
+static uint64_t target_rank(const Image *image)
+{
+    uint64_t flags = image->header.flags;
+    return 3 * (uint64_t)image->header.arch +
+           (flags & FLAG_ONE_ARCH ? 2 : !!(flags & FLAG_ONE_FAMILY));
+}
+
+// Of the images of this kind that run on `arch`, the one that a driver prefers. An `arch` of 0
+// admits all.
+static const Image *best_image(const Images *images, uint16_t kind, unsigned arch)
+{
+    const Image *best = NULL;
+    for (size_t i = 0; i < images->count; i++) {
+        const Image *image = &images->items[i];
+        if (image->header.kind == kind && (!arch || runs_on(&image->header, arch)) &&
+            (!best || target_rank(image) > target_rank(best)))
+            best = image;
+    }
+    return best;
+}
+
+// The driver runs machine code if any fits, and compiles PTX only otherwise. PTX stands for machine
+// code only if both have the same target, since a source may test __CUDA_ARCH__.
+static const Image *choose_image(const Images *images, unsigned gpu_arch, FatbinImage *kind)
+{
+    const Image *cubin = gpu_arch ? best_image(images, KIND_CUBIN, gpu_arch) : NULL;
+    *kind = FATBIN_PTX;
+    for (size_t i = 0; cubin && i < images->count; i++) {
+        const Image *image = &images->items[i];
+        if (image->header.kind == KIND_PTX && target_rank(image) == target_rank(cubin))
+            return image;
+    }
+    const Image *ptx = best_image(images, KIND_PTX, gpu_arch ? gpu_arch : NEWEST_CPU_ARCH);
+    ptx = ptx ? ptx : best_image(images, KIND_PTX, 0);
+    *kind = !ptx ? FATBIN_CUBIN : cubin ? FATBIN_OTHER_PTX : FATBIN_PTX;
+    return ptx ? ptx : cubin ? cubin : best_image(images, KIND_CUBIN, 0);
 }
 
 // False for a damaged file.
-static bool choose_image(const Text *bytes, Image *best)
+static bool list_images(Arena *arena, const Text *bytes, Images *images)
 {
     FileHeader file;
     if (bytes->length < sizeof file)
@@ -74,8 +117,7 @@ static bool choose_image(const Text *bytes, Image *best)
         if (header.header_size < sizeof header || header.header_size > left ||
             header.size > left - header.header_size || header.compressed_size > header.size)
             return false;
-        if (merit(&header) > merit(&best->header))
-            *best = (Image){header, at + header.header_size};
+        *LIST_ADD(arena, images) = (Image){header, at + header.header_size};
         at += header.header_size + header.size;
         left -= header.header_size + header.size;
     }
@@ -108,20 +150,25 @@ static bool decompress(const char *path, const Image *image, Text *out, Error *e
     return true;
 }
 
-bool fatbin_unpack(const char *path, const Text *bytes, Text *image, bool *is_ptx, Error *error)
+bool fatbin_unpack(const char *path, const Text *bytes, unsigned gpu_arch, Text *image,
+                   FatbinImage *kind, Error *error)
 {
-    Image best = {0};
     if (!fatbin_has_magic(bytes))
         return INVALID(error, NOWHERE, "'%s' is not a fatbin; make one with nvcc -fatbin", path);
-    if (!choose_image(bytes, &best))
+    Arena arena = {0};
+    Images images = {0};
+    bool is_whole = list_images(&arena, bytes, &images);
+    const Image *found = choose_image(&images, gpu_arch, kind);
+    Image chosen = found ? *found : (Image){0};
+    arena_free(&arena);
+    if (!is_whole)
         return fail_damaged(path, error);
-    if (!best.bytes)
+    if (!chosen.bytes)
         return INVALID(error, NOWHERE,
                        "the fatbin '%s' holds neither PTX nor machine code; compile without -dlto",
                        path);
-    *is_ptx = best.header.kind == KIND_PTX;
-    if (best.header.flags & (FLAG_LZ4 | FLAG_ZSTD))
-        return decompress(path, &best, image, error);
-    text_append(image, best.bytes, best.header.size);
+    if (chosen.header.flags & (FLAG_LZ4 | FLAG_ZSTD))
+        return decompress(path, &chosen, image, error);
+    text_append(image, chosen.bytes, chosen.header.size);
     return true;
 }

@@ -7,8 +7,15 @@
 
 bool fatbin_has_magic(const Text *bytes);
 
-// Takes out the image that tells most: PTX where there is any, otherwise a cubin. The caller frees
-// `image` either way.
-bool fatbin_unpack(const char *path, const Text *bytes, Text *image, bool *is_ptx, Error *error);
+typedef enum FatbinImage {
+    FATBIN_CUBIN,
+    FATBIN_PTX,
+    FATBIN_OTHER_PTX, // the GPU runs machine code that was compiled for another architecture
+} FatbinImage;
+
+// Takes out the image that tells most about the code that will run: PTX where there is any, and
+// otherwise a cubin. `gpu_arch` is 0 for the CPU device. The caller frees `image` either way.
+bool fatbin_unpack(const char *path, const Text *bytes, unsigned gpu_arch, Text *image,
+                   FatbinImage *kind, Error *error);
 
 #endif

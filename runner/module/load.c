@@ -69,10 +69,12 @@ static const char *inner_name(ProgramStore *store, const ProgramFile *file)
 static bool read_fatbin(ProgramStore *store, ProgramFile *file, Error *error)
 {
     Unit *unit = &store->units[file->index];
-    bool is_ptx = false;
-    if (!fatbin_unpack(file->path, &unit->contents, &unit->unpacked, &is_ptx, error))
+    FatbinImage image = FATBIN_CUBIN;
+    unsigned gpu_arch = store->target.is_gpu ? store->target.arch : 0;
+    if (!fatbin_unpack(file->path, &unit->contents, gpu_arch, &unit->unpacked, &image, error))
         return false;
-    if (!is_ptx)
+    file->ptx_is_other_code = image == FATBIN_OTHER_PTX;
+    if (image == FATBIN_CUBIN)
         return cubin_read(file->path, &unit->unpacked, &unit->interface, error);
     // The driver gets the fatbin, not the text as it is cleaned here.
     bool differs = file->differs_from_disk;
@@ -91,22 +93,8 @@ static ProgramFileKind kind_of(const char *path, const Text *contents)
     return path_has_extension(path, ".cubin") ? FILE_CUBIN : FILE_PTX;
 }
 
-static bool looks_like_source(const char *path)
-{
-    static const char *const EXTENSIONS[] = {".c", ".cc", ".cpp", ".cxx", ".cuh", ".h", ".hpp"};
-    for (size_t i = 0; i < COUNT_OF(EXTENSIONS); i++) {
-        if (path_has_extension(path, EXTENSIONS[i]))
-            return true;
-    }
-    return false;
-}
-
 static bool read_contents(ProgramStore *store, ProgramFile *file, Error *error)
 {
-    if (looks_like_source(file->path))
-        return INVALID(error, NOWHERE,
-                       "'%s' is not a module; name a .ptx, .cubin, .fatbin or .cu file",
-                       file->path);
     struct stat status;
     // A pipe can be read only once.
     bool is_regular = stat(file->path, &status) == 0 && S_ISREG(status.st_mode);
@@ -148,20 +136,21 @@ static bool list_files(ProgramStore *store, const ProgramRequest *request)
         ProgramFile *file = LIST_ADD(&store->arena, &store->program.files);
         file->path = arena_string(&store->arena, request->paths[i]);
         file->index = (uint32_t)i;
-        file->is_compiled = path_has_extension(file->path, ".cu");
+        file->is_compiled = path_is_source(file->path);
         has_source |= file->is_compiled;
     }
     return has_source;
 }
 
 // A template has only the instances that are asked for, so each such name goes to the compiler.
-static Compiler *create_compiler(ProgramStore *store, const ProgramRequest *request, unsigned arch,
-                                 Error *error)
+static Compiler *create_compiler(ProgramStore *store, const ProgramRequest *request, Error *error)
 {
     Arena *arena = &store->arena;
     CompileSettings settings = {.options = request->options ? request->options : "",
                                 .folder = request->folder ? request->folder : ".",
-                                .arch = arch,
+                                .compiler = request->compiler,
+                                .arch = store->target.arch,
+                                .deadline = request->deadline,
                                 .is_linked = request->path_count > 1};
     Map listed = {0};
     for (size_t i = 0; i < request->kernel_count; i++) {
@@ -180,11 +169,10 @@ static Compiler *create_compiler(ProgramStore *store, const ProgramRequest *requ
     return compiler;
 }
 
-bool store_load_files(ProgramStore *store, const ProgramRequest *request, unsigned arch,
-                      Error *error)
+bool store_load_files(ProgramStore *store, const ProgramRequest *request, Error *error)
 {
     if (list_files(store, request)) {
-        store->compiler = create_compiler(store, request, arch, error);
+        store->compiler = create_compiler(store, request, error);
         if (!store->compiler)
             return false;
     } else if (request->options && request->options[0]) {

@@ -58,16 +58,17 @@ static void tell_notes(const ProgramStore *store, Notes *notes)
     }
 }
 
-static ProgramStore *build(const ProgramRequest *request, unsigned arch, Error *error)
+static ProgramStore *build(const ProgramRequest *request, Target target, Error *error)
 {
     static atomic_uint_fast64_t serials;
     ProgramStore *store = memory_alloc(1, sizeof *store);
     atomic_init(&store->references, 1);
     store->is_reusable = true;
+    store->target = target;
     store->program.store = store;
     store->program.serial = atomic_fetch_add(&serials, 1) + 1;
     store->program.maxregs = request->maxregs;
-    if (store_load_files(store, request, arch, error) && store_link(store, error) &&
+    if (store_load_files(store, request, error) && store_link(store, error) &&
         store_list_kernels(store, error)) {
         store_list_symbols(store);
         if (request->allow_unresolved || store_check_links(store, error))
@@ -80,7 +81,18 @@ static ProgramStore *build(const ProgramRequest *request, unsigned arch, Error *
 static bool has_source(const ProgramRequest *request)
 {
     for (size_t i = 0; i < request->path_count; i++) {
-        if (path_has_extension(request->paths[i], ".cu"))
+        if (path_is_source(request->paths[i]))
+            return true;
+    }
+    return false;
+}
+
+// A fatbin is known by its contents, so any file of another name may be one.
+static bool needs_target(const ProgramRequest *request)
+{
+    for (size_t i = 0; i < request->path_count; i++) {
+        if (!path_has_extension(request->paths[i], ".ptx") &&
+            !path_has_extension(request->paths[i], ".cubin"))
             return true;
     }
     return false;
@@ -91,11 +103,11 @@ static void add_key_part(Text *key, const char *part)
     text_printf(key, "%zu:%s", part ? strlen(part) : 0, part ? part : "");
 }
 
-static Text make_key(const ProgramRequest *request, unsigned arch)
+static Text make_key(const ProgramRequest *request, Target target)
 {
     Text key = {0};
-    text_printf(&key, "%u %u %d %zu ", arch, request->maxregs, request->allow_unresolved,
-                request->path_count);
+    text_printf(&key, "%u %d %d %u %d %zu ", target.arch, target.is_gpu, (int)request->compiler,
+                request->maxregs, request->allow_unresolved, request->path_count);
     for (size_t i = 0; i < request->path_count; i++)
         add_key_part(&key, request->paths[i]);
     add_key_part(&key, request->options);
@@ -161,12 +173,13 @@ static void insert(ProgramCache *cache, CacheEntry entry)
 const Program *program_open(const ProgramRequest *request, ProgramCache *cache, Notes *notes,
                             Error *error)
 {
-    bool needs_arch = has_source(request) && request->device_arch;
-    unsigned arch = needs_arch ? request->device_arch(request->context) : 0;
-    Text key = make_key(request, arch);
+    Target target = request->ask_target && needs_target(request)
+                        ? request->ask_target(request->context)
+                        : (Target){0};
+    Text key = make_key(request, target);
     ProgramStore *store = cache ? take(cache, &key) : NULL;
     if (!store)
-        store = build(request, arch, error);
+        store = build(request, target, error);
     if (store && cache && store->is_reusable) {
         program_retain(&store->program);
         insert(cache, (CacheEntry){key, store});

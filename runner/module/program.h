@@ -3,7 +3,9 @@
 #ifndef PTXRUN_MODULE_PROGRAM_H
 #define PTXRUN_MODULE_PROGRAM_H
 
+#include "base/clock.h"
 #include "base/notes.h"
+#include "compile/source.h"
 #include "ptx/analysis/usage.h"
 #include "value/type.h"
 
@@ -17,10 +19,12 @@ typedef struct ProgramFile {
     const char *bytes; // as the driver should get them, with a terminator beyond `size`
     size_t size;
     bool differs_from_disk; // so `path` must not be handed to the driver
-    bool is_compiled;       // from a .cu file
+    bool is_compiled;       // from a source
+    const char *compiler;   // which did that: "nvcc 13.0"
     // The text of FILE_PTX; for a fatbin, the PTX within it. NULL where there is only machine code.
     const PtxModule *ptx;
-    unsigned arch; // 90 for sm_90
+    bool ptx_is_other_code; // of a fatbin: the GPU runs machine code for another target than `ptx`
+    unsigned arch;          // 90 for sm_90
 } ProgramFile;
 
 typedef enum Producer { PRODUCER_OTHER, PRODUCER_TRITON, PRODUCER_NUMBA } Producer;
@@ -63,6 +67,7 @@ typedef struct Symbol {
     uint64_t size;
     bool has_initializer;
     bool is_internal; // the compiler's own, such as a printf format: left out of lists
+    const PtxInitializer *initializer; // NULL where there is none; known in a cubin too
     Location where;
     const ProgramFile *file;
     const PtxVariable *variable; // its definition; NULL in a cubin
@@ -135,6 +140,12 @@ typedef struct Program {
     struct ProgramMemo *memo;
 } Program;
 
+// The device that a program is for. Zeroed, it is the CPU device.
+typedef struct Target {
+    unsigned arch; // 90 for sm_90
+    bool is_gpu;
+} Target;
+
 typedef struct ProgramRequest {
     const char *const *paths;
     size_t path_count;
@@ -143,9 +154,11 @@ typedef struct ProgramRequest {
     unsigned maxregs;
     const char *const *kernels; // the names that will be asked for, so that templates get instances
     size_t kernel_count;
-    // The sm_ number to compile .cu files for, unless `options` names one. Called only then. It
-    // may be NULL or return 0, for the default.
-    unsigned (*device_arch)(void *context);
+    CompilerChoice compiler;
+    Deadline deadline; // for compiling
+    // Called only for a source or a fatbin, since the answer may have to wait for the driver. It
+    // may be NULL.
+    Target (*ask_target)(void *context);
     void *context;
     bool allow_unresolved; // for `inspect`
 } ProgramRequest;

@@ -28,6 +28,7 @@ typedef struct ProgramStore {
     Program program;
     atomic_uint references;
     Arena arena;
+    Target target;
     Unit *units;
     Stamps inputs;
     Compiler *compiler; // NULL without sources
@@ -41,9 +42,8 @@ typedef struct ProgramStore {
     uint32_t walks;
 } ProgramStore;
 
-// In the order in which they run. `arch` is for .cu files.
-bool store_load_files(ProgramStore *store, const ProgramRequest *request, unsigned arch,
-                      Error *error);
+// In the order in which they run.
+bool store_load_files(ProgramStore *store, const ProgramRequest *request, Error *error);
 bool store_link(ProgramStore *store, Error *error);
 void store_list_symbols(ProgramStore *store);
 bool store_list_kernels(ProgramStore *store, Error *error);

@@ -99,6 +99,7 @@ static void add_symbol(ProgramStore *store, const ProgramFile *file, const PtxVa
         .size = variable->size,
         .has_initializer = variable->initializer != NULL,
         .is_internal = is_internal(source_name),
+        .initializer = variable->initializer,
         .where = {store->units[file->index].interface.path, variable->line, 0},
         .file = file,
         .variable = file->ptx ? variable : NULL,

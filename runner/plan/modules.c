@@ -10,7 +10,7 @@ enum { MOST_REGISTERS = 255 };
 // So that "a.ptx b.ptx" is two files, and "my kernels/a.ptx" one.
 static bool ends_module_path(const char *item, size_t length)
 {
-    static const char *const EXTENSIONS[] = {".ptx", ".cubin", ".fatbin", ".cu"};
+    static const char *const EXTENSIONS[] = {".ptx", ".cubin", ".fatbin", ".cu", ".cuh"};
     for (size_t i = 0; i < COUNT_OF(EXTENSIONS); i++) {
         size_t size = strlen(EXTENSIONS[i]);
         if (length > size && strncasecmp(item + length - size, EXTENSIONS[i], size) == 0)
@@ -78,8 +78,10 @@ static bool read_request(Plan *plan, Keys keys, ProgramRequest *request)
 {
     Strings paths = {0};
     uint64_t maxregs = 0;
+    size_t compiler = COMPILER_AUTO;
     if (!plan_module_paths(keys, &paths) || !key_text(keys, "options", &request->options) ||
-        !key_count(keys, "maxregs", &maxregs))
+        !key_count(keys, "maxregs", &maxregs) ||
+        !key_word(keys, "compiler", COMPILER_CHOICES, COMPILER_CHOICE_COUNT, &compiler))
         return false;
     if (maxregs > MOST_REGISTERS)
         return INVALID(keys.error, section_find(keys.section, "maxregs")->value_where,
@@ -91,20 +93,22 @@ static bool read_request(Plan *plan, Keys keys, ProgramRequest *request)
         paths.items[i] = path_join(&plan->arena, plan->spec->folder, paths.items[i]);
     request->paths = paths.items;
     request->path_count = paths.count;
+    request->compiler = (CompilerChoice)compiler;
     request->maxregs = (unsigned)maxregs;
     return raise_limit(keys, "heap", &plan->settings.heap) &&
            raise_limit(keys, "stack", &plan->settings.stack) &&
            raise_limit(keys, "printf", &plan->settings.printf_size);
 }
 
-static bool open_module(Plan *plan, PlannedModule *module, const Strings *kernels, ArchQuery arch,
-                        Error *error)
+static bool open_module(Plan *plan, PlannedModule *module, const Strings *kernels,
+                        TargetQuery target, Error *error)
 {
     ProgramRequest request = {.folder = plan->spec->folder,
                               .kernels = kernels->items,
                               .kernel_count = kernels->count,
-                              .device_arch = arch.ask,
-                              .context = arch.context};
+                              .deadline = plan->settings.deadline,
+                              .ask_target = target.ask,
+                              .context = target.context};
     if (!read_request(plan, plan_keys(plan, module->section, error), &request))
         return false;
     module->program = program_open(&request, plan->options->programs, plan->settings.notes, error);
@@ -114,7 +118,7 @@ static bool open_module(Plan *plan, PlannedModule *module, const Strings *kernel
     return true;
 }
 
-bool plan_modules(Plan *plan, ArchQuery arch, Error *error)
+bool plan_modules(Plan *plan, TargetQuery target, Error *error)
 {
     for (size_t i = 0; i < plan->spec->sections.count; i++) {
         const Section *section = &plan->spec->sections.items[i];
@@ -131,7 +135,7 @@ bool plan_modules(Plan *plan, ArchQuery arch, Error *error)
     if (!collect_kernel_names(plan, kernels, error))
         return false;
     for (size_t i = 0; i < plan->modules.count; i++) {
-        if (!open_module(plan, &plan->modules.items[i], &kernels[i], arch, error))
+        if (!open_module(plan, &plan->modules.items[i], &kernels[i], target, error))
             return false;
     }
     plan->names.scope.find_symbol = plan_find_symbol;

@@ -109,7 +109,7 @@ static bool plan_settings(Plan *plan, Arena *type_arena, Notes *notes, Error *er
     return true;
 }
 
-bool plan_build(Plan *plan, const Spec *spec, const RunOptions *options, ArchQuery arch,
+bool plan_build(Plan *plan, const Spec *spec, const RunOptions *options, TargetQuery target,
                 Arena *type_arena, Notes *notes, Error *error)
 {
     plan->spec = spec;
@@ -117,7 +117,7 @@ bool plan_build(Plan *plan, const Spec *spec, const RunOptions *options, ArchQue
     bool ok = names_open(&plan->names, spec, &options->defines, &plan->arena, error) &&
               plan_settings(plan, type_arena, notes, error) &&
               resolve_names(plan, NAME_VAR, error) && resolve_names(plan, NAME_TYPE, error) &&
-              plan_modules(plan, arch, error) && plan_constants(plan, error) &&
+              plan_modules(plan, target, error) && plan_constants(plan, error) &&
               resolve_names(plan, NAME_BUFFER, error) && plan_objects(plan, error) &&
               plan_fills(plan, error) && plan_steps(plan, error) && plan_closing_steps(plan, error);
     if (!ok)

@@ -124,15 +124,15 @@ typedef struct Plan {
     LIST(Contents *) owned;   // the values of steps
 } Plan;
 
-// Tells which architecture to compile .cu files for; see ProgramRequest.
-typedef struct ArchQuery {
-    unsigned (*ask)(void *context);
+// Tells which device the modules are for; see ProgramRequest.
+typedef struct TargetQuery {
+    Target (*ask)(void *context);
     void *context;
-} ArchQuery;
+} TargetQuery;
 
 // `plan` starts zeroed and must not move. `plan_free` follows either way. The time limit starts
 // here. Struct types go into `type_arena`, since values that are kept may need them after the plan.
-bool plan_build(Plan *plan, const Spec *spec, const RunOptions *options, ArchQuery arch,
+bool plan_build(Plan *plan, const Spec *spec, const RunOptions *options, TargetQuery target,
                 Arena *type_arena, Notes *notes, Error *error);
 void plan_free(Plan *plan);
 

@@ -12,7 +12,7 @@ static inline Keys plan_keys(Plan *plan, const Section *section, Error *error)
 // [test], which also `cases_expand` reads.
 bool plan_test_settings(Names *names, const Spec *spec, TestSettings *test, Error *error);
 
-bool plan_modules(Plan *plan, ArchQuery arch, Error *error);
+bool plan_modules(Plan *plan, TargetQuery target, Error *error);
 // The paths of a [module], as they are written.
 bool plan_module_paths(Keys keys, Strings *paths);
 // `name` may be NULL where there is one module.

@@ -24,12 +24,12 @@ static Device *take_device(Session *session, Error *error)
     return NULL;
 }
 
-static unsigned ask_arch(void *context)
+static Target ask_target(void *context)
 {
     Session *session = context;
     const Device *device = take_device(session, &session->result->error);
     session->arch_refused = !device;
-    return device ? device->info.arch : 0;
+    return device ? (Target){device->info.arch, device->info.is_gpu} : (Target){0};
 }
 
 // The first fault stays the result, whatever follows from it.
@@ -74,9 +74,9 @@ bool session_plan(Session *session, const Spec *spec, const RunOptions *options,
     session->result = result;
     session->start = clock_now();
     Error error;
-    ArchQuery arch = {options->dry_run ? NULL : ask_arch, session};
+    TargetQuery target = {options->dry_run ? NULL : ask_target, session};
     bool ok =
-        plan_build(&session->plan, spec, options, arch, &result->arena, &result->notes, &error);
+        plan_build(&session->plan, spec, options, target, &result->arena, &result->notes, &error);
     result->checked = session->plan.settings.check;
     result->read_stdin = session->plan.names.scope.stdin_taken && !spec->from_stdin;
     ok = ok && enter_files(session, &error);

@@ -52,6 +52,7 @@ static const SectionRule SECTIONS[SECTION_KIND_COUNT] = {
 static const KeyRule KEYS[] = {
     {SECTION_MODULE, KEY_REQUIRED, "file", "one or more .ptx, .cubin, .fatbin or .cu files", " path ptx source src "},
     {SECTION_MODULE, KEY_MAY_BE_EMPTY, "options", "for compiling .cu files", " flags cflags "},
+    {SECTION_MODULE, KEY_OPTIONAL, "compiler", "auto, nvrtc or nvcc", NULL},
     {SECTION_MODULE, KEY_OPTIONAL, "maxregs", "the most registers a thread may use", " maxrregcount registers "},
     {SECTION_MODULE, KEY_OPTIONAL, "heap", "bytes for the kernels' malloc", NULL},
     {SECTION_MODULE, KEY_OPTIONAL, "stack", "bytes of stack for each thread", NULL},

@@ -233,7 +233,7 @@ bool spec_parse(const char *path, const char *bytes, size_t size, Spec *spec, Er
 
 bool spec_read(const char *path, Spec *spec, Error *error)
 {
-    static const char *const MODULES[] = {".ptx", ".cubin", ".fatbin", ".cu"};
+    static const char *const MODULES[] = {".ptx", ".cubin", ".fatbin", ".cu", ".cuh"};
     for (size_t i = 0; i < COUNT_OF(MODULES); i++) {
         if (path_has_extension(path, MODULES[i]))
             return INVALID(error, NOWHERE,
