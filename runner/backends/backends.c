@@ -14,6 +14,12 @@
 
 enum { MOST_ORDINAL_DIGITS = 4 };
 
+// One try is enough: a GPU that would not open is as broken for the next spec.
+typedef struct TriedGpu {
+    Device *device;
+    Error *why_not;
+} TriedGpu;
+
 struct Backends {
     DeviceChoice choice;
     unsigned worker;
@@ -27,8 +33,8 @@ struct Backends {
     bool is_probed;
     GpuPresence presence;
     unsigned gpu_count;
-    bool has_tried_gpu;
-    Device *gpu;
+    TriedGpu *gpus; // by ordinal
+    Device *gpu;    // the chosen one, once it is open
     Error why_no_gpu;
 };
 
@@ -69,41 +75,59 @@ bool device_choice_parse(const char *text, DeviceChoice *choice, Error *error)
 Backends *backends_create(DeviceChoice choice)
 {
     Backends *backends = memory_alloc(1, sizeof *backends);
-    backends->choice = choice;
-    if (choice.kind != DEVICE_CPU)
-        gpu_tune_environment();
+    backends_choose(backends, choice, 0);
     return backends;
 }
 
-void backends_spread(Backends *backends, unsigned worker)
+static void await_starter(Backends *backends)
 {
+    if (backends->is_starting)
+        pthread_join(backends->starter, NULL);
+    backends->is_starting = false;
+}
+
+void backends_choose(Backends *backends, DeviceChoice choice, unsigned worker)
+{
+    await_starter(backends);
+    backends->choice = choice;
     backends->worker = worker;
+    backends->gpu = NULL;
+    if (choice.kind != DEVICE_CPU)
+        gpu_tune_environment();
 }
 
 static void probe(Backends *backends)
 {
-    if (!backends->is_probed)
-        backends->presence = gpu_probe(&backends->gpu_count, &backends->why_no_gpu);
+    if (backends->is_probed)
+        return;
     backends->is_probed = true;
+    backends->presence = gpu_probe(&backends->gpu_count, &backends->why_no_gpu);
+    backends->gpus = memory_alloc(backends->gpu_count, sizeof *backends->gpus);
 }
 
-// One try is enough: a GPU that would not open is as broken for the next spec.
 static void open_gpu(Backends *backends)
 {
     probe(backends);
-    if (backends->has_tried_gpu || backends->presence != GPU_PRESENT || backends->is_unwanted)
+    if (backends->presence != GPU_PRESENT || backends->is_unwanted)
         return;
-    backends->has_tried_gpu = true;
     unsigned count = backends->gpu_count;
     unsigned ordinal = backends->choice.ordinal < 0 ? backends->worker % count
                                                     : (unsigned)backends->choice.ordinal;
-    if (ordinal < count)
-        backends->gpu = gpu_open(ordinal, &backends->why_no_gpu);
-    else
+    if (ordinal >= count) {
         error_set(&backends->why_no_gpu, STATUS_UNAVAILABLE, NOWHERE,
                   "there is no gpu:%u: this machine has %u GPU%s, numbered from 0; `ptxrun "
                   "devices` lists them",
                   ordinal, count, plural(count));
+        return;
+    }
+    TriedGpu *tried = &backends->gpus[ordinal];
+    if (!tried->why_not) {
+        tried->why_not = memory_alloc(1, sizeof *tried->why_not);
+        tried->device = gpu_open(ordinal, tried->why_not);
+    }
+    backends->gpu = tried->device;
+    if (!tried->device)
+        backends->why_no_gpu = *tried->why_not;
 }
 
 static void *start_gpu(void *backends)
@@ -124,13 +148,6 @@ void backends_warm_up(Backends *backends)
     // If there is no thread to be had, backends_get does the work.
     backends->is_starting = pthread_create(&backends->starter, NULL, start_gpu, backends) == 0;
     pthread_sigmask(SIG_SETMASK, &before, NULL);
-}
-
-static void await_starter(Backends *backends)
-{
-    if (backends->is_starting)
-        pthread_join(backends->starter, NULL);
-    backends->is_starting = false;
 }
 
 unsigned backends_gpu_count(Backends *backends)
@@ -204,8 +221,13 @@ void backends_free(Backends *backends)
     // Ending the process while the driver starts would race with its exit handlers.
     backends->is_unwanted = true;
     await_starter(backends);
-    if (backends->gpu)
-        backends->gpu->ops->close(backends->gpu);
+    for (unsigned i = 0; i < backends->gpu_count; i++) {
+        Device *gpu = backends->gpus[i].device;
+        if (gpu)
+            gpu->ops->close(gpu);
+        free(backends->gpus[i].why_not);
+    }
+    free(backends->gpus);
     if (backends->cpu)
         backends->cpu->ops->close(backends->cpu);
     free(backends);

@@ -24,17 +24,14 @@ void backends_warm_up(Backends *backends);
 // The device for a spec that needs `need`; it stays open for the next spec. STATUS_SKIP where the
 // choice or the machine cannot meet the need. Falling back on the CPU is said in `notes`.
 Device *backends_get(Backends *backends, DeviceNeed need, Notes *notes, Error *error);
-// Takes next to no time: the driver lets go of the GPU when the process ends.
 // After a fault on the GPU: leaves it to another process. Only backends_free may follow.
 void backends_vacate(Backends *backends);
+// Takes next to no time: the driver lets go of the GPU when the process ends.
 void backends_free(Backends *backends);
 
-// The driver does not survive fork(), so a process that starts workers calls none of
-// backends_warm_up, backends_get, backends_gpu_count and backends_list before it has done so.
-
-// For worker number `worker` of several, before anything else: unless the choice names a GPU, this
-// process takes number `worker` modulo the count.
-void backends_spread(Backends *backends, unsigned worker);
+// Changes the choice; devices that are open stay so. Unless the choice names a GPU, worker number
+// `worker` of several takes the one with that number, modulo the count.
+void backends_choose(Backends *backends, DeviceChoice choice, unsigned worker);
 // How many GPUs the choice covers: 0 where it means the CPU, or the driver is absent or broken.
 unsigned backends_gpu_count(Backends *backends);
 

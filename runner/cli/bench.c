@@ -21,7 +21,7 @@ Status command_bench(const Arguments *arguments)
     spec_free(&spec);
     notes_free(&notes);
     // A profiler collects its records in the exit handlers, which the usual way out skips.
-    if (options.profile)
+    if (options.timing.profile)
         exit((int)status);
     return status;
 }

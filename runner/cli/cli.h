@@ -5,6 +5,7 @@
 
 #include "commands/bench/bench.h"
 #include "commands/test/suite.h"
+#include "worker/perform.h"
 
 // Bits, so that a flag can name the commands that take it.
 enum {
@@ -39,6 +40,8 @@ typedef struct Arguments {
 
     SuiteOptions suite; // the flags of `test` alone
     BenchOptions bench; // ... and of `bench`
+
+    Workbench workbench; // the devices and programs of this process
 } Arguments;
 
 struct Command {
@@ -67,6 +70,9 @@ Status cli_fail(const Arguments *arguments, const Spec *spec, const Error *error
 Status cli_complain(const Arguments *arguments, const Error *error);
 // A listener for Notes, whose context is the Arguments: shows the note on standard error.
 void cli_show_note(void *arguments, const Note *note);
+
+// Arms the backstop (worker/backstop.h) to report a timeout, as text and under --json.
+void cli_limit_time(const Arguments *arguments, double seconds);
 
 Status command_help(const Arguments *arguments);
 Status command_run(const Arguments *arguments);

@@ -1,6 +1,9 @@
 // The table of commands, and what they share.
+#include <unistd.h>
+
 #include "cli/cli.h"
 #include "report/json.h"
+#include "worker/backstop.h"
 
 // clang-format off
 const Command COMMANDS[] = {
@@ -52,4 +55,19 @@ void cli_show_note(void *arguments, const Note *note)
     Report report = cli_report(arguments, stderr, NULL);
     report_note(&report, note);
     report_to_stderr(&report);
+}
+
+void cli_limit_time(const Arguments *arguments, double seconds)
+{
+    if (seconds <= 0)
+        return;
+    Error error;
+    Report report = {0};
+    Text record = {0};
+    backstop_describe(seconds, &error);
+    report_error(&report, &error);
+    if (arguments->json)
+        json_format(json_record(STATUS_TIMEOUT, NULL, &error), &record);
+    backstop_arm(seconds, (LastWords){STDERR_FILENO, report.text},
+                 (LastWords){STDOUT_FILENO, record});
 }

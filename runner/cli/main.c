@@ -3,12 +3,16 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #include "base/process.h"
 #include "base/progress.h"
-#include "cli/backstop.h"
+#include "cli/cli.h"
 #include "report/json.h"
+#include "worker/backstop.h"
+#include "worker/serve.h"
+#include "worker/worker.h"
 
 // A closed pipe or a file size limit becomes a failed write, which is reported. A closed standard
 // stream is held by something that cannot be written, so that no file takes its number.
@@ -33,8 +37,10 @@ static Status run_command(const Arguments *arguments)
     if (arguments->help || arguments->version)
         return command_help(arguments);
     progress_enable(!arguments->quiet);
-    if (!(arguments->command->bit & COMMANDS_THAT_RUN))
-        backstop_arm(arguments, arguments->run.timeout);
+    // For `test` and `bench` the limit is that of each case, which the workers keep.
+    if (!(arguments->command->bit & (COMMAND_TEST | COMMAND_BENCH)))
+        cli_limit_time(arguments, arguments->run.timeout);
+    backends_choose(arguments->workbench.backends, arguments->device, 0);
     Status status = arguments->command->run(arguments);
     backstop_disarm();
     if (fflush(stdout) == 0 && !ferror(stdout))
@@ -47,13 +53,20 @@ static Status run_command(const Arguments *arguments)
 
 int main(int argc, char **argv)
 {
-    (void)argc;
     guard_streams();
     json_set_alloc_funcs(allocate_json, free);
-    Arguments arguments = {0};
+    if (argc == 2 && string_equals(argv[0], WORKER_NAME)) {
+        prctl(PR_SET_NAME, "ptxrun"); // not "exe"
+        serve_as_worker((int)strtol(argv[1], NULL, 10));
+        process_exit(STATUS_PASS);
+    }
+    Arguments arguments = {.workbench = workbench_create()};
     Error error;
     Status status = arguments_parse(argv, &arguments, &error) ? run_command(&arguments)
                                                               : cli_fail(&arguments, NULL, &error);
+    workbench_free(&arguments.workbench);
     arena_free(&arguments.arena);
+    if (interrupt_signal())
+        process_die_of(interrupt_signal());
     process_exit((int)status);
 }

@@ -5,10 +5,11 @@
 
 #include "base/encoding.h"
 #include "base/file.h"
-#include "cli/backstop.h"
+#include "cli/cli.h"
 #include "commands/init/init.h"
 #include "commands/inspect/inspection.h"
 #include "report/json.h"
+#include "worker/backstop.h"
 
 // The driver would take minutes over more, so then the GPU is asked only if it was named.
 enum { QUICK_JIT_BYTES = 4 << 20 };
@@ -43,10 +44,9 @@ static const char *named_kernel(const Strings *operands)
 static bool open_subject(Subject *subject, const Arguments *arguments)
 {
     subject->arguments = arguments;
-    subject->backends = backends_create(arguments->device);
+    subject->backends = arguments->workbench.backends;
     subject->notes = (Notes){.listener = cli_show_note, .context = (void *)arguments};
     subject->kernel_name = named_kernel(&arguments->operands);
-    backstop_arm(arguments, arguments->run.timeout);
     size_t named = subject->kernel_name != NULL;
     bool is_init = arguments->command->bit == COMMAND_INIT;
     ProgramRequest request = {.paths = arguments->operands.items,
@@ -71,7 +71,6 @@ static Status close_subject(Subject *subject, bool succeeded)
 {
     backstop_disarm();
     Status status = succeeded ? STATUS_PASS : cli_fail(subject->arguments, NULL, &subject->error);
-    backends_free(subject->backends);
     program_release(subject->program);
     notes_free(&subject->notes);
     return status;

@@ -3,10 +3,11 @@
 
 #include "base/encoding.h"
 #include "base/file.h"
-#include "cli/backstop.h"
-#include "cli/explain.h"
+#include "cli/cli.h"
 #include "plan/cases.h"
 #include "report/json.h"
+#include "worker/backstop.h"
+#include "worker/rerun.h"
 
 // Where the kernels' text goes as it comes.
 typedef struct Echo {
@@ -76,17 +77,17 @@ static bool check_usage(const Arguments *arguments, Error *error)
     return check_save_files(&arguments->run.saves, error);
 }
 
-static void run_echoing(const Arguments *arguments, const Spec *spec, Backends *backends,
-                        Result *result)
+static void run_echoing(const Arguments *arguments, const Job *job, Result *result)
 {
     Echo echo = {.to_stderr = count_saves_to_stdout(&arguments->run) > 0};
-    RunOptions options = arguments->run;
+    RunOptions options = job->run;
+    options.programs = arguments->workbench.programs;
     options.print_tables = !arguments->json && !echo.to_stderr;
     if (!arguments->json)
         options.echo = fopencookie(&echo, "w", (cookie_io_functions_t){.write = write_echo});
     if (options.echo)
         setvbuf(options.echo, NULL, _IONBF, 0);
-    run_spec(spec, &options, backends, result);
+    run_spec(job->spec, &options, arguments->workbench.backends, result);
     if (options.echo)
         fclose(options.echo);
     if (echo.failed && (result->status == STATUS_PASS || result->status == STATUS_UNAVAILABLE)) {
@@ -117,34 +118,27 @@ static Status show_result(const Arguments *arguments, const Spec *spec, const Re
 
 Status command_run(const Arguments *arguments)
 {
-    if (explain_is_rerun())
-        return explain_rerun(arguments);
     Result result = {.notes = {.listener = cli_show_note, .context = (void *)arguments}};
     if (!check_usage(arguments, &result.error))
         return cli_fail(arguments, NULL, &result.error);
-    backstop_arm(arguments, arguments->run.timeout);
-    Backends *backends = backends_create(arguments->device);
+    Backends *backends = arguments->workbench.backends;
     if (!arguments->run.dry_run)
         backends_warm_up(backends);
 
     const char *path = arguments->operands.items[0];
     Spec spec = {.path = path};
-    double time_limit = arguments->run.timeout;
+    Job job = {JOB_RUN, &spec, arguments->run, .explains_faults = !arguments->no_rerun};
     if (spec_read(path, &spec, &result.error)) {
-        if (time_limit == 0)
-            time_limit = cases_plain_timeout(&spec, &arguments->run.defines);
-        backstop_arm(arguments, time_limit);
-        run_echoing(arguments, &spec, backends, &result);
+        if (job.run.timeout == 0) {
+            job.run.timeout = cases_plain_timeout(&spec, &job.run.defines);
+            cli_limit_time(arguments, job.run.timeout);
+        }
+        run_echoing(arguments, &job, &result);
     } else {
         result.status = result.error.status;
     }
-    bool explains = explain_is_wanted(arguments, &result);
-    if (explains)
-        backends_vacate(backends);
-    backends_free(backends);
     backstop_disarm();
-    if (explains)
-        explain_faults(arguments, &spec, time_limit, &result);
+    rerun_explain_fault(&job, backends, &result);
 
     Status status = show_result(arguments, &spec, &result);
     result_free(&result);

@@ -79,7 +79,7 @@ json_t *json_from_device(const DeviceInfo *device)
     return object;
 }
 
-static json_t *json_from_error(const Error *error)
+json_t *json_from_error(const Error *error)
 {
     json_t *object = json_object();
     json_put(object, "kind", json_string(status_name(error->status)));

@@ -22,10 +22,10 @@ json_t *json_from_dim3(Dim3 dim);
 json_t *json_from_assignments(const Assignments *assignments);
 json_t *json_from_device(const DeviceInfo *device);
 json_t *json_from_notes(const Notes *notes);
-
-// The way back. Strings stay those of the object.
-Location json_to_location(const json_t *object);
-LaunchFault json_to_fault(const json_t *object);
+json_t *json_from_error(const Error *error);
+// Of a result that is no pass. The `kind` is that of its fault, or else its status.
+json_t *json_from_result_error(const Result *result);
+const char *result_error_kind(const Result *result);
 
 // Takes over `value`.
 void json_put(json_t *object, const char *key, json_t *value);

@@ -144,17 +144,27 @@ static void put_findings(json_t *record, const Result *result)
     json_put(record, "expectations", verdicts);
 
     json_t *faults = json_array();
-    const char *kind = NULL;
-    for (size_t i = 0; i < result->faults.count; i++) {
-        const LaunchFault *fault = &result->faults.items[i];
-        json_array_append_new(faults, from_fault(fault));
-        if (!kind && !fault->expected)
-            kind = fault_kind_name(fault->fault.kind);
-    }
+    for (size_t i = 0; i < result->faults.count; i++)
+        json_array_append_new(faults, from_fault(&result->faults.items[i]));
     json_put(record, "faults", faults);
-    if (result->status == STATUS_FAULT)
-        json_put(json_object_get(record, "error"), "kind",
-                 json_string(kind ? kind : fault_kind_name(FAULT_OTHER)));
+}
+
+const char *result_error_kind(const Result *result)
+{
+    if (result->status != STATUS_FAULT)
+        return status_name(result->status);
+    for (size_t i = 0; i < result->faults.count; i++) {
+        if (!result->faults.items[i].expected)
+            return fault_kind_name(result->faults.items[i].fault.kind);
+    }
+    return fault_kind_name(FAULT_OTHER);
+}
+
+json_t *json_from_result_error(const Result *result)
+{
+    json_t *error = json_from_error(&result->error);
+    json_put(error, "kind", json_string(result_error_kind(result)));
+    return error;
 }
 
 static json_t *from_value_types(const Result *result)
@@ -172,8 +182,9 @@ static json_t *from_value_types(const Result *result)
 
 json_t *json_from_result(const Result *result, const char *path)
 {
-    json_t *record = json_record(result->status, result->has_device ? &result->device : NULL,
-                                 result->status == STATUS_PASS ? NULL : &result->error);
+    json_t *record = json_record(result->status, result->has_device ? &result->device : NULL, NULL);
+    if (result->status != STATUS_PASS)
+        json_put(record, "error", json_from_result_error(result));
     json_put(record, "stdout",
              json_from_bytes(text_string(&result->printed), result->printed.length));
     json_put(record, "spec", json_from_text(path));

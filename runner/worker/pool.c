@@ -1,164 +1,235 @@
+// Each worker has a slot, which goes round these states:
+//
+//     EMPTY -> STARTING -> IDLE <-> BUSY
+//       ^                   |        |
+//       +----- LEAVING <----+--------+
+//
+// A worker keeps the time limits of its jobs itself (backstop.h), so the pool only waits for
+// messages. One that cannot open its device is RETIRED, and gets no successor.
 #include "worker/pool.h"
 
-#include <errno.h>
+#include <assert.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/prctl.h>
-#include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
+#include "base/parallel.h"
+#include "worker/backstop.h"
+#include "worker/perform.h"
 #include "worker/worker.h"
 
-// How long a job may overrun, and a worker may take to end, before it is killed.
-static const double GRACE_SECONDS = 1;
-// Many GPUs that are not kept initialised take long to come up.
-static const double STARTUP_SECONDS = 120;
-
-enum { READ_STEP = 64 << 10, LONGEST_POLL_MS = 60000 };
+enum { MOST_WORKERS = 256, POLL_MILLISECONDS = 200 };
+// In seconds. Many GPUs that are not kept initialised take long to come up.
+static const double STARTUP_LIMIT = 120;
+static const double LEAVING_LIMIT = 2;
 
 typedef enum SlotState {
     SLOT_EMPTY,
     SLOT_STARTING,
+    SLOT_IDLE,
     SLOT_BUSY,
-    SLOT_LEAVING, // nothing is left for it, or it can do no more
-    SLOT_RETIRED, // its worker could not start, and gets no successor
+    SLOT_LEAVING,
+    SLOT_RETIRED,
 } SlotState;
 
-// The place of one worker and its successors.
+typedef LIST(size_t) JobNumbers;
+
 typedef struct Slot {
     SlotState state;
-    pid_t process;
-    int socket;
-    Text inbox;
-    size_t job;
-    Deadline deadline; // without the grace
+    Worker worker;
+    const Spec *spec; // the one that the worker holds
+    JobNumbers jobs;  // that it has not answered yet
+    double since;     // when it got them, or was told to leave
 } Slot;
 
-typedef struct Team {
-    const Pool *pool;
-    Slot slots[MOST_POOL_WORKERS];
-    unsigned size;
+struct Pool {
+    Arena arena;
+    PoolOptions options;
+    Slot slots[MOST_WORKERS];
+    unsigned size;       // 1 until a worker has counted the GPUs, if it depends on that
+    Workbench workbench; // for `in_process`
+    bool has_device;
+    DeviceInfo device;
+    Error startup_error;
+
+    // The rest is for the queue at hand.
+    const JobQueue *queue;
     size_t next_job;
-    bool has_started;
-    bool stopping;
-    int signals; // a signalfd
-    int stop_signal;
-    sigset_t old_mask;
-    Error *startup_error;
-} Team;
+    JobNumbers returned; // jobs whose worker ended over another one, the first last
+    size_t group;
+    bool is_stopping;
+};
+
+static unsigned worker_count(const PoolOptions *options, unsigned gpus)
+{
+    return MIN_OF(options->workers ? options->workers
+                  : gpus           ? gpus
+                                   : parallel_workers(),
+                  MOST_WORKERS);
+}
+
+Pool *pool_create(const PoolOptions *options)
+{
+    Pool *pool = memory_alloc(1, sizeof *pool);
+    pool->options = *options;
+    pool->size =
+        options->workers || options->device.kind == DEVICE_CPU ? worker_count(options, 0) : 1;
+    return pool;
+}
 
 static bool has_process(const Slot *slot)
 {
     return slot->state != SLOT_EMPTY && slot->state != SLOT_RETIRED;
 }
 
-static bool has_jobs(const Team *team)
+static size_t jobs_waiting(const Pool *pool)
 {
-    return !team->stopping && team->next_job < team->pool->job_count;
+    return pool->is_stopping ? 0 : pool->queue->count - pool->next_job + pool->returned.count;
 }
 
-static _Noreturn void become_worker(Team *team, Slot *slot, pid_t parent, int socket)
+static Job describe_job(const Pool *pool, const Slot *slot, size_t number, bool opens_device)
 {
-    // Not even a SIGKILL of the parent leaves a worker behind.
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-    if (getppid() != parent)
-        _exit(STATUS_UNAVAILABLE);
-    // A terminal sends these to the whole group, but it is the parent that decides.
-    signal(SIGINT, SIG_IGN);
-    signal(SIGHUP, SIG_IGN);
-    signal(SIGTERM, SIG_DFL);
-    sigprocmask(SIG_SETMASK, &team->old_mask, NULL);
-    close(team->signals);
-    for (unsigned i = 0; i < team->size; i++) {
-        if (has_process(&team->slots[i]))
-            close(team->slots[i].socket);
-    }
-    worker_main(team->pool, (unsigned)(slot - team->slots), !team->has_started, socket);
+    Job job = {.kind = JOB_OPEN_DEVICE, .run.timeout = opens_device ? STARTUP_LIMIT : 0};
+    if (!opens_device)
+        pool->queue->describe(pool->queue->context, number, &job);
+    unsigned busy = (unsigned)MAX_OF(MIN_OF(pool->size, pool->queue->count), 1);
+    job.number = number;
+    job.device = pool->options.device;
+    job.worker = (unsigned)(slot - pool->slots);
+    job.threads = (parallel_workers() + busy - 1) / busy;
+    return job;
 }
 
-static void start_worker(Team *team, Slot *slot)
+// If the worker has died, the next poll finds that out.
+static void send_jobs(Slot *slot, Jobs jobs)
 {
-    int ends[2] = {-1, -1};
-    pid_t parent = getpid();
-    fflush(stdout);
-    pid_t process = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0 ? fork() : -1;
-    if (process == 0) {
-        close(ends[0]);
-        become_worker(team, slot, parent, ends[1]);
+    Wire wire = {0};
+    const Spec *spec = jobs.items[0].spec;
+    if (spec && spec != slot->spec) {
+        const char *path = string_equals(spec->path, "<stdin>") ? "-" : spec->path;
+        wire_string(&wire, &path);
+        wire_text(&wire, &(Text){.bytes = (char *)spec->text, .length = strlen(spec->text)});
+        message_send(slot->worker.socket, MESSAGE_SPEC, &wire);
+        slot->spec = spec;
     }
-    if (process < 0) {
-        error_set(team->startup_error, STATUS_UNAVAILABLE, NOWHERE,
-                  "cannot start a worker process: %s", strerror(errno));
-        close(ends[0]);
-        slot->state = SLOT_RETIRED;
-    } else {
-        *slot =
-            (Slot){SLOT_STARTING, process, ends[0], .deadline = deadline_after(STARTUP_SECONDS)};
-        team->has_started = true;
+    WIRE_EACH (&wire, job, jobs) {
+        assert(job->spec == spec);
+        wire_job(&wire, job);
     }
-    close(ends[1]);
+    message_send(slot->worker.socket, MESSAGE_JOBS, &wire);
 }
 
-// The worker ends when it finds its socket shut.
+static Jobs take_jobs(Pool *pool, Slot *slot, Arena *arena)
+{
+    Jobs jobs = {0};
+    while (jobs.count < pool->group && jobs_waiting(pool) > 0) {
+        size_t number =
+            pool->returned.count ? pool->returned.items[--pool->returned.count] : pool->next_job++;
+        *LIST_ADD(&pool->arena, &slot->jobs) = number;
+        *LIST_ADD(arena, &jobs) = describe_job(pool, slot, number, false);
+    }
+    slot->state = SLOT_BUSY;
+    slot->since = clock_now();
+    return jobs;
+}
+
+static void give_jobs(Pool *pool, Slot *slot)
+{
+    if (slot->state != SLOT_IDLE || jobs_waiting(pool) == 0)
+        return;
+    Arena arena = {0};
+    send_jobs(slot, take_jobs(pool, slot, &arena));
+    arena_free(&arena);
+}
+
+static void return_jobs(Pool *pool, Slot *slot)
+{
+    while (slot->jobs.count > 0)
+        *LIST_ADD(&pool->arena, &pool->returned) = slot->jobs.items[--slot->jobs.count];
+}
+
+static void start_worker(Pool *pool, Slot *slot)
+{
+    slot->spec = NULL;
+    slot->state = worker_start(&slot->worker, &pool->startup_error) ? SLOT_STARTING : SLOT_RETIRED;
+    Job job = describe_job(pool, slot, 0, true);
+    if (slot->state == SLOT_STARTING)
+        send_jobs(slot, (Jobs){&job, 1, 1});
+}
+
+// The worker ends when it finds its socket shut. SIGTERM makes one that is at work say where it
+// was, and leave no unfinished file.
 static void dismiss(Slot *slot)
 {
-    shutdown(slot->socket, SHUT_WR);
+    if (!has_process(slot) || slot->state == SLOT_LEAVING)
+        return;
+    if (slot->state != SLOT_IDLE)
+        worker_signal(&slot->worker, SIGTERM);
+    shutdown(slot->worker.socket, SHUT_WR);
     slot->state = SLOT_LEAVING;
-    slot->deadline = deadline_after(GRACE_SECONDS);
+    slot->since = clock_now();
 }
 
-static void give_job(Team *team, Slot *slot)
+static void stop_all(Pool *pool)
 {
-    if (!has_jobs(team)) {
+    pool->is_stopping = true;
+    for (Slot *slot = pool->slots; slot < pool->slots + pool->size; slot++)
         dismiss(slot);
+}
+
+static void take_opened_device(Pool *pool, Slot *slot, const JobResult *result)
+{
+    const Result *run = &result->run;
+    if (run->status != STATUS_PASS) {
+        pool->startup_error = run->error;
+        if (run->status == STATUS_TIMEOUT)
+            error_set(&pool->startup_error, STATUS_UNAVAILABLE, NOWHERE,
+                      "the driver did not start within %g s", STARTUP_LIMIT);
+        if (!pool->options.in_process)
+            worker_finish(&slot->worker);
+        slot->state = SLOT_RETIRED;
         return;
     }
-    const Pool *pool = team->pool;
-    slot->state = SLOT_BUSY;
-    slot->job = team->next_job++;
-    slot->deadline = deadline_after(pool->time_limit(pool->context, slot->job));
-    // If the worker has died, the next poll finds that out.
-    worker_send(slot->socket, &slot->job, sizeof slot->job);
-}
-
-// SIGTERM comes before SIGKILL, so that the worker leaves no unfinished file.
-static void terminate(Slot *slot)
-{
-    kill(slot->process, SIGTERM);
-    dismiss(slot);
-}
-
-static void stop_all(Team *team)
-{
-    team->stopping = true;
-    for (Slot *slot = team->slots; slot < team->slots + team->size; slot++) {
-        if (has_process(slot))
-            terminate(slot);
+    slot->state = SLOT_IDLE;
+    if (pool->has_device)
+        return;
+    pool->has_device = true;
+    pool->device = run->device;
+    pool->size = worker_count(&pool->options, result->gpu_count);
+    for (size_t i = 0; i < run->notes.list.count; i++) {
+        const Note *note = &run->notes.list.items[i];
+        notes_add(pool->options.notes, note->level, note->where, "%s", note->message);
     }
 }
 
-static void finish_job(Team *team, const Slot *was, const Text *reply, const Error *error)
+static void take_result(Pool *pool, Slot *slot, JobResult *result)
 {
-    JobOutcome outcome = {reply, error, clock_now() - was->deadline.start};
-    if (!team->pool->finished(team->pool->context, was->job, &outcome))
-        stop_all(team);
-}
-
-// Returns the wait status.
-static int bury(Slot *slot, SlotState state)
-{
-    int status = 0;
-    kill(slot->process, SIGKILL);
-    while (waitpid(slot->process, &status, 0) < 0 && errno == EINTR)
-        continue;
-    close(slot->socket);
-    text_free(&slot->inbox);
-    slot->state = state;
-    return status;
+    if (slot->state == SLOT_STARTING) {
+        take_opened_device(pool, slot, result);
+        return;
+    }
+    size_t others = 0;
+    for (size_t i = 0; i < slot->jobs.count; i++) {
+        if (slot->jobs.items[i] != result->number)
+            slot->jobs.items[others++] = slot->jobs.items[i];
+    }
+    if (others == slot->jobs.count)
+        return; // from a worker that was dismissed while it started
+    slot->jobs.count = others;
+    if (result->ends_worker)
+        return_jobs(pool, slot);
+    if (slot->state == SLOT_BUSY && slot->jobs.count == 0)
+        slot->state = SLOT_IDLE;
+    // The worker goes on while its result is looked at.
+    if (!pool->options.in_process && result->ends_worker)
+        dismiss(slot);
+    else if (!pool->options.in_process)
+        give_jobs(pool, slot);
+    if (!pool->queue->finished(pool->queue->context, result))
+        pool->is_stopping = true;
 }
 
 static void describe_end(int status, Error *error)
@@ -172,153 +243,167 @@ static void describe_end(int status, Error *error)
         error_append(error, "crashed: %s", strsignal(WTERMSIG(status)));
 }
 
-// The worker has closed its socket.
-static void lose_worker(Team *team, Slot *slot)
+// The worker has closed its socket, or has taken too long to leave.
+static void bury(Pool *pool, Slot *slot)
 {
-    Slot was = *slot;
     Error error;
-    describe_end(bury(slot, was.state == SLOT_STARTING ? SLOT_RETIRED : SLOT_EMPTY), &error);
-    if (was.state == SLOT_STARTING)
-        *team->startup_error = error;
-    else if (was.state == SLOT_BUSY)
-        finish_job(team, &was, NULL, &error);
-}
-
-// The worker has stayed silent too long.
-static void give_up_on(Team *team, Slot *slot)
-{
-    Slot was = *slot;
-    if (was.state == SLOT_BUSY) {
-        Error error;
-        deadline_check(was.deadline, "waiting for a file, a pipe or the driver", &error);
-        terminate(slot);
-        finish_job(team, &was, NULL, &error);
-    } else if (was.state == SLOT_STARTING) {
-        error_set(team->startup_error, STATUS_UNAVAILABLE, NOWHERE,
-                  "the driver did not start within %g s", STARTUP_SECONDS);
-        bury(slot, SLOT_RETIRED);
-    } else {
-        bury(slot, SLOT_EMPTY);
+    SlotState was = slot->state;
+    describe_end(worker_finish(&slot->worker), &error);
+    slot->state = was == SLOT_STARTING ? SLOT_RETIRED : SLOT_EMPTY;
+    if (was == SLOT_STARTING) {
+        pool->startup_error = error;
+    } else if (was == SLOT_BUSY && slot->jobs.count == 1) {
+        Job job = describe_job(pool, slot, slot->jobs.items[0], false);
+        JobResult result = {.number = job.number, .run.seconds = clock_now() - slot->since};
+        job_fail(&job, &error, &result);
+        take_result(pool, slot, &result);
+        result_free(&result.run);
+    } else if (was == SLOT_BUSY) {
+        pool->group = 1; // to find out which of them it was
     }
+    return_jobs(pool, slot);
 }
 
-static void take_message(Team *team, Slot *slot, WorkerMessage message)
+static void read_message(Pool *pool, Slot *slot)
 {
-    Slot was = *slot;
-    slot->inbox = (Text){0};
-    Text reply = {.bytes = was.inbox.bytes + sizeof message, .length = message.size};
-    // The worker goes on while its reply is looked at.
-    if (message.can_go_on)
-        give_job(team, slot);
-    else
-        dismiss(slot);
-
-    if (was.state == SLOT_BUSY) {
-        finish_job(team, &was, &reply, NULL);
-    } else if (message.can_go_on) {
-        team->size = MAX_OF(team->size, message.team_size);
+    JobResult result = {0};
+    Wire wire = {.arena = &result.run.arena};
+    MessageKind kind = MESSAGE_RESULT;
+    double progress = 0;
+    if (!message_receive(slot->worker.socket, &kind, &wire)) {
+        bury(pool, slot);
+    } else if (kind == MESSAGE_PROGRESS) {
+        WIRE(&wire, progress);
+        pool->queue->advanced(pool->queue->context, progress);
     } else {
-        memcpy(team->startup_error, reply.bytes, sizeof(Error));
-        bury(slot, SLOT_RETIRED);
+        wire_job_result(&wire, &result);
+        take_result(pool, slot, &result);
     }
-    text_free(&was.inbox);
+    text_free(&wire.bytes);
+    result_free(&result.run);
 }
 
-static void read_from(Team *team, Slot *slot)
+static void wait_for_messages(Pool *pool)
 {
-    char bytes[READ_STEP];
-    ssize_t count = read(slot->socket, bytes, sizeof bytes);
-    if (count == 0 || (count < 0 && errno != EINTR))
-        lose_worker(team, slot);
-    if (count <= 0 || slot->state == SLOT_LEAVING)
-        return;
-    text_append(&slot->inbox, bytes, (size_t)count);
-    WorkerMessage message;
-    if (slot->inbox.length < sizeof message)
-        return;
-    memcpy(&message, slot->inbox.bytes, sizeof message);
-    if (slot->inbox.length - sizeof message >= message.size)
-        take_message(team, slot, message);
-}
-
-static double seconds_left(const Slot *slot, double now)
-{
-    if (!has_process(slot) || slot->deadline.seconds <= 0)
-        return LONGEST_POLL_MS;
-    return slot->deadline.start + slot->deadline.seconds + GRACE_SECONDS - now;
-}
-
-static void wait_for_news(Team *team)
-{
-    unsigned size = team->size;
-    struct pollfd watched[MOST_POOL_WORKERS + 1];
+    unsigned size = pool->size;
+    struct pollfd watched[MOST_WORKERS];
+    for (unsigned i = 0; i < size; i++) {
+        const Slot *slot = &pool->slots[i];
+        watched[i] = (struct pollfd){has_process(slot) ? slot->worker.socket : -1, POLLIN, 0};
+    }
+    // By the time before the poll, so that a message which came meanwhile is never overlooked.
     double now = clock_now();
-    double wait_ms = LONGEST_POLL_MS;
+    poll(watched, size, POLL_MILLISECONDS);
     for (unsigned i = 0; i < size; i++) {
-        const Slot *slot = &team->slots[i];
-        watched[i] = (struct pollfd){has_process(slot) ? slot->socket : -1, POLLIN, 0};
-        wait_ms = MIN_OF(wait_ms, seconds_left(slot, now) * 1000 + 1);
-    }
-    watched[size] = (struct pollfd){team->signals, POLLIN, 0};
-    if (poll(watched, size + 1, (int)MAX_OF(wait_ms, 0)) < 0)
-        return;
-
-    struct signalfd_siginfo caught;
-    if (watched[size].revents && read(team->signals, &caught, sizeof caught) > 0) {
-        team->stop_signal = (int)caught.ssi_signo;
-        stop_all(team);
-    }
-    // By the time before the poll, so that a reply which came meanwhile is never overlooked.
-    for (unsigned i = 0; i < size; i++) {
+        Slot *slot = &pool->slots[i];
         if (watched[i].revents)
-            read_from(team, &team->slots[i]);
-        else if (seconds_left(&team->slots[i], now) < 0)
-            give_up_on(team, &team->slots[i]);
+            read_message(pool, slot);
+        else if (slot->state == SLOT_LEAVING && now - slot->since > LEAVING_LIMIT)
+            bury(pool, slot);
     }
 }
 
-// Starts workers while there are jobs for them, and tells whether any worker lives.
-static bool staff(Team *team)
+// Hands out jobs, and starts workers for the rest. Tells whether there is anything to wait for.
+static bool staff(Pool *pool)
 {
-    bool any = false;
-    for (Slot *slot = team->slots; slot < team->slots + team->size; slot++) {
-        if (slot->state == SLOT_EMPTY && has_jobs(team))
-            start_worker(team, slot);
-        any |= has_process(slot);
+    // Looking at a deadline also tells the backstop that this process is winding up.
+    if (pool->is_stopping || deadline_passed((Deadline){0}))
+        stop_all(pool);
+    size_t coming = 0;
+    bool is_at_work = false;
+    for (Slot *slot = pool->slots; slot < pool->slots + pool->size; slot++) {
+        give_jobs(pool, slot);
+        coming += slot->state == SLOT_STARTING;
+        is_at_work |= slot->jobs.count > 0 || slot->state == SLOT_LEAVING;
     }
-    return any;
+    size_t wanted =
+        pool->has_device || pool->is_stopping ? jobs_waiting(pool) : MAX_OF(jobs_waiting(pool), 1);
+    for (Slot *slot = pool->slots; slot < pool->slots + pool->size; slot++) {
+        if (slot->state == SLOT_EMPTY && coming < wanted) {
+            start_worker(pool, slot);
+            coming += slot->state == SLOT_STARTING;
+        }
+    }
+    return is_at_work || (wanted > 0 && coming > 0);
 }
 
-static int catch_signals(sigset_t *old_mask)
+static void finish_in_process(void *context, JobResult *result)
 {
-    sigset_t caught;
-    sigemptyset(&caught);
-    sigaddset(&caught, SIGINT);
-    sigaddset(&caught, SIGTERM);
-    struct sigaction hangup;
-    if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN) // not under nohup
-        sigaddset(&caught, SIGHUP);
-    signal(SIGCHLD, SIG_DFL); // if it came ignored, waitpid would learn nothing
-    sigprocmask(SIG_BLOCK, &caught, old_mask);
-    return signalfd(-1, &caught, SFD_CLOEXEC | SFD_NONBLOCK);
+    Pool *pool = context;
+    take_result(pool, pool->slots, result);
 }
 
-bool pool_run(const Pool *pool, int *stop_signal, Error *error)
+static void advance_in_process(void *context, double jobs)
 {
-    // Only a worker can count the GPUs, so the first one may have to say how many follow.
-    bool size_is_known = pool->workers || pool->device.kind == DEVICE_CPU;
-    Team team = {.pool = pool, .startup_error = error};
-    team.size = size_is_known ? worker_team_size(pool, 0) : 1;
-    team.signals = catch_signals(&team.old_mask);
-    while (staff(&team))
-        wait_for_news(&team);
-    close(team.signals);
-    sigprocmask(SIG_SETMASK, &team.old_mask, NULL);
-    *stop_signal = team.stop_signal;
-    for (unsigned i = 0; !has_jobs(&team) && i < team.size; i++) {
-        if (team.slots[i].state == SLOT_RETIRED)
-            notes_add(pool->notes, NOTE_WARNING, NOWHERE,
-                      "a worker could not start, so the others did its share: %s", error->message);
+    const JobQueue *queue = ((Pool *)context)->queue;
+    queue->advanced(queue->context, jobs);
+}
+
+static void run_in_process(Pool *pool)
+{
+    Slot *slot = pool->slots;
+    JobListener listener = {pool, NULL, advance_in_process, finish_in_process};
+    if (slot->state == SLOT_EMPTY) {
+        Job job = describe_job(pool, slot, 0, true);
+        pool->workbench = workbench_create();
+        slot->state = SLOT_STARTING;
+        jobs_perform(&(Jobs){&job, 1, 1}, &pool->workbench, &listener);
     }
-    return !has_jobs(&team);
+    while (slot->state == SLOT_IDLE && jobs_waiting(pool) > 0) {
+        Arena arena = {0};
+        Jobs jobs = take_jobs(pool, slot, &arena);
+        if (!jobs_perform(&jobs, &pool->workbench, &listener)) {
+            slot->state = SLOT_RETIRED;
+            error_set(&pool->startup_error, STATUS_FAIL, NOWHERE,
+                      "a combination faulted or overran, and --profile cannot go on after that; "
+                      "run without it to see which");
+        }
+        pool->is_stopping |= interrupt_signal() != 0;
+        arena_free(&arena);
+    }
+}
+
+bool pool_run(Pool *pool, const JobQueue *queue, Error *error)
+{
+    pool->queue = queue;
+    pool->next_job = pool->returned.count = 0;
+    pool->group = MAX_OF(queue->group, 1);
+    pool->is_stopping = false;
+    if (pool->options.in_process)
+        run_in_process(pool);
+    while (!pool->options.in_process && staff(pool))
+        wait_for_messages(pool);
+
+    if (jobs_waiting(pool) > 0 || (!pool->has_device && !pool->is_stopping)) {
+        *error = pool->startup_error;
+        return false;
+    }
+    for (unsigned i = 0; i < pool->size && !pool->options.in_process; i++) {
+        if (pool->slots[i].state == SLOT_RETIRED)
+            notes_add(pool->options.notes, NOTE_WARNING, NOWHERE,
+                      "a worker could not start, so the others did its share: %s",
+                      pool->startup_error.message);
+    }
+    return true;
+}
+
+const DeviceInfo *pool_device(Pool *pool, Error *error)
+{
+    if (pool_run(pool, &(JobQueue){0}, error) && !pool->has_device)
+        error_set(error, STATUS_FAIL, NOWHERE, "interrupted while opening the device");
+    return pool->has_device ? &pool->device : NULL;
+}
+
+void pool_free(Pool *pool)
+{
+    if (pool->workbench.backends) {
+        workbench_free(&pool->workbench);
+    } else {
+        pool->queue = &(JobQueue){0};
+        pool->is_stopping = true;
+        while (staff(pool))
+            wait_for_messages(pool);
+    }
+    arena_free(&pool->arena);
+    free(pool);
 }

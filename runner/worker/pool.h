@@ -1,48 +1,42 @@
-// Numbered jobs run in worker processes, because a GPU fault kills its process for good. A fault,
-// crash or hang costs one job: the worker is replaced and the rest still run.
-//
-// Workers are forks, so they see whatever the caller had built. The caller must not have opened
-// the driver, and must have no other thread.
+// Jobs run in worker processes, because a GPU fault kills its process for good. A fault, crash or
+// hang costs one job: the worker is replaced and the rest still run.
 #ifndef PTXRUN_WORKER_POOL_H
 #define PTXRUN_WORKER_POOL_H
 
-#include "run/run.h"
+#include "worker/job.h"
 
-// What a worker keeps from one job to the next.
-typedef struct Workbench {
-    Backends *backends;
-    ProgramCache *programs;
-} Workbench;
-
-typedef struct JobOutcome {
-    const Text *reply;  // NULL if the worker died or overran
-    const Error *error; // ... and then this says which, without a location
-    double seconds;
-} JobOutcome;
-
-typedef struct Pool {
-    size_t job_count;
+typedef struct PoolOptions {
     unsigned workers; // 0: one for each GPU, or for each core on the CPU device
     DeviceChoice device;
-    // Its listener hears, in the first worker, what opening the device had to say, and in the
-    // caller of workers that could not start. May be NULL.
+    bool in_process; // no workers, for a profiler; so a fault ends all
+    // Hears what opening the device had to say, and of workers that could not start. May be NULL.
     Notes *notes;
+} PoolOptions;
+
+typedef struct JobQueue {
+    size_t count;
     void *context;
+    // Fills in a zeroed job. Its spec must stay as it is for as long as the pool lives.
+    void (*describe)(void *context, size_t number, Job *job);
+    // As each job ends; they start in order. Returns false to stop them all.
+    bool (*finished)(void *context, JobResult *result);
+    // For JOB_TIME: how many jobs go to a worker together, and who hears of their progress.
+    size_t group;
+    void (*advanced)(void *context, double jobs);
+} JobQueue;
 
-    // In a worker, whose standard output leads nowhere. Fills `reply` with any bytes. Returns false
-    // if the process can run nothing more, as after Result.device_lost.
-    bool (*work)(void *context, size_t job, Workbench *bench, Text *reply);
-    // Seconds that the job may take, or 0 for ever. The job should keep this limit itself; a worker
-    // that is still silent a little later is killed.
-    double (*time_limit)(void *context, size_t job);
-    // In the caller, as each job ends. Jobs start in order. Returns false to stop them all.
-    bool (*finished)(void *context, size_t job, const JobOutcome *outcome);
-} Pool;
+typedef struct Pool Pool;
 
-// No worker outlives the call. SIGINT, SIGTERM or SIGHUP ends it early, and is left in
-// `*stop_signal` (else 0) for the caller to report what finished and then pass to process_die_of.
-// A worker opens its device before it takes a job, so that no time limit pays for it. The call
-// fails only where jobs are left and no worker can get that far.
-bool pool_run(const Pool *pool, int *stop_signal, Error *error);
+// Workers start when there are jobs for them, and stay until the pool is freed.
+Pool *pool_create(const PoolOptions *options);
+void pool_free(Pool *pool);
+
+// Fails only where jobs are left and no worker can open its device. An interrupt (backstop.h) ends
+// it early, once the jobs under way have said where they were.
+bool pool_run(Pool *pool, const JobQueue *queue, Error *error);
+
+// The device of the first worker, which this starts if there is none. NULL on an error or
+// interrupt.
+const DeviceInfo *pool_device(Pool *pool, Error *error);
 
 #endif

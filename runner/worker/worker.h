@@ -1,26 +1,24 @@
-// One worker of a pool: its process, and the messages that pass to and from it.
+// A worker process, as the process that uses it sees it. Its own side is in serve.h.
 #ifndef PTXRUN_WORKER_WORKER_H
 #define PTXRUN_WORKER_WORKER_H
 
-#include "worker/pool.h"
+#include <sys/types.h>
 
-enum { MOST_POOL_WORKERS = 256 };
+#include "base/error.h"
 
-// The pool sends a job's number. The worker sends this and `size` more bytes: once when it has
-// opened its device (an Error, if it could not), and once for each job (the reply).
-typedef struct WorkerMessage {
-    uint64_t size;
-    uint32_t can_go_on;
-    uint32_t team_size; // how many workers suit the device
-} WorkerMessage;
+// The argv[0] of a worker. Its argv[1] is the descriptor of its socket.
+#define WORKER_NAME "ptxrun-worker"
 
-// The life of a forked process. `first` is true for the first worker that the pool ever starts.
-_Noreturn void worker_main(const Pool *pool, unsigned number, bool first, int socket);
+typedef struct Worker {
+    int socket;
+    pid_t process;
+} Worker;
 
-// How many workers a pool has on a machine with so many GPUs.
-unsigned worker_team_size(const Pool *pool, unsigned gpus);
-
-// False if the other side has gone.
-bool worker_send(int socket, const void *bytes, size_t size);
+// Starts this executable anew, with this process's folder, environment and streams. So the caller
+// may have threads and an open driver, neither of which a fork would survive.
+bool worker_start(Worker *worker, Error *error);
+void worker_signal(const Worker *worker, int signal_number);
+// Kills it if it still lives, and returns its wait status.
+int worker_finish(Worker *worker);
 
 #endif

@@ -194,9 +194,10 @@ static const char *cover(Matching *matching, const Combination *combination, con
 
 static void compare_row(const Baseline *baseline, Matching *matching, Row *row)
 {
-    const char *name = row_name(&matching->arena, row->label, row->combination->sweep->label);
+    const char *name =
+        row_name(&matching->arena, row->measured.label, row->combination->sweep->label);
     const json_t *stored =
-        map_get(&matching->stored, cover(matching, row->combination, row->label));
+        map_get(&matching->stored, cover(matching, row->combination, row->measured.label));
     if (!stored) {
         matching->absent = matching->absent ? matching->absent : name;
         return;

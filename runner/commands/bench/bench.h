@@ -4,13 +4,11 @@
 
 #include "report/text.h"
 #include "run/run.h"
+#include "worker/timing/measurement.h"
 
 typedef struct BenchOptions {
     Assignments sweeps;
-    bool hot;
-    bool profile;
-    unsigned samples; // 0: until the medians are known well
-    double max_time;  // seconds of sampling for each combination; 0 is the default
+    TimingOptions timing;
     const char *csv;
     const char *plot;
     const char *baseline;
@@ -23,7 +21,7 @@ typedef struct BenchOptions {
 } BenchOptions;
 
 // Times the spec and prints the report. Fails, having printed nothing, only where it could not
-// begin; later trouble is in the report and in `*status`. After a signal, dies of it.
+// begin; later trouble is in the report and in `*status`.
 bool bench_run(const Spec *spec, const BenchOptions *options, Status *status, Error *error);
 
 #endif

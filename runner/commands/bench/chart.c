@@ -98,9 +98,9 @@ static void choose_y_axis(Chart *chart)
 // A launch without a label goes by its kernel, which may itself be swept.
 static const char *launch_name(Chart *chart, const Row *row)
 {
-    const char *key = arena_printf(&chart->arena, "%zu", row->step);
+    const char *key = arena_printf(&chart->arena, "%zu", row->measured.step);
     if (!map_get(&chart->steps, key))
-        map_put(&chart->steps, &chart->arena, key, (void *)row->label);
+        map_put(&chart->steps, &chart->arena, key, (void *)row->measured.label);
     return map_get(&chart->steps, key);
 }
 
@@ -132,7 +132,7 @@ static double place_of(Chart *chart, const Row *row)
     if (chart->x_var != NO_VAR)
         return number_of(combination, chart->x_var);
     if (swept->count == 0 || row == combination->rows.items)
-        *LIST_ADD(&chart->arena, &chart->plot.x.names) = swept->count == 0 ? row->label
+        *LIST_ADD(&chart->arena, &chart->plot.x.names) = swept->count == 0 ? row->measured.label
                                                          : swept->count == 1
                                                              ? swept->items[0].value
                                                              : combination->sweep->label;

@@ -141,7 +141,7 @@ static void fill_cells(Grid *grid, const Bench *bench, const Row *row, const cha
     const Measurement *measured = &row->measured;
     const Summary *time = &measured->time;
     TimeUnit unit = time_unit(time->median);
-    cells[COLUMN_LAUNCH] = printable(grid, row->label);
+    cells[COLUMN_LAUNCH] = printable(grid, row->measured.label);
     if (measured->launches > 1)
         cells[COLUMN_CALLS] = arena_string(arena, integer_format(measured->launches).text);
     cells[COLUMN_MEDIAN] = arena_printf(
@@ -221,10 +221,10 @@ static void add_heading(Report *report, const Bench *bench)
     text_printf(&report->text, " on %s (", bench->device.id);
     report_add(report, bench->device.name);
     text_printf(&report->text, "), %s\n\n",
-                !bench->device.is_gpu ? "wall time of the interpreter, not GPU time"
-                : options->profile    ? "for a profiler: times include its overhead"
-                : options->hot        ? "hot: back to back"
-                                      : "cold: cache flushed, buffers restored");
+                !bench->device.is_gpu     ? "wall time of the interpreter, not GPU time"
+                : options->timing.profile ? "for a profiler: times include its overhead"
+                : options->timing.hot     ? "hot: back to back"
+                                          : "cold: cache flushed, buffers restored");
 }
 
 void bench_add_table(Report *report, const Bench *bench)

@@ -24,7 +24,8 @@ static json_t *json_from_standing(Standing standing, bool among_launches)
         return json_null();
     json_t *object = json_from_ratio(standing.ratio);
     json_put(object, "fastest",
-             json_from_text(among_launches ? fastest->label : fastest->combination->sweep->label));
+             json_from_text(among_launches ? fastest->measured.label
+                                           : fastest->combination->sweep->label));
     return object;
 }
 
@@ -77,8 +78,8 @@ static json_t *json_from_row(const Bench *bench, const Combination *combination,
         json_object_set(object, "error", combination->error);
         return object;
     }
-    json_put(object, "launch", json_from_text(row->label));
-    json_put(object, "kernel", json_from_text(row->kernel));
+    json_put(object, "launch", json_from_text(row->measured.label));
+    json_put(object, "kernel", json_from_text(row->measured.kernel));
     put_measurement(object, &row->measured, &bench->device);
     json_put(object, "vs_launches", json_from_standing(row->among_launches, true));
     json_put(object, "vs_combinations", json_from_standing(row->among_combinations, false));
@@ -103,12 +104,12 @@ static json_t *json_from_rows(const Bench *bench)
 
 static const char *clock_name(const Bench *bench)
 {
-    return !bench->has_device ? NULL : bench->device.is_gpu ? "gpu" : "wall";
+    return bench->device.is_gpu ? "gpu" : "wall";
 }
 
 json_t *json_from_bench(const Bench *bench)
 {
-    json_t *record = json_record(bench->status, bench->has_device ? &bench->device : NULL,
+    json_t *record = json_record(bench->status, &bench->device,
                                  bench->status == STATUS_PASS ? NULL : &bench->error);
     json_put(record, "spec", json_from_text(bench->spec->path));
     json_put(record, "defines", json_from_assignments(&bench->options->run.defines));

@@ -4,7 +4,7 @@
 
 const char *bench_mode(const BenchOptions *options)
 {
-    return options->profile ? "profile" : options->hot ? "hot" : "cold";
+    return options->timing.profile ? "profile" : options->timing.hot ? "hot" : "cold";
 }
 
 const char *row_name(Arena *arena, const char *label, const char *combination)
@@ -48,9 +48,9 @@ static Standing standing_of(const Row *row, const Rivals *rivals)
 // The rows of the same [launch], or with `same_work` those that also state the same work.
 static Rivals *rivals_of(Map *groups, Arena *arena, const Row *row, bool same_work)
 {
-    const char *key = same_work ? arena_printf(arena, "%zu %a %a", row->step, row->measured.bytes,
-                                               row->measured.flops)
-                                : arena_printf(arena, "%zu", row->step);
+    const char *key = same_work ? arena_printf(arena, "%zu %a %a", row->measured.step,
+                                               row->measured.bytes, row->measured.flops)
+                                : arena_printf(arena, "%zu", row->measured.step);
     if (!map_get(groups, key))
         map_put(groups, arena, key, ARENA_NEW(arena, Rivals));
     return map_get(groups, key);

@@ -1,27 +1,10 @@
-// What a benchmark has found so far. The worker that measures and the process that reports each
-// hold a copy, and news.h keeps the two alike.
+// What a benchmark has found so far. The table, the JSON, the CSV and the plot are views of it.
 #ifndef PTXRUN_COMMANDS_BENCH_STATE_H
 #define PTXRUN_COMMANDS_BENCH_STATE_H
 
 #include "commands/bench/bench.h"
-#include "commands/bench/statistics.h"
 #include "plan/cases.h"
 #include "report/json.h"
-
-// Of one [launch]. Where it runs several times in the spec, these are means, and the shape and the
-// usage are those of the first time.
-typedef struct Measurement {
-    Summary time;
-    size_t throttled;  // samples
-    uint64_t launches; // in a sample
-    double bytes;
-    double flops;
-    Dim3 grid;
-    Dim3 block;
-    uint64_t shared; // static and dynamic
-    KernelUsage usage;
-    LaunchCounts counts;
-} Measurement;
 
 typedef struct Row Row;
 
@@ -31,23 +14,17 @@ typedef struct Standing {
     Ratio ratio;
 } Standing;
 
-typedef enum Phase { PHASE_UNCHECKED, PHASE_CHECKED, PHASE_SETTLED } Phase;
-
 typedef struct Combination {
     const Case *sweep;
-    Phase phase;
     Status status;
     const char *findings; // the report of what went wrong
     json_t *error;
-    unsigned batch; // the combinations of one batch took turns
-    LIST(Row) rows; // if it is settled and passed
+    double batch;   // the combinations of one batch took turns
+    LIST(Row) rows; // if it passed
 } Combination;
 
 struct Row {
     const Combination *combination;
-    size_t step; // tells the [launch], in every combination alike
-    const char *label;
-    const char *kernel;
     Measurement measured;
     Standing among_launches;
     Standing among_combinations;
@@ -61,10 +38,8 @@ typedef struct Bench {
     const Spec *spec;
     const BenchOptions *options;
     LIST(Combination) combinations;
-    bool has_device;
     DeviceInfo device;
     unsigned batches;
-    double batch_progress; // in combinations
     Status status;
     Error error; // why, unless the status is STATUS_PASS
 } Bench;

@@ -84,9 +84,10 @@ static Assignments copy_assignments(Arena *arena, const Assignments *from)
     return copy;
 }
 
-// The tags of an unreadable spec are unknown, so --tag does not hide it.
-static void add_case(Collector *collector, const SpecFile *file, const Case *found, bool unreadable,
-                     Arena *scratch)
+// NULL if it is not selected. The tags of an unreadable spec are unknown, so --tag does not hide
+// it.
+static SuiteCase *add_case(Collector *collector, const SpecFile *file, const Spec *spec,
+                           const Case *found, bool unreadable, Arena *scratch)
 {
     Suite *suite = collector->suite;
     const SuiteOptions *options = suite->options;
@@ -95,12 +96,14 @@ static void add_case(Collector *collector, const SpecFile *file, const Case *fou
     collector->found++;
     bool is_tagged = has_wanted_tag(collector, &found->test) || unreadable;
     if (!passes_filters(collector, file->path, name, scratch) || !is_tagged)
-        return;
+        return NULL;
 
     double own_timeout = found->test.timeout > 0 ? found->test.timeout : DEFAULT_TIMEOUT;
     const char *portable_name = name + (file->below - file->path);
-    *LIST_ADD(&suite->arena, &suite->cases) = (SuiteCase){
+    SuiteCase *test = LIST_ADD(&suite->arena, &suite->cases);
+    *test = (SuiteCase){
         .path = file->path,
+        .spec = spec,
         .name = *label ? arena_string(&suite->arena, name) : file->path,
         .swept = copy_assignments(&suite->arena, &found->swept),
         .defines = copy_assignments(&suite->arena, &found->defines),
@@ -108,6 +111,7 @@ static void add_case(Collector *collector, const SpecFile *file, const Case *fou
         .unreadable = unreadable,
         .hash = hash_bytes(portable_name, strlen(portable_name)),
     };
+    return test;
 }
 
 static bool declares_var(const Spec *spec, const char *name)
@@ -138,17 +142,25 @@ static Assignments known_defines(Collector *collector, const Spec *spec, bool re
 
 static void add_cases(Collector *collector, const SpecFile *file)
 {
+    Suite *suite = collector->suite;
     Arena scratch = {0};
     Spec spec = {0};
     Cases cases = {0};
-    Error error;
-    bool readable = spec_read(file->path, &spec, &error);
+    Result refusal = {0};
+    bool readable = spec_read(file->path, &spec, &refusal.error);
     Assignments defines = known_defines(collector, &spec, readable, &scratch);
-    if (readable && cases_expand(&spec, &defines, &(Assignments){0}, &scratch, &cases, &error)) {
+    Spec *kept = ARENA_NEW(&suite->arena, Spec);
+    *kept = (Spec){.path = file->path,
+                   .text = spec.text ? arena_string(&suite->arena, spec.text) : NULL};
+    if (readable && cases_expand(&spec, &defines, NULL, &scratch, &cases, &refusal.error)) {
         for (size_t i = 0; i < cases.count; i++)
-            add_case(collector, file, &cases.items[i], false, &scratch);
+            add_case(collector, file, kept, &cases.items[i], false, &scratch);
     } else {
-        add_case(collector, file, &(Case){.defines = defines, .label = ""}, true, &scratch);
+        const Case whole = {.defines = defines, .label = ""};
+        SuiteCase *test = add_case(collector, file, kept, &whole, true, &scratch);
+        refusal.status = refusal.error.status;
+        if (test && !suite->options->list)
+            test->outcome = outcome_of(suite, test, &refusal);
     }
     spec_free(&spec);
     arena_free(&scratch);
@@ -181,6 +193,8 @@ static void keep_shard(Suite *suite, Shard shard)
     for (size_t i = 0; i < count; i++) {
         if (kept[i])
             cases[suite->cases.count++] = cases[i];
+        else
+            json_decref(cases[i].outcome.record);
     }
 }
 

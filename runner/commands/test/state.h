@@ -4,6 +4,10 @@
 
 #include "commands/test/suite.h"
 #include "report/json.h"
+#include "worker/job.h"
+
+// Of a case's printed text, for the console and JUnit. The JSON record has all of it.
+enum { KEPT_PRINTED = 64 << 10 };
 
 // Zeroed, the case has not run.
 typedef struct Outcome {
@@ -17,17 +21,17 @@ typedef struct Outcome {
     const char *report;  // notes and findings, as printable text
     const char *printed; // the end of what the kernels printed, if a report will show it
     bool skip_refused;   // it failed for --no-skip
-    bool fault_unplaced;
-    json_t *record; // kept under --json only
+    json_t *record;      // kept under --json only
 } Outcome;
 
 typedef struct SuiteCase {
     const char *path;
+    const Spec *spec; // its path and text alone
     const char *name; // "specs/matmul.ini[n=64,tile=8]"
     Assignments swept;
     Assignments defines; // those of the command line that the spec knows, and the swept ones
     double timeout;      // in force
-    bool unreadable;     // its spec could not be expanded, which running it will report
+    bool unreadable;     // its spec could not be expanded, so it failed without a run
     uint64_t hash;       // for shards
     Outcome outcome;
 } SuiteCase;
@@ -60,6 +64,9 @@ Tally suite_tally(const Suite *suite);
 
 // Fills `suite->cases` with those that the options select, in the order of the report.
 bool suite_collect(Suite *suite, Error *error);
+
+// What the reports need of a result. Also notes the device used and the files updated.
+Outcome outcome_of(Suite *suite, const SuiteCase *test, Result *result);
 
 // The shell command that runs the case alone.
 void case_format_rerun(const SuiteCase *test, const SuiteOptions *options, Text *out);

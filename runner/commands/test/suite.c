@@ -8,36 +8,23 @@
 
 #include "base/file.h"
 #include "base/outfile.h"
-#include "base/process.h"
 #include "base/progress.h"
-#include "commands/test/outcome.h"
 #include "commands/test/views.h"
+#include "worker/backstop.h"
+#include "worker/pool.h"
 
-// How long a suite that was told to stop waits for the reader of its report.
-enum { LAST_WORDS_SECONDS = 3 };
-
-typedef struct Driver Driver;
-
-// One time through some of the cases.
-typedef struct Pass {
-    const char *label;
-    bool (*selects)(const Driver *driver, const SuiteCase *test);
-    // Decides what the case keeps of a new outcome.
-    void (*adopt)(Driver *driver, SuiteCase *test, Outcome *outcome);
-} Pass;
-
-struct Driver {
+// A suite while it runs.
+typedef struct SuiteRun {
     Suite suite;
-    const Pass *pass;
-    RunOptions run;
+    Pool *pool;
+    RunOptions options;
     LIST(SuiteCase *) queue;
+    bool is_confirming; // the queue holds cases that passed while --update wrote files
     Progress *progress;
-    bool streaming; // whether a case's line may be shown as soon as those above it have been
-    size_t shown;
-    int stop_signal;
+    size_t shown; // cases, whose lines come in their order
     bool write_failed;
     Error write_error;
-};
+} SuiteRun;
 
 Tally suite_tally(const Suite *suite)
 {
@@ -62,11 +49,11 @@ static Report new_report(const SuiteOptions *options)
 }
 
 // After one failed write, nothing more is tried.
-static void print(Driver *driver, Report *report)
+static void print(SuiteRun *run, Report *report)
 {
-    if (report->text.length && !driver->write_failed) {
-        progress_hide(driver->progress);
-        driver->write_failed = !report_to_stdout(report, &driver->write_error);
+    if (report->text.length && !run->write_failed) {
+        progress_hide(run->progress);
+        run->write_failed = !report_to_stdout(report, &run->write_error);
     }
     text_free(&report->text);
 }
@@ -79,11 +66,11 @@ static bool stdout_has_room(void)
 // In the order of the cases, whichever finished first. At the end, gaps are passed over. Before
 // that, lines wait for a slow reader, since a blocked write would keep the pool from its workers
 // and from signals.
-static void show_cases(Driver *driver, bool is_end)
+static void show_cases(SuiteRun *run, bool is_end)
 {
-    const Suite *suite = &driver->suite;
-    for (; !suite->options->json && driver->shown < suite->cases.count; driver->shown++) {
-        const SuiteCase *test = &suite->cases.items[driver->shown];
+    const Suite *suite = &run->suite;
+    for (; !suite->options->json && run->shown < suite->cases.count; run->shown++) {
+        const SuiteCase *test = &suite->cases.items[run->shown];
         if (!is_end && !(test->outcome.done && stdout_has_room()))
             return;
         Report report = new_report(suite->options);
@@ -91,118 +78,63 @@ static void show_cases(Driver *driver, bool is_end)
             console_add_case(&report, test);
         if (github_is_watching())
             github_disarm(&report.text);
-        print(driver, &report);
+        print(run, &report);
     }
 }
 
-// The run that explains a fault has only what the first one left.
-static double time_limit(void *context, size_t job)
+static void describe_job(void *context, size_t number, Job *job)
 {
-    const Driver *driver = context;
-    const SuiteCase *test = driver->queue.items[job];
-    return test->timeout - (test->outcome.status == STATUS_FAULT ? test->outcome.seconds : 0);
+    const SuiteRun *run = context;
+    const SuiteOptions *options = run->suite.options;
+    const SuiteCase *test = run->queue.items[number];
+    *job = (Job){JOB_RUN, test->spec, run->options, .explains_faults = options->explain_faults,
+                 .most_printed = options->json ? 0 : KEPT_PRINTED};
+    job->run.defines = test->defines;
+    job->run.timeout = test->timeout;
 }
 
-static bool work(void *context, size_t job, Workbench *bench, Text *reply)
+static bool take_result(void *context, JobResult *result)
 {
-    const Driver *driver = context;
-    RunOptions run = driver->run;
-    run.timeout = time_limit(context, job);
-    return outcome_produce(driver->queue.items[job], driver->suite.options, run, bench, reply);
-}
-
-static bool finished(void *context, size_t job, const JobOutcome *ended)
-{
-    Driver *driver = context;
-    SuiteCase *test = driver->queue.items[job];
-    Outcome outcome = outcome_receive(&driver->suite, test, ended);
-    driver->pass->adopt(driver, test, &outcome);
-    json_decref(outcome.record);
-    if (driver->streaming)
-        show_cases(driver, false);
-    progress_advance(driver->progress, 1);
-    return !driver->write_failed;
-}
-
-static void run_pass(Driver *driver, const Pass *pass, Notes *notes)
-{
-    Suite *suite = &driver->suite;
-    driver->pass = pass;
-    driver->queue.count = 0;
-    for (size_t i = 0; !suite->cut_short && i < suite->cases.count; i++) {
-        if (pass->selects(driver, &suite->cases.items[i]))
-            *LIST_ADD(&suite->arena, &driver->queue) = &suite->cases.items[i];
+    SuiteRun *run = context;
+    Suite *suite = &run->suite;
+    SuiteCase *test = run->queue.items[result->number];
+    if (result->is_interrupted)
+        return true;
+    if (!run->is_confirming || result->run.status != STATUS_PASS) {
+        json_decref(test->outcome.record);
+        test->outcome = outcome_of(suite, test, &result->run);
     }
-    if (driver->queue.count == 0)
-        return;
-    Pool pool = {.job_count = driver->queue.count,
-                 .workers = suite->options->jobs,
-                 .device = suite->options->device,
-                 .notes = notes,
-                 .context = driver,
-                 .work = work,
-                 .time_limit = time_limit,
-                 .finished = finished};
-    driver->progress = progress_start(pass->label, pool.job_count);
-    suite->cut_short = !pool_run(&pool, &driver->stop_signal, &suite->why_cut_short);
-    progress_finish(driver->progress);
-    driver->progress = NULL;
-    if (driver->stop_signal)
+    if (run->is_confirming && result->run.status != STATUS_PASS)
+        test->outcome.report = arena_printf(
+            &suite->arena,
+            "%sit fails on the files that --update has just written: either cases that differ "
+            "share a file (put ${VAR} in its name), or its result varies from run to run\n",
+            test->outcome.report);
+    if (!suite->options->update)
+        show_cases(run, false);
+    progress_advance(run->progress, 1);
+    return !run->write_failed;
+}
+
+// Runs the cases in the queue, and empties it.
+static void run_queue(SuiteRun *run, const char *label)
+{
+    Suite *suite = &run->suite;
+    if (run->queue.count > 0 && !suite->cut_short) {
+        JobQueue jobs = {run->queue.count, run, describe_job, .finished = take_result};
+        run->progress = progress_start(label, jobs.count);
+        suite->cut_short = !pool_run(run->pool, &jobs, &suite->why_cut_short);
+        progress_finish(run->progress);
+        run->progress = NULL;
+    }
+    run->queue.count = 0;
+    if (interrupt_signal())
         error_set(&suite->why_cut_short, STATUS_FAIL, NOWHERE, "stopped by a signal (%s)",
-                  strsignal(driver->stop_signal));
-    else if (driver->write_failed)
-        suite->why_cut_short = driver->write_error;
-    suite->cut_short |= driver->stop_signal || driver->write_failed;
+                  strsignal(interrupt_signal()));
+    else if (run->write_failed)
+        suite->why_cut_short = run->write_error;
+    suite->cut_short |= interrupt_signal() || run->write_failed;
 }
-
-static bool is_any(const Driver *driver, const SuiteCase *test)
-{
-    (void)driver, (void)test;
-    return true;
-}
-
-static void replace(Driver *driver, SuiteCase *test, Outcome *outcome)
-{
-    (void)driver;
-    Outcome old = test->outcome;
-    test->outcome = *outcome;
-    *outcome = old;
-}
-
-static bool may_rest_on_update(const Driver *driver, const SuiteCase *test)
-{
-    return json_object_size(driver->suite.updated) > 0 && test->outcome.status == STATUS_PASS;
-}
-
-static void replace_if_failed(Driver *driver, SuiteCase *test, Outcome *outcome)
-{
-    if (outcome->status == STATUS_PASS)
-        return;
-    outcome->report = arena_printf(
-        &driver->suite.arena,
-        "%sit fails on the files that --update has just written: either cases that differ share a "
-        "file (put ${VAR} in its name), or its result varies from run to run\n",
-        outcome->report);
-    replace(driver, test, outcome);
-}
-
-static bool has_unplaced_fault(const Driver *driver, const SuiteCase *test)
-{
-    (void)driver;
-    const Outcome *outcome = &test->outcome;
-    return outcome->status == STATUS_FAULT && outcome->fault_unplaced &&
-           outcome->seconds < test->timeout;
-}
-
-static void replace_if_explained(Driver *driver, SuiteCase *test, Outcome *outcome)
-{
-    if (outcome->status == STATUS_FAULT && !outcome->fault_unplaced)
-        replace(driver, test, outcome);
-}
-
-static const Pass FIRST = {"testing", is_any, replace};
-static const Pass CONFIRMING = {"confirming updates", may_rest_on_update, replace_if_failed};
-static const Pass EXPLAINING = {"explaining faults", has_unplaced_fault, replace_if_explained};
 
 static Strings update_roots(const SuiteOptions *options, Arena *arena)
 {
@@ -223,22 +155,32 @@ static void drop_stdin(void)
     close(nothing);
 }
 
-static void run_cases(Driver *driver)
+static void run_cases(SuiteRun *run)
 {
-    const SuiteOptions *options = driver->suite.options;
+    Suite *suite = &run->suite;
+    const SuiteOptions *options = suite->options;
     drop_stdin();
-    driver->run = options->run;
-    driver->streaming = !options->update;
+    interrupts_catch(true);
+    run->pool =
+        pool_create(&(PoolOptions){options->jobs, options->device, .notes = options->notes});
+    run->options = options->run;
     if (options->update)
-        driver->run.update_roots = update_roots(options, &driver->suite.arena);
-    run_pass(driver, &FIRST, options->notes);
+        run->options.update_roots = update_roots(options, &suite->arena);
+    for (size_t i = 0; i < suite->cases.count; i++) {
+        if (!suite->cases.items[i].outcome.done)
+            *LIST_ADD(&suite->arena, &run->queue) = &suite->cases.items[i];
+    }
+    run_queue(run, "testing");
 
-    driver->run = options->run;
-    driver->run.skip_outputs = true;
-    run_pass(driver, &CONFIRMING, NULL);
-    driver->run.check = true;
-    if (options->explain_faults && !options->run.check)
-        run_pass(driver, &EXPLAINING, NULL);
+    run->is_confirming = true;
+    run->options = options->run;
+    run->options.skip_outputs = true;
+    for (size_t i = 0; json_object_size(suite->updated) > 0 && i < suite->cases.count; i++) {
+        if (suite->cases.items[i].outcome.status == STATUS_PASS)
+            *LIST_ADD(&suite->arena, &run->queue) = &suite->cases.items[i];
+    }
+    run_queue(run, "confirming updates");
+    pool_free(run->pool);
 }
 
 static Status overall_status(const Suite *suite)
@@ -249,10 +191,10 @@ static Status overall_status(const Suite *suite)
     return tally.failed ? STATUS_FAIL : tally.passed ? STATUS_PASS : STATUS_SKIP;
 }
 
-static void print_closing(Driver *driver, Status status)
+static void print_closing(SuiteRun *run, Status status)
 {
-    const Suite *suite = &driver->suite;
-    show_cases(driver, true);
+    const Suite *suite = &run->suite;
+    show_cases(run, true);
     Report annotations = {0};
     if (github_is_watching())
         github_add_annotations(&annotations.text, suite);
@@ -261,12 +203,12 @@ static void print_closing(Driver *driver, Status status)
         report_to_stderr(&annotations);
         json_format(json_from_suite(suite, status), &report.text);
     } else {
-        print(driver, &annotations);
+        print(run, &annotations);
         console_add_closing(&report, suite);
         if (github_is_watching())
             github_disarm(&report.text);
     }
-    print(driver, &report);
+    print(run, &report);
 }
 
 static void complain(const Error *error, Status *status)
@@ -287,9 +229,9 @@ static void save_junit(const Suite *suite, Status *status)
     text_free(&xml);
 }
 
-static void list_cases(Driver *driver)
+static void list_cases(SuiteRun *run)
 {
-    const Suite *suite = &driver->suite;
+    const Suite *suite = &run->suite;
     Report report = {0};
     if (suite->options->json)
         json_format(json_from_suite(suite, STATUS_PASS), &report.text);
@@ -297,7 +239,7 @@ static void list_cases(Driver *driver)
         report_add(&report, suite->cases.items[i].name);
         text_add_char(&report.text, '\n');
     }
-    print(driver, &report);
+    print(run, &report);
 }
 
 // So that their order does not tell which worker finished first.
@@ -309,47 +251,43 @@ static void sort_keys(json_t **object)
     free(sorted);
 }
 
-static bool run_and_report(Driver *driver, double start, Status *status, Error *error)
+static bool run_and_report(SuiteRun *run, double start, Status *status, Error *error)
 {
-    Suite *suite = &driver->suite;
-    run_cases(driver);
+    Suite *suite = &run->suite;
+    run_cases(run);
     suite->seconds = clock_now() - start;
     sort_keys(&suite->devices);
     sort_keys(&suite->updated);
     *status = overall_status(suite);
     if (suite->options->junit)
         save_junit(suite, status);
-    if (!driver->stop_signal && suite_tally(suite).not_run == suite->cases.count) {
+    if (!interrupt_signal() && suite_tally(suite).not_run == suite->cases.count) {
         *error = suite->why_cut_short;
         return false;
     }
-    if (driver->stop_signal)
-        process_die_later(driver->stop_signal, LAST_WORDS_SECONDS);
-    print_closing(driver, *status);
+    print_closing(run, *status);
     return true;
 }
 
 bool suite_run(const SuiteOptions *options, Status *status, Error *error)
 {
     double start = clock_now();
-    Driver driver = {
+    SuiteRun run = {
         .suite = {.options = options, .devices = json_object(), .updated = json_object()}};
-    Suite *suite = &driver.suite;
+    Suite *suite = &run.suite;
     *status = STATUS_PASS;
     bool ok = suite_collect(suite, error);
     if (ok && options->list)
-        list_cases(&driver);
+        list_cases(&run);
     else if (ok)
-        ok = run_and_report(&driver, start, status, error);
-    if (driver.write_failed)
-        complain(&driver.write_error, status);
+        ok = run_and_report(&run, start, status, error);
+    if (run.write_failed)
+        complain(&run.write_error, status);
 
     for (size_t i = 0; i < suite->cases.count; i++)
         json_decref(suite->cases.items[i].outcome.record);
     json_decref(suite->devices);
     json_decref(suite->updated);
     arena_free(&suite->arena);
-    if (driver.stop_signal)
-        process_die_of(driver.stop_signal);
     return ok;
 }

@@ -33,7 +33,7 @@ typedef struct SuiteOptions {
 } SuiteOptions;
 
 // Runs the cases and prints the report. Fails, having printed nothing, only where no case could be
-// run; later trouble is in the report and in `*status`. After a signal, dies of it.
+// run; later trouble is in the report and in `*status`.
 bool suite_run(const SuiteOptions *options, Status *status, Error *error);
 
 #endif

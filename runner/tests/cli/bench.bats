@@ -200,7 +200,7 @@ check_restoring() {
         '[launch]' 'kernel = insist' 'grid = 1' 'block = 1' 'params = z[0]' \
         '[launch]' 'kernel = fill' 'grid = 1' 'block = 4' 'params = z, 0'
     ulimit -v 1000000
-    PTXRUN_THREADS=1 ptxrun_exits 0 bench r.ini --samples 2
+    PTXRUN_THREADS=1 ptxrun_exits 0 bench r.ini --samples 2 --no-check
 }
 
 @test "the CPU device reports counts, marked as not GPU time" {

@@ -187,7 +187,7 @@ all_verdicts_are_right() {
         elif ((i % 111 == 50)); then
             dawdling "$i.timeout.ini" '[test]' 'timeout = 0.5'
         else
-            launch_spec "$i.pass.ini" fill "y, $i" '[expect y]' "equals = $i"
+            launch_spec "$i.pass.ini" fill "y, $i + 1" '[expect y]' "equals = $i + 1"
         fi
     done
     ptxrun_exits 1 test . --json "$@"

@@ -1,3 +1,4 @@
+// The pool's workers are this program again, in which each job does what a letter says.
 #include "tests/unit/support.h"
 
 #include <errno.h>
@@ -6,64 +7,82 @@
 #include <unistd.h>
 
 #include "worker/pool.h"
+#include "worker/worker.h"
 
-enum { MOST_JOBS = 16, LONG_REPLY = 3 << 20 };
+enum { MOST_JOBS = 16, LONG_TEXT = 3 << 20 };
 
-// Each job is a letter: (o)k, (l)ong reply, (s)pent worker, (c)rash, (e)xit, (h)ang, (t)erminate
-// the pool's process, or (q)uit from `finished`.
+// The letters are (o)k, (l)ong text, (s)pend the worker, (c)rash, (e)xit, and (q)uit from
+// `finished`.
 typedef struct Script {
     const char *jobs;
     int times_finished[MOST_JOBS];
-    pid_t worker[MOST_JOBS];
-    size_t reply_size[MOST_JOBS];
+    uint64_t worker[MOST_JOBS];
+    size_t printed[MOST_JOBS];
     Status status[MOST_JOBS];
-    int stop_signal;
 } Script;
 
-static bool work(void *context, size_t job, Workbench *bench, Text *reply)
+static bool act(int socket, const Job *job)
 {
-    (void)bench;
-    char action = ((Script *)context)->jobs[job];
+    char action = (char)(job->kind == JOB_RUN ? job->run.out_dir[job->number] : 'o');
     if (action == 'c')
         raise(SIGKILL);
     if (action == 'e')
         _exit(0);
-    if (action == 't')
-        kill(getppid(), SIGTERM);
-    if (action == 'h' || action == 't')
-        pause();
-    pid_t self = getpid();
-    text_append(reply, (const char *)&self, sizeof self);
-    while (action == 'l' && reply->length < LONG_REPLY)
-        text_add_char(reply, 'x');
-    return action != 's';
+    JobResult result = {
+        job->number, {.launches = (uint64_t)getpid()}, .ends_worker = action == 's'};
+    if (job->device.kind == DEVICE_GPU)
+        result.run.status = result.run.error.status = STATUS_UNAVAILABLE;
+    while (action == 'l' && result.run.printed.length < LONG_TEXT)
+        text_add_char(&result.run.printed, 'x');
+    Wire wire = {0};
+    wire_job_result(&wire, &result);
+    result_free(&result.run);
+    return message_send(socket, MESSAGE_RESULT, &wire) && !result.ends_worker;
 }
 
-static double time_limit(void *context, size_t job)
+static _Noreturn void be_worker(int socket)
 {
-    return ((Script *)context)->jobs[job] == 'h' ? 0.01 : 0;
+    Arena arena = {0};
+    for (;;) {
+        Wire wire = {.arena = &arena};
+        MessageKind kind = MESSAGE_JOBS;
+        Jobs jobs = {0};
+        if (!message_receive(socket, &kind, &wire))
+            _exit(0);
+        WIRE_EACH (&wire, job, jobs) {
+            wire_job(&wire, job);
+            if (!act(socket, job))
+                _exit(0);
+        }
+        text_free(&wire.bytes);
+    }
 }
 
-static bool finished(void *context, size_t job, const JobOutcome *outcome)
+static void describe(void *script, size_t number, Job *job)
+{
+    (void)number;
+    *job = (Job){.kind = JOB_RUN, .run.out_dir = ((Script *)script)->jobs};
+}
+
+static bool finished(void *context, JobResult *result)
 {
     Script *script = context;
+    size_t job = result->number;
     script->times_finished[job]++;
-    if (outcome->reply) {
-        memcpy(&script->worker[job], outcome->reply->bytes, sizeof(pid_t));
-        script->reply_size[job] = outcome->reply->length;
-    } else {
-        script->status[job] = outcome->error->status;
-    }
+    script->worker[job] = result->run.launches;
+    script->printed[job] = result->run.printed.length;
+    script->status[job] = result->run.status;
     return script->jobs[job] != 'q';
 }
 
-static Script run_script(const char *jobs, unsigned workers)
+static Script run_script(const char *jobs, unsigned workers, size_t group, DeviceNeed device)
 {
     Script script = {.jobs = jobs};
-    Pool pool = {strlen(jobs), workers, {DEVICE_CPU, -1}, NULL,
-                 &script,      work,    time_limit,       finished};
+    Pool *pool = pool_create(&(PoolOptions){.workers = workers, .device = {device, -1}});
+    JobQueue queue = {strlen(jobs), &script, describe, finished, .group = group};
     Error error;
-    assert_true(pool_run(&pool, &script.stop_signal, &error));
+    assert_int_equal(pool_run(pool, &queue, &error), device == DEVICE_CPU);
+    pool_free(pool);
     assert_int_equal(waitpid(-1, NULL, WNOHANG), -1);
     assert_int_equal(errno, ECHILD);
     return script;
@@ -71,55 +90,52 @@ static Script run_script(const char *jobs, unsigned workers)
 
 TEST(keeps_a_worker_until_it_is_spent)
 {
-    Script script = run_script("olsoo", 1);
-    assert_int_not_equal(script.worker[0], getpid());
-    assert_int_equal(script.worker[0], script.worker[2]);
-    assert_int_not_equal(script.worker[2], script.worker[3]);
-    assert_int_equal(script.worker[3], script.worker[4]);
-    assert_int_equal(script.reply_size[1], LONG_REPLY);
+    for (size_t group = 1; group <= 5; group += 4) {
+        Script script = run_script("olsoo", 1, group, DEVICE_CPU);
+        assert_int_not_equal(script.worker[0], getpid());
+        assert_int_equal(script.worker[0], script.worker[2]);
+        assert_int_not_equal(script.worker[2], script.worker[3]);
+        assert_int_equal(script.worker[3], script.worker[4]);
+        assert_int_equal(script.printed[1], LONG_TEXT);
+    }
 }
 
 TEST(a_lost_worker_costs_one_job)
 {
-    static const char JOBS[] = "ochoeccooc";
-    for (unsigned workers = 1; workers <= 4; workers += 3) {
-        Script script = run_script(JOBS, workers);
+    static const char JOBS[] = "ocoeccooc";
+    static const unsigned WORKERS_AND_GROUP[][2] = {{1, 1}, {4, 1}, {1, 4}};
+    for (size_t i = 0; i < COUNT_OF(WORKERS_AND_GROUP); i++) {
+        const unsigned *sizes = WORKERS_AND_GROUP[i];
+        Script script = run_script(JOBS, sizes[0], sizes[1], DEVICE_CPU);
         for (size_t job = 0; JOBS[job]; job++) {
             assert_int_equal(script.times_finished[job], 1);
-            assert_int_equal(script.status[job], JOBS[job] == 'o'   ? STATUS_PASS
-                                                 : JOBS[job] == 'h' ? STATUS_TIMEOUT
-                                                                    : STATUS_UNAVAILABLE);
+            assert_int_equal(script.status[job],
+                             JOBS[job] == 'o' ? STATUS_PASS : STATUS_UNAVAILABLE);
         }
     }
 }
 
-TEST(stops_for_a_signal_or_when_told)
+// The job after it was already under way.
+TEST(stops_when_told)
 {
-    Script script = run_script("otoo", 1);
-    assert_int_equal(script.stop_signal, SIGTERM);
-    assert_memory_equal(script.times_finished, ((int[]){1, 0, 0, 0}), 4 * sizeof(int));
-
-    script = run_script("oqoo", 1);
-    assert_int_equal(script.stop_signal, 0);
-    assert_memory_equal(script.times_finished, ((int[]){1, 1, 0, 0}), 4 * sizeof(int));
+    Script script = run_script("oqoo", 1, 1, DEVICE_CPU);
+    assert_int_equal(script.times_finished[1], 1);
+    assert_int_equal(script.times_finished[3], 0);
 }
 
 TEST(fails_where_no_worker_gets_a_device)
 {
-    Script script = {.jobs = "oo"};
-    Pool pool = {2, 2, {DEVICE_GPU, 9999}, NULL, &script, work, time_limit, finished};
-    Error error;
-    assert_false(pool_run(&pool, &script.stop_signal, &error));
-    assert_int_equal(error.status, STATUS_UNAVAILABLE);
-    assert_int_equal(script.times_finished[0], 0);
+    assert_int_equal(run_script("oo", 2, 1, DEVICE_GPU).times_finished[0], 0);
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
+    if (argc == 2 && string_equals(argv[0], WORKER_NAME))
+        be_worker((int)strtol(argv[1], NULL, 10));
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(keeps_a_worker_until_it_is_spent),
         cmocka_unit_test(a_lost_worker_costs_one_job),
-        cmocka_unit_test(stops_for_a_signal_or_when_told),
+        cmocka_unit_test(stops_when_told),
         cmocka_unit_test(fails_where_no_worker_gets_a_device),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "commands/bench/statistics.h"
+#include "worker/timing/statistics.h"
 
 static double uniform(uint64_t *seed)
 {

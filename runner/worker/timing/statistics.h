@@ -1,6 +1,6 @@
 // What a set of timings says, with no assumption about how they are distributed.
-#ifndef PTXRUN_COMMANDS_BENCH_STATISTICS_H
-#define PTXRUN_COMMANDS_BENCH_STATISTICS_H
+#ifndef PTXRUN_WORKER_TIMING_STATISTICS_H
+#define PTXRUN_WORKER_TIMING_STATISTICS_H
 
 #include <stdbool.h>
 #include <stddef.h>

@@ -1,6 +1,6 @@
 // The memory of a session as it was first filled, so that every sample starts from the same data.
-#ifndef PTXRUN_COMMANDS_BENCH_SNAPSHOT_H
-#define PTXRUN_COMMANDS_BENCH_SNAPSHOT_H
+#ifndef PTXRUN_WORKER_TIMING_SNAPSHOT_H
+#define PTXRUN_WORKER_TIMING_SNAPSHOT_H
 
 #include "run/storage.h"
 

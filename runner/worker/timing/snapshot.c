@@ -1,4 +1,4 @@
-#include "commands/bench/snapshot.h"
+#include "worker/timing/snapshot.h"
 
 static bool save(Snapshot *snapshot, const char *name, uint64_t address, uint64_t size,
                  Error *error)

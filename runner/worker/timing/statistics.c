@@ -1,4 +1,4 @@
-#include "commands/bench/statistics.h"
+#include "worker/timing/statistics.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,20 +1,19 @@
 // One combination, set up on the device and giving samples. A sample is one pass through the spec's
 // steps, so each launch meets the data that it would meet in a plain run; or the mean of several
 // passes, if a launch is too short for one timing.
-#ifndef PTXRUN_COMMANDS_BENCH_TRIAL_H
-#define PTXRUN_COMMANDS_BENCH_TRIAL_H
+#ifndef PTXRUN_WORKER_TIMING_TRIAL_H
+#define PTXRUN_WORKER_TIMING_TRIAL_H
 
-#include "commands/bench/snapshot.h"
-#include "commands/bench/state.h"
 #include "run/session.h"
-#include "worker/pool.h"
+#include "worker/timing/measurement.h"
+#include "worker/timing/snapshot.h"
 
+// Starts zeroed but for its first two members, and must not move.
 typedef struct Trial {
-    Arena arena;
-    const Bench *bench;
-    Combination *combination;
     RunOptions run;
-    Result result;
+    TimingOptions options;
+
+    Arena arena;
     Session session;
     Snapshot snapshot;
     uint64_t bytes;             // of device memory
@@ -23,13 +22,9 @@ typedef struct Trial {
     bool has_samples;
 } Trial;
 
-// How the combination is run, for its check as for its trial.
-RunOptions trial_options(const Bench *bench, const Combination *combination,
-                         const Workbench *workbench);
-
-// Plans it, and so learns its `bytes`. `trial_free` follows either way. These four record a
-// failure in the trial's result.
-bool trial_plan(Trial **trial, const Bench *bench, Combination *combination, Workbench *workbench);
+// Plans it, and so learns its `bytes`. `trial_close` follows either way. These four record a
+// failure in `result`, which must outlive the trial.
+bool trial_plan(Trial *trial, const Spec *spec, Backends *backends, Result *result);
 // Sets it up and warms it. Alone on the device, it makes do with less memory if it must.
 bool trial_start(Trial *trial, bool is_alone);
 // One pass that does not count. Those before the first sample settle how many make a sample.
@@ -38,8 +33,8 @@ bool trial_sample(Trial *trial);
 
 // Whether every median is known well.
 bool trial_is_tight(Trial *trial);
-// Appends a row for each launch.
-void trial_report(Trial *trial, Text *news);
-void trial_free(Trial *trial);
+// What `timings` gets lasts as long as the trial.
+void trial_summarize(Trial *trial, Timings *timings);
+void trial_close(Trial *trial);
 
 #endif
