@@ -1,6 +1,7 @@
 #include "plan/reach.h"
 
 #include "plan/objects.h"
+#include "ptx/analysis/usage.h"
 
 typedef struct Mentions {
     Arena *arena;
@@ -70,15 +71,41 @@ static void add_writer(ArrayReach *array, size_t step, Arena *arena)
         *LIST_ADD(arena, writers) = step;
 }
 
+// What the kernel does through the pointers in one parameter.
+static PtxMemoryUse use_through(const PtxUsage *usage, const Kernel *kernel, size_t param,
+                                Arena *arena)
+{
+    PtxMemoryUse all = {.escapes = !usage || usage->params[param]->escapes};
+    for (size_t offset = 0; usage && offset < kernel->params[param].size;
+         offset += sizeof(uint64_t)) {
+        PtxMemoryUse use = ptx_pointee_use(usage->params[param], offset, arena);
+        all.is_read |= use.is_read;
+        all.is_written |= use.is_written;
+        all.escapes |= use.escapes;
+    }
+    return all;
+}
+
 static void add_launch(ArrayReach *reach, const Plan *plan, size_t step, Arena *arena)
 {
     const LaunchStep *launch = &plan->steps.items[step].launch;
-    for (size_t p = 0; p < launch->kernel->param_count; p++) {
+    const Kernel *kernel = launch->kernel;
+    const PtxUsage *usage =
+        kernel_memory_usage(plan->modules.items[launch->module].program, kernel);
+    for (size_t p = 0; p < kernel->param_count; p++) {
         ArrayList given = search_contents(launch->params[p], arena).addresses;
+        if (given.count == 0)
+            continue;
+        PtxMemoryUse use = use_through(usage, kernel, p, arena);
+        // Of several addresses in one struct, it is not known which is used how.
+        bool is_sure = given.count == 1;
         for (size_t i = 0; i < given.count; i++) {
             ArrayReach *array = &reach[given.items[i]->index];
             array->is_reachable = true;
-            add_writer(array, step, arena);
+            array->is_read |= is_sure && use.is_read;
+            array->is_written |= is_sure && use.is_written;
+            if (use.is_written || use.escapes)
+                add_writer(array, step, arena);
         }
     }
     for (size_t i = 0; i < launch->objects.count; i++) {

@@ -14,6 +14,7 @@ typedef struct ArrayStart {
     const Contents *contents; // NULL for a module's initial value, and where it is unknown
     Region copy;              // where `contents` cannot be worked out again
     uint64_t launches;        // that had run by then
+    bool is_derived;          // a later step has put a function of launches' results in its place
 } ArrayStart;
 
 typedef struct StepRecord {
@@ -44,9 +45,18 @@ static bool can_be_made_again(const Contents *contents)
            !contents->is_costly && (contents->kind != CONTENTS_FILE || contents->file);
 }
 
-static bool may_change(const ArrayReach *reach)
+static bool launches_may_write(const ArrayReach *reach)
 {
     return reach->has_any_writer || reach->writers.count > 0;
+}
+
+// Where this is false the array still holds its start, which then needs no copy. For a subject the
+// analysis of the code is not relied on, as a mistake there would fail a sound spec.
+static bool may_change(const Vacuity *vacuity, const Array *array)
+{
+    const ArrayReach *reach = &vacuity->reach[array->index];
+    return launches_may_write(reach) || variable_of(array)->is_rewritten ||
+           (reach->is_reachable && reach->has_expectation);
 }
 
 static bool start_array(Session *session, const Array *array, const Contents *contents,
@@ -55,8 +65,9 @@ static bool start_array(Session *session, const Array *array, const Contents *co
     Vacuity *vacuity = session->vacuity;
     ArrayStart *start = &vacuity->starts[array->index];
     start->contents = contents;
+    start->is_derived = false;
     start->launches = vacuity->launches;
-    bool is_at_hand = can_be_made_again(contents) || !may_change(&vacuity->reach[array->index]) ||
+    bool is_at_hand = can_be_made_again(contents) || !may_change(vacuity, array) ||
                       (is_first && array->needs_old);
     return !start->is_needed || is_at_hand || array_bytes(&array->type) == 0 ||
            storage_snapshot(&session->storage, array, &start->copy, error);
@@ -95,11 +106,31 @@ void vacuity_close(Session *session)
         storage_release(&session->storage, &session->vacuity->starts[i].copy);
 }
 
+// Whether a value may rest on what a launch wrote, as `total = sum(t, 0, n, y[t])` does.
+static bool rests_on_results(const Vacuity *vacuity, const Contents *contents)
+{
+    if (!contents)
+        return vacuity->launches > 0;
+    for (size_t i = 0; i < contents->reads.count; i++) {
+        size_t index = contents->reads.items[i]->index;
+        const ArrayStart *start = &vacuity->starts[index];
+        if (start->is_derived ||
+            (launches_may_write(&vacuity->reach[index]) && vacuity->launches > start->launches))
+            return true;
+    }
+    return false;
+}
+
 bool vacuity_note_write(Session *session, const Variable *target, const Contents *contents,
                         Error *error)
 {
-    return session->mode != MODE_FULL ||
-           start_array(session, &target->array, contents, false, error);
+    Vacuity *vacuity = session->vacuity;
+    if (session->mode != MODE_FULL)
+        return true;
+    if (!rests_on_results(vacuity, contents))
+        return start_array(session, &target->array, contents, false, error);
+    vacuity->starts[target->array.index].is_derived = true;
+    return true;
 }
 
 void vacuity_note_launch(Session *session, const Step *step)
@@ -123,7 +154,7 @@ static bool passes_with_start(Session *session, const Check *passed, const Array
                    .limit = FIRST_ELEMENTS,
                    .stops_at_difference = true,
                    .measures_expected = largest_expected != NULL};
-    if (may_change(&session->vacuity->reach[array->index]))
+    if (may_change(session->vacuity, array))
         check.stand_in =
             (StandIn){array, can_be_made_again(start->contents) ? start->contents : NULL,
                       start->copy.address ? start->copy.address
@@ -195,7 +226,8 @@ static bool find_overwritten_input(Session *session, const Step *step, const Che
     const Array *subject = &step->expect.subject->array;
     for (size_t i = 0; !*overwritten && i < reads->current.count; i++) {
         const Array *array = reads->current.items[i];
-        if (vacuity->reach[array->index].has_expectation || array_list_has(&reads->old, array) ||
+        if (vacuity->reach[array->index].has_expectation ||
+            vacuity->starts[array->index].is_derived || array_list_has(&reads->old, array) ||
             !is_input(vacuity, array) || !changed_with_subject(vacuity, array, subject))
             continue;
         bool passes = false;
@@ -254,7 +286,7 @@ static bool seek_effect(Session *session, const Step *step, const Check *check, 
     bool is_reversed = !reach->is_reachable || (is_input(vacuity, subject) && !reach->is_written);
     for (size_t i = 0; passes && is_reversed && i < record->reads.current.count; i++) {
         const Array *array = record->reads.current.items[i];
-        if (array != subject && may_change(&vacuity->reach[array->index]) &&
+        if (array != subject && may_change(vacuity, array) &&
             !passes_with_start(session, check, array, &passes, NULL, error))
             return false;
     }

@@ -20,8 +20,8 @@
 bool vacuity_open(Session *session, Error *error);
 void vacuity_close(Session *session);
 
-// The spec itself has rewritten an array, which starts anew. `contents` is NULL where it is
-// unknown.
+// The spec itself has rewritten an array, which starts anew unless the new contents come from the
+// results of a launch. `contents` is NULL where it is unknown.
 bool vacuity_note_write(Session *session, const Variable *target, const Contents *contents,
                         Error *error);
 void vacuity_note_launch(Session *session, const Step *step);

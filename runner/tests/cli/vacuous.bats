@@ -42,6 +42,13 @@ setup() {
     runs 1 'x = f32[n]: i' 'y = f32[n]' '[set]' 'y = 2*x' "$nothing" '[expect y]' 'equals = 2*x'
 }
 
+@test "a [set] that works on a launch's result is not a new start" {
+    local total=('x = f32[n]: 1' 'y = f32[n]' 'total = f64[1]')
+    local check=('[set]' 'total = sum(t, 0, n, y[t])' '[expect total]')
+    runs 0 "${total[@]}" "$twice" "${check[@]}" 'equals = 2*n'
+    runs 1 "${total[@]}" "$nothing" "${check[@]}" 'equals = 0'
+}
+
 @test "one changed element is enough, wherever it lies" {
     runs 0 'y = f32[10**6]' "$(launch set_last 'y, len(y)' 1)" '[expect y]' 'equals = i == len(y) - 1'
 }
