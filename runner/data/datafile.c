@@ -193,7 +193,7 @@ static bool open_csv(DataFile *file, const DataRequest *request, char decimal_ma
     return ok && fold_into_elements(file, element->leaf_count, error);
 }
 
-static bool read_npy_header(DataFile *file, Error *error)
+static bool read_npy_header(DataFile *file, Arena *types, Error *error)
 {
     char prefix[NPY_PREFIX_SIZE + 1] = {0};
     size_t text_start = 0;
@@ -205,7 +205,7 @@ static bool read_npy_header(DataFile *file, Error *error)
     char *text = arena_alloc(&file->arena, 1, data_start - text_start);
     if (!infile_read(&file->input, text_start, text, data_start - text_start, error))
         return false;
-    if (!npy_parse_header(&file->arena, text, data_start - text_start, &file->stored, error))
+    if (!npy_parse_header(types, text, data_start - text_start, &file->stored, error))
         return refuse_file(file, error);
 
     file->data_start = data_start;
@@ -308,7 +308,8 @@ static bool check_routes(DataFile *file, Error *error)
 
 static bool open_npy(DataFile *file, const DataRequest *request, Error *error)
 {
-    if (!read_npy_header(file, error))
+    bool lends_type = request->type_arena && !request->element;
+    if (!read_npy_header(file, lends_type ? request->type_arena : &file->arena, error))
         return false;
     const NpyItem *item = &file->stored.item;
     file->type.shape = file->stored.shape;

@@ -11,6 +11,7 @@ typedef struct DataRequest {
     const Type *element; // NULL takes the file's own, which only a .npy has
     const Shape *shape;  // NULL takes the file's own; else the count must agree
     bool reinterpret;    // bits(...): the bytes as they are, not converted
+    Arena *type_arena;   // for the file's own type; with NULL that ends when the file is closed
 } DataRequest;
 
 typedef struct DataFile DataFile;

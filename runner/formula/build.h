@@ -29,6 +29,8 @@ bool compile_descend(Compiler *compiler, const Node *node);
 bool compile_find(Compiler *compiler, const Node *node, Binding *binding);
 // The same, but a symbol of no known type will do, as it does for an address.
 bool compile_find_untyped(Compiler *compiler, const Node *node, Binding *binding);
+// Whether the name is `letter` (i or j), or that with an axis, as in i0.
+bool name_is_index(const char *name, char letter);
 // Whether the name is an index or the variable of an enclosing sum.
 bool compile_is_local(const Compiler *compiler, const char *name);
 void *compile_unknown_name(Compiler *compiler, const Node *node);

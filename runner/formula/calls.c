@@ -229,7 +229,7 @@ static bool find_seed(Compiler *compiler, const Node *node, uint64_t *seed)
 
 static Expr *compile_random(Compiler *compiler, const Node *node, const Builtin *builtin)
 {
-    if (!compiler->setting.fills || !compiler->setting.shape)
+    if (!compiler->setting.fills || !(compiler->setting.shape || compiler->inner_field.shape))
         return compile_error(compiler, node,
                              "%s() only fills arrays; put the numbers in a buffer, and read that",
                              node->name);

@@ -201,15 +201,43 @@ static bool check_not_c_rand(Compiler *compiler, const Node *node, const Expr *l
                   compile_excerpt(compiler, node->children->next).text);
 }
 
-static void warn_of_precedence(Compiler *compiler, const Node *node)
+static bool is_bare_comparison(const Node *node)
 {
-    const Node *right = node->children->next;
-    if ((node->op == OP_BIT_AND || node->op == OP_BIT_OR) && right->kind == NODE_BINARY &&
-        operator_compares(right->op) && !right->parenthesized &&
-        node->children->kind != NODE_BINARY)
-        notes_add(compiler->scope->notes, NOTE_WARNING, compiler->source->where,
-                  "in '%s' the comparison comes first, as in C; add brackets to say which you mean",
-                  compile_excerpt(compiler, node).text);
+    return node->kind == NODE_BINARY && operator_compares(node->op) && !node->parenthesized;
+}
+
+static bool is_condition(const Node *node)
+{
+    if (node->kind == NODE_BINARY && (node->op == OP_BIT_AND || node->op == OP_BIT_OR))
+        return is_condition(node->children) || is_condition(node->children->next);
+    return node->kind == NODE_BINARY &&
+           (operator_compares(node->op) || node->op == OP_AND || node->op == OP_OR);
+}
+
+// i & 1 == 0 is i & (1 == 0) in C, and (i & 1) == 0 in Python.
+static bool check_precedence(Compiler *compiler, const Node *node)
+{
+    const Node *left = node->children;
+    const Node *right = left->next;
+    if (node->op != OP_BIT_AND && node->op != OP_BIT_OR)
+        return true;
+    const char *sign = operator_info(node->op)->spelling;
+    if (is_bare_comparison(left) && is_literal(right))
+        return REFUSE(
+            compiler, node, "'%s' could mean two things; write %s %s (%s %s %s)",
+            compile_excerpt(compiler, node).text, compile_excerpt(compiler, left->children).text,
+            operator_info(left->op)->spelling, compile_excerpt(compiler, left->children->next).text,
+            sign, compile_excerpt(compiler, right).text);
+    if (!is_bare_comparison(right) || is_condition(left))
+        return true;
+    Excerpt first = compile_excerpt(compiler, left);
+    return REFUSE(
+        compiler, node,
+        "'%s' could mean two things; write (%s %s %s) %s %s, or as C reads it, %s %s (%s)",
+        compile_excerpt(compiler, node).text, first.text, sign,
+        compile_excerpt(compiler, right->children).text, operator_info(right->op)->spelling,
+        compile_excerpt(compiler, right->children->next).text, first.text, sign,
+        compile_excerpt(compiler, right).text);
 }
 
 // 2 ** -1 is a real; whether 2 ** k is cannot be known before k is.
@@ -249,13 +277,12 @@ static Expr *compile_binary(Compiler *compiler, const Node *node)
 
     Expr *left = compile(compiler, node->children);
     Expr *right = left ? compile(compiler, node->children->next) : NULL;
-    if (!right || !check_not_c_rand(compiler, node, left))
+    if (!right || !check_not_c_rand(compiler, node, left) || !check_precedence(compiler, node))
         return NULL;
     if (tests_equality && !check_equality(compiler, left, right))
         return NULL;
     if (op == OP_POWER)
         left = make_base_real_if_needed(compiler, left, right);
-    warn_of_precedence(compiler, node);
     return build_binary(compiler, node, op, left, right);
 }
 

@@ -17,6 +17,12 @@ typedef struct Setting {
     bool rounds;        // a real goes to the nearest integer, where one is needed
 } Setting;
 
+// An element of a struct's array field, whose formula is compiled once for each. Zeroed: none.
+typedef struct FieldIndex {
+    const Shape *shape;
+    uint64_t flat;
+} FieldIndex;
+
 // The state of compiling one value.
 typedef struct Compiler {
     Scope *scope;
@@ -27,6 +33,8 @@ typedef struct Compiler {
     ArrayList reads; // as they are now, not old(); may repeat
     unsigned random_calls;
     bool in_old;
+    FieldIndex inner_field; // what j counts
+    FieldIndex outer_field; // what i counts, where the struct is no element of an array
     unsigned slot_count;
     const char *slot_names[MAX_SLOTS];
 } Compiler;
@@ -51,6 +59,8 @@ bool compile_text(Compiler *compiler, const Node *node, const char **text);
 bool compile_find_type(Compiler *compiler, const Node *node, const Type **type);
 // The same, refusing an unknown name.
 const Type *compile_type(Compiler *compiler, const Node *node);
+// The type that a tree from parse_type_definition declares under that name.
+const Type *compile_type_definition(Compiler *compiler, const Node *node, const char *name);
 // The extents from `first` on. Refuses an array whose size in bytes could overflow.
 bool compile_shape(Compiler *compiler, const Node *first, const Type *element, Shape *shape);
 

@@ -70,13 +70,15 @@ void explain_missing_golden(const char *path, Error *error)
         error_append(error, "; `ptxrun test --update` records it");
 }
 
-static DataFile *open_file(const Contents *contents, const char *path, bool has_shape, Error *error)
+static DataFile *open_file(const Contents *contents, const char *path, bool has_shape,
+                           Arena *type_arena, Error *error)
 {
     DataRequest request = {.path = path,
                            .format = contents->call.format,
                            .element = contents->type.element,
                            .shape = has_shape ? &contents->type.shape : NULL,
-                           .reinterpret = contents->call.reinterpret};
+                           .reinterpret = contents->call.reinterpret,
+                           .type_arena = type_arena};
     DataFile *file = datafile_open(&request, error);
     if (file)
         return file;
@@ -88,7 +90,7 @@ static DataFile *open_file(const Contents *contents, const char *path, bool has_
 
 DataFile *contents_open(const Contents *contents, const char *path, Error *error)
 {
-    return open_file(contents, path, true, error);
+    return open_file(contents, path, true, NULL, error);
 }
 
 void contents_close(Contents *contents)
@@ -115,8 +117,9 @@ static bool declare_file(Declaration *declaration)
         return REFUSE(compiler, contents->body,
                       "a file that changes with the [repeat] needs a stated type and count, as in "
                       "f32[n]: file(...)");
-    contents->file = open_file(contents, contents_path(contents, NULL, compiler->arena),
-                               declaration->has_shape, compiler->error);
+    contents->file =
+        open_file(contents, contents_path(contents, NULL, compiler->arena), declaration->has_shape,
+                  compiler->scope->type_arena, compiler->error);
     if (contents->file && !declaration->has_shape) {
         datafile_warn(contents->file, compiler->scope->notes);
         contents->type = *datafile_type(contents->file);

@@ -33,20 +33,22 @@ static const struct Constant *find_constant(const char *name)
     return NULL;
 }
 
-static bool is_axis(const char *name)
+bool name_is_index(const char *name, char letter)
 {
-    return name[0] == 'i' && name[1] >= '0' && name[1] < '0' + MAX_RANK && !name[2];
+    return name[0] == letter &&
+           (!name[1] || (name[1] >= '0' && name[1] < '0' + MAX_RANK && !name[2]));
 }
 
-static bool is_index(const char *name)
+static bool is_index(const Compiler *compiler, const char *name)
 {
-    return string_equals(name, "i") || is_axis(name);
+    return name_is_index(name, 'i') || (compiler->inner_field.shape && name_is_index(name, 'j'));
 }
 
 bool name_is_reserved(const char *name)
 {
     const struct Constant *constant = find_constant(name);
-    return is_index(name) || string_equals(name, "undef") || (constant && constant->is_reserved);
+    return name_is_index(name, 'i') || string_equals(name, "undef") ||
+           (constant && constant->is_reserved);
 }
 
 // The innermost sum whose variable this is; 0 for none.
@@ -60,7 +62,7 @@ static unsigned find_slot(const Compiler *compiler, const char *name)
 
 bool compile_is_local(const Compiler *compiler, const char *name)
 {
-    return is_index(name) || find_slot(compiler, name) != INDEX_SLOT;
+    return is_index(compiler, name) || find_slot(compiler, name) != INDEX_SLOT;
 }
 
 bool compile_find_untyped(Compiler *compiler, const Node *node, Binding *binding)
@@ -134,25 +136,30 @@ void *compile_unknown_name(Compiler *compiler, const Node *node)
 
 static Expr *compile_index(Compiler *compiler, const Node *node)
 {
-    const Shape *shape = compiler->setting.shape;
+    FieldIndex field = node->name[0] == 'j' ? compiler->inner_field : compiler->outer_field;
+    const Shape *shape = field.shape ? field.shape : compiler->setting.shape;
     if (!shape)
         return compile_error(compiler, node,
                              "'%s' is the index of an element, but this is a single value; only a "
                              "formula for an array has one",
                              node->name);
-    Expr *expr = build_index(compiler, node);
     unsigned axis = (unsigned)(node->name[1] - '0');
-    if (!is_axis(node->name) || (axis == 0 && shape->rank == 1))
-        return expr;
+    if (!node->name[1] || (axis == 0 && shape->rank == 1))
+        return field.shape ? build_integer(compiler, node, field.flat)
+                           : build_index(compiler, node);
     if (axis >= shape->rank)
         return compile_error(compiler, node,
-                             "there is no '%s', as this array has %u dimension%s; the first is i0",
-                             node->name, shape->rank, plural(shape->rank));
+                             "there is no '%s', as this array has %u dimension%s; the first is %c0",
+                             node->name, shape->rank, plural(shape->rank), node->name[0]);
+    uint64_t stride = 1;
+    for (unsigned inner = axis + 1; inner < shape->rank; inner++)
+        stride *= shape->extents[inner];
+    if (field.shape)
+        return build_integer(compiler, node, field.flat / stride % shape->extents[axis]);
+    Expr *expr = build_index(compiler, node);
     expr->kind = EXPR_AXIS;
     expr->axis.extent = shape->extents[axis];
-    expr->axis.stride = 1;
-    for (unsigned inner = axis + 1; inner < shape->rank; inner++)
-        expr->axis.stride *= shape->extents[inner];
+    expr->axis.stride = stride;
     return expr;
 }
 
@@ -183,8 +190,6 @@ static Expr *compile_binding(Compiler *compiler, const Node *node, const Binding
 
 Expr *compile_name(Compiler *compiler, const Node *node)
 {
-    if (is_index(node->name))
-        return compile_index(compiler, node);
     unsigned slot = find_slot(compiler, node->name);
     if (slot != INDEX_SLOT) {
         Expr *expr = build(compiler, node, EXPR_SLOT, NUMBER_INTEGER);
@@ -192,6 +197,8 @@ Expr *compile_name(Compiler *compiler, const Node *node)
         expr->slots = 1U << slot;
         return expr;
     }
+    if (is_index(compiler, node->name))
+        return compile_index(compiler, node);
     Binding binding;
     return compile_find_untyped(compiler, node, &binding)
                ? compile_binding(compiler, node, &binding)

@@ -34,6 +34,7 @@ struct Scope {
     void (*offer_types)(Scope *scope, Suggestion *suggestion);
 
     Arena *arena;
+    Arena *type_arena; // for struct types, which a result's values may need after the plan
     Notes *notes;
     const char *folder;  // what paths are relative to
     bool stdin_taken;    // it can be read only once

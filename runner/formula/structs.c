@@ -87,6 +87,91 @@ static void compile_zeros(Compiler *compiler, const Node *node, const ArrayType 
     }
 }
 
+static bool is_in_array(const Compiler *compiler)
+{
+    return compiler->setting.shape && compiler->setting.shape->rank > 0;
+}
+
+// Where a formula uses the index `letter`, outside the formulas of further fields; else NULL.
+static const Node *find_index(const Node *node, char letter)
+{
+    if (node->kind == NODE_NAME)
+        return name_is_index(node->name, letter) ? node : NULL;
+    const Node *found = NULL;
+    for (const Node *child = node->children; !found && child; child = child->next)
+        found = child->kind == NODE_FILLED ? NULL : find_index(child, letter);
+    return found;
+}
+
+// Sets `*name` to the formula's j, j0, ... if that is a var or a buffer, else to NULL.
+static bool find_own_j(Compiler *compiler, const Node *formula, const Node **name)
+{
+    Binding binding = {0};
+    const Node *j = find_index(formula, 'j');
+    bool ok = !j || compile_find_untyped(compiler, j, &binding);
+    *name = binding.kind == BINDING_NONE ? NULL : j;
+    return ok;
+}
+
+// A field that is an array, from one formula for all its elements.
+static bool compile_each_element(Compiler *compiler, const Node *formula, const ArrayType *type,
+                                 Expr **leaves)
+{
+    FieldIndex inner = compiler->inner_field;
+    FieldIndex outer = compiler->outer_field;
+    ArrayType item = {.element = type->element};
+    bool ok = true;
+    for (uint64_t k = 0; ok && k < shape_count(&type->shape); k++) {
+        compiler->inner_field = (FieldIndex){&type->shape, k};
+        if (!outer.shape && !is_in_array(compiler))
+            compiler->outer_field = compiler->inner_field;
+        ok = compile_part(compiler, formula, &item, leaves + k * count_leaves(&item));
+    }
+    compiler->inner_field = inner;
+    compiler->outer_field = outer;
+    return ok;
+}
+
+// `TYPE[...]: contents`, as for a buffer.
+static bool compile_filled_field(Compiler *compiler, const Node *node, const ArrayType *type,
+                                 Expr **leaves)
+{
+    const Node *stated = node->children;
+    const Node *formula = stated->next;
+    if (stated->kind != NODE_INDEX || stated->children->kind != NODE_NAME)
+        return REFUSE(compiler, node,
+                      "expected a type before the ':', as in f32[3]: j; the fields "
+                      "of a struct go in order, without their names");
+    ArrayType found = {.element = compile_type(compiler, stated->children)};
+    if (!found.element ||
+        !compile_shape(compiler, stated->children->next, found.element, &found.shape))
+        return false;
+    if (found.shape.rank == 0)
+        found.shape = type->shape;
+    if (found.element != type->element || type->shape.rank == 0 ||
+        shape_count(&found.shape) != shape_count(&type->shape))
+        return REFUSE(compiler, stated, "this is %s, but the field is %s",
+                      type_phrase(compiler->arena, found), type_phrase(compiler->arena, *type));
+    if (formula->kind == NODE_LIST)
+        return compile_items(compiler, formula, &found, leaves);
+
+    const Node *own_j = NULL;
+    if (!find_own_j(compiler, formula, &own_j))
+        return false;
+    if (own_j)
+        return REFUSE(compiler, own_j,
+                      "'%s' is the index within the field here, and also a name of yours; rename "
+                      "that",
+                      own_j->name);
+    const Node *i = find_index(formula, 'i');
+    if (i && !find_index(formula, 'j') && (is_in_array(compiler) || compiler->outer_field.shape))
+        return REFUSE(compiler, i,
+                      "'%s' counts the structs here, and would be the same throughout the field; "
+                      "write j for the index within the field, or add 0*j if this is meant",
+                      i->name);
+    return compile_each_element(compiler, formula, &found, leaves);
+}
+
 static bool compile_compound(Compiler *compiler, const Node *node, const ArrayType *type,
                              Expr **leaves)
 {
@@ -95,6 +180,13 @@ static bool compile_compound(Compiler *compiler, const Node *node, const ArrayTy
         return compile_fields(compiler, node, type->element, leaves);
     if (is_array && (node->kind == NODE_LIST || (node->kind == NODE_BRACES && !node->name)))
         return compile_items(compiler, node, type, leaves);
+    // A formula that uses the field's index needs no type before it.
+    const Node *own_j = NULL;
+    if (is_array && !find_own_j(compiler, node, &own_j))
+        return false;
+    bool i_is_free = !is_in_array(compiler) && !compiler->outer_field.shape;
+    if (is_array && !own_j && (find_index(node, 'j') || (i_is_free && find_index(node, 'i'))))
+        return compile_each_element(compiler, node, type, leaves);
     if (node->kind == NODE_CHOICE)
         return compile_either(compiler, node, type, leaves);
     if (node->kind == NODE_INTEGER && node->integer == 0) {
@@ -107,7 +199,10 @@ static bool compile_compound(Compiler *compiler, const Node *node, const ArrayTy
     if (read)
         return compile_whole_read(compiler, node, type, leaves);
     if (is_array)
-        return REFUSE(compiler, node, "this field is an array; write its elements as [a, b, ...]");
+        return REFUSE(compiler, node,
+                      "this field is an array; list its elements, as in [a, b, ...], or fill it "
+                      "from a formula, as in %s[]: %s",
+                      type->element->name, compile_excerpt(compiler, node).text);
     return REFUSE(compiler, node, "%s has %zu field%s; write a value for each, as {a, b, ...}",
                   type_phrase(compiler->arena, *type), type->element->field_count,
                   plural(type->element->field_count));
@@ -115,6 +210,8 @@ static bool compile_compound(Compiler *compiler, const Node *node, const ArrayTy
 
 static bool compile_part(Compiler *compiler, const Node *node, const ArrayType *type, Expr **leaves)
 {
+    if (node->kind == NODE_FILLED)
+        return compile_filled_field(compiler, node, type, leaves);
     if (type->shape.rank == 0 && type_is_scalar(type->element)) {
         *leaves = compile(compiler, node);
         return *leaves != NULL;

@@ -86,7 +86,8 @@ static void add_vector(size_t family, size_t lanes, const char *suffix, size_t m
     snprintf(builtin->name, sizeof builtin->name, "%s%c%s", VECTOR_FAMILIES[family].stem,
              (char)('0' + lanes), suffix);
     for (size_t lane = 0; lane < lanes; lane++) {
-        builtin->fields[lane] = (Field){PATHS[lane] + 1, &builtins[scalar].type, {0}, lane * size};
+        builtin->fields[lane] =
+            (Field){PATHS[lane] + 1, &builtins[scalar].type, .offset = lane * size};
         builtin->leaves[lane] = (Leaf){PATHS[lane], scalar, lane * size};
     }
     size_t alignment = lanes == 3 ? size : MIN_OF(lanes * size, most_alignment);

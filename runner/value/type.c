@@ -8,6 +8,7 @@
 // Every scalar of a struct is listed with its path, so nesting could multiply a short spec into
 // any amount of memory. These keep it bounded.
 enum { MOST_LEAVES = 1 << 17, DEEPEST_NESTING = 200, MOST_ARENA_BYTES = 512 << 20 };
+enum { LARGEST_STRUCT = 16 << 20 }; // padding included
 
 static size_t nesting_of(const char *path)
 {
@@ -45,9 +46,13 @@ static bool lay_out(Arena *arena, Type *type, Field *fields, Error *error)
                            "%s holds more than the limit of %d scalars; make its large arrays "
                            "buffers of their own",
                            type->name, MOST_LEAVES);
-        field->offset = align_up(type->size, field->type->alignment);
+        size_t alignment = MAX_OF(field->alignment, field->type->alignment);
+        field->offset = align_up(type->size, alignment);
         type->size = field->offset + field->type->size * shape_count(&field->shape);
-        type->alignment = MAX_OF(type->alignment, field->type->alignment);
+        type->alignment = MAX_OF(type->alignment, alignment);
+        if (type->size > LARGEST_STRUCT)
+            return INVALID(error, NOWHERE, "%s is larger than the limit of %s; make it smaller",
+                           type->name, byte_size(LARGEST_STRUCT).text);
     }
     type->size = align_up(type->size, type->alignment);
     return true;

@@ -21,6 +21,7 @@ typedef struct Field {
     const Type *type;
     Shape shape; // rank 0 unless the field is an array
     size_t offset;
+    size_t alignment; // from alignas; 0 where it is that of the type
 } Field;
 
 // One scalar inside an element.

@@ -210,7 +210,7 @@ static Operator longest_operator(const char *text)
 static bool read_punctuation(const Source *source, Token *token, Error *error)
 {
     const char *text = source->text + token->start;
-    if (strchr("()[]{},:?.;", text[0])) {
+    if (strchr("()[]{},:?.;", text[0]) || (text[0] == '=' && text[1] != '=')) {
         token->kind = TOKEN_MARK;
         token->mark = text[0];
         token->end = token->start + 1;
@@ -226,9 +226,6 @@ static bool read_punctuation(const Source *source, Token *token, Error *error)
     if (text[0] == '^')
         return INVALID(error, where,
                        "'^' could mean two things; write a ** b for a power, or xor(a, b)");
-    if (text[0] == '=')
-        return INVALID(error, where,
-                       "unexpected '='; write == to compare, and ':' before an array's contents");
     int length = 1;
     while (((unsigned char)text[length] & 0xC0) == 0x80 && length < 4)
         length++;

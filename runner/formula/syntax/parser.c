@@ -13,10 +13,12 @@ typedef struct Parser {
     uint32_t previous_end;
     unsigned nesting;  // open brackets and branches
     unsigned operands; // operators that wait for their right side
+    bool takes_names;  // a value at the top may be `.name = value`
 } Parser;
 
 static Node *parse_choice(Parser *parser);
 static Node *parse_filled(Parser *parser);
+static Node *parse_argument(Parser *parser);
 static Node *parse_binary(Parser *parser, unsigned lowest);
 
 static Location here(const Parser *parser)
@@ -52,6 +54,10 @@ static const char *guess_habit(const Parser *parser)
         return "; formulas use C's &&, ||, ! and ?:";
     if (parser->previous_end > 0 && string_starts_with(before - 1, "/*"))
         return "; a comment starts at ; or #";
+    if (at_mark(parser, '=') && parser->takes_names)
+        return "; a parameter's name starts with a dot, as in .out = y, and == compares";
+    if (at_mark(parser, '='))
+        return "; write == to compare, and ':' before an array's contents";
     if (at_mark(parser, ':') && parser->nesting > 0)
         return "; there are no slices: select elements with 'where' or ?:";
     return "";
@@ -106,7 +112,9 @@ static Node *finish_node(Parser *parser, Node *node)
 static bool parse_sequence(Parser *parser, Node **tail, char closer)
 {
     while (closer ? !at_mark(parser, closer) : parser->token.kind != TOKEN_END) {
-        *tail = closer ? parse_choice(parser) : parse_filled(parser);
+        *tail = !closer         ? parse_argument(parser)
+                : closer == '}' ? parse_filled(parser)
+                                : parse_choice(parser);
         if (!*tail)
             return false;
         tail = &(*tail)->next;
@@ -344,18 +352,60 @@ static Node *parse_filled(Parser *parser)
     return type->next ? finish_node(parser, start_node(parser, NODE_FILLED, type)) : NULL;
 }
 
+static Node *parse_argument(Parser *parser)
+{
+    if (!parser->takes_names || !at_mark(parser, '.'))
+        return parse_filled(parser);
+    Node *node = start_node(parser, NODE_NAMED, NULL);
+    if (!advance(parser))
+        return NULL;
+    if (parser->token.kind != TOKEN_NAME)
+        return unexpected(parser, "a parameter's name, as in .out = y");
+    node->name = take_word(parser);
+    if (node->name && expect_mark(parser, '=', "'=' and a value, as in .out = y"))
+        node->children = parse_filled(parser);
+    return node->children ? finish_node(parser, node) : NULL;
+}
+
 static Node *parse_list(Parser *parser)
 {
     Node *list = start_node(parser, NODE_LIST, NULL);
     return parse_sequence(parser, &list->children, 0) ? finish_node(parser, list) : NULL;
 }
 
-// `f32 pos[3]`, `f64 m[2][2]` or `float *next`.
-static Node *parse_field(Parser *parser)
+static Node *parse_argument_list(Parser *parser)
 {
+    parser->takes_names = true;
+    return parse_list(parser);
+}
+
+// Puts the operand of each alignas(...) here at the front of `*alignments`.
+static bool parse_alignments(Parser *parser, Node **alignments)
+{
+    while (at_word(parser, "alignas") || at_word(parser, "__align__")) {
+        Node *operand = advance(parser) && expect_mark(parser, '(', "'(', as in alignas(16)")
+                            ? parse_choice(parser)
+                            : NULL;
+        if (!operand || !expect_mark(parser, ')', "')'"))
+            return false;
+        operand->next = *alignments;
+        *alignments = operand;
+    }
+    return true;
+}
+
+// `f32 pos[3]`, `alignas(16) f64 m[2][2]` or `float *next`.
+static Node *parse_field(Parser *parser, Node *alignments)
+{
+    if (!parse_alignments(parser, &alignments))
+        return NULL;
     if (parser->token.kind != TOKEN_NAME)
         return unexpected(parser, "a field's type");
     Node *type = parse_name(parser);
+    if (type && !parse_alignments(parser, &alignments))
+        return NULL;
+    if (type)
+        type->children = alignments;
     while (type && (parser->token.op == OP_MULTIPLY || parser->token.op == OP_POWER)) {
         type->name = "ptr";
         if (!advance(parser))
@@ -377,13 +427,17 @@ static Node *parse_field(Parser *parser)
 
 static Node *parse_struct(Parser *parser)
 {
-    if (parser->token.kind == TOKEN_NAME)
+    // To align a struct is to align its first field.
+    Node *alignments = NULL;
+    if (!parse_alignments(parser, &alignments))
+        return NULL;
+    if (!alignments && parser->token.kind == TOKEN_NAME)
         return parse_name(parser);
     Node *node = start_node(parser, NODE_BRACES, NULL);
     if (!expect_mark(parser, '{', "fields in braces, as in { f32 pos[3], f64 mass }"))
         return NULL;
     for (Node **tail = &node->children; !at_mark(parser, '}'); tail = &(*tail)->next) {
-        *tail = parse_field(parser);
+        *tail = parse_field(parser, node->children ? NULL : alignments);
         if (!*tail)
             return NULL;
         if (!at_mark(parser, ',') && !at_mark(parser, ';'))
@@ -400,7 +454,8 @@ static Node *parse_whole(Arena *arena, const Source *source, Node *(*rule)(Parse
     Node *node = advance(&parser) ? rule(&parser) : NULL;
     if (!node || parser.token.kind == TOKEN_END)
         return node;
-    unexpected(&parser, rule == parse_list ? "an operator or ','" : "an operator");
+    unexpected(&parser,
+               rule == parse_list || parser.takes_names ? "an operator or ','" : "an operator");
     if (at_mark(&parser, ','))
         error_append(error, "; a list goes in [ ], and a decimal point is '.'");
     if (at_mark(&parser, ';'))
@@ -416,6 +471,11 @@ Node *parse_value(Arena *arena, const Source *source, Error *error)
 Node *parse_values(Arena *arena, const Source *source, Error *error)
 {
     return parse_whole(arena, source, parse_list, error);
+}
+
+Node *parse_arguments(Arena *arena, const Source *source, Error *error)
+{
+    return parse_whole(arena, source, parse_argument_list, error);
 }
 
 Node *parse_type_definition(Arena *arena, const Source *source, Error *error)

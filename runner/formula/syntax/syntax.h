@@ -79,6 +79,7 @@ typedef enum NodeKind {
     NODE_LIST,    // [children]
     NODE_BRACES,  // name{children}; the name may be NULL
     NODE_FILLED,  // first child: second child
+    NODE_NAMED,   // .name = child
 } NodeKind;
 
 // Small, because a list may have millions.
@@ -110,8 +111,11 @@ Excerpt node_excerpt(const Source *source, const Node *node);
 Node *parse_value(Arena *arena, const Source *source, Error *error);
 // Any number of values between commas, as the children of a list.
 Node *parse_values(Arena *arena, const Source *source, Error *error);
+// The same, but each may be a NODE_NAMED.
+Node *parse_arguments(Arena *arena, const Source *source, Error *error);
 // The right side of a line in [types]. A name is an alias. Braces hold a NODE_MEMBER for each
-// field, whose first child names its type and whose other children are its extents.
+// field, whose first child names its type and whose other children are its extents. The children of
+// that first child are the operands of the field's alignas(...).
 Node *parse_type_definition(Arena *arena, const Source *source, Error *error);
 
 // Whether a formula could spell `text` as a name.

@@ -76,7 +76,7 @@ TEST(complex_numbers_and_last_axes_are_vectors)
 static const Type *body_type(void)
 {
     Field fields[] = {
-        {"pos", T("f32"), {1, {3}}, 0}, {.name = "mass", T("f64")}, {.name = "tag", T("u8")}};
+        {"pos", T("f32"), .shape = {1, {3}}}, {.name = "mass", T("f64")}, {.name = "tag", T("u8")}};
     return type_make_struct(&arena, "Body", arena_copy(&arena, fields, sizeof fields), 3, &error);
 }
 
@@ -321,7 +321,7 @@ static void check_round_trip(void **state, const Type *element, uint64_t *seed)
     for (size_t i = 0; i < array_bytes(&type); i++)
         elements[i] = (char)(next_random(seed) & (element == T("bool") ? 1 : 0xFF));
     const char *raw = save(state, "original.bin", elements, array_bytes(&type));
-    const char *expected = describe((DataRequest){raw, NULL, element, &type.shape, false});
+    const char *expected = describe((DataRequest){raw, NULL, element, .shape = &type.shape});
     static const char *const NAMES[] = {"x.npy", "x.csv", "x.bin", "x.txt"};
     for (size_t i = 0; i < COUNT_OF(NAMES); i++)
         READS(expected, write_array(state, NAMES[i], &type, elements), NULL, element, &type.shape);

@@ -76,6 +76,8 @@ TEST(values)
         {"1 << 2 + 1", "8"},
         {"-9 >> 1", "-5"},
         {"1 | 6 & 3", "3"},
+        {"n > 1 & n < 20 & n != 3", "1"},
+        {"(n & 1) == 0", "1"},
         {"~5", "-6"},
         {"!3", "0"},
         {"xor(6, 3)", "5"},
@@ -140,6 +142,9 @@ TEST(refusals)
     static const char *const CASES[][2] = {
         {"2 ^ 3", "column 3: '^' could mean two things"},
         {"0 < n < 5", "do not chain"},
+        {"n & 1 == 0", "write (n & 1) == 0, or as C reads it, n & (1 == 0)"},
+        {"n >> 1 & 1 != 0", "write (n >> 1 & 1) != 0"},
+        {"0 == n & 1", "write 0 == (n & 1)"},
         {"3/n == 0", "write //"},
         {"010", "octal"},
         {"2n", "a product needs its *"},

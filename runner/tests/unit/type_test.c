@@ -21,10 +21,9 @@ static void check_layout(Arena *arena, Map *structs, char *line)
     for (; line; count++) {
         const char *kind = strsep(&line, "|");
         const Type *type = map_get(structs, kind);
-        fields[count] = (Field){arena_printf(arena, "f%zu", count),
-                                type ? type : type_find_builtin(kind),
-                                {1, {next_number(&line)}},
-                                0};
+        fields[count] =
+            (Field){arena_printf(arena, "f%zu", count), type ? type : type_find_builtin(kind),
+                    .shape = {1, {next_number(&line)}}};
         offsets[count] = next_number(&line);
     }
     Error error;
@@ -68,8 +67,8 @@ TEST(a_struct_lists_its_leaves_and_prints_as_a_spec_writes_it)
 {
     Arena arena = {0};
     Error error;
-    Field fields[] = {{"m", type_of_scalar(SCALAR_U8), {2, {2, 2}}, 0},
-                      {"v", type_find_builtin("short2"), {0}, 0}};
+    Field fields[] = {{"m", type_of_scalar(SCALAR_U8), .shape = {2, {2, 2}}},
+                      {"v", .type = type_find_builtin("short2")}};
     const Type *type = type_make_struct(&arena, "S", fields, 2, &error);
     assert_string_equal(type->leaves[2].path, ".m[1, 0]");
     assert_string_equal(type->leaves[5].path, ".v.y");
@@ -85,7 +84,7 @@ static void struct_is_refused(const char *second_name, Shape shape, const char *
     Arena arena = {0};
     Error error;
     const Type *f64 = type_of_scalar(SCALAR_F64);
-    Field fields[] = {{"a", f64, {0}, 0}, {second_name, f64, shape, 0}};
+    Field fields[] = {{"a", .type = f64}, {second_name, f64, .shape = shape}};
     assert_null(type_make_struct(&arena, "S", fields, 2, &error));
     assert_contains(error.message, cause);
     arena_free(&arena);
