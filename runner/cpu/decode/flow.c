@@ -1,9 +1,7 @@
+// A depth-first search gives reverse post-order. Loops are then found innermost first, as in
+// Tarjan's "Testing flow graph reducibility", and the blocks of each are kept together, with an
+// empty latch after them at which the lanes of one round gather.
 #include "cpu/decode/flow.h"
-
-#include "base/text.h"
-
-// Only brx.idx can give a statement many edges.
-enum { MOST_TABLE_EDGES = 1 << 22 };
 
 typedef struct Node {
     BasicBlock block; // its successors are indices of nodes, until the end
@@ -27,104 +25,12 @@ typedef struct Node {
 
 typedef struct Graph {
     Arena *arena;
-    const PtxBody *body;
     Node *nodes;
     uint32_t count;
-    uint32_t *node_at; // by statement
     Node **preorder;
     Node **postorder;
     uint32_t reached;
 } Graph;
-
-static bool ends_block(const PtxInstruction *statement)
-{
-    static const char *const OPCODES[] = {"bra", "brx", "ret", "exit", "trap"};
-    for (size_t i = 0; i < COUNT_OF(OPCODES); i++) {
-        if (string_equals(statement->opcode, OPCODES[i]))
-            return true;
-    }
-    return false;
-}
-
-static bool is_label(const PtxOperand *operand, PtxLabelKind kind)
-{
-    return operand->kind == PTX_OPERAND_LABEL && operand->label->kind == kind;
-}
-
-// The operands that name where a statement jumps to. Its decoder refuses any that is not a label.
-static uint32_t jump_targets(const PtxInstruction *statement, const PtxOperand **targets)
-{
-    *targets = statement->operands;
-    if (string_equals(statement->opcode, "bra"))
-        return statement->operand_count == 1;
-    if (!string_equals(statement->opcode, "brx") || statement->operand_count != 2 ||
-        !is_label(&statement->operands[1], PTX_LABEL_BRANCH_TARGETS))
-        return 0;
-    *targets = statement->operands[1].label->targets;
-    return statement->operands[1].label->target_count;
-}
-
-// Sets `starts[n]` where a block starts at statement n. The end of the body is a block too.
-static bool mark_starts(const PtxBody *body, uint32_t *starts, Error *error)
-{
-    uint64_t table_edges = 0;
-    starts[0] = starts[body->instructions.count] = 1;
-    for (size_t i = 0; i < body->instructions.count; i++) {
-        const PtxInstruction *statement = &body->instructions.items[i];
-        if (!ends_block(statement))
-            continue;
-        starts[i + 1] = 1;
-        const PtxOperand *targets;
-        uint32_t count = jump_targets(statement, &targets);
-        if (count > 1 && (table_edges += count) > MOST_TABLE_EDGES)
-            return UNAVAILABLE(error, ptx_instruction_location(body->module, statement),
-                               "the CPU device takes at most %d brx.idx targets in a function",
-                               MOST_TABLE_EDGES);
-        for (uint32_t t = 0; t < count; t++) {
-            if (is_label(&targets[t], PTX_LABEL_CODE))
-                starts[targets[t].label->instruction] = 1;
-        }
-    }
-    return true;
-}
-
-static void link_successors(Graph *graph, uint32_t index)
-{
-    BasicBlock *block = &graph->nodes[index].block;
-    const PtxInstruction *last =
-        block->end > block->first ? &graph->body->instructions.items[block->end - 1] : NULL;
-    const PtxOperand *targets = NULL;
-    uint32_t count = last ? jump_targets(last, &targets) : 0;
-    block->successor_count = count + 1;
-    block->successors = ARENA_ARRAY(graph->arena, uint32_t, count + 1);
-    block->successors[0] = last && (last->guard || !ends_block(last)) ? index + 1 : NO_BLOCK;
-    for (uint32_t t = 0; t < count; t++)
-        block->successors[t + 1] = is_label(&targets[t], PTX_LABEL_CODE)
-                                       ? graph->node_at[targets[t].label->instruction]
-                                       : NO_BLOCK;
-}
-
-static bool split_blocks(Graph *graph, Error *error)
-{
-    uint32_t statements = (uint32_t)graph->body->instructions.count;
-    graph->node_at = ARENA_ARRAY(graph->arena, uint32_t, statements + 1);
-    if (!mark_starts(graph->body, graph->node_at, error))
-        return false;
-    for (uint32_t i = 0; i <= statements; i++) {
-        graph->count += graph->node_at[i];
-        graph->node_at[i] = graph->count - 1;
-    }
-    graph->nodes = ARENA_ARRAY(graph->arena, Node, graph->count);
-    for (uint32_t i = 0; i <= statements; i++) {
-        BasicBlock *block = &graph->nodes[graph->node_at[i]].block;
-        if (i == 0 || graph->node_at[i] != graph->node_at[i - 1])
-            block->first = i;
-        block->end = MIN_OF(i + 1, statements);
-    }
-    for (uint32_t i = 0; i < graph->count; i++)
-        link_successors(graph, i);
-    return true;
-}
 
 static Node *enter(Graph *graph, Node *next, Node *from)
 {
@@ -253,9 +159,15 @@ static void list_block(const Graph *graph, Node *node, Flow *flow)
 
 bool flow_order(const PtxBody *body, Arena *arena, Flow *flow, Error *error)
 {
-    Graph graph = {.arena = arena, .body = body};
-    if (!split_blocks(&graph, error))
+    PtxCfg cfg;
+    if (!ptx_cfg_build(body, arena, &cfg, error))
         return false;
+    Graph graph = {arena, ARENA_ARRAY(arena, Node, cfg.count), .count = cfg.count};
+    for (uint32_t i = 0; i < cfg.count; i++) {
+        const PtxBlock *block = &cfg.blocks[i];
+        graph.nodes[i].block =
+            (BasicBlock){block->first, block->end, block->successors, block->successor_count};
+    }
     search(&graph);
     flow->count = assign_positions(nest_loops(&graph));
     flow->blocks = ARENA_ARRAY(arena, BasicBlock, flow->count);

@@ -2,9 +2,9 @@
 #ifndef PTXRUN_CPU_DECODE_FLOW_H
 #define PTXRUN_CPU_DECODE_FLOW_H
 
-#include "ptx/parse/body.h"
+#include "ptx/analysis/cfg.h"
 
-#define NO_BLOCK UINT32_MAX
+#define NO_BLOCK PTX_NO_BLOCK
 
 typedef struct BasicBlock {
     uint32_t first; // its statements, from `first` up to `end`; there may be none
