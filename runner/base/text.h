@@ -14,6 +14,8 @@ typedef struct Text {
     size_t capacity;
 } Text;
 
+typedef LIST(const char *) Strings;
+
 void text_append(Text *text, const char *bytes, size_t length);
 void text_add(Text *text, const char *string);
 void text_add_char(Text *text, char c);

@@ -4,6 +4,7 @@
 
 #include <stdio.h>
 
+#include "base/text.h"
 #include "module/program.h"
 
 // NAME=VALUE, from -D, a sweep or --save.
@@ -13,7 +14,6 @@ typedef struct Assignment {
 } Assignment;
 
 typedef LIST(Assignment) Assignments;
-typedef LIST(const char *) Strings;
 
 // Zeroed, it is a quiet run that keeps its output in the result.
 typedef struct RunOptions {
