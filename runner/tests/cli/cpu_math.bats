@@ -66,7 +66,6 @@ cvt.rn.satfinite.e2m3x2.f32 %h, %f1, %f2;
 vadd.u32.u32.u32.sat %r0, %r1, %r2;
 vadd.u32.u32.u32.min %r0, %r1, %r2, %r3;
 vadd.u32.u32.u32 %r0.h1, %r1, %r2, %r3;
-mma.sp.sync.aligned.m16n8k16.row.col.f16.f16.f16.f16 {%r0,%r1}, {%r2,%r3}, {%r4,%r5}, {%r0,%r1}, %r6, 0;
 mma.sync.aligned.m16n8k64.row.col.f32.f16.f16.f32 {%f0}, {%r1}, {%r2}, {%f0};
 ldmatrix.sync.aligned.m16n16.x1.trans.shared.b8 {%r0,%r1}, [tile];
 END

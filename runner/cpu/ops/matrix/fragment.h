@@ -34,7 +34,10 @@ typedef struct Fragment {
     unsigned registers; // that hold them
 } Fragment;
 
+// Of mma and wmma, whose product is transposed where it is wider than it is tall.
 Fragment fragment_of(MatrixRole role, MatrixShape shape, Element element);
+// Of a product as it stands, such as one warp's 16 rows of a wgmma.
+Fragment upright_fragment(MatrixRole role, MatrixShape shape, Element element);
 
 // Where a lane's element number `index` stands: line * length + place in the line.
 unsigned fragment_position(const Fragment *fragment, unsigned lane, unsigned index);
@@ -42,11 +45,25 @@ unsigned fragment_position(const Fragment *fragment, unsigned lane, unsigned ind
 // The type to add each of its registers as.
 PtxType fragment_register_type(const Fragment *fragment);
 
-// Move all elements between the registers from operand `first` on and `matrix`, by position.
-void fragment_gather(Warp *warp, const Instruction *instruction, unsigned first,
-                     const Fragment *fragment, uint64_t *matrix);
-void fragment_scatter(Warp *warp, const Instruction *instruction, Lanes lanes, unsigned first,
-                      const Fragment *fragment, const uint64_t *matrix);
+// A fragment in the registers of a warp, from operand `first` on.
+typedef struct HeldFragment {
+    Warp *warp;
+    const Instruction *instruction;
+    unsigned first;
+    Fragment fragment;
+} HeldFragment;
+
+// These move a matrix between registers and the layout of a Product. The words of a factor are
+// `stride` apart along k.
+void gather_factor(const HeldFragment *held, void *words, unsigned stride);
+void gather_accumulator(const HeldFragment *held, void *tiles);
+void scatter_accumulator(const HeldFragment *held, Lanes lanes, const void *tiles);
+
+// The metadata of the 16 rows of a sparse A, which is `fragment`, from the lanes that `selector`
+// picks of operand `first`. Warns of a pattern that the ISA leaves undefined, unless its row is all
+// zeros in `a`.
+void gather_metadata(const HeldFragment *held, unsigned selector, const uint32_t *a,
+                     unsigned stride, uint64_t *metadata);
 
 // Adds its registers, from the vector that is operand `index`. With `repeats` the vector has eight
 // registers, of which the later ones are copies.
@@ -54,8 +71,5 @@ void add_fragment_source(Decoder *decoder, unsigned index, const Fragment *fragm
 void add_fragment_result(Decoder *decoder, unsigned index, const Fragment *fragment, bool repeats);
 
 enum { REPEATED_REGISTERS = 8 };
-
-// wmma.mma, once `mma` has been taken.
-void decode_wmma_product(Decoder *decoder);
 
 #endif

@@ -1,13 +1,14 @@
 // mma and wmma.mma: from registers to a matrix product and back.
 #include "cpu/ops/matrix/fragment.h"
 
-// The mode. Its variant is the rounding of f64.
+// The mode. Its variant is the rounding of f64, or the selector of a sparse product.
 enum {
     SATURATES = 1 << 4,
     IS_XOR = 1 << 5,
     IS_WMMA = 1 << 6,
     A_BY_COLUMNS = 1 << 7,
     B_BY_ROWS = 1 << 8,
+    IS_SPARSE = 1 << 9,
     SHAPE_SHIFT = 11,
     TYPES_SHIFT = 16, // four bits each, in the order of the operands
 };
@@ -27,42 +28,62 @@ static MatrixShape shape_of(uint32_t mode)
 static Fragment operand_fragment(uint32_t mode, unsigned operand)
 {
     static const MatrixRole ROLES[MATRIX_OPERANDS] = {ROLE_C, ROLE_A, ROLE_B, ROLE_C};
-    return fragment_of(ROLES[operand], shape_of(mode), type_of(mode, operand));
+    MatrixShape shape = shape_of(mode);
+    if (mode & IS_SPARSE && operand == OPERAND_A)
+        shape.k /= 2;
+    return fragment_of(ROLES[operand], shape, type_of(mode, operand));
 }
 
-static unsigned summing_step(uint32_t mode)
+static Summation summation_of(uint32_t mode)
 {
     Element type = type_of(mode, OPERAND_A);
-    bool in_halves = element_bits(type) == 8 || (type == ELEMENT_TF32 && mode & IS_WMMA);
-    return shape_of(mode).k / (in_halves ? 2 : 1);
+    if (type == ELEMENT_E4M3 || type == ELEMENT_E5M2)
+        return SUM_AS_F16;
+    return type == ELEMENT_TF32 && mode & IS_WMMA ? SUM_IN_HALVES : SUM_AT_ONCE;
 }
 
+// The operands are the registers of D, A, B and C, and then a sparse product's metadata.
 HANDLER(multiply)
 {
+    enum { MOST_WORDS = 256 }; // of any one matrix
     uint32_t mode = instruction->mode;
-    Fragment d = operand_fragment(mode, OPERAND_D);
-    Fragment a = operand_fragment(mode, OPERAND_A);
-    Fragment b = operand_fragment(mode, OPERAND_B);
-    Fragment c = operand_fragment(mode, OPERAND_C);
-    Product product; // too large to clear
-    product.a_type = d.transposed ? b.element : a.element;
-    product.b_type = d.transposed ? a.element : b.element;
-    product.c_type = c.element;
-    product.d_type = d.element;
-    product.rows = d.lines;
-    product.columns = d.length;
-    product.depth = a.length;
-    product.step = summing_step(mode);
-    product.saturates = mode & SATURATES;
-    product.is_xor = mode & IS_XOR;
-
-    unsigned first = d.registers;
-    fragment_gather(warp, instruction, first, &a, d.transposed ? product.b : product.a);
-    first += a.registers;
-    fragment_gather(warp, instruction, first, &b, d.transposed ? product.a : product.b);
-    fragment_gather(warp, instruction, first + b.registers, &c, product.c);
-    tensor_multiply(&product);
-    fragment_scatter(warp, instruction, lanes, 0, &d, product.c);
+    HeldFragment held[MATRIX_OPERANDS];
+    unsigned next = 0;
+    for (unsigned operand = 0; operand < MATRIX_OPERANDS; operand++) {
+        held[operand] = (HeldFragment){warp, instruction, next, operand_fragment(mode, operand)};
+        next += held[operand].fragment.registers;
+    }
+    const Fragment *d = &held[OPERAND_D].fragment;
+    const HeldFragment *left = &held[d->transposed ? OPERAND_B : OPERAND_A];
+    const HeldFragment *right = &held[d->transposed ? OPERAND_A : OPERAND_B];
+    _Alignas(64) union {
+        uint32_t narrow[MOST_WORDS];
+        uint64_t wide[MOST_WORDS];
+    } a, b, c;
+    uint64_t metadata[2 * TILE_SIDE];
+    gather_factor(left, &a, d->lines);
+    gather_factor(right, &b, d->length);
+    gather_accumulator(&held[OPERAND_C], &c);
+    if (mode & IS_SPARSE)
+        gather_metadata(&(HeldFragment){warp, instruction, next, left->fragment},
+                        mode & MODE_VARIANT, a.narrow, d->lines, metadata);
+    tensor_multiply(&(Product){
+        .a_type = left->fragment.element,
+        .b_type = right->fragment.element,
+        .c_type = type_of(mode, OPERAND_C),
+        .d_type = d->element,
+        .rows = d->lines,
+        .columns = d->length,
+        .words = left->fragment.length / left->fragment.run,
+        .summation = summation_of(mode),
+        .saturates = mode & SATURATES,
+        .is_xor = mode & IS_XOR,
+        .a = &a,
+        .b = &b,
+        .c = &c,
+        .metadata = mode & IS_SPARSE ? metadata : NULL,
+    });
+    scatter_accumulator(&held[OPERAND_D], lanes, &c);
 }
 
 ROUNDED(multiply)
@@ -125,16 +146,6 @@ static bool is_quad_product(uint32_t mode)
            type_of(mode, OPERAND_A) == ELEMENT_F16;
 }
 
-static bool accumulates(Element factor, Element sum)
-{
-    if (factor == ELEMENT_F64)
-        return sum == ELEMENT_F64;
-    if (factor > ELEMENT_S32)
-        return sum == ELEMENT_S32;
-    bool allows_f16 = factor != ELEMENT_BF16 && factor != ELEMENT_TF32;
-    return factor < ELEMENT_F32 && (sum == ELEMENT_F32 || (sum == ELEMENT_F16 && allows_f16));
-}
-
 static bool is_known_product(uint32_t mode)
 {
     Element a = type_of(mode, OPERAND_A);
@@ -142,14 +153,17 @@ static bool is_known_product(uint32_t mode)
     Element c = type_of(mode, OPERAND_C);
     Element d = type_of(mode, OPERAND_D);
     unsigned bits = element_bits(a);
-    if (a == ELEMENT_NONE || b == ELEMENT_NONE || element_bits(b) != bits || (bits > 8 && a != b) ||
-        !accumulates(a, c) || !accumulates(a, d) || !accumulates(b, d))
+    if (!tensor_has_types(a, b, c) || !tensor_has_types(a, b, d))
         return false;
-    if (is_quad_product(mode))
+    if (is_quad_product(mode) && !(mode & IS_SPARSE))
         return d == ELEMENT_F32 || c == ELEMENT_F16;
     // A line of A fills one or two registers in each of four lanes, or up to four with f64.
-    unsigned line_bits = shape_of(mode).k * bits;
-    bool fits = a == ELEMENT_F64 ? line_bits <= 1024 : line_bits == 128 || line_bits == 256;
+    unsigned line_bits = operand_fragment(mode, OPERAND_A).length * bits;
+    if (mode & IS_SPARSE &&
+        (shape_of(mode).m != 16 || shape_of(mode).n != 8 || bits == 1 || bits == 64))
+        return false;
+    bool fits = a == ELEMENT_F64 ? line_bits <= 1024 && shape_of(mode).m + shape_of(mode).n <= 24
+                                 : line_bits == 128 || line_bits == 256;
     return fits && (mode & IS_WMMA || !(mode & (A_BY_COLUMNS | B_BY_ROWS)));
 }
 
@@ -168,7 +182,10 @@ static void emit_product(Decoder *decoder, uint32_t mode)
             add_fragment_source(decoder, operand, &fragment,
                                 is_factor && mode & IS_WMMA && fragment.element == ELEMENT_F16);
     }
-    emit(decoder, quads ? multiply_quads : multiply_rounded, mode);
+    if (mode & IS_SPARSE)
+        add_source(decoder, MATRIX_OPERANDS, PTX_B32);
+    bool rounds = type_of(mode, OPERAND_D) == ELEMENT_F64;
+    emit(decoder, quads ? multiply_quads : rounds ? multiply_rounded : multiply, mode);
 }
 
 // wmma on f16 names only the types of D and C.
@@ -208,10 +225,15 @@ static void decode_product(Decoder *decoder, uint32_t mode)
 
 void decode_mma(Decoder *decoder)
 {
-    decode_product(decoder, 0);
+    uint64_t selector;
+    if (take_choice(decoder, "sp sp::ordered_metadata") < 0)
+        decode_product(decoder, 0);
+    else if (operand_literal(decoder, MATRIX_OPERANDS + 1, &selector))
+        decode_product(decoder, IS_SPARSE | (selector & 3));
 }
 
 void decode_wmma_product(Decoder *decoder)
 {
+    take_opcode_words(decoder);
     decode_product(decoder, IS_WMMA);
 }

@@ -144,10 +144,6 @@ static void emit_transfer(Decoder *decoder, uint32_t mode, bool stores)
 
 void decode_wmma(Decoder *decoder)
 {
-    if (take_modifier(decoder, "mma")) {
-        decode_wmma_product(decoder);
-        return;
-    }
     take_modifier(decoder, "sync");
     take_modifier(decoder, "aligned");
     int stores = take_choice(decoder, "load store");
