@@ -80,7 +80,7 @@ bool flight_prepare(Flight *flight, Gpu *gpu, const Launch *launch, Error *error
         !opt_in_shared(kernel, launch->shared, error) || !opt_in_cluster(kernel, launch, error) ||
         !check_cooperative(gpu, kernel, launch, error) ||
         (checked && !check_prepare(gpu, checked, error)) ||
-        (kernel->may_print && !capture_begin(&flight->capture, error)))
+        (kernel->may_print && !diversion_begin(&flight->diversion, error)))
         return false;
     gpu->heap_used |= kernel->may_allocate;
     flight->params = memory_alloc(launch->kernel->param_count + 1, sizeof *flight->params);
@@ -202,9 +202,9 @@ static bool collect_text(Flight *flight, CUresult result, Text *printed, Text *a
                          Error *error)
 {
     if (result == CUDA_ERROR_NOT_READY)
-        capture_mute_other_threads();
+        diversion_mute_other_threads();
     size_t before = printed->length;
-    if (!capture_end(&flight->capture, printed, assertions, error))
+    if (!diversion_end(&flight->diversion, printed, assertions, error))
         return false;
     outcome_check_printed(flight->gpu, flight->launch, text_string(printed) + before,
                           printed->length - before);

@@ -2,7 +2,7 @@
 #ifndef PTXRUN_GPU_DRIVER_LAUNCH_H
 #define PTXRUN_GPU_DRIVER_LAUNCH_H
 
-#include "gpu/driver/capture.h"
+#include "gpu/driver/diversion.h"
 #include "gpu/driver/programs.h"
 
 // A launch between its three steps, which are apart so that a timer can queue work around it.
@@ -11,7 +11,7 @@ typedef struct Flight {
     const Launch *launch;
     GpuKernel *kernel;
     void **params; // kernelParams: the address of each value
-    Capture capture;
+    Diversion diversion;
 } Flight;
 
 // Checks the launch and does all that is slow. If it succeeds, flight_land must follow.

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "gpu/instrument/emit.h"
-#include "gpu/instrument/origin.h"
 #include "gpu/instrument/rewrite.h"
+#include "ptx/analysis/graph.h"
 
 // The first slots hold what the driver supplies. Those of the running kernel's own shared variables
 // follow, and then one for each variable that any kernel may reach.
@@ -12,12 +12,14 @@ enum { SLOT_RESERVED_SHARED, SLOT_GRID_WORKSPACE, FIRST_KERNEL_SLOT };
 
 typedef enum Treatment { NEEDS_NOTHING, NEEDS_CHECK, CANNOT_CHECK } Treatment;
 
-typedef struct Walk {
+typedef struct BodyWalk {
     const Program *program;
     const ProgramFile *file;
     const PtxBody *body;
     Arena arena;
-    const Trace *origins;
+    PtxGraph graph;
+    Map inner_names;    // of what a nested scope may declare
+    uint32_t outer_end; // variables that are declared before this place belong to the whole body
 
     // The rest is for rewriting.
     Rewrite *rewrite;
@@ -25,7 +27,7 @@ typedef struct Walk {
     const PtxVariable **kept; // for each variable of the body, a copy that outlives it
     Slot *slots;              // likewise
     uint32_t next_kernel_slot;
-} Walk;
+} BodyWalk;
 
 SizedVariable sized_variable(const Program *program, const ProgramFile *file,
                              const PtxVariable *variable)
@@ -42,30 +44,70 @@ SizedVariable sized_variable(const Program *program, const ProgramFile *file,
     return (SizedVariable){.declared = variable, .size = definition->size};
 }
 
-static bool is_surely_good(const MemoryAccess *access, SizedVariable variable, uint64_t offset)
+static void walk_start(BodyWalk *walk)
 {
-    offset += (uint64_t)access->address->offset;
+    const PtxBody *body = walk->body;
+    ptx_graph_of_body(&walk->graph, body); // without it, every address is searched for
+    const char *text = body->module->text;
+    uint32_t start = body->function->body.start + 1;
+    uint32_t end = body->instructions.count ? body->instructions.items[0].span.start : start;
+    const char *brace = memchr(text + start, '{', end - start);
+    walk->outer_end = brace ? (uint32_t)(brace - text) : end;
+
+    for (size_t i = 0; i < body->registers.count; i++)
+        map_put(&walk->inner_names, &walk->arena, body->registers.items[i]->name, walk);
+    for (size_t i = 0; i < body->variables.count; i++)
+        if (body->variables.items[i]->span.start >= walk->outer_end)
+            map_put(&walk->inner_names, &walk->arena, body->variables.items[i]->name, walk);
+}
+
+static void walk_finish(BodyWalk *walk)
+{
+    ptx_graph_free(&walk->graph);
+    arena_free(&walk->arena);
+}
+
+// Whether a check anywhere in the body can take the variable's address by its name.
+static bool is_nameable(const BodyWalk *walk, const PtxVariable *variable)
+{
+    if (map_get(&walk->inner_names, variable->name))
+        return false;
+    if (variable->space == PTX_PARAM)
+        return variable->owner == PTX_OF_PARAMS && walk->body->function->is_entry;
+    return variable->owner == PTX_OF_MODULE || variable->span.start < walk->outer_end;
+}
+
+static bool is_surely_good(const PtxAccess *access, SizedVariable variable, uint64_t offset)
+{
     return variable.declared && !variable.is_dynamic && !access->count && offset <= variable.size &&
            variable.size - offset >= access->bits / 8 && offset % access->alignment == 0 &&
            variable.declared->alignment >= access->alignment;
 }
 
-static Treatment treat(const Walk *walk, const MemoryAccess *access, SizedVariable *origin)
+// Sets `origin` to the variable that the address was computed from, if any. Variables lie side by
+// side, so only that tells a step out of one from a proper access to the next.
+static Treatment treat(const BodyWalk *walk, const PtxInstruction *instruction,
+                       const PtxAccess *access, SizedVariable *origin)
 {
-    const PtxOperand *base = access_base(access);
-    bool is_direct = base && base->kind == PTX_OPERAND_VARIABLE;
-    Trace trace = is_direct ? (Trace){base->variable, true, access->space == PTX_GENERIC, 0}
-                  : base    ? walk->origins[base->reg->index]
-                            : (Trace){0};
-    const PtxVariable *variable = trace.variable;
     *origin = (SizedVariable){0};
-    if (is_direct && variable->space == PTX_PARAM)
+    if (access->is_opaque)
+        return CANNOT_CHECK;
+    const PtxOperand *base = access_base(access);
+    if (base && base->kind != PTX_OPERAND_REGISTER && base->kind != PTX_OPERAND_VARIABLE)
+        return CANNOT_CHECK;
+    bool is_direct = base && base->kind == PTX_OPERAND_VARIABLE;
+    if (is_direct && base->variable->space == PTX_PARAM)
         return NEEDS_NOTHING; // the assembler checks these
-    if (variable && (is_direct || !access->in_cluster) &&
+
+    PtxPointer pointer = ptx_graph_address(
+        &walk->graph, (size_t)(instruction - walk->body->instructions.items), access->address);
+    const PtxVariable *variable = is_direct ? base->variable : ptx_pointer_variable(&pointer);
+    if (variable && (is_direct || (is_nameable(walk, variable) && !access->in_cluster)) &&
         (access->space == PTX_GENERIC || access->space == variable->space))
         *origin = sized_variable(walk->program, walk->file, variable);
-    if (trace.is_fixed && trace.is_generic == (access->space == PTX_GENERIC) &&
-        is_surely_good(access, *origin, trace.offset))
+    if (pointer.offset.stride == 0 &&
+        (is_direct || pointer.is_generic == (access->space == PTX_GENERIC)) &&
+        is_surely_good(access, *origin, (uint64_t)pointer.offset.constant))
         return NEEDS_NOTHING;
 
     PtxSpace space = is_direct ? variable->space : access->space;
@@ -86,21 +128,22 @@ void survey_body(const Program *program, const ProgramFile *file, const PtxBody 
     if (survey->searches_shared)
         return;
 
-    Walk walk = {.program = program, .file = file, .body = body};
-    walk.origins = origins_trace(&walk.arena, body);
+    BodyWalk walk = {.program = program, .file = file, .body = body};
+    walk_start(&walk);
     for (size_t i = 0; i < body->instructions.count; i++) {
-        MemoryUse use = memory_use_of(&body->instructions.items[i]);
-        for (const MemoryAccess *access = use.accesses; access < use.accesses + use.count;
+        const PtxInstruction *instruction = &body->instructions.items[i];
+        PtxMemoryEffect effect = ptx_memory_effect(instruction);
+        for (const PtxAccess *access = effect.accesses; access < effect.accesses + effect.count;
              access++) {
             SizedVariable origin;
-            survey->searches_shared |= treat(&walk, access, &origin) == NEEDS_CHECK &&
+            survey->searches_shared |= treat(&walk, instruction, access, &origin) == NEEDS_CHECK &&
                                        !origin.declared && access->space != PTX_GLOBAL;
         }
     }
-    arena_free(&walk.arena);
+    walk_finish(&walk);
 }
 
-static SizedVariable keep(Walk *walk, SizedVariable variable)
+static SizedVariable keep(BodyWalk *walk, SizedVariable variable)
 {
     const PtxVariable *declared = variable.declared;
     if (!declared || declared->owner != PTX_OF_BODY)
@@ -116,7 +159,7 @@ static SizedVariable keep(Walk *walk, SizedVariable variable)
     return variable;
 }
 
-static CheckSite *add_site(const Walk *walk, SiteKind kind, const PtxInstruction *instruction)
+static CheckSite *add_site(const BodyWalk *walk, SiteKind kind, const PtxInstruction *instruction)
 {
     Instrumented *out = walk->rewrite->out;
     CheckSite *site = LIST_ADD(&out->arena, &out->sites);
@@ -125,35 +168,39 @@ static CheckSite *add_site(const Walk *walk, SiteKind kind, const PtxInstruction
     return site;
 }
 
-static uint32_t next_site(const Walk *walk)
+static uint32_t next_site(const BodyWalk *walk)
 {
     return (uint32_t)walk->rewrite->out->sites.count;
 }
 
-static void close_instruction(const Walk *walk, const PtxInstruction *instruction, uint32_t first)
+static void close_instruction(const BodyWalk *walk, const PtxInstruction *instruction,
+                              uint32_t first)
 {
     edits_insert(&walk->rewrite->edits, instruction->span.start);
     emit_closing(&walk->emitter, first);
     edits_insert(&walk->rewrite->edits, instruction->span.end);
 }
 
-static void check_accesses(Walk *walk, const PtxInstruction *instruction)
+static void check_accesses(BodyWalk *walk, const PtxInstruction *instruction)
 {
-    MemoryUse use = memory_use_of(instruction);
+    PtxMemoryEffect effect = ptx_memory_effect(instruction);
     uint32_t first = next_site(walk);
-    bool has_gap = use.is_unknown;
-    for (const MemoryAccess *access = use.accesses; access < use.accesses + use.count; access++) {
+    bool has_gap = false;
+    for (const PtxAccess *access = effect.accesses; access < effect.accesses + effect.count;
+         access++) {
         SizedVariable origin;
-        Treatment treatment = treat(walk, access, &origin);
+        Treatment treatment = treat(walk, instruction, access, &origin);
         has_gap |= treatment == CANNOT_CHECK;
         if (treatment != NEEDS_CHECK)
             continue;
         if (next_site(walk) == first)
             emit_opening(&walk->emitter, instruction, first);
-        emit_check(&walk->emitter, &use, access, origin, next_site(walk), first);
+        emit_check(&walk->emitter, instruction, access, origin, next_site(walk), first);
         CheckSite *site = add_site(walk, SITE_ACCESS, instruction);
-        site->where.access = access->verb;
-        site->element = access->element;
+        site->where.access = access->kind == PTX_ACCESS_READ    ? "read"
+                             : access->kind == PTX_ACCESS_WRITE ? "write"
+                                                                : "atomic";
+        site->element = ptx_instruction_type(instruction, 0);
         site->alignment = access->alignment;
         site->origin = keep(walk, origin);
     }
@@ -165,7 +212,7 @@ static void check_accesses(Walk *walk, const PtxInstruction *instruction)
             fault_site(&out->arena, walk->body->module, instruction);
 }
 
-static void place_trap(const Walk *walk, const PtxInstruction *instruction)
+static void place_trap(const BodyWalk *walk, const PtxInstruction *instruction)
 {
     uint32_t site = next_site(walk);
     emit_opening(&walk->emitter, instruction, site);
@@ -175,7 +222,7 @@ static void place_trap(const Walk *walk, const PtxInstruction *instruction)
 }
 
 // Sends calls of malloc, free and __assertfail through the runtime.
-static void divert_call(const Walk *walk, const PtxInstruction *instruction)
+static void divert_call(const BodyWalk *walk, const PtxInstruction *instruction)
 {
     if (instruction->operand_count < 2)
         return;
@@ -207,7 +254,7 @@ static void divert_call(const Walk *walk, const PtxInstruction *instruction)
         is_free ? "call free" : "call __assertfail";
 }
 
-static void publish_variable(Walk *walk, const PtxVariable *variable)
+static void publish_variable(BodyWalk *walk, const PtxVariable *variable)
 {
     Rewrite *rewrite = walk->rewrite;
     Instrumented *out = rewrite->out;
@@ -231,7 +278,7 @@ static void publish_variable(Walk *walk, const PtxVariable *variable)
 }
 
 // Any pointer to memory that only the kernel knows of starts at one of these operands.
-static void publish_addresses(Walk *walk, const PtxInstruction *instruction)
+static void publish_addresses(BodyWalk *walk, const PtxInstruction *instruction)
 {
     for (uint32_t i = 0; i < instruction->operand_count; i++) {
         const PtxOperand *operand = &instruction->operands[i];
@@ -275,12 +322,12 @@ uint32_t first_common_slot(const Survey *survey)
 
 void rewrite_body(Rewrite *rewrite, const PtxBody *body, bool pads)
 {
-    Walk walk = {.program = rewrite->program,
-                 .file = rewrite->file,
-                 .body = body,
-                 .rewrite = rewrite,
-                 .next_kernel_slot = FIRST_KERNEL_SLOT};
-    walk.origins = origins_trace(&walk.arena, body);
+    BodyWalk walk = {.program = rewrite->program,
+                     .file = rewrite->file,
+                     .body = body,
+                     .rewrite = rewrite,
+                     .next_kernel_slot = FIRST_KERNEL_SLOT};
+    walk_start(&walk);
     walk.emitter =
         (Emitter){&rewrite->edits.pending, &walk.arena, body->module, rewrite->needs.file};
     walk.kept = ARENA_ARRAY(&walk.arena, const PtxVariable *, body->variables.count);
@@ -293,12 +340,12 @@ void rewrite_body(Rewrite *rewrite, const PtxBody *body, bool pads)
     for (size_t i = 0; i < body->instructions.count; i++) {
         const PtxInstruction *instruction = &body->instructions.items[i];
         publish_addresses(&walk, instruction);
-        if (string_equals(instruction->opcode, "call"))
+        if (instruction->op == PTX_OP_CALL)
             divert_call(&walk, instruction);
-        else if (string_equals(instruction->opcode, "trap"))
+        else if (instruction->op == PTX_OP_TRAP)
             place_trap(&walk, instruction);
         else
             check_accesses(&walk, instruction);
     }
-    arena_free(&walk.arena);
+    walk_finish(&walk);
 }

@@ -9,13 +9,13 @@
 #define EMIT(...) text_printf(emitter->out, __VA_ARGS__)
 
 // One access while its check is written.
-typedef struct Check {
-    const MemoryAccess *access;
+typedef struct AccessCheck {
+    const PtxAccess *access;
     SizedVariable origin;
     PtxSpace space;
     unsigned width; // of the arithmetic, in bits
     uint32_t site;
-} Check;
+} AccessCheck;
 
 void emit_registers(const Emitter *emitter)
 {
@@ -49,7 +49,7 @@ static unsigned register_bits(const PtxOperand *operand)
 }
 
 // The windows of the small spaces are 32 bits wide, and an address wraps around in them.
-static unsigned choose_width(const MemoryAccess *access, PtxSpace space)
+static unsigned choose_width(const PtxAccess *access, PtxSpace space)
 {
     const PtxOperand *base = access_base(access);
     bool is_short = base && base->kind == PTX_OPERAND_REGISTER && register_bits(base) < 64;
@@ -57,7 +57,7 @@ static unsigned choose_width(const MemoryAccess *access, PtxSpace space)
                                                                                             : 64;
 }
 
-static void emit_address(const Emitter *emitter, const Check *check)
+static void emit_address(const Emitter *emitter, const AccessCheck *check)
 {
     const PtxOperand *base = access_base(check->access);
     unsigned w = check->width;
@@ -74,7 +74,7 @@ static void emit_address(const Emitter *emitter, const Check *check)
         EMIT("add.u%u %%__a%u, %%__a%u, 0x%" PRIx64 "; ", w, w, w, offset);
 }
 
-static void emit_size(const Emitter *emitter, const MemoryAccess *access)
+static void emit_size(const Emitter *emitter, const PtxAccess *access)
 {
     if (!access->count) {
         EMIT("mov.u32 %%__n32, %u; mov.u64 %%__n64, %u; ", access->bits / 8, access->bits / 8);
@@ -95,7 +95,7 @@ static void emit_range_test(const Emitter *emitter, unsigned w)
          w, w, w, w, w, w, w);
 }
 
-static void emit_variable_test(const Emitter *emitter, const Check *check)
+static void emit_variable_test(const Emitter *emitter, const AccessCheck *check)
 {
     const PtxVariable *variable = check->origin.declared;
     unsigned w = check->width;
@@ -128,9 +128,9 @@ static void emit_window_test(const Emitter *emitter)
 }
 
 // Sets %__bad where the access is bad, or for an untraced one, where it takes a search to tell.
-static void emit_quick_test(const Emitter *emitter, const Check *check)
+static void emit_quick_test(const Emitter *emitter, const AccessCheck *check)
 {
-    const MemoryAccess *access = check->access;
+    const PtxAccess *access = check->access;
     unsigned w = check->width;
     if (check->origin.declared)
         emit_variable_test(emitter, check);
@@ -153,7 +153,7 @@ static void emit_quick_test(const Emitter *emitter, const Check *check)
 }
 
 // Records a bad access, and leaves %__bad set only for one.
-static void emit_verdict(const Emitter *emitter, const Check *check)
+static void emit_verdict(const Emitter *emitter, const AccessCheck *check)
 {
     if (check->width == 32)
         EMIT("cvt.u64.u32 %%__a64, %%__a32; ");
@@ -197,31 +197,41 @@ static void emit_zero(const Emitter *emitter, const PtxOperand *result)
                            register_bits(result));
 }
 
-static void emit_skip_if_good(const Emitter *emitter, const MemoryUse *use, uint32_t site)
+// Whether threads wait for the instruction's effect, so that leaving it out could hang them.
+static bool is_awaited(const PtxInstruction *instruction)
 {
-    if (use->is_collective)
-        EMIT("vote.sync.any.pred %%__any, %%__bad, 0xFFFFFFFF; ");
-    EMIT("@!%s bra __ptxrun_good%u; ", use->is_collective ? "%__any" : "%__bad", site);
+    PtxOpcodeKind kind = ptx_kind(instruction);
+    return kind == PTX_KIND_SYNC || (kind == PTX_KIND_ASYNC && instruction->op != PTX_OP_CP_ASYNC);
 }
 
-void emit_check(const Emitter *emitter, const MemoryUse *use, const MemoryAccess *access,
+// A whole warp must run a collective instruction, or none of it.
+static void emit_skip_if_good(const Emitter *emitter, const PtxInstruction *instruction,
+                              uint32_t site)
+{
+    bool is_collective = ptx_kind(instruction) == PTX_KIND_COLLECTIVE;
+    if (is_collective)
+        EMIT("vote.sync.any.pred %%__any, %%__bad, 0xFFFFFFFF; ");
+    EMIT("@!%s bra __ptxrun_good%u; ", is_collective ? "%__any" : "%__bad", site);
+}
+
+void emit_check(const Emitter *emitter, const PtxInstruction *instruction, const PtxAccess *access,
                 SizedVariable origin, uint32_t site, uint32_t first_site)
 {
     const PtxOperand *base = access_base(access);
     bool is_direct = base && base->kind == PTX_OPERAND_VARIABLE;
     PtxSpace space = is_direct ? base->variable->space : access->space;
-    Check check = {access, origin, space, choose_width(access, space), site};
+    AccessCheck check = {access, origin, space, choose_width(access, space), site};
     emit_address(emitter, &check);
     emit_size(emitter, access);
     emit_quick_test(emitter, &check);
-    emit_skip_if_good(emitter, use, site);
+    emit_skip_if_good(emitter, instruction, site);
 
     emit_verdict(emitter, &check);
-    emit_skip_if_good(emitter, use, site);
-    if (use->is_awaited)
+    emit_skip_if_good(emitter, instruction, site);
+    if (is_awaited(instruction))
         EMIT("call __ptxrun_fatal_%u, (%u); trap; ", emitter->file, site);
-    else if (use->result)
-        emit_zero(emitter, use->result);
+    else if (ptx_operand_role(instruction, 0) & PTX_ROLE_WRITE)
+        emit_zero(emitter, &instruction->operands[0]);
     EMIT("bra __ptxrun_done%u; __ptxrun_good%u: ", first_site, site);
 }
 

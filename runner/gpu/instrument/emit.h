@@ -2,8 +2,14 @@
 #ifndef PTXRUN_GPU_INSTRUMENT_EMIT_H
 #define PTXRUN_GPU_INSTRUMENT_EMIT_H
 
-#include "gpu/instrument/access.h"
 #include "gpu/instrument/instrument.h"
+#include "ptx/parse/effect.h"
+
+// The register or variable that an address starts from; NULL for an absolute one.
+static inline const PtxOperand *access_base(const PtxAccess *access)
+{
+    return access->address->count > 0 ? &access->address->items[0] : NULL;
+}
 
 typedef struct Emitter {
     Text *out;
@@ -21,7 +27,7 @@ void emit_closing(const Emitter *emitter, uint32_t first_site);
 
 // Checks one access against `origin`, or without one against all memory of its space. A bad access
 // is recorded, and the instruction passed over with zeros for its result.
-void emit_check(const Emitter *emitter, const MemoryUse *use, const MemoryAccess *access,
+void emit_check(const Emitter *emitter, const PtxInstruction *instruction, const PtxAccess *access,
                 SizedVariable origin, uint32_t site, uint32_t first_site);
 
 // Records that a thread has come to a site that ends the launch.

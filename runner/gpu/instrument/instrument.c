@@ -50,11 +50,11 @@ static bool has_room_for_gaps(const Program *program, const Kernel *kernel, cons
 }
 
 // What holds for all files.
-typedef struct Plan {
+typedef struct RewritePlan {
     Survey survey;
     bool pads_all; // so also the variables that several kernels reach
     const unsigned *register_limits;
-} Plan;
+} RewritePlan;
 
 static void raise_header(Rewrite *rewrite)
 {
@@ -112,7 +112,7 @@ static void find_opaque_calls(const Rewrite *rewrite, const PtxFunction *functio
     }
 }
 
-static bool rewrite_function(Rewrite *rewrite, const Plan *plan, const PtxFunction *function,
+static bool rewrite_function(Rewrite *rewrite, const RewritePlan *plan, const PtxFunction *function,
                              const Kernel *kernel, Error *error)
 {
     find_opaque_calls(rewrite, function);
@@ -130,7 +130,7 @@ static bool rewrite_function(Rewrite *rewrite, const Plan *plan, const PtxFuncti
     return parsed;
 }
 
-static bool rewrite_file(Rewrite *rewrite, const Plan *plan, Arena *scratch, Error *error)
+static bool rewrite_file(Rewrite *rewrite, const RewritePlan *plan, Arena *scratch, Error *error)
 {
     const Program *program = rewrite->program;
     const PtxModule *ptx = rewrite->file->ptx;
@@ -174,7 +174,7 @@ static void finish_file(Rewrite *rewrite)
 bool instrument_program(const Program *program, const unsigned *register_limits, Instrumented *out,
                         Error *error)
 {
-    Plan plan = {.register_limits = register_limits};
+    RewritePlan plan = {.register_limits = register_limits};
     for (size_t i = 0; i < program->files.count; i++)
         if (!survey_file(program, &program->files.items[i], &plan.survey, error))
             return false;

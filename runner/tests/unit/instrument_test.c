@@ -169,7 +169,8 @@ static void launch_and_collect(Bench *bench, const Trial *trial, Faults *faults)
     Text printed = {0};
     Faults own = {0};
     MUST(bench, bench->device->ops->launch(bench->device, &launch,
-                                           &(LaunchOutput){&printed, &own, NULL}, &bench->error) ||
+                                           &(LaunchOutput){.printed = &printed, .faults = &own},
+                                           &bench->error) ||
                     own.list.count == 1);
     const Instrumented *code = &bench->code;
     Aftermath aftermath = {

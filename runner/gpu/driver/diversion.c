@@ -1,4 +1,4 @@
-#include "gpu/driver/capture.h"
+#include "gpu/driver/diversion.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -8,9 +8,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-static bool cannot_capture(int cause, Error *error)
+static bool cannot_divert(int cause, Error *error)
 {
-    return UNAVAILABLE(error, NOWHERE, "cannot capture what the kernel prints: %s",
+    return UNAVAILABLE(error, NOWHERE, "cannot collect what the kernel prints: %s",
                        strerror(cause));
 }
 
@@ -22,7 +22,7 @@ static int copy_descriptor(int descriptor)
 
 static int create_store(void)
 {
-    int created = memfd_create("ptxrun-capture", MFD_CLOEXEC);
+    int created = memfd_create("ptxrun-printed", MFD_CLOEXEC);
     if (created < 0 || created > STDERR_FILENO)
         return created;
     int store = copy_descriptor(created);
@@ -30,21 +30,21 @@ static int create_store(void)
     return store;
 }
 
-static bool divert(FILE *stream, int descriptor, Diversion *diversion, Error *error)
+static bool divert(FILE *stream, int descriptor, DivertedStream *diverted, Error *error)
 {
     fflush(stream);
-    diversion->original = copy_descriptor(descriptor);
-    if (diversion->original < 0 && errno != EBADF)
-        return cannot_capture(errno, error);
-    diversion->store = create_store();
-    if (diversion->store >= 0 && dup2(diversion->store, descriptor) >= 0)
+    diverted->original = copy_descriptor(descriptor);
+    if (diverted->original < 0 && errno != EBADF)
+        return cannot_divert(errno, error);
+    diverted->store = create_store();
+    if (diverted->store >= 0 && dup2(diverted->store, descriptor) >= 0)
         return true;
     int cause = errno;
-    if (diversion->store >= 0)
-        close(diversion->store);
-    if (diversion->original >= 0)
-        close(diversion->original);
-    return cannot_capture(cause, error);
+    if (diverted->store >= 0)
+        close(diverted->store);
+    if (diverted->original >= 0)
+        close(diverted->original);
+    return cannot_divert(cause, error);
 }
 
 // Gives 0, or the errno of a failure.
@@ -61,38 +61,38 @@ static int read_store(int store, Text *text)
 }
 
 // Likewise. With `text` NULL, what was written is dropped.
-static int restore(FILE *stream, int descriptor, const Diversion *diversion, Text *text)
+static int restore(FILE *stream, int descriptor, const DivertedStream *diverted, Text *text)
 {
     int cause = fflush(stream) == 0 ? 0 : errno;
-    if (diversion->original < 0) {
+    if (diverted->original < 0) {
         close(descriptor);
     } else {
-        if (dup2(diversion->original, descriptor) < 0)
+        if (dup2(diverted->original, descriptor) < 0)
             cause = errno;
-        close(diversion->original);
+        close(diverted->original);
     }
     if (!cause && text)
-        cause = read_store(diversion->store, text);
-    close(diversion->store);
+        cause = read_store(diverted->store, text);
+    close(diverted->store);
     return cause;
 }
 
-bool capture_begin(Capture *capture, Error *error)
+bool diversion_begin(Diversion *diversion, Error *error)
 {
-    if (!divert(stdout, STDOUT_FILENO, &capture->output, error))
+    if (!divert(stdout, STDOUT_FILENO, &diversion->output, error))
         return false;
-    if (divert(stderr, STDERR_FILENO, &capture->errors, error))
+    if (divert(stderr, STDERR_FILENO, &diversion->errors, error))
         return true;
-    restore(stdout, STDOUT_FILENO, &capture->output, NULL);
+    restore(stdout, STDOUT_FILENO, &diversion->output, NULL);
     return false;
 }
 
-bool capture_end(Capture *capture, Text *output, Text *errors, Error *error)
+bool diversion_end(Diversion *diversion, Text *output, Text *errors, Error *error)
 {
-    int output_cause = restore(stdout, STDOUT_FILENO, &capture->output, output);
-    int errors_cause = restore(stderr, STDERR_FILENO, &capture->errors, errors);
+    int output_cause = restore(stdout, STDOUT_FILENO, &diversion->output, output);
+    int errors_cause = restore(stderr, STDERR_FILENO, &diversion->errors, errors);
     int cause = output_cause ? output_cause : errors_cause;
-    return !cause || cannot_capture(cause, error);
+    return !cause || cannot_divert(cause, error);
 }
 
 static pthread_t only_writer;
@@ -111,7 +111,7 @@ static ssize_t write_if_allowed(void *cookie, const char *bytes, size_t size)
     return (ssize_t)size;
 }
 
-void capture_mute_other_threads(void)
+void diversion_mute_other_threads(void)
 {
     only_writer = pthread_self();
     FILE *filter = fopencookie(NULL, "w", (cookie_io_functions_t){.write = write_if_allowed});
