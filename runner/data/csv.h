@@ -14,8 +14,7 @@ typedef struct CsvRequest {
 typedef struct CsvTable {
     uint64_t rows;
     uint64_t columns;
-    // The first row's line, if it may be the 0, 1, ... that pandas writes for unnamed columns.
-    unsigned doubtful_line;
+    const char *remark; // what may explain a count other than the declared one; or NULL
     void *elements; // the numbers row by row, in the leaves of whole elements; the caller frees it
 } CsvTable;
 

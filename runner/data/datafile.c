@@ -17,16 +17,12 @@
 
 enum { SCRATCH_BYTES = 96 << 10, LARGEST_CSV = 1 << 30 };
 
-#define MAY_BE_HEADER                                                                              \
-    "may be the column numbers that pandas writes as a header, but is read as data; "              \
-    "header=False leaves them out"
-
 struct DataFile {
     Arena arena;
     InFile input;
     ArrayType type;
-    char *loaded;           // the elements of a CSV file, which then needs nothing below
-    unsigned doubtful_line; // as in CsvTable
+    char *loaded;       // the elements of a CSV file, which then needs nothing below
+    const char *remark; // as in CsvTable
     uint64_t data_start;
     NpyHeader stored;
     bool has_big_endian;
@@ -112,10 +108,10 @@ static bool adopt_declared_shape(DataFile *file, const Shape *declared, Error *e
     if (count != shape_count(declared))
         return REFUSE(file, error,
                       "it holds %" PRIu64 " element%s (%s%s), but %s%s has %" PRIu64
-                      "; make the two agree%s",
+                      "; make the two agree%s%s",
                       count, plural(count), name, shape_text(file, found), name,
                       declared->rank ? shape_text(file, declared) : "", shape_count(declared),
-                      file->doubtful_line ? "\nits first row " MAY_BE_HEADER : "");
+                      file->remark ? "\n" : "", file->remark ? file->remark : "");
     if (is_transposed(found, declared))
         return REFUSE(file, error,
                       "its shape is %s, but %s is declared: the same axes in another order; "
@@ -186,7 +182,7 @@ static bool open_csv(DataFile *file, const DataRequest *request, char decimal_ma
         load_text(file, &text, error) && csv_read_table(&csv, text_string(&text), &table, error);
     text_free(&text);
     file->loaded = table.elements;
-    file->doubtful_line = table.doubtful_line;
+    file->remark = table.remark;
     file->type.shape = table.rows == 1 || table.columns == 1
                            ? (Shape){1, {table.rows * table.columns}}
                            : (Shape){2, {table.rows, table.columns}};
@@ -401,13 +397,6 @@ DataFile *datafile_open(const DataRequest *request, Error *error)
 const ArrayType *datafile_type(const DataFile *file)
 {
     return &file->type;
-}
-
-void datafile_warn(const DataFile *file, Notes *notes)
-{
-    if (file->doubtful_line)
-        notes_add(notes, NOTE_WARNING, (Location){file->input.name, file->doubtful_line, 0},
-                  "this row " MAY_BE_HEADER ", and a declared count says that it is meant");
 }
 
 static void gather_fortran(const DataFile *file, uint64_t first, size_t count, char *items)

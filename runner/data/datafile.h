@@ -2,7 +2,6 @@
 #ifndef PTXRUN_DATA_DATAFILE_H
 #define PTXRUN_DATA_DATAFILE_H
 
-#include "base/notes.h"
 #include "value/type.h"
 
 typedef struct DataRequest {
@@ -19,8 +18,6 @@ typedef struct DataFile DataFile;
 // Checks type and count. Large binary files are not loaded, only opened.
 DataFile *datafile_open(const DataRequest *request, Error *error);
 const ArrayType *datafile_type(const DataFile *file);
-// For a file that told its own shape: warns of a doubt that a declared count would have settled.
-void datafile_warn(const DataFile *file, Notes *notes);
 // Thread-safe. Fails where an element would lose more than float rounding.
 bool datafile_read(DataFile *file, uint64_t first, size_t count, void *elements, Error *error);
 void datafile_close(DataFile *file);

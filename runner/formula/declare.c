@@ -121,7 +121,6 @@ static bool declare_file(Declaration *declaration)
         open_file(contents, contents_path(contents, NULL, compiler->arena), declaration->has_shape,
                   compiler->scope->type_arena, compiler->error);
     if (contents->file && !declaration->has_shape) {
-        datafile_warn(contents->file, compiler->scope->notes);
         contents->type = *datafile_type(contents->file);
         contents->states_type = true;
     }

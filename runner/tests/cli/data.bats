@@ -73,18 +73,14 @@ numpy_holds() {
     stderr_has 'd.ini:11' 'transpose the data'
 }
 
-@test "the column numbers of pandas do not pass for data unnoticed" {
+@test "the column numbers of pandas do not pass for data" {
     printf '0,1\n0.5,2.0\n' >x.csv
     data_spec 'x = f32[]: file("x.csv")'
-    ptxrun_exits 0 d.ini
-    stderr_has 'x.csv:1: warning: this row may be the column numbers'
-    data_spec 'x = f32[2]: file("x.csv")'
     ptxrun_exits 2 d.ini
-    stderr_has 'header=False'
-    data_spec 'x = f32[4]: file("x.csv")' 'y = f32[]: file("y.csv")'
-    printf '0\n0.5\n1\n' >y.csv
-    ptxrun_exits 0 d.ini -q
-    [ -z "$stderr" ]
+    stderr_has 'x.csv:1: error: this row could be data' 'declare the count'
+    data_spec 'x = f32[2]: file("x.csv")'
+    ptxrun_exits 0 d.ini --print x
+    stdout_is 0.5 2
 }
 
 @test "a picture takes no 'where'" {

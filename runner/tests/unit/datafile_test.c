@@ -220,6 +220,72 @@ static void an_ambiguous_csv_is_settled_by_evidence_or_refused(void **state)
     REFUSES("digits in groups", CSV("1 234\n5 678"), NULL, T("f32"));
 }
 
+// As pandas 2, R and Excel write them.
+static void row_labels_are_left_out(void **state)
+{
+    static const char *const FORMS[] = {
+        ",a,b\n0,1.5,2\n1,3.5,4\n",
+        ",0,1\n0,1.5,2\n1,3.5,4\n",
+        ",a,b\n7,1.5,2\n3,3.5,4\n",
+        ",a,b\n2024-01-01 10:00:00,1.5,2\n2024-01-02 10:00:00,3.5,4\n",
+        ",0,1\nfirst,1.5,2\n\"x, y\",3.5,4\n",
+        ",,a,b\nu,1,1.5,2\nu,2,3.5,4\n",
+        "Unnamed: 0,a,b\n0,1.5,2\n1,3.5,4\n",
+        ",Unnamed: 0.1,Unnamed: 0,a,b\n0,0,0,1.5,2\n1,1,1,3.5,4\n",
+        "\ta\tb\n0\t1.5\t2\n1\t3.5\t4\n",
+        ";a;b\n0;1,5;2\n1;3,5;4\n",
+        "     a  b\n0  1.5  2\n1  3.5  4",
+        "     0  1\n0  1.5  2\n1  3.5  4",
+        "\"\",\"a\",\"b\"\n\"1\",1.5,2\n\"2\",3.5,4\n",
+        "\"a\" \"b\"\n\"1\" 1.5 2\n\"2\" 3.5 4\n",
+    };
+    for (size_t i = 0; i < COUNT_OF(FORMS); i++)
+        READS("f32[2, 2]: 1.5 2 3.5 4", CSV(FORMS[i]), NULL, T("f32"));
+    READS("i32[2]: 5 25", CSV(",0\n0,5\n1,25"), NULL, T("i32"));
+    READS("int2[1]: {2, 1}", CSV(",y,x\n0,1,2"), NULL, T("int2"));
+    READS("int2[1]: {2, 1}", CSV("   y  x\n0  1  2"), NULL, T("int2"));
+    READS("i32[4]: 0 5 1 6", CSV("Unnamed: 0,a\n0,5\n1,6"), NULL, T("i32"), SHAPE(4));
+    REFUSES("left out as row labels", CSV(",a\n0,5\n1,6"), NULL, T("i32"), SHAPE(4));
+    READS("i32[2, 2]: 0 5 1 6", CSV("id,a\n0,5\n1,6"), NULL, T("i32"));
+    READS("i32[2, 2]: 0 5 1 6", CSV("Results\n0,5\n1,6"), NULL, T("i32"));
+    REFUSES("could be a title", CSV("a b\n0 5 6\n1 7 8"), NULL, T("i32"));
+    READS("i32[4]: 5 6 7 8", CSV("a b\n0 5 6\n1 7 8"), NULL, T("i32"), SHAPE(4));
+    READS("i32[6]: 0 5 6 1 7 8", CSV("a b\n0 5 6\n1 7 8"), NULL, T("i32"), SHAPE(6));
+}
+
+static void column_numbers_never_pass_for_data(void **state)
+{
+    REFUSES("error 1: this row could be data", CSV("0,1,2\n5,6,7\n8,9,10"), NULL, T("i32"));
+    REFUSES("error 1: this row could be data", CSV("0,1\n0.5,2\n1.0,3"), NULL, T("f32"));
+    REFUSES("error 1: this row could be data", CSV("0\n5\n7"), NULL, T("i32"));
+    READS("i32[3]: 5 6 7", CSV("0,1,2\n5,6,7"), NULL, T("i32"), SHAPE(3));
+    READS("i32[6]: 0 1 2 5 6 7", CSV("0,1,2\n5,6,7"), NULL, T("i32"), SHAPE(6));
+    READS("f32[2]: 0.5 1", CSV("0\n0.5\n1.0"), NULL, T("f32"), SHAPE(2));
+    REFUSES("header=False", CSV("0\n5\n7"), NULL, T("i32"), SHAPE(2));
+    READS("i32[3]: 0 5 7", CSV("offsets\n0\n5\n7"), NULL, T("i32"));
+    READS("i32[2, 2]: 0 1 2 3", CSV("0,1\n2,3"), NULL, T("i32"));
+    READS("i32[3]: 0 1 2", CSV("0,1,2"), NULL, T("i32"));
+    READS("f32[3]: 0 0.5 1", CSV("0\n0.5\n1"), NULL, T("f32"));
+}
+
+static void one_column_may_have_decimal_commas(void **state)
+{
+    READS("f32[2]: 1.5 2.25", CSV("Wert\n1,5\n2,25"), NULL, T("f32"));
+    READS("f32[3]: 1.5 2 -2.25", CSV("1,5\n2\n-2,25"), NULL, T("f32"));
+    READS("f32[2]: 1.5 2.25", CSV("Zeit, s\n1,5\n2,25"), NULL, T("f32"), SHAPE(2));
+    READS("float2[2]: {1, 5} {2, 25}", CSV("Points\n1,5\n2,25"), NULL, T("float2"));
+    READS("f32[2, 2]: 1 5 2 25", CSV("x, y\n1, 5\n2, 25"), NULL, T("f32"));
+    REFUSES("error 2: '1,5' could be two", CSV("Zeit, s\n1,5\n2,25"), NULL, T("f32"));
+    REFUSES("error 3: '1,5' could be two", CSV("Title\n\n1,5\n2,25"), NULL, T("f32"));
+    REFUSES("error 3: this row has 1 number", CSV("x,y\n1,5\n2"), NULL, T("f32"));
+    REFUSES("the mark in '1,234' could be", CSV("x\n1,234\n5,678"), NULL, T("f32"));
+    REFUSES("digits in groups", CSV("count\n1,234\n5,678"), NULL, T("i32"));
+    REFUSES("digits in groups", CSV("count\n1,234,567\n2,345,678"), NULL, T("i32"));
+    REFUSES("digits in groups", CSV("price\n1,234.5\n2,345.5"), NULL, T("f32"));
+    READS("i32[2]: 1234 5678", CSV("count\n1,234\n5,678"), "csv-decimal-point", T("i32"), SHAPE(2));
+    READS("i32[2, 2]: 100 200 300 400", CSV("100,200\n300,400"), NULL, T("i32"));
+}
+
 static void thousands_never_pass_for_a_fraction(void **state)
 {
     REFUSES("the mark in '1,500' could be", CSV("x\n1,500\n20"), NULL, T("f32"));
@@ -254,9 +320,12 @@ static void mistakes_in_a_csv_name_their_line(void **state)
         {"1.5;2\n2,5;3", "error 2: '2,5' in column 1 is not a number with the decimal mark '.'"},
         {"1.5,2\nTotal,2", "error 2: 'Total' in column 1"},
         {"name,v\nab,1\ncd,2", "error 2: 'ab' in column 1"},
-        {",a,b\n0,1.5,2\n1,3,4", "error 1: the first column has no name"},
-        {",0,1\n0,1.5,2\n1,3,4", "error 1: the first column has no name"},
-        {"\"x\"\n\"1\" 1.5\n\"2\" 2.5", "error 1: the first column has no name"},
+        {",a,b\n0.5,1.5,2\n1,3,4", "error 1: the first column has no name"},
+        {",a,b\n0,1.5,\n1,3,4", "error 2: column 3 is empty"},
+        {",a\n0,\n1,", "error 2: column 2 is empty"},
+        {",a,b\n0,,2\n1,3,4", "error 2: column 2 is empty"},
+        {",a,b\n0,1,2\n1,,4", "error 3: column 2 is empty"},
+        {",a,b\n0,x,2\n1,y,4", "error 2: 'x' in column 2"},
         {"a,b\n1.5,\n2.5,", "error 2: column 2 is empty"},
         {"a,b\n,1.5\n,2.5", "error 2: column 1 is empty"},
         {"a,b\n1,\n2,3", "error 2: column 2 is empty"},
@@ -353,6 +422,9 @@ int main(void)
         scratch_test(raw_files_are_read_past_32_bits),
         scratch_test(csv_reads_the_same_however_it_was_saved),
         scratch_test(an_ambiguous_csv_is_settled_by_evidence_or_refused),
+        scratch_test(row_labels_are_left_out),
+        scratch_test(column_numbers_never_pass_for_data),
+        scratch_test(one_column_may_have_decimal_commas),
         scratch_test(thousands_never_pass_for_a_fraction),
         scratch_test(mistakes_in_a_csv_name_their_line),
         scratch_test(our_npy_files_are_numpys_byte_for_byte),
