@@ -7,6 +7,7 @@
 #include "base/parallel.h"
 #include "cpu/decode/kernel.h"
 #include "cpu/launch.h"
+#include "cpu/ops/memory/tensormap.h"
 #include "cpu/ops/opcodes.h"
 #include "device/limits.h"
 #include "device/object.h"
@@ -127,9 +128,11 @@ static void cpu_release_staging(Device *device, void *staging)
 static bool cpu_create_object(Device *device, const DeviceObject *object, void *handle,
                               Error *error)
 {
-    if (object->kind == OBJECT_TENSOR_MAP)
-        return UNAVAILABLE(error, NOWHERE,
-                           "the CPU device does not support tensor maps; this spec needs a GPU");
+    (void)error;
+    if (object->kind == OBJECT_TENSOR_MAP) {
+        tensor_map_encode(object, handle);
+        return true;
+    }
     uint64_t number = memory_add_object(memory_of(device), object);
     memcpy(handle, &number, sizeof number);
     return true;

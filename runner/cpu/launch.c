@@ -98,18 +98,11 @@ static bool prepare_cooperation(Grid *grid, Region *workspace, Error *error)
     return true;
 }
 
-// A fault says more than the timeout or the lack of memory that may have followed it.
-static bool conclude(Grid *grid, const LaunchOutput *output, Error *error)
+// Fails if the deadline cut the launch short.
+static bool check_finished(Grid *grid, Error *error)
 {
-    const char *name = grid->launch->kernel->source_name;
-    printf_note_loss(grid);
-    if (!findings_deliver(grid, output, error))
-        return false;
-    if (atomic_load(&grid->is_out_of_memory))
-        return UNAVAILABLE(error, NOWHERE, "out of memory while running %s", name);
-    if (!atomic_load(&grid->is_abandoned) ||
-        deadline_check(grid->settings->deadline, arena_printf(&grid->arena, "running %s", name),
-                       error))
+    const char *doing = arena_printf(&grid->arena, "running %s", grid->launch->kernel->source_name);
+    if (!atomic_load(&grid->is_abandoned) || deadline_check(grid->settings->deadline, doing, error))
         return true;
     if (grid->unfinished.has_thread) {
         Text where = {0};
@@ -118,6 +111,22 @@ static bool conclude(Grid *grid, const LaunchOutput *output, Error *error)
         fault_format_place(&grid->unfinished, "\n", &where);
         error_append(error, "\n%s", text_finish(&where, &grid->arena));
     }
+    return false;
+}
+
+// A fault says more than the timeout or the lack of memory that may have followed it.
+static bool conclude(Grid *grid, const LaunchOutput *output, Error *error)
+{
+    bool ok = findings_deliver(grid, output, error) &&
+              (!atomic_load(&grid->is_out_of_memory) ||
+               UNAVAILABLE(error, NOWHERE, "out of memory while running %s",
+                           grid->launch->kernel->source_name)) &&
+              check_finished(grid, error);
+    if (ok)
+        return printf_check_loss(grid, error);
+    Error loss;
+    if (!printf_check_loss(grid, &loss))
+        notes_add(grid->settings->notes, NOTE_WARNING, grid->launch->where, "%s", loss.message);
     return false;
 }
 
@@ -158,6 +167,7 @@ bool launch_run(Machine *machine, const Code *code, const Launch *launch,
                  .stack_size = stack_size_for(code, machine->settings.stack),
                  .failed_cluster = NO_FAILURE,
                  .wide_lock = PTHREAD_MUTEX_INITIALIZER,
+                 .retry_lock = PTHREAD_MUTEX_INITIALIZER,
                  .lock = PTHREAD_MUTEX_INITIALIZER};
     describe_clusters(&grid);
     describe_shared(&grid);

@@ -67,11 +67,11 @@ static void start_function(Decoder *decoder, const Callee *callee, const PtxBody
     decoder->body = body;
     decoder->registers = ARENA_ARRAY(&draft->arena, Register, body->registers.count);
     decoder->real_registers = NULL;
+    decoder->read_registers = NULL;
     statement_start(decoder, NULL);
     assign_homes(decoder);
     Function *function = &draft->code->functions.items[callee->index];
     function->entry = (uint32_t)draft->code->segments.count;
-    draft->code->frames_size += function->frame_size + function->frame_alignment - 1;
     if (callee->function->is_entry || decoder->has_failed)
         return;
     draft->functions[callee->index] = (FunctionRegisters){
@@ -111,6 +111,8 @@ static bool decode_functions(Decoder *decoder)
     for (size_t i = 0; i < count; i++) {
         if (!decode_function(decoder, callees[i]))
             return false;
+        const Function *function = &draft->code->functions.items[i];
+        draft->code->frames_size += function->frame_size + function->frame_alignment - 1;
     }
     return true;
 }

@@ -422,7 +422,7 @@ Address decode_address(Decoder *decoder, unsigned index, PtxSpace space)
     if (operand && operand->kind == PTX_OPERAND_VARIABLE &&
         operand->offset == (int32_t)operand->offset)
         return (Address){variable_base(decoder, operand, space), (int32_t)operand->offset};
-    if (!operand || operand->kind != PTX_OPERAND_ADDRESS || operand->count > 1)
+    if (!operand || operand->kind != PTX_OPERAND_ADDRESS)
         return (Address){.base = refuse(decoder, operand, PTX_B64, "is not an address")};
     Register base = address_base(decoder, operand, space);
     if (operand->offset == (int32_t)operand->offset)

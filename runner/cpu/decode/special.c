@@ -14,6 +14,13 @@ static const struct {
     {"%ntid", SPECIAL_BLOCK_SIZE, 0},
     {"%ctaid", SPECIAL_BLOCK_INDEX, 0},
     {"%nctaid", SPECIAL_GRID_SIZE, 0},
+    {"%clusterid", SPECIAL_CLUSTER_INDEX, 0},
+    {"%nclusterid", SPECIAL_CLUSTER_COUNT, 0},
+    {"%cluster_ctaid", SPECIAL_BLOCK_IN_CLUSTER, 0},
+    {"%cluster_nctaid", SPECIAL_CLUSTER_SIZE, 0},
+    {"%cluster_ctarank", SPECIAL_RANK, 0},
+    {"%cluster_nctarank", SPECIAL_RANK_COUNT, 0},
+    {"%is_explicit_cluster", SPECIAL_HAS_CLUSTERS, 0},
     {"%laneid", SPECIAL_LANE, 0},
     {"%lanemask_eq", SPECIAL_LANES_EQUAL, 0},
     {"%lanemask_le", SPECIAL_LANES_UP_TO, 0},
@@ -51,7 +58,7 @@ static size_t find_row(const char *name)
 bool special_has_axes(const char *name)
 {
     size_t row = find_row(name);
-    return row < COUNT_OF(SPECIALS) && SPECIALS[row].kind <= SPECIAL_GRID_SIZE;
+    return row < COUNT_OF(SPECIALS) && SPECIALS[row].kind <= SPECIAL_CLUSTER_SIZE;
 }
 
 // The result is a register of the statement's own, so all its lanes may be written.
@@ -74,8 +81,8 @@ Register special_register(Decoder *decoder, const char *name, const char *select
         if (is_numbered)
             reject_invalid(decoder, "'%s' is not declared", name);
         reject_lacking(decoder, "the special register %s", name);
-    } else if (width == WIDTH_PREDICATE || axis < 0 ||
-               special_has_axes(name) != (selector != NULL)) {
+    } else if ((width == WIDTH_PREDICATE) != (SPECIALS[row].kind == SPECIAL_HAS_CLUSTERS) ||
+               axis < 0 || special_has_axes(name) != (selector != NULL)) {
         reject_invalid(decoder, "%s cannot be read this way", name);
     }
     if (decoder->has_failed)

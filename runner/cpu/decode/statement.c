@@ -186,8 +186,11 @@ Segment *end_segment(Decoder *decoder, Exit exit, Handler handler, uint32_t mode
                                 : DEPENDS_VISIBLY);
     decoder->now.pending_count = 0;
     Segment *segment = LIST_ADD(&code->arena, &code->segments);
-    *segment = (Segment){
-        .statements = decoder->statements, .exit = exit, .next = (uint32_t)code->segments.count};
+    *segment = (Segment){.statements = decoder->statements,
+                         .exit = exit,
+                         .is_attempt = decoder->is_attempt,
+                         .next = (uint32_t)code->segments.count};
+    decoder->is_attempt = false;
     decoder->statements = 0;
     return segment;
 }

@@ -60,6 +60,7 @@ struct Decoder {
     bool has_failed;
     Map callees;             // by address
     Map shared_numbers;      // by variable
+    Map outer_locals;        // likewise
     uint32_t dynamic_shared; // these two count from 1 in Code.shared; 0 until needed
     uint32_t reserved_shared;
     Register carry;
@@ -71,7 +72,9 @@ struct Decoder {
     Register *registers;           // the first of each PtxRegister; 0 until it is mentioned
     const PtxType *real_registers; // NULL until needed
     Home *homes[PTX_OF_PROTOTYPE];
-    uint32_t statements; // in the open segment
+    uint32_t statements;        // in the open segment
+    bool is_attempt;            // of the open segment
+    const bool *read_registers; // by PtxRegister.index; NULL until needed
 
     Statement now;
     DraftOperand pending[MOST_OPERANDS];

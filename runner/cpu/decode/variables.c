@@ -31,9 +31,10 @@ const Home *home_of(const Decoder *decoder, const PtxVariable *variable)
     return home && home->kind != HOME_NONE ? home : NULL;
 }
 
-static void place_in_frame(Decoder *decoder, const PtxVariable *variable, Home *home)
+static void place_in_frame(Decoder *decoder, uint32_t index, const PtxVariable *variable,
+                           Home *home)
 {
-    Function *function = &decoder->draft.code->functions.items[decoder->current->index];
+    Function *function = &decoder->draft.code->functions.items[index];
     uint32_t alignment = MAX_OF(variable->alignment, 4);
     uint64_t offset = align_up(function->frame_size, alignment);
     if (variable->size > LARGEST_FRAME || offset + variable->size > LARGEST_FRAME ||
@@ -71,7 +72,7 @@ static void assign_home(Decoder *decoder, const PtxVariable *variable)
 {
     Home *home = find_home(decoder, variable);
     if (home->kind == HOME_NONE && variable->space == PTX_LOCAL)
-        place_in_frame(decoder, variable, home);
+        place_in_frame(decoder, decoder->current->index, variable, home);
     if (home->kind == HOME_NONE && is_function_param(decoder, variable))
         place_in_words(decoder, variable, home);
 }
@@ -84,7 +85,7 @@ static void frame_addressed_params(Decoder *decoder, const PtxInstruction *state
             continue;
         Home *home = find_home(decoder, operand->variable);
         if (home && home->kind == HOME_NONE)
-            place_in_frame(decoder, operand->variable, home);
+            place_in_frame(decoder, decoder->current->index, operand->variable, home);
     }
 }
 
@@ -179,6 +180,26 @@ Register frame_address(Decoder *decoder, uint64_t offset, Width width)
     return resize_register(decoder, offset_register(decoder, frame, offset), width);
 }
 
+// A .local at module scope lasts as long as its thread, so it joins the frame of the kernel.
+static uint32_t outer_local_offset(Decoder *decoder, const PtxVariable *variable)
+{
+    typedef struct {
+        const PtxVariable *variable;
+        Home home;
+    } OuterLocal;
+    OuterLocal *local =
+        map_get_slice(&decoder->outer_locals, (const char *)&variable, sizeof variable);
+    if (!local) {
+        local = ARENA_NEW(&decoder->draft.arena, OuterLocal);
+        local->variable = variable;
+        place_in_frame(decoder, (uint32_t)decoder->draft.code->functions.count - 1, variable,
+                       &local->home);
+        map_put_slice(&decoder->outer_locals, &decoder->draft.arena, (const char *)&local->variable,
+                      sizeof variable, local);
+    }
+    return local->home.offset;
+}
+
 static uint64_t placed_address(Decoder *decoder, const PtxVariable *variable, Width width)
 {
     uint64_t address = 0;
@@ -206,6 +227,8 @@ Register variable_address(Decoder *decoder, const PtxVariable *variable, int64_t
         return shared_register(decoder, shared_number(decoder, variable), offset, width);
     if (variable->space == PTX_GLOBAL || variable->space == PTX_CONST)
         address = placed_address(decoder, variable, width);
+    else if (variable->space == PTX_LOCAL && variable->owner == PTX_OF_MODULE)
+        address = STACK_BASE + outer_local_offset(decoder, variable);
     else if (variable->space == PTX_PARAM && variable->owner == PTX_OF_PARAMS && is_kernel(decoder))
         address = small_window_base(1) + variable->offset;
     else

@@ -66,10 +66,14 @@ static const char *explain_stray(const Access *access, const Place *place)
 {
     if (access->space == PTX_GLOBAL && space_of(place->address) != PTX_GLOBAL)
         return "the address points into another memory space";
-    if (place->space == PTX_SHARED && access->instruction->origin->reaches_cluster &&
-        place->address >> RANK_SHIFT >= access->warp->block->grid->cluster_size &&
-        access->warp->block->grid->cluster_size > 1)
-        return "the cluster has no block of the rank that the address names";
+    const Block *block = access->warp->block;
+    uint32_t own = shared_address_in((uint32_t)place->address, block->rank);
+    if (place->space == PTX_SHARED && !place->window &&
+        windows_find(&block->shared, PTX_SHARED, own))
+        return block->grid->cluster_size > 1
+                   ? "the cluster has no block of the rank that the address names"
+                   : "the address is in another block, and the launch has no clusters; set "
+                     "`cluster` in [launch]";
     if (place->space == PTX_LOCAL && place->address - STACK_BASE < access->warp->stack_reached)
         return "if the pointer came from a function, its local variables ended when it returned";
     if (place->space == PTX_GLOBAL && place->address < NULL_PAGE_SIZE &&
@@ -168,7 +172,7 @@ uint8_t *access_begin(const Access *access, unsigned lane, uint64_t address, con
 
 void access_end(const Access *access, unsigned lane, const Place *place, bool wrote)
 {
-    if (access->instruction->origin->order == PTX_ORDER_WEAK)
+    if (!is_strong(access->instruction->origin))
         return;
     AccessEvent event = {access, 1U << lane, *place, .deltas = NO_DELTAS};
     NOTIFY(access->warp->block->grid, access_done, &event, (Lanes)wrote << lane);

@@ -164,6 +164,8 @@ static void start_warp(Warp *warp)
     warp->has_arrived = false;
     warp->cluster_arrived = warp->cluster_passed = 0;
     warp->failed_wait.instruction = NULL;
+    if (warp->attempts.has_begun)
+        warp->attempts = (Attempts){0};
     warp->long_turns = 0;
     warp->polls = warp->last_polls = 0;
     for (size_t i = 0; i < code->cleared.count; i++)

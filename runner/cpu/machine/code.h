@@ -34,6 +34,11 @@ typedef struct Origin {
     PtxType scalar;      // the type of a load or store that is not a vector
 } Origin;
 
+static inline bool is_strong(const Origin *origin)
+{
+    return origin->order != PTX_ORDER_WEAK || origin->skips_l1;
+}
+
 typedef enum Width { WIDTH_PAIR, WIDTH_WORD, WIDTH_PREDICATE, WIDTH_COUNT } Width;
 
 // In the register file.
@@ -115,7 +120,8 @@ typedef struct Segment {
     const Instruction *end;
     uint32_t statements; // of the PTX
     Exit exit;
-    uint32_t next; // also for lanes whose guard is false
+    bool is_attempt; // starts with an atomic sum whose result is used, as taking a lock may
+    uint32_t next;   // also for lanes whose guard is false
     uint32_t target;
     const uint32_t *targets;
     uint32_t target_count;

@@ -65,6 +65,26 @@ static bool is_spinning(Warp *warp)
     return is_same;
 }
 
+// A lock or a semaphore may be taken by adding to a counter, and subtracting again on finding it
+// taken. That makes progress only if the others hold nothing while they wait. So a warp whose last
+// attempt added up to nothing gives way just before the next, and warps retry one at a time.
+// Under nvcc -G the subtraction calls the same function, and so looks like a second attempt.
+static bool gives_way_before_attempt(Attempts *attempts, Lanes lanes)
+{
+    Lanes refused = 0;
+    FOR_EACH_LANE (lane, lanes & attempts->adders) {
+        uint32_t added = attempts->added[lane];
+        bool is_even = added == 0 || added + attempts->added_before[lane] == 0;
+        refused |= (Lanes)is_even << lane;
+        attempts->added_before[lane] = is_even ? 0 : added;
+        attempts->added[lane] = 0;
+    }
+    attempts->adders &= ~lanes;
+    attempts->has_begun = true;
+    attempts->is_retrying |= refused == lanes;
+    return refused == lanes;
+}
+
 // Splits the group if its lanes disagree, and goes on with those that go to the lower segment.
 static inline Group take_branch(Warp *warp, const Segment *segment, Lanes lanes)
 {
@@ -116,6 +136,11 @@ VECTORIZED static void run_group(Warp *warp, Group group, uint64_t end)
     for (;;) {
         uint32_t index = group.segment;
         const Segment *segment = &segments[index];
+        if (segment->is_attempt && gives_way_before_attempt(&warp->attempts, group.lanes)) {
+            block->has_spun = true;
+            groups_add(&warp->resting, index, group.lanes);
+            return;
+        }
         if (is_observed(warp))
             run_observed_segment(warp, segment, group.lanes);
         else if (warp->order)
@@ -151,7 +176,7 @@ VECTORIZED static void run_group(Warp *warp, Group group, uint64_t end)
     }
 }
 
-void warp_take_turn(Warp *warp)
+static void run_groups(Warp *warp)
 {
     Block *block = warp->block;
     if (warp->ready.count == 0) {
@@ -168,4 +193,16 @@ void warp_take_turn(Warp *warp)
         }
         run_group(warp, group, end);
     }
+}
+
+void warp_take_turn(Warp *warp)
+{
+    if (!warp->attempts.is_retrying) {
+        run_groups(warp);
+        return;
+    }
+    warp->attempts.is_retrying = false;
+    pthread_mutex_lock(&warp->block->grid->retry_lock);
+    run_groups(warp);
+    pthread_mutex_unlock(&warp->block->grid->retry_lock);
 }

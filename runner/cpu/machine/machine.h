@@ -55,6 +55,7 @@ typedef struct Grid {
     atomic_bool has_malloc_failed;
 
     _Alignas(64) pthread_mutex_t wide_lock; // makes strong accesses of several words indivisible
+    pthread_mutex_t retry_lock;             // see interpreter.c
     pthread_mutex_t lock;                   // for all below
     Arena arena;
     struct Finding **findings; // by origin
@@ -92,6 +93,15 @@ typedef struct Cluster {
     void *observer_states[MOST_OBSERVERS];
 } Cluster;
 
+// What each lane's atomics have added up to, between the segments that are attempts.
+typedef struct Attempts {
+    bool has_begun;
+    bool is_retrying;
+    Lanes adders; // that have added something since their last attempt
+    uint32_t added[WARP_SIZE];
+    uint32_t added_before[WARP_SIZE]; // between the last two
+} Attempts;
+
 // A wait for an mbarrier that has not succeeded yet.
 typedef struct FailedWait {
     const Instruction *instruction; // NULL for none
@@ -118,6 +128,7 @@ struct Warp {
     // A digest of the polls in this round of a loop, and in the last. Equal ones mean a wait.
     uint64_t polls;
     uint64_t last_polls;
+    Attempts attempts;
 
     Window stack;                  // lane n's stack starts at n * Block.stack_stride
     uint32_t stack_top[WARP_SIZE]; // bytes in use

@@ -193,6 +193,19 @@ bool mbarrier_locate(MbarrierUse *use, PtxSpace space, uint64_t address, bool ne
     return !use->warp->block->is_stopped;
 }
 
+bool mbarrier_is_beside(const MbarrierUse *use, unsigned lane, uint64_t address)
+{
+    unsigned rank = (uint32_t)address >> RANK_SHIFT, own = use->place.window->block->rank;
+    if (rank == own || rank >= use->warp->block->grid->cluster_size)
+        return true;
+    MbarrierUse one = {use->warp, use->instruction, 1U << lane, use->place};
+    report_object(&one, "invalid barrier",
+                  "the data goes to the block of rank %u, and the mbarrier is in that of rank %u; "
+                  "map both addresses to the same block",
+                  rank, own);
+    return false;
+}
+
 void mbarrier_init(const MbarrierUse *use, uint32_t count)
 {
     if (count == 0 || count > MOST_COUNT) {

@@ -30,6 +30,10 @@ typedef struct MbarrierUpdate {
 // `needs_object`, one does.
 bool mbarrier_locate(MbarrierUse *use, PtxSpace space, uint64_t address, bool needs_object);
 
+// Reports a shared address, where work is to write, unless it is in the block that holds the
+// object.
+bool mbarrier_is_beside(const MbarrierUse *use, unsigned lane, uint64_t address);
+
 void mbarrier_init(const MbarrierUse *use, uint32_t count);
 void mbarrier_invalidate(const MbarrierUse *use);
 // Applies `updates[lane]` for each lane in turn, and gives the state that each found.

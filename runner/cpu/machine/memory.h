@@ -70,6 +70,14 @@ static inline uint32_t small_window_base(size_t index)
     return (uint32_t)(index << SMALL_WINDOW_BITS) + LARGEST_SMALL_OBJECT;
 }
 
+// The same place in the shared memory of the block of that rank. For a rank that no cluster has, it
+// is an address at which nothing lies.
+static inline uint32_t shared_address_in(uint32_t address, uint32_t rank)
+{
+    return rank >> (32 - RANK_SHIFT) ? address % LARGEST_SMALL_OBJECT
+                                     : address % (1U << RANK_SHIFT) + (rank << RANK_SHIFT);
+}
+
 static inline uint64_t generic_address(PtxSpace space, uint64_t address)
 {
     return space <= PTX_GLOBAL ? address : (uint64_t)space << 32 | (uint32_t)address;

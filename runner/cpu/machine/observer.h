@@ -87,8 +87,8 @@ typedef struct ObserverOps {
     void (*threads_exit)(Observer *self, Warp *warp, Lanes lanes);
     void (*block_exit)(Observer *self, Block *block);
 
-    // Memory. `access` comes just before the bytes move. For an atomic, or a load or store that is
-    // volatile or stronger, `access_done` follows just after, with no other event between: a lock
+    // Memory. `access` comes just before the bytes move. For an atomic, or a load or store that
+    // is_strong, `access_done` follows just after, with no other event between: a lock
     // held from one to the other makes the access and its events one step for other host threads.
     // Lanes take effect in rising order. `wrote` leaves out the lanes whose cas failed.
     void (*access)(Observer *self, const AccessEvent *event);
@@ -102,7 +102,8 @@ typedef struct ObserverOps {
     void (*deallocate)(Observer *self, Warp *warp, const Instruction *instruction, unsigned lane,
                        const Place *place, uint64_t size);
 
-    // Synchronisation. `fence` is for fence and membar of every kind, proxy fences too.
+    // Synchronisation. `fence` is for fence and membar of every kind, proxy fences too, and for
+    // tensormap.cp_fenceproxy after its copy. Where it names a tensor map, that is operand 0.
     void (*fence)(Observer *self, Warp *warp, const Instruction *instruction, Lanes lanes);
     // All the warp's live lanes have arrived at one of the block's barriers.
     void (*barrier_arrive)(Observer *self, Warp *warp, const Instruction *instruction,

@@ -1,6 +1,7 @@
 // A GPU leaves the formatting to the host's C library, one conversion at a time. So does this.
 #include "cpu/machine/printf.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -42,9 +43,17 @@ static bool read_bytes(const Caller *caller, uint64_t address, void *to, unsigne
 
 void caller_read_string(const Caller *caller, uint64_t address, size_t limit, Text *out)
 {
-    char c;
-    for (size_t i = 0; i < limit && read_bytes(caller, address + i, &c, 1) && c; i++)
-        text_add_char(out, c);
+    Access access = {caller->warp, caller->instruction, PTX_GENERIC, 1, .reads = true};
+    Place place;
+    if (limit == 0 || !access_locate(&access, caller->lane, address, &place))
+        return;
+    // A string without an end takes in one byte too many, which is then the fault.
+    const char *string = (const char *)place.window->bytes + place.offset;
+    size_t length =
+        strnlen(string, MIN_OF(limit, MIN_OF(place.window->size - place.offset, INT32_MAX)));
+    access.size = (unsigned)MIN_OF(length + 1, limit);
+    if (access_range(&access, caller->lane, address))
+        text_append(out, string, length);
 }
 
 static uint64_t take_argument(Printer *printer, unsigned size)
@@ -196,11 +205,13 @@ int printf_run(const Caller *caller, uint64_t format, uint64_t arguments)
     return printer.taken;
 }
 
-void printf_note_loss(Grid *grid)
+bool printf_check_loss(Grid *grid, Error *error)
 {
-    if (atomic_load(&grid->printed_size) > most_kept(grid))
-        notes_add(grid->settings->notes, NOTE_WARNING, grid->launch->where,
-                  "%s printed more than %s, and the rest is lost; `printf` in [module] raises the "
-                  "limit",
-                  grid->launch->kernel->source_name, byte_size(most_kept(grid)).text);
+    uint64_t size = atomic_load(&grid->printed_size);
+    return size <= most_kept(grid) ||
+           UNAVAILABLE(error, NOWHERE,
+                       "%s printed %s, and only the first %s are kept; to keep all, add this to "
+                       "[module]:\nprintf = %" PRIu64 "MiB",
+                       grid->launch->kernel->source_name, byte_size(size).text,
+                       byte_size(most_kept(grid)).text, (size >> 20) + 1);
 }

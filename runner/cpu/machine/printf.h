@@ -17,7 +17,7 @@ void caller_read_string(const Caller *caller, uint64_t address, size_t limit, Te
 // Prints to the block's text, and returns what vprintf does.
 int printf_run(const Caller *caller, uint64_t format, uint64_t arguments);
 
-// Warns if the launch printed more than is kept.
-void printf_note_loss(Grid *grid);
+// Fails if the launch printed more than is kept.
+bool printf_check_loss(Grid *grid, Error *error);
 
 #endif

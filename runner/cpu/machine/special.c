@@ -4,7 +4,8 @@ enum { CYCLES_A_STATEMENT = 4 };
 
 bool special_varies(SpecialKind kind)
 {
-    return kind == SPECIAL_BLOCK_INDEX || kind == SPECIAL_MULTIPROCESSOR;
+    return kind == SPECIAL_BLOCK_INDEX || kind == SPECIAL_CLUSTER_INDEX ||
+           kind == SPECIAL_MULTIPROCESSOR;
 }
 
 static uint32_t along(Dim3 size, unsigned axis)
@@ -27,6 +28,20 @@ static uint64_t value_in_lane(const Warp *warp, Special special, unsigned lane)
         return along(block->position, argument);
     case SPECIAL_GRID_SIZE:
         return along(launch->grid, argument);
+    case SPECIAL_CLUSTER_INDEX:
+        return along(block->cluster->position, argument);
+    case SPECIAL_CLUSTER_COUNT:
+        return along(block->grid->clusters, argument);
+    case SPECIAL_BLOCK_IN_CLUSTER:
+        return along(position_in(block->grid->cluster, block->rank), argument);
+    case SPECIAL_CLUSTER_SIZE:
+        return along(block->grid->cluster, argument);
+    case SPECIAL_RANK:
+        return block->rank;
+    case SPECIAL_RANK_COUNT:
+        return block->grid->cluster_size;
+    case SPECIAL_HAS_CLUSTERS:
+        return launch_cluster(launch).x > 0;
     case SPECIAL_LANE:
         return lane;
     case SPECIAL_LANES_EQUAL:
@@ -71,6 +86,10 @@ VECTORIZED static void fill_evenly(void *to, Width width, uint64_t value)
 
 void special_fill(Warp *warp, Special special, Width width, void *to)
 {
+    if (width == WIDTH_PREDICATE) {
+        *(LaneU32 *)to = value_in_lane(warp, special, 0) ? ALL_LANES : 0;
+        return;
+    }
     if (special_varies(special.kind) || special.kind >= SPECIAL_CYCLES) {
         fill_evenly(to, width, value_in_lane(warp, special, 0));
         return;

@@ -169,7 +169,7 @@ SPREAD_FUNCTION void spread_begin(const Access *access, Lanes lanes, const Sprea
 SPREAD_FUNCTION void spread_end(const Access *access, Lanes lanes, const Spread *spread,
                                 Lanes wrote)
 {
-    if (!is_observed(access->warp) || access->instruction->origin->order == PTX_ORDER_WEAK)
+    if (!is_observed(access->warp) || !is_strong(access->instruction->origin))
         return;
     AccessEvent event = {access, lanes, spread->place, spread->deltas, .pattern = spread->pattern};
     NOTIFY(access->warp->block->grid, access_done, &event, wrote);

@@ -1,4 +1,6 @@
 // atom and red. Lanes take their turns in rising order.
+#include "cpu/ops/memory/atomic.h"
+
 #include <string.h>
 
 #include "cpu/machine/access.h"
@@ -10,9 +12,6 @@
 #include "cpu/ops/sync/consistency.h"
 #include "cpu/tools/order.h"
 
-#define UPDATES "add and or xor inc dec min max exch cas"
-typedef enum Update { ADD, AND, OR, XOR, INC, DEC, MIN, MAX, EXCH, CAS } Update;
-
 // After the address come, for each element, its result, its operand and the new value of a cas.
 enum { RESULT_OF = 0, VALUE_OF = 1, SWAP_OF = 2, OPERANDS_AN_ELEMENT = 3, ADDRESS = 1 };
 
@@ -21,14 +20,15 @@ typedef struct Atomic {
     uint8_t space;
     uint8_t operation;
     uint8_t type;
-    uint8_t count;
+    uint8_t count : 7;
+    bool keeps_subnormals : 1;
 } Atomic;
 
 static uint64_t combine_floats(Atomic atomic, bool is_global, uint64_t old, uint64_t value)
 {
     if (atomic.type == PTX_F32) {
         // The adders of the L2 cache flush subnormals; shared memory goes through the usual one.
-        uint32_t mode = is_global ? MODE_FTZ : 0;
+        uint32_t mode = is_global && !atomic.keeps_subnormals ? MODE_FTZ : 0;
         return f32_finish(f32_source((uint32_t)old, mode) + f32_source((uint32_t)value, mode),
                           mode);
     }
@@ -102,6 +102,25 @@ DEFINE_UPDATE(update16, uint16_t)
 DEFINE_UPDATE(update32, uint32_t)
 DEFINE_UPDATE(update64, uint64_t)
 
+void reduce_into(uint8_t *to, const uint8_t *from, size_t size, Reduction reduction)
+{
+    if (reduction.type == PTX_NO_TYPE) {
+        memmove(to, from, size);
+        return;
+    }
+    Atomic atomic = {PTX_GLOBAL, (uint8_t)reduction.update, (uint8_t)reduction.type, 1,
+                     !reduction.flushes};
+    unsigned step = data_bits(reduction.type) / 8;
+    bool has_changed = false;
+    for (size_t at = 0; at < size; at += step) {
+        uint64_t value = 0;
+        memcpy(&value, from + at, step);
+        (step == 4   ? update32
+         : step == 8 ? update64
+                     : update16)(to + at, atomic, true, value, 0, &has_changed);
+    }
+}
+
 static inline void *element_operand(Warp *warp, const Instruction *instruction, unsigned element,
                                     unsigned which)
 {
@@ -141,6 +160,23 @@ static void note_outcome(Warp *warp, const Instruction *instruction, uint64_t ad
     order_acquire(warp);
 }
 
+static bool is_counting(Update operation, PtxType type)
+{
+    return type < PTX_F16 && (operation == ADD || operation == INC || operation == DEC);
+}
+
+static void note_counting(Warp *warp, const Instruction *instruction, Atomic atomic, Lanes lanes)
+{
+    const void *values = element_operand(warp, instruction, 0, VALUE_OF);
+    FOR_EACH_LANE (lane, lanes) {
+        uint32_t value = (uint32_t)lane_value(values, data_width(atomic.type), lane);
+        warp->attempts.added[lane] += atomic.operation == ADD   ? value
+                                      : atomic.operation == INC ? 1
+                                                                : -1U;
+        warp->attempts.adders |= (Lanes)(value != 0) << lane;
+    }
+}
+
 VECTORIZED HANDLER(update_atomically)
 {
     Atomic atomic;
@@ -150,6 +186,8 @@ VECTORIZED HANDLER(update_atomically)
                      .reads = true, .writes = true};
     const LaneU64 *addresses = OPERAND(ADDRESS);
     uint64_t first = addresses[lowest_lane(lanes)];
+    if (warp->attempts.has_begun && is_counting(atomic.operation, atomic.type))
+        note_counting(warp, instruction, atomic, lanes);
     Spread spread;
     bool is_regular = spread_find(&access, lanes, addresses, WIDTH_PAIR, 0, &spread);
     if (is_regular)
@@ -243,6 +281,25 @@ static void add_operands(Decoder *decoder, Atomic atomic, bool has_result)
     }
 }
 
+static void note_read(void *is_read, const PtxRegister *reg, unsigned role)
+{
+    ((bool *)is_read)[reg->index] |= (role & PTX_ROLE_READ) != 0;
+}
+
+static bool uses_result(Decoder *decoder)
+{
+    const PtxBody *body = decoder->body;
+    if (!decoder->read_registers) {
+        bool *is_read = ARENA_ARRAY(&decoder->draft.arena, bool, body->registers.count);
+        for (size_t i = 0; i < body->instructions.count; i++)
+            ptx_visit_registers(&body->instructions.items[i], note_read, is_read);
+        decoder->read_registers = is_read;
+    }
+    const PtxOperand *result = use_operand(decoder, 0);
+    return decoder_op(decoder) == PTX_OP_ATOM && result && result->kind == PTX_OPERAND_REGISTER &&
+           decoder->read_registers[result->reg->index];
+}
+
 // atom and red
 void decode_atomic(Decoder *decoder)
 {
@@ -256,6 +313,10 @@ void decode_atomic(Decoder *decoder)
     if (operation < 0 || !is_supported((Update)operation, type, count))
         return;
 
+    if (is_counting((Update)operation, type) && uses_result(decoder)) {
+        end_segment(decoder, EXIT_JUMP, NULL, 0);
+        decoder->is_attempt = true;
+    }
     Origin *origin = decoder->now.origin;
     origin->is_atomic = true;
     origin->is_block_scope = consistency.is_block_scope;
@@ -264,7 +325,7 @@ void decode_atomic(Decoder *decoder)
                        : operation >= MIN ? STRENGTH_BOUND
                                           : STRENGTH_STRONG;
     Atomic atomic = {(uint8_t)space, (uint8_t)operation, (uint8_t)type,
-                     (uint8_t)(type == PTX_B128 ? 2 : count)};
+                     .count = (type == PTX_B128 ? 2 : count) & 15};
     add_operands(decoder, atomic, decoder_op(decoder) == PTX_OP_ATOM);
     uint32_t mode;
     memcpy(&mode, &atomic, sizeof mode);

@@ -263,7 +263,7 @@ static bool tell_halves(Warp *warp, const Instruction *instruction, Window *wind
                         ptrdiff_t gap, Pattern pattern)
 {
     Transfer transfer = transfer_of(instruction);
-    if (instruction->origin->order != PTX_ORDER_WEAK || gap > INT32_MAX / 2 || gap < INT32_MIN ||
+    if (is_strong(instruction->origin) || gap > INT32_MAX / 2 || gap < INT32_MIN ||
         (!transfer.is_load && transfer.element_size < 4))
         return false;
     Access access = {warp,
@@ -572,6 +572,31 @@ static void decode_elements(Decoder *decoder, unsigned index, Role role, Transfe
     }
 }
 
+// A bit for each element of a vector that is `_`.
+static unsigned find_sinks(Decoder *decoder, unsigned index)
+{
+    const PtxOperand *vector = use_operand(decoder, index);
+    unsigned sinks = 0;
+    for (uint32_t i = 0; vector->kind == PTX_OPERAND_VECTOR && i < vector->count; i++)
+        sinks |= (unsigned)(vector->items[i].kind == PTX_OPERAND_SINK) << i;
+    return sinks;
+}
+
+// An access of 256 bits leaves out the memory of its sinks, so each other element goes by itself.
+static void emit_elements(Decoder *decoder, Transfer transfer, Address address,
+                          const DraftOperand *elements, unsigned sinks)
+{
+    Register base = new_register(decoder, register_width(decoder, address.base));
+    emit_copy(decoder, base, offset_register(decoder, address.base, (uint64_t)address.offset));
+    unsigned count = transfer.count;
+    transfer.count = 1;
+    for (unsigned i = 0; i < count; i++) {
+        if (!(sinks >> i & 1))
+            emit_transfer(decoder, transfer, (Address){base, (int32_t)(i * transfer.element_size)},
+                          &elements[i]);
+    }
+}
+
 static void transfer_memory(Decoder *decoder, unsigned index, Transfer transfer,
                             const DraftOperand *elements, Consistency consistency)
 {
@@ -581,7 +606,11 @@ static void transfer_memory(Decoder *decoder, unsigned index, Transfer transfer,
         consistency.is_strong && elements[0].role == ROLE_RESULT && transfer.space != PTX_LOCAL;
     if (polls)
         emit_poll(decoder, address.base, address.offset);
-    emit_transfer(decoder, transfer, address, elements);
+    unsigned sinks = find_sinks(decoder, 1 - index);
+    if (sinks && transfer.count * transfer.element_size == LARGEST_ACCESS)
+        emit_elements(decoder, transfer, address, elements, sinks);
+    else
+        emit_transfer(decoder, transfer, address, elements);
     if (polls)
         emit_poll(decoder, elements[0].id, 0);
     emit_acquire(decoder, consistency);

@@ -1,5 +1,6 @@
 // mov, and conversions between address spaces.
 #include "cpu/decode/moves.h"
+#include "cpu/machine/machine.h"
 #include "cpu/ops/opcodes.h"
 
 // mov
@@ -166,10 +167,20 @@ HANDLER(is_in_space)
                   (space == PTX_GLOBAL && is_read_only(space_of(a[lane]))));
 }
 
+HANDLER(is_in_own_block)
+{
+    const LaneU64 *a = OPERAND(1);
+    const Block *block = warp->block;
+    bool is_alone = block->grid->cluster_size == 1;
+    SET_PREDICATE(space_of(a[lane]) == PTX_SHARED &&
+                  (is_alone || (uint32_t)a[lane] >> RANK_SHIFT == block->rank));
+}
+
 void decode_isspacep(Decoder *decoder)
 {
+    bool in_cluster = ptx_has_modifier(decoder_instruction(decoder), "shared::cluster");
     PtxSpace space = take_space(decoder);
     add_result(decoder, 0, PTX_PRED);
     add_source(decoder, 1, PTX_B64);
-    emit(decoder, space == PTX_GENERIC ? NULL : is_in_space, space);
+    emit(decoder, space == PTX_SHARED && !in_cluster ? is_in_own_block : is_in_space, space);
 }

@@ -69,15 +69,18 @@ HANDLER(tell_fence)
 // fence and membar
 void decode_fence(Decoder *decoder)
 {
-    emit_with(decoder, tell_fence, 0, NULL, 0);
     // There is one view of memory here, whatever the proxy.
     if (take_modifier(decoder, "proxy")) {
-        if (take_choice(decoder, "alias async") < 0)
-            return;
-        take_space(decoder);
-        finish_instruction(decoder);
+        take_prefixed(decoder, "");
+        if (operand_count(decoder) > 0) { // a tensor map, and its size
+            add_address(decoder, 0, PTX_GENERIC);
+            use_operand(decoder, 1);
+        }
+        emit(decoder, tell_fence, 0);
         return;
     }
+    emit_with(decoder, tell_fence, 0, NULL, 0);
+    take_prefixed(decoder, "sync_restrict");
     take_choice(decoder, "gl mbarrier_init");
     Consistency consistency = take_consistency(decoder);
     consistency.releases |= !consistency.is_strong;
@@ -86,12 +89,11 @@ void decode_fence(Decoder *decoder)
     finish_instruction(decoder);
 }
 
-// prefetch, prefetchu and applypriority, which never fault
-void decode_prefetch(Decoder *decoder)
+// What changes only timing, or the use of resources that this device has no end of: prefetches,
+// which never fault, setmaxnreg and pmevent. Also griddepcontrol, since launches never overlap.
+void decode_hint(Decoder *decoder)
 {
-    take_space(decoder);
-    take_choice(decoder, "L1 L2");
-    take_prefixed(decoder, "L2::evict_");
+    take_prefixed(decoder, "");
     for (unsigned i = 0; i < operand_count(decoder); i++)
         use_operand(decoder, i);
     finish_instruction(decoder);
@@ -121,13 +123,4 @@ void decode_nanosleep(Decoder *decoder)
 {
     add_source(decoder, 0, take_type(decoder));
     emit(decoder, sleep_briefly, 0);
-}
-
-// griddepcontrol and pmevent. Launches never overlap here, and nothing counts events.
-void decode_no_effect(Decoder *decoder)
-{
-    uint64_t event;
-    take_choice(decoder, "launch_dependents wait mask");
-    operand_literal(decoder, 0, &event);
-    finish_instruction(decoder);
 }

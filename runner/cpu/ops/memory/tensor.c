@@ -1,0 +1,213 @@
+// cp.async.bulk.tensor and cp.reduce.async.bulk.tensor: which bytes of the tensor go with which of
+// the tile. bulk.c moves them.
+//
+// A tile is a sequence of rows along axis 0. In tiled mode the rows fill a box. In im2col mode each
+// is a pixel, and they walk a bounding box of the image from the given place on, wrapping into the
+// next image. What lies outside the tensor is filled by a load, and left out by a store.
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "cpu/decode/statement.h"
+#include "cpu/machine/findings.h"
+#include "cpu/ops/memory/bulk.h"
+#include "cpu/ops/memory/tensormap.h"
+#include "cpu/ops/opcodes.h"
+
+// The coordinates follow the map, and the offsets of im2col follow those.
+enum { MAP = BULK_OWN_OPERANDS, FIRST_COORDINATE };
+enum { MAP_ALIGNMENT = 64, TILE_ALIGNMENT = 128, NAN_FILL = 0x7FF7 };
+
+// One lane's copy.
+typedef struct TensorCopy {
+    Warp *warp;
+    const Instruction *instruction;
+    unsigned lane;
+    BulkForm form;
+    TensorLayout tensor;
+    int64_t start[TENSOR_MAP_MAX_RANK];
+    int64_t offsets[TENSOR_MAP_MAX_RANK];
+    BulkLayout tile;
+} TensorCopy;
+
+static uint32_t steps_along(const TensorLayout *tensor, unsigned axis)
+{
+    return (tensor->box[axis] + tensor->steps[axis] - 1) / tensor->steps[axis];
+}
+
+// Adds the part of a row that lies within the tensor.
+static bool add_row(BulkCopy *bulk, const TensorCopy *copy, const int64_t *at, uint32_t offset)
+{
+    const TensorLayout *tensor = &copy->tensor;
+    uint64_t address = tensor->address;
+    for (unsigned axis = 1; axis < tensor->rank; axis++) {
+        uint64_t index = (uint64_t)(at[axis] + copy->offsets[axis]);
+        if (index >= tensor->sizes[axis])
+            return true;
+        address += index * tensor->strides[axis];
+    }
+    int64_t size = (int64_t)tensor->strides[0];
+    int64_t first = MAX_OF(at[0], 0);
+    int64_t end = MIN_OF(at[0] + copy->tile.row_size / size, (int64_t)tensor->sizes[0]);
+    return first >= end || bulk_add_run(bulk, address + (uint64_t)(first * size),
+                                        offset + (uint32_t)((first - at[0]) * size),
+                                        (uint32_t)((end - first) * size));
+}
+
+static void next_row(const TensorCopy *copy, int64_t *at)
+{
+    const TensorLayout *tensor = &copy->tensor;
+    for (unsigned axis = 1; axis < tensor->rank; axis++) {
+        int64_t first = copy->start[axis], end = first + tensor->box[axis];
+        if (tensor->is_im2col) {
+            first = tensor->lower[axis - 1];
+            end = (int64_t)tensor->sizes[axis] + tensor->upper[axis - 1];
+        }
+        at[axis] += tensor->steps[axis];
+        if (at[axis] < end || axis + 1 == tensor->rank)
+            return;
+        at[axis] = first;
+    }
+}
+
+static void add_rows(BulkCopy *bulk, const void *context)
+{
+    const TensorCopy *copy = context;
+    int64_t at[TENSOR_MAP_MAX_RANK];
+    for (unsigned axis = 0; axis < TENSOR_MAP_MAX_RANK; axis++)
+        at[axis] = copy->start[axis];
+    for (uint32_t row = 0; row < copy->tile.rows && add_row(bulk, copy, at, row * copy->tile.pitch);
+         row++)
+        next_row(copy, at);
+}
+
+// A GPU stops at all of these with an illegal instruction. Returns false.
+PRINTF_LIKE(2, 3) static bool refuse(const TensorCopy *copy, const char *format, ...)
+{
+    char detail[512];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(detail, sizeof detail, format, arguments);
+    va_end(arguments);
+    report_fatal(copy->warp, copy->instruction, copy->lane, FAULT_OTHER, "invalid tensor copy",
+                 "%s", detail);
+    return false;
+}
+
+static bool read_map(TensorCopy *copy, uint64_t address)
+{
+    Access access = {copy->warp,      copy->instruction, PTX_GENERIC,
+                     TENSOR_MAP_SIZE, .reads = true,     .is_tensor_map = true};
+    if (space_of(address) == PTX_SHARED || space_of(address) == PTX_LOCAL)
+        return refuse(copy,
+                      "the tensor map is in %s memory; it must be in global or constant "
+                      "memory, or be a __grid_constant__ parameter",
+                      ptx_space_name(space_of(address)));
+    const uint8_t *map = access_is_aligned(&access, copy->lane, address, MAP_ALIGNMENT)
+                             ? access_range(&access, copy->lane, address)
+                             : NULL;
+    // Without a map nothing tells how many bytes the mbarrier is to get.
+    if (!map) {
+        refuse(copy, "it has no tensor map to go by");
+        return false;
+    }
+    copy->tensor = tensor_map_unpack(map);
+    return true;
+}
+
+static bool check_map(const TensorCopy *copy)
+{
+    const TensorLayout *tensor = &copy->tensor;
+    if (tensor->address == 0 || tensor->type == PTX_NO_TYPE || tensor->rank > TENSOR_MAP_MAX_RANK)
+        return refuse(copy, "the 128 bytes at that address are not a tensor map");
+    if (tensor->rank != copy->form.rank)
+        return refuse(copy, "the instruction is for %u dimension%s, and the tensor map has %u",
+                      copy->form.rank, plural(copy->form.rank), tensor->rank);
+    if (tensor->is_im2col != copy->form.is_im2col)
+        return refuse(copy, "the tensor map is %s, and the instruction is not",
+                      tensor->is_im2col ? "for im2col" : "tiled");
+    return true;
+}
+
+static bool check_start(const TensorCopy *copy)
+{
+    const TensorLayout *tensor = &copy->tensor;
+    if (copy->start[0] * (int64_t)tensor->strides[0] % BULK_UNIT != 0)
+        return refuse(copy,
+                      "the innermost coordinate is %" PRId64 ", and must be a multiple of "
+                      "%" PRIu64 " elements, which is %d bytes",
+                      copy->start[0], BULK_UNIT / tensor->strides[0], BULK_UNIT);
+    for (unsigned axis = 0; copy->form.is_store && axis < tensor->rank; axis++) {
+        if (copy->start[axis] < 0)
+            return refuse(copy,
+                          "a coordinate is %" PRId64 "; only a load may start before the tensor",
+                          copy->start[axis]);
+    }
+    return true;
+}
+
+static bool lay_out_tile(TensorCopy *copy)
+{
+    const TensorLayout *tensor = &copy->tensor;
+    uint64_t rows = 1;
+    for (unsigned axis = 1; axis < tensor->rank; axis++)
+        rows *= steps_along(tensor, axis);
+    rows = tensor->is_im2col ? tensor->pixels : rows;
+    uint32_t row_size = tensor->box[0] * (uint32_t)tensor->strides[0];
+    uint32_t pitch = MAX_OF(row_size, tensor->swizzle);
+    if (row_size % BULK_UNIT != 0 || (tensor->swizzle && row_size > tensor->swizzle))
+        return refuse(copy,
+                      "a row of the box has %u bytes; it must have a multiple of %d, and no "
+                      "more than the swizzle",
+                      row_size, BULK_UNIT);
+    if (rows * pitch > LARGEST_SMALL_OBJECT)
+        return refuse(copy, "the box has %s, more than any shared memory",
+                      byte_size(rows * pitch).text);
+    copy->tile = (BulkLayout){(uint32_t)rows,
+                              row_size,
+                              pitch,
+                              tensor->swizzle,
+                              TILE_ALIGNMENT,
+                              tensor->fills_with_nan ? NAN_FILL : 0,
+                              .rounds_to_tf32 = tensor->rounds_to_tf32};
+    if (copy->form.update >= 0)
+        copy->tile.reduction =
+            (Reduction){(Update)copy->form.update, tensor->type, tensor->flushes};
+    return true;
+}
+
+HANDLER(copy_tensor)
+{
+    FOR_EACH_LANE (lane, lanes) {
+        TensorCopy copy = {warp, instruction, lane, .form = bulk_form(instruction)};
+        unsigned rank = copy.form.rank;
+        for (unsigned axis = 0; axis < rank; axis++)
+            copy.start[axis] = ((const LaneS32 *)OPERAND(FIRST_COORDINATE + axis))[lane];
+        for (unsigned i = 0; copy.form.is_im2col && !copy.form.is_store && i + 2 < rank; i++)
+            copy.offsets[i + 1] =
+                (uint16_t)((const LaneU32 *)OPERAND(FIRST_COORDINATE + rank + i))[lane];
+        if (!read_map(&copy, ((const LaneU64 *)OPERAND(MAP))[lane]) || !check_map(&copy) ||
+            !check_start(&copy) || !lay_out_tile(&copy))
+            return;
+        bulk_issue(warp, instruction, lane, &copy.tile, add_rows, &copy);
+    }
+}
+
+void decode_tensor_copy(Decoder *decoder)
+{
+    BulkForm form = take_bulk_form(decoder);
+    form.rank = (uint8_t)(take_choice(decoder, "1d 2d 3d 4d 5d") + 1);
+    form.is_im2col = take_choice(decoder, "tile im2col im2col_no_offs") > 0;
+    unsigned map = !form.is_store;
+    bool has_offsets = form.is_im2col && !form.is_store;
+    if (form.is_remote || form.rank < (form.is_im2col ? 3 : 1) ||
+        address_parts(decoder, map) != form.rank + 1U)
+        return;
+    add_bulk_operands(decoder, form, 2, 3U + has_offsets);
+    add_address(decoder, map, PTX_GENERIC);
+    for (unsigned axis = 0; axis < form.rank; axis++)
+        add_address_part(decoder, map, axis + 1, PTX_S32);
+    for (unsigned i = 0; has_offsets && i + 2 < form.rank; i++)
+        add_source_part(decoder, 3, i, PTX_U16);
+    emit_bulk(decoder, copy_tensor, form);
+}
