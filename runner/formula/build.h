@@ -42,6 +42,9 @@ bool takes_no_arguments(const char *name);
 // To the nearest integer, ties to even.
 Expr *build_rounding(Compiler *compiler, Expr *real);
 
+// For an EXPR_REDUCE that is otherwise complete.
+const SumKeys *find_sum_keys(Compiler *compiler, const Expr *sum);
+
 // x, x[i], v[i].pos[2] and the like.
 Expr *compile_read(Compiler *compiler, const Node *node);
 Expr *compile_address(Compiler *compiler, const Node *node, const Node *target);

@@ -212,6 +212,7 @@ static Expr *compile_reduction(Compiler *compiler, const Node *node, const Built
     expr->slot = slot;
     expr->slots &= ~(1U << slot);
     expr->is_costly = true;
+    expr->sum_keys = find_sum_keys(compiler, expr);
     return expr;
 }
 

@@ -39,6 +39,7 @@ struct Scope {
     const char *folder;  // what paths are relative to
     bool stdin_taken;    // it can be read only once
     Evaluator evaluator; // for what is known while planning
+    uint64_t sum_count;  // compiled so far
     unsigned depth;      // of recursion, through all the formulas being compiled
 };
 

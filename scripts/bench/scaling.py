@@ -42,6 +42,19 @@ def module(body: str, before: str = "") -> Files:
     return spec(OWN, k_ptx=f"{HEADER}{before}.entry k(.param .u64 p) {{\n{start}{body}}}\n")
 
 
+def cpp_kernels(n: int) -> Files:
+    """Launches each of n kernels by its name in the source."""
+    entries = "".join(f".entry _Z{len(str(i)) + 1}k{i}v() {{ ret; }}\n" for i in range(n))
+    launches = each(n, "[launch]\nkernel = k#\ngrid = 1\nblock = 1\n")
+    return spec("[module]\nfile = k.ptx\n" + launches, k_ptx=HEADER + entries)
+
+
+def sums(shape: str, formula: str) -> Files:
+    """An expectation that holds for an array z of ones."""
+    expectation = f"[expect z]\nequals = {formula}\nulp = 4\nvacuous = true\n"
+    return spec(f"{SAXPY}z = f32[{shape}]: 1\n{LAUNCH}{expectation}")
+
+
 # Each gives the smaller size, and the files for a size.
 DIMENSIONS: dict[str, tuple[int, Callable[[int], Files]]] = {
     "spec: vars": (10_000, lambda n: spec("[vars]\nv0 = 1\n" + each(n, "v@@ = v# + 1\n"))),
@@ -67,6 +80,27 @@ DIMENSIONS: dict[str, tuple[int, Callable[[int], Files]]] = {
             | {"s.ini": OWN + "[constants]\n" + each(n, "g# = #\n")}
         ),
     ),
+    "spec: kernels by source name": (500, cpp_kernels),
+    "spec: buffers and launches": (
+        500,
+        lambda n: spec(SAXPY + each(n, "b# = f32[4]\n") + each(n, LAUNCH.replace(", y", ", b#"))),
+    ),
+    "sweep: one list": (
+        500,
+        lambda n: spec(f"{SAXPY}{LAUNCH.replace('2', 'a')}[sweep]\na = {each(n, '#', ', ')}\n"),
+    ),
+    "sums: softmax of rows": (
+        5_000,
+        lambda n: sums(
+            f"64, {n}", f"{n} / sum(t, 0, {n}, exp(z[i0, t] - maxof(u, 0, {n}, z[i0, u])))"
+        ),
+    ),
+    "sums: rows by i//n": (
+        5_000,
+        lambda n: sums(f"64*{n}", f"sum(t, 0, {n}, z[i//{n}*{n} + t]) / {n}"),
+    ),
+    "sums: columns": (5_000, lambda n: sums(f"{n}, 64", f"sum(t, 0, {n}, z[t, i1]) / {n}")),
+    "sums: whole array": (300_000, lambda n: sums(f"{n}", f"sum(t, 0, {n}, z[t]) / {n}")),
     "CSV: rows": (
         100_000,
         lambda n: spec('[buffers]\nx = f32[]: file("x.csv")\n', x_csv=each(n, "#.5,1\n")),
@@ -119,7 +153,8 @@ def measure(files: Files, folder: Path) -> tuple[float, int]:
     for name, text in files.items():
         (folder / name).write_text(text)
     flags = ["--device=cpu", "--check", "--timeout=60"]
-    ended = run([folder / "peak_memory", PTXRUN, folder / "s.ini", *flags])
+    command = ["test"] if "[sweep]" in files["s.ini"] else []
+    ended = run([folder / "peak_memory", PTXRUN, *command, folder / "s.ini", *flags])
     return ended.cpu_seconds, int(ended.stdout.split()[-1]) * 1024
 
 
@@ -137,7 +172,7 @@ def main() -> None:
             memory = peak / small_peak
             worst = max(worst, time, memory)
             print(
-                f"{name:<26}{10 * size:>9}: {seconds:6.2f} s of CPU ({time:4.1f}x),"
+                f"{name:<29}{10 * size:>9}: {seconds:6.2f} s of CPU ({time:4.1f}x),"
                 f" {peak / 1e6:5.0f} MB ({memory:4.1f}x)",
                 flush=True,
             )

@@ -15,7 +15,8 @@
 // is a real one.
 //
 // Slots. The variables of a formula are the flat index and the variable of each enclosing sum. Slot
-// n holds the lanes of the variable that is bound at depth n; reduce.c binds those of sums.
+// n holds the lanes of the variable that is bound at depth n; reduce.c binds those of sums, and
+// remembers their results.
 //
 // No result depends on where blocks begin or end, and so none on the number of threads.
 #include <assert.h>
@@ -25,14 +26,17 @@
 #include <string.h>
 
 #include "base/vectorized.h"
+#include "formula/eval/memo.h"
 #include "formula/eval/operations.h"
 
 enum { TICKS_PER_LOOK = 64, SHORTEST_ROW = 32 };
 
 void evaluator_free(Evaluator *evaluator)
 {
+    for (Memo *memo = evaluator->memos; memo; memo = memo->next)
+        memo_forget(memo);
     arena_free(&evaluator->arena);
-    evaluator->free_lanes = NULL;
+    *evaluator = (Evaluator){.environment = evaluator->environment};
 }
 
 Lanes *evaluator_take(Evaluator *evaluator)

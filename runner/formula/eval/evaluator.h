@@ -3,6 +3,7 @@
 #define PTXRUN_FORMULA_EVAL_EVALUATOR_H
 
 #include "base/clock.h"
+#include "base/map.h"
 #include "formula/eval/lanes.h"
 
 // What formulas see of a run. While planning, all but the deadline is zero.
@@ -16,11 +17,14 @@ typedef struct Environment {
     void *context;
 } Environment;
 
-// Belongs to one thread. Start with `Evaluator evaluator = {.environment = ...};`.
+// Belongs to one thread. It remembers sums, so it must not outlive a write to the arrays that its
+// formulas read. Start with `Evaluator evaluator = {.environment = ...};`.
 typedef struct Evaluator {
     Environment environment;
     Arena arena;
     Lanes *free_lanes;
+    struct Memo *memos; // a list, with one for each sum
+    Map memos_by_id;
     const Lanes *slots[MAX_SLOTS];
     size_t count;        // of lanes in use
     const uint8_t *mask; // 1 for the lanes that count; NULL for all. At least one always does.

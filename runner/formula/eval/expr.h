@@ -91,7 +91,17 @@ static inline size_t real_function_arity(const RealFunction *function)
     return function->one ? 1 : function->two ? 2 : 3;
 }
 
-enum { MAX_OPERANDS = 3 };
+enum { MAX_OPERANDS = 3, MAX_SUM_KEYS = 8 };
+
+// What a sum's result can be remembered by: see sum_keys.c.
+typedef struct SumKeys {
+    uint64_t id; // unique among the sums of a scope
+    // Integer formulas of the enclosing variables. Equal values of them give equal sums. The last
+    // is the one that changes fastest.
+    const struct Expr *keys[MAX_SUM_KEYS];
+    size_t count;
+    uint64_t data_size; // the elements of the largest array that the formula reads or runs over
+} SumKeys;
 
 typedef struct Expr {
     ExprKind kind;
@@ -105,6 +115,7 @@ typedef struct Expr {
     const Source *source;
     const Node *node;
     struct Expr *operands[MAX_OPERANDS];
+    const SumKeys *sum_keys; // of EXPR_REDUCE; NULL where no result would be needed twice
     union {
         Number constant;
         unsigned slot; // also the depth of a counter, and the slot that a sum binds

@@ -1,12 +1,21 @@
 // sum, minof and maxof. The lanes hold either many elements at one term, or many terms of one
 // element. Terms are combined in the same order both ways, so the result does not depend on which.
+//
+// A result is remembered by the values of the sum's keys (see sum_keys.c and memo.h). For a block,
+// only the first lane with each new value is worked out; then every lane reads the memo.
+#include <assert.h>
 #include <math.h>
 #include <string.h>
 
+#include "formula/eval/memo.h"
 #include "formula/eval/operations.h"
 
 // With fewer elements than this in a block, a long sum is better spread over the lanes itself.
 enum { FEW_ELEMENTS = 32 };
+// The same holds where at most one lane in this many counts.
+enum { SPARSE_LANES = 16 };
+// A shorter sum takes no longer to work out than to look up.
+enum { FEWEST_REMEMBERED_TERMS = 16 };
 
 typedef struct Reduction {
     Evaluator *evaluator;
@@ -173,9 +182,10 @@ static bool reduce_element(const Reduction *reduction, size_t lane, Number *tota
     return ok;
 }
 
-static bool reduce_each_element(const Reduction *reduction, size_t count, Lanes *totals)
+__attribute__((noinline)) static bool reduce_each_element(const Reduction *reduction, size_t count,
+                                                          Lanes *totals)
 {
-    Integer integers[FEW_ELEMENTS];
+    Integer integers[LANE_COUNT];
     for (size_t k = 0; k < count; k++) {
         Number total = {0};
         if (lane_counts(reduction->evaluator, k, count) && !reduce_element(reduction, k, &total))
@@ -212,16 +222,118 @@ static bool check_has_terms(const Reduction *reduction)
     return true;
 }
 
-static bool reduce(const Reduction *reduction, Lanes *totals)
+static Integer most_terms(const Reduction *reduction)
+{
+    return reduction->to->high - reduction->from->low;
+}
+
+// `wanted` is how many lanes count, at most.
+static bool reduce(const Reduction *reduction, size_t wanted, Lanes *totals)
 {
     size_t count = is_uniform(reduction) ? 1 : reduction->evaluator->count;
-    Integer most_terms = reduction->to->high - reduction->from->low;
-    if (count == 1 || (count <= FEW_ELEMENTS && most_terms > FEW_ELEMENTS))
+    if (count == 1 || (count <= FEW_ELEMENTS && most_terms(reduction) > FEW_ELEMENTS) ||
+        (wanted <= count / SPARSE_LANES && most_terms(reduction) >= SPARSE_LANES))
         return reduce_each_element(reduction, count, totals);
     set_number(totals, identity(reduction->expr));
     if (reduction->from->form == LANES_UNIFORM && reduction->to->form == LANES_UNIFORM)
         return reduce_even_ranges(reduction, totals);
     return reduce_ragged_ranges(reduction, totals);
+}
+
+// Works out the lanes that have claimed their cells, and fills those.
+static bool fill_cells(const Reduction *reduction, Memo *memo, const MemoCell *cells,
+                       const uint8_t *is_new, size_t new_count, Lanes *totals)
+{
+    Evaluator *evaluator = reduction->evaluator;
+    const uint8_t *outer = evaluator->mask;
+    evaluator->mask = is_new;
+    bool ok = reduce(reduction, new_count, totals);
+    evaluator->mask = outer;
+    for (size_t k = 0; ok && k < evaluator->count; k++) {
+        if (!is_new[k])
+            continue;
+        MemoCell cell = cells[k];
+        cell.page->bits[cell.index] = totals->bits[totals->form == LANES_UNIFORM ? 0 : k];
+        if (reduction->expr->gives != NUMBER_REAL) {
+            Integer total = lanes_integer(totals, k);
+            cell.page->bits[cell.index] = (uint64_t)total;
+            cell.page->negative |= (uint32_t)(total < 0) << cell.index;
+        }
+        memo->terms += (uint64_t)MAX_OF(term_count(reduction, k), 0);
+    }
+    if (!ok)
+        memo_forget(memo);
+    return ok;
+}
+
+// Idle lanes get 0.
+__attribute__((noinline)) static void read_cells(const MemoCell *cells, const uint8_t *mask,
+                                                 size_t count, NumberKind kind, Lanes *totals)
+{
+    Integer integers[LANE_COUNT];
+    for (size_t k = 0; k < count; k++) {
+        bool counts = !mask || mask[k];
+        totals->bits[k] = counts ? cells[k].page->bits[cells[k].index] : 0;
+        if (kind != NUMBER_REAL)
+            integers[k] = counts && cells[k].page->negative >> cells[k].index & 1
+                              ? (Integer)totals->integers[k]
+                              : (Integer)totals->bits[k];
+    }
+    totals->form = count == 1 ? LANES_UNIFORM : LANES_VARIED;
+    if (kind != NUMBER_REAL)
+        lanes_set_integers(totals, integers, count);
+}
+
+__attribute__((noinline)) static bool reduce_by_keys(const Reduction *reduction, Lanes *const *keys,
+                                                     Lanes *totals)
+{
+    Evaluator *evaluator = reduction->evaluator;
+    const SumKeys *sum_keys = reduction->expr->sum_keys;
+    const uint8_t *mask = evaluator->mask;
+    bool is_one_sum = true;
+    for (size_t i = 0; i < sum_keys->count; i++)
+        is_one_sum &= keys[i]->form == LANES_UNIFORM;
+
+    Memo *memo = memo_open(evaluator, sum_keys);
+    MemoCell cells[LANE_COUNT];
+    uint8_t is_new[LANE_COUNT];
+    size_t count = is_one_sum ? 1 : evaluator->count;
+    size_t new_count = memo_claim(memo, keys, is_one_sum ? NULL : mask, count, cells, is_new);
+    if (is_one_sum && new_count > 0) {
+        // A lane that counts must stand for all, since another may be out of an array's bounds.
+        const uint8_t *first = mask ? memchr(mask, 1, evaluator->count) : NULL;
+        assert(first || !mask);
+        size_t lane = first ? (size_t)(first - mask) : 0;
+        memset(is_new, 0, evaluator->count);
+        is_new[lane] = 1;
+        cells[lane] = cells[0];
+    }
+    if (new_count > 0 && !fill_cells(reduction, memo, cells, is_new, new_count, totals))
+        return false;
+    read_cells(cells, is_one_sum ? NULL : mask, count, reduction->expr->gives, totals);
+    return true;
+}
+
+static bool reduce_or_recall(const Reduction *reduction, Lanes *totals)
+{
+    Evaluator *evaluator = reduction->evaluator;
+    const SumKeys *sum_keys = reduction->expr->sum_keys;
+    bool is_short =
+        most_terms(reduction) < FEWEST_REMEMBERED_TERMS && !reduction->expr->operands[2]->is_costly;
+    if (!sum_keys || is_short)
+        return reduce(reduction, evaluator->count, totals);
+    Lanes *keys[MAX_SUM_KEYS];
+    // A key may fail where the sum does not, which guards it with ?: or has no terms.
+    bool has_keys = true;
+    for (size_t i = 0; i < sum_keys->count; i++) {
+        keys[i] = evaluator_take(evaluator);
+        has_keys = has_keys && evaluate(evaluator, sum_keys->keys[i], keys[i]);
+    }
+    bool ok = has_keys ? reduce_by_keys(reduction, keys, totals)
+                       : reduce(reduction, evaluator->count, totals);
+    for (size_t i = 0; i < sum_keys->count; i++)
+        evaluator_give_back(evaluator, keys[i]);
+    return ok;
 }
 
 bool evaluate_reduction(Evaluator *evaluator, const Expr *expr, Lanes *out)
@@ -233,7 +345,7 @@ bool evaluate_reduction(Evaluator *evaluator, const Expr *expr, Lanes *out)
     bool ok = evaluate(evaluator, expr->operands[0], reduction.from) &&
               evaluate(evaluator, expr->operands[1], reduction.to) && check_has_terms(&reduction);
     evaluator->slots[expr->slot] = reduction.variable;
-    ok = ok && reduce(&reduction, out);
+    ok = ok && reduce_or_recall(&reduction, out);
     for (size_t i = 0; i < COUNT_OF(scratch); i++)
         evaluator_give_back(evaluator, scratch[i]);
     return ok;

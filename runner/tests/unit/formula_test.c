@@ -342,6 +342,7 @@ static bool compare_block_with_elements(const char *formula)
     bool all_valid = true;
     for (size_t k = 0; all_valid && k < COUNT; k++)
         all_valid = fill(&bench, expr, SCALAR_U64, FIRST + k, 1, &single[k]);
+    evaluator_free(&bench.names.scope.evaluator); // or the block would only recall the sums
     if (fill(&bench, expr, SCALAR_U64, FIRST, COUNT, block) != all_valid ||
         (all_valid && memcmp(block, single, sizeof block) != 0))
         fail_msg("a block differs from its elements for %s", formula);
@@ -366,6 +367,89 @@ TEST(blocks_agree_with_single_elements)
     assert_true(valid > FORMULAS / 2);
 }
 
+static void forget_keys(Expr *expr)
+{
+    expr->sum_keys = NULL;
+    for (size_t i = 0; i < MAX_OPERANDS; i++) {
+        if (expr->operands[i])
+            forget_keys(expr->operands[i]);
+    }
+}
+
+// Fills an array in uneven pieces, and returns how many blocks of terms that took.
+static unsigned fill_in_pieces(const char *formula, Shape shape, bool remembers, double *out)
+{
+    Bench bench;
+    open_bench(&bench, "0");
+    bench.shape = shape;
+    Expr *expr = compile_for(&bench, formula, &bench.shape);
+    assert_non_null(expr);
+    if (!remembers)
+        forget_keys(expr);
+    for (size_t first = 0, count = shape_count(&shape); first < count; first += 777) {
+        if (!fill(&bench, expr, SCALAR_F64, first, MIN_OF(777, count - first), out + first))
+            fail_msg("%s: %s", formula, bench.error.message);
+    }
+    unsigned blocks = bench.names.scope.evaluator.ticks;
+    close_bench(&bench);
+    return blocks;
+}
+
+TEST(remembered_sums_have_the_same_bits)
+{
+    static const char *const FORMULAS[] = {
+        "sum(t, 0, 40, 1/(1 + i0 + t))",
+        "sum(t, 0, 17, 1/(1 + i1 + t)) + sum(t, 0, 40, 1/(1 + i1*t))",
+        "sum(t, 0, 40, sqrt(t)) * i",
+        "sum(t, i - i%50, i - i%50 + 50, sqrt(t))",
+        "sum(t, 0, 20, sqrt(i//7*7 + t) + i%3)",
+        "sum(t, 0, i0 + 1, sqrt(t + floor(i/64)))",
+        "sum(t, 0, 20, (sqrt(i0 + t) - sum(u, 0, 20, sqrt(i0 + u))/20)**2)",
+        "sum(t, 0, 6, sqrt(i1) * sum(u, 0, t + 15, sqrt(i0*t + u)))",
+        "sum(t, 0, 5, sqrt(t + maxof(u, 0, 16, sqrt(i + u)) + i1))",
+        "i%5 > 1 ? sum(t, 0, 40, sqrt(t + 99 // (i%5))) : 0.5",
+        "sum(t, 0, 40, i0 > 0 ? sqrt(t + 99 // i0) : 0.5)",
+        "1.0 * (sum(t, 0, 16, (i1 - 3) * 2**49 + t) % 1000003)",
+        "1.0 * (maxof(t, 0, 16, i1%2 ? 2**64 - 1 - t : -1 - t) % 1000003)",
+        "sum(t, 0, 16, sqrt(t + (i1%2 ? 2**64 - 1 : -1) % 1000))",
+        "sum(t, 0, randint(14, 19), sqrt(t + i0))",
+        "sum(t, 0, i32(rand() * sum(u, 0, 8, u)), sqrt(t))",
+    };
+    static const Shape SHAPES[] = {{2, {30, 70}}, {2, {300, 7}}, {2, {3, 700}}};
+    enum { COUNT = 2100 };
+    static double plain[COUNT];
+    static double remembered[COUNT];
+    for (size_t i = 0; i < COUNT_OF(FORMULAS) * COUNT_OF(SHAPES); i++) {
+        const char *formula = FORMULAS[i / COUNT_OF(SHAPES)];
+        fill_in_pieces(formula, SHAPES[i % COUNT_OF(SHAPES)], false, plain);
+        fill_in_pieces(formula, SHAPES[i % COUNT_OF(SHAPES)], true, remembered);
+        for (size_t k = 0; k < COUNT; k++) {
+            if (plain[k] != remembered[k])
+                fail_msg("%s differs at %zu", formula, k);
+        }
+    }
+}
+
+TEST(a_sum_is_worked_out_once_for_each_value_of_its_keys)
+{
+    enum { SIDE = 256, COUNT = SIDE * SIDE };
+    static const char *const FORMULAS[] = {
+        "sum(t, 0, 65536, 0.5*t) + i",
+        "sum(t, 0, 256, 0.5*i0 + t)",
+        "sum(t, 0, 256, 0.5*i1 + t)",
+        "sum(t, 0, 256, i//256*256 + 0.5*t)",
+        "sum(t, 0, 256, t*256 + 0.5*(i%256))",
+        "sum(t, 0, 256, exp(i0 + t - maxof(u, 0, 256, i0 + u)))",
+        "sum(t, 0, 256, (i1*t - sum(u, 0, 256, i1*u)/256)**2)",
+    };
+    double *values = calloc(COUNT, sizeof *values);
+    // Without the memo, each takes at least SIDE blocks for every block of elements.
+    for (size_t i = 0; i < COUNT_OF(FORMULAS); i++)
+        assert_in_range(fill_in_pieces(FORMULAS[i], (Shape){2, {SIDE, SIDE}}, true, values), 1,
+                        5 * SIDE);
+    free(values);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -375,6 +459,8 @@ int main(void)
         cmocka_unit_test(random_streams_are_fixed),
         cmocka_unit_test(normal_numbers_have_the_moments_of_a_normal),
         cmocka_unit_test(blocks_agree_with_single_elements),
+        cmocka_unit_test(remembered_sums_have_the_same_bits),
+        cmocka_unit_test(a_sum_is_worked_out_once_for_each_value_of_its_keys),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
