@@ -47,13 +47,17 @@ void caller_read_string(const Caller *caller, uint64_t address, size_t limit, Te
     Place place;
     if (limit == 0 || !access_locate(&access, caller->lane, address, &place))
         return;
-    // A string without an end takes in one byte too many, which is then the fault.
     const char *string = (const char *)place.window->bytes + place.offset;
-    size_t length =
-        strnlen(string, MIN_OF(limit, MIN_OF(place.window->size - place.offset, INT32_MAX)));
-    access.size = (unsigned)MIN_OF(length + 1, limit);
-    if (access_range(&access, caller->lane, address))
-        text_append(out, string, length);
+    uint64_t room = MIN_OF(place.window->size - place.offset, INT32_MAX);
+    size_t length = strnlen(string, MIN_OF(limit, room));
+    Access characters = access;
+    characters.size = (unsigned)length;
+    if (length > 0 && !access_range(&characters, caller->lane, address))
+        return;
+    text_append(out, string, length);
+    // The terminator. For a string that has none, this is the fault.
+    if (length < limit)
+        access_lane(&access, caller->lane, address + length, NULL);
 }
 
 static uint64_t take_argument(Printer *printer, unsigned size)

@@ -323,7 +323,7 @@ EOF
     kernel '.shared .b32 slot;' <<<'.local .b32 cell; ld.shared.u32 %r1, [slot]; ld.local.u32 %r2, [cell];
         add.u32 %r1, %r1, %r2; add.u32 %r1, %r1, %r3; red.add.u32 [%out], %r1;
         add.u32 %r3, %t, 1; st.shared.u32 [slot], 1; st.local.u32 [cell], 1;'
-    AFTER=$'[expect out]\nequals = 0' launch 0 5 1 --no-check
+    AFTER=$'[expect out]\nequals = 0\nvacuous = true' launch 0 5 1 --no-check
 }
 
 @test "a copy that is not waited for has not arrived" {
