@@ -69,7 +69,7 @@ hide_inih() {
 }
 
 @test "the totals count failures, skips and crashes" {
-    mkdir -p runner/tests/unit runner/tests/cli build/unit
+    mkdir -p specs runner/tests/unit runner/tests/cli build/unit
     touch runner/tests/unit/crash_test.c runner/tests/cli/a.bats
     stand_in crash_test 'echo "ok 1"; echo "not ok 2 # SKIP"; exit 134'
     stand_in ptxrun 'echo "10 passed, 0 failed, 2 skipped"'

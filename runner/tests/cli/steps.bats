@@ -310,7 +310,7 @@ signs() {
     signs 0 '[constants]' 'low = -100' '[expect low]' 'holds = low == -5'
     signs 1 '[expect low]' 'equals = 3' 'atol = 10'
     stderr_has 'whether low is signed' 'i32(...) or u32(...)'
-    signs 0 '[expect low]' 'equals = i32(3)' 'atol = 10'
+    signs 0 '[expect low]' 'equals = i32(-9)' 'atol = 5'
 }
 
 @test "a sentinel settles the sign of a constant only" {
