@@ -67,7 +67,7 @@ HANDLER(read_clock)
     (void)lanes;
     warp->block->issued++;
     Special clock = {instruction->operands[1], instruction->operands[2]};
-    special_fill(warp, clock, instruction->mode, OPERAND(0));
+    set_all_lanes(OPERAND(0), instruction->mode, special_value(warp, clock, 0));
 }
 
 Register special_register(Decoder *decoder, const char *name, const char *selector, Width width)

@@ -20,27 +20,34 @@ static void fill_preset(Warp *warp, const Preset *preset)
 {
     void *slot = slot_at(warp, preset->slot);
     uint64_t value = preset->value;
-    if (preset->kind == PRESET_SPECIAL) {
-        special_fill(warp, (Special){(SpecialKind)value, preset->argument}, preset->width, slot);
-        return;
-    }
     if (preset->kind == PRESET_SHARED)
         value += warp->block->shared.items[preset->argument + 1].base;
     if (preset->kind == PRESET_PARAM) {
         value = 0;
         memcpy(&value, warp->block->grid->params.items[1].bytes + preset->value, preset->argument);
     }
+    Special special = {(SpecialKind)value, preset->argument};
+    bool is_special = preset->kind == PRESET_SPECIAL;
     if (preset->width == WIDTH_PREDICATE)
-        *(LaneU32 *)slot = value ? ALL_LANES : 0;
+        *(LaneU32 *)slot = (is_special ? special_value(warp, special, 0) : value) ? ALL_LANES : 0;
+    else if (!is_special)
+        set_all_lanes(slot, preset->width, value);
     else
         for (unsigned lane = 0; lane < WARP_SIZE; lane++)
-            set_lane_value(slot, preset->width, lane, value);
+            set_lane_value(slot, preset->width, lane, special_value(warp, special, lane));
 }
 
-static void fill_presets(Warp *warp, const Presets *presets)
+// These have one value for a whole block.
+VECTORIZED static void fill_block_presets(Block *block)
 {
-    for (size_t i = 0; i < presets->count; i++)
-        fill_preset(warp, &presets->items[i]);
+    const Presets *presets = &block->grid->code->block_presets;
+    for (size_t k = 0; k < presets->count; k++) {
+        const Preset *preset = &presets->items[k];
+        Special special = {(SpecialKind)preset->value, preset->argument};
+        uint64_t value = special_value(block->warps[0], special, 0);
+        for (unsigned i = 0; i < block->grid->warps; i++)
+            set_all_lanes(slot_at(block->warps[i], preset->slot), preset->width, value);
+    }
 }
 
 static bool back_window(Window *window, bool is_checked)
@@ -66,7 +73,8 @@ static bool create_warp(Block *block, unsigned index)
     warp->block = block;
     warp->index = index;
     warp->stack = (Window){.base = STACK_BASE, .size = (uint64_t)WARP_SIZE * block->stack_stride};
-    fill_presets(warp, &grid->code->launch_presets);
+    for (size_t i = 0; i < grid->code->launch_presets.count; i++)
+        fill_preset(warp, &grid->code->launch_presets.items[i]);
     return grid->stack_size == 0 || back_window(&warp->stack, grid->races);
 }
 
@@ -103,11 +111,12 @@ static void open_shortcuts(Block *block)
         [PTX_PARAM] = &grid->params,
     };
     for (PtxSpace space = 0; space <= PTX_PARAM; space++) {
-        if (spaces[space])
-            block->shortcuts[space] =
-                (Shortcut){spaces[space]->items, (uint32_t)spaces[space]->count,
-                           space <= PTX_GLOBAL ? GLOBAL_WINDOW_BITS : SMALL_WINDOW_BITS,
-                           spaces[space]->origin};
+        if (!spaces[space])
+            continue;
+        uint32_t count = (uint32_t)spaces[space]->count;
+        block->shortcuts[space] = (Shortcut){
+            spaces[space]->items, count, block->is_observed ? 0 : count,
+            space <= PTX_GLOBAL ? GLOBAL_WINDOW_BITS : SMALL_WINDOW_BITS, spaces[space]->origin};
     }
 }
 
@@ -171,7 +180,6 @@ static void start_warp(Warp *warp)
     for (size_t i = 0; i < code->cleared.count; i++)
         memset(slot_at(warp, code->cleared.items[i].first), 0,
                4 * (size_t)code->cleared.items[i].count);
-    fill_presets(warp, &code->block_presets);
     if (grid->stack_size > 0)
         stack_reset(warp);
     if (warp->taint)
@@ -195,7 +203,7 @@ void block_place(Block *block)
     at = (Dim3){at.x * size.x + within.x, at.y * size.y + within.y, at.z * size.z + within.z};
     block->position = at;
     block->index = ((uint64_t)at.z * all.y + at.y) * all.x + at.x;
-    for (unsigned i = 0; i < grid->warps; i++)
+    for (unsigned i = 0; block->is_observed && i < grid->warps; i++)
         block->warps[i]->followers = 0;
 }
 
@@ -216,6 +224,7 @@ void block_start(Block *block)
     }
     for (unsigned i = 0; i < grid->warps; i++)
         start_warp(block->warps[i]);
+    fill_block_presets(block);
     if (block->order)
         order_start(block);
 }
@@ -237,8 +246,10 @@ static bool run_round(Block *block)
 // Work that is still under way ends with the block.
 static void exit_block(Block *block)
 {
-    async_finish_groups(block);
-    mbarrier_check_exit(block);
+    if (block->cluster->work_count > 0) {
+        async_finish_groups(block);
+        mbarrier_check_exit(block);
+    }
     NOTIFY(block->grid, block_exit, block);
 }
 

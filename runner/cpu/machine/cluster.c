@@ -50,7 +50,7 @@ void cluster_start(Cluster *cluster, uint64_t index)
     cluster->live_blocks = (1U << grid->cluster_size) - 1;
     cluster->absent = grid->cluster_size * grid->threads;
     cluster->has_synchronized = false;
-    cluster->issued = cluster->report_count = 0;
+    cluster->issued = cluster->report_count = cluster->work_count = 0;
     for (unsigned rank = 0; rank < grid->cluster_size; rank++)
         block_place(cluster->blocks[rank]);
     NOTIFY(grid, cluster_start, cluster);
@@ -86,7 +86,8 @@ ClusterState cluster_run(Cluster *cluster)
 void cluster_end(Cluster *cluster)
 {
     for (unsigned rank = 0; rank < cluster->grid->cluster_size; rank++) {
-        async_drop_all(cluster->blocks[rank]);
+        if (cluster->work_count > 0)
+            async_drop_all(cluster->blocks[rank]);
         keep_printout(cluster->blocks[rank]);
     }
     NOTIFY(cluster->grid, cluster_end, cluster);

@@ -194,6 +194,7 @@ typedef struct Code {
     uint64_t frames_size; // of all functions together
     bool stack_grows;     // by calls or alloca
     bool uses_heap;
+    bool has_cluster_barrier;
     bool reads_workspace; // as a grid-wide barrier does
     bool has_releases;
 

@@ -15,76 +15,89 @@ typedef enum Suspicion {
     FOR_MISSING_BYTES,
 } Suspicion;
 
-typedef struct Inquiry {
-    Text detail;
-    const Instruction *previous; // waits at one instruction are listed once for each block
-    unsigned listed;
-
-    Suspicion suspicion; // of the culprit so far, which the rest describes
+// Lanes of one warp that wait at one instruction.
+typedef struct Wait {
     Warp *warp;
     const Instruction *instruction;
-    unsigned lane;
-} Inquiry;
+    Group group; // its segment only for lanes that are parked
+    Suspicion suspicion;
+} Wait;
 
-// Returns whether it has begun a line, which the caller completes.
-static bool add_wait(Inquiry *inquiry, Warp *warp, const Instruction *instruction, Lanes lanes,
-                     Suspicion suspicion)
+typedef LIST(Wait) Waits;
+
+// Of a block's waits at one instruction, the first stands for all.
+static void add_wait(Waits *waits, Arena *arena, Wait wait)
 {
-    bool is_culprit = suspicion > inquiry->suspicion;
-    if (is_culprit) {
-        inquiry->suspicion = suspicion;
-        inquiry->warp = warp;
-        inquiry->instruction = instruction;
-        inquiry->lane = lowest_lane(lanes);
+    for (size_t i = 0; i < waits->count; i++) {
+        const Wait *known = &waits->items[i];
+        if (known->instruction == wait.instruction && known->warp->block == wait.warp->block &&
+            known->suspicion == wait.suspicion)
+            return;
     }
-    bool is_listed =
-        is_culprit || (instruction != inquiry->previous && inquiry->listed < MOST_LISTED);
-    inquiry->previous = instruction;
-    if (!is_listed)
-        return false;
-    inquiry->listed++;
-    text_add(&inquiry->detail, "\n");
-    if (warp->block->grid->cluster_size > 1)
-        text_printf(&inquiry->detail, "rank %u, ", warp->block->rank);
-    text_printf(&inquiry->detail, "warp %u, lanes 0x%08x, line %u: ", warp->index, lanes,
-                instruction->origin->statement->line);
-    return true;
+    *LIST_ADD(arena, waits) = wait;
 }
 
-static void add_waits(Inquiry *inquiry, Warp *warp)
+static void add_waits(Waits *waits, Arena *arena, Warp *warp)
 {
     Lanes polling = warp->live;
     for (unsigned i = warp->parked.count; i-- > 0;) {
         Group group = warp->parked.items[i];
         const Segment *segment = segment_at(warp, group.segment);
-        bool is_barrier = segment->exit == EXIT_BARRIER || segment->exit == EXIT_CLUSTER_WAIT ||
-                          segment->exit == EXIT_WARPGROUP;
-        if (add_wait(inquiry, warp, &segment->control, group.lanes,
-                     is_barrier ? AT_BARRIER : WITHIN_WARP))
-            sync_describe_wait(warp, group, &inquiry->detail);
+        bool is_within = segment->exit == EXIT_WARP_SYNC || segment->exit == EXIT_ALIGNED;
+        add_wait(waits, arena,
+                 (Wait){warp, &segment->control, group, is_within ? WITHIN_WARP : AT_BARRIER});
         polling &= ~group.lanes;
     }
-    const FailedWait *wait = &warp->failed_wait;
-    if (polling && wait->instruction &&
-        add_wait(inquiry, warp, wait->instruction, polling,
-                 mbarrier_lacks_only_bytes(wait) ? FOR_MISSING_BYTES : AT_MBARRIER))
-        mbarrier_describe_wait(wait, &inquiry->detail);
+    const FailedWait *failed = &warp->failed_wait;
+    if (polling && failed->instruction)
+        add_wait(waits, arena,
+                 (Wait){warp,
+                        failed->instruction,
+                        {.lanes = polling},
+                        mbarrier_lacks_only_bytes(failed) ? FOR_MISSING_BYTES : AT_MBARRIER});
+}
+
+static void describe_wait(const Wait *wait, Text *out)
+{
+    Warp *warp = wait->warp;
+    text_add(out, "\n");
+    if (warp->block->grid->cluster_size > 1)
+        text_printf(out, "rank %u, ", warp->block->rank);
+    text_printf(out, "warp %u, lanes 0x%08x, line %u: ", warp->index, wait->group.lanes,
+                wait->instruction->origin->statement->line);
+    if (wait->suspicion == AT_MBARRIER || wait->suspicion == FOR_MISSING_BYTES)
+        mbarrier_describe_wait(&warp->failed_wait, out);
+    else
+        sync_describe_wait(warp, wait->group, out);
 }
 
 void report_deadlock(Cluster *cluster)
 {
-    Inquiry inquiry = {0};
-    text_printf(&inquiry.detail, "every thread of the %s has exited or waits for another",
-                cluster->grid->cluster_size > 1 ? "cluster" : "block");
+    Arena arena = {0};
+    Waits waits = {0};
     FOR_EACH_LANE (rank, cluster->live_blocks) {
-        Block *block = cluster->blocks[rank];
-        inquiry.previous = NULL;
-        FOR_EACH_LANE (index, block->live_warps)
-            add_waits(&inquiry, block->warps[index]);
+        FOR_EACH_LANE (index, cluster->blocks[rank]->live_warps)
+            add_waits(&waits, &arena, cluster->blocks[rank]->warps[index]);
     }
-    if (inquiry.warp)
-        report(inquiry.warp, inquiry.instruction, inquiry.lane,
-               &(Incident){FAULT_DEADLOCK, "deadlock", text_string(&inquiry.detail),
-                           .is_fatal = true});
-    text_free(&inquiry.detail);
+    Text detail = {0};
+    text_printf(&detail, "every thread of the %s has exited or waits for another",
+                cluster->grid->cluster_size > 1 ? "cluster" : "block");
+    const Wait *culprit = NULL;
+    unsigned listed = 0;
+    for (Suspicion suspicion = FOR_MISSING_BYTES; suspicion >= AT_BARRIER; suspicion--) {
+        for (size_t i = 0; i < waits.count; i++) {
+            if (waits.items[i].suspicion != suspicion || listed++ >= MOST_LISTED)
+                continue;
+            culprit = culprit ? culprit : &waits.items[i];
+            describe_wait(&waits.items[i], &detail);
+        }
+    }
+    assert(culprit); // some block is parked, or its last wait failed
+    const char *summary = culprit->suspicion == FOR_MISSING_BYTES
+                              ? "deadlock by a wrong expect_tx count"
+                              : "deadlock";
+    report(culprit->warp, culprit->instruction, lowest_lane(culprit->group.lanes),
+           &(Incident){FAULT_DEADLOCK, summary, text_string(&detail), .is_fatal = true});
+    text_free(&detail);
+    arena_free(&arena);
 }

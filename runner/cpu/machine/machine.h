@@ -105,6 +105,7 @@ typedef struct Attempts {
 // A wait for an mbarrier that has not succeeded yet.
 typedef struct FailedWait {
     const Instruction *instruction; // NULL for none
+    Lanes lanes;
     Window *window;
     uint64_t offset;
 } FailedWait;
@@ -146,6 +147,7 @@ struct Warp {
 typedef struct Shortcut {
     Window *windows;
     uint32_t count;
+    uint32_t unobserved_count; // the same, but 0 in a block that is observed
     uint32_t shift;
     uint64_t origin;
 } Shortcut;
@@ -229,6 +231,17 @@ static inline void set_lane_value(void *operand, Width width, unsigned lane, uin
         ((LaneU64 *)operand)[lane] = value;
     else
         ((LaneU32 *)operand)[lane] = (uint32_t)value;
+}
+
+static inline void set_all_lanes(void *operand, Width width, uint64_t value)
+{
+    if (width == WIDTH_PAIR) {
+        for (unsigned lane = 0; lane < WARP_SIZE; lane++)
+            ((LaneU64 *)operand)[lane] = value;
+    } else {
+        for (unsigned lane = 0; lane < WARP_SIZE; lane++)
+            ((LaneU32 *)operand)[lane] = (uint32_t)value;
+    }
 }
 
 static inline bool is_observed(const Warp *warp)

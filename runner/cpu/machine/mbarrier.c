@@ -101,7 +101,8 @@ static void report_object(const MbarrierUse *use, const char *summary, const cha
 static void report_surplus(const MbarrierUse *use, Queued queued)
 {
     report_object(use, "wrong expect_tx count",
-                  "this phase of the mbarrier expects %" PRId64 " bytes, but its copies bring "
+                  "this phase of the mbarrier expects %" PRId64
+                  " bytes, but its copies so far bring "
                   "%" PRId64 ", the last at line %u; expect_tx must count the bytes of them all",
                   bytes_of(object_of(use)), queued.bytes,
                   queued.last_copy->instruction->origin->statement->line);
@@ -289,14 +290,19 @@ static void note_failed_wait(const MbarrierUse *use)
         block->idle_waits = 0;
     block->last_idle_wait = block->issued;
     block->idle_waits++;
-    use->warp->failed_wait = (FailedWait){use->instruction, use->place.window, use->place.offset};
+    use->warp->failed_wait =
+        (FailedWait){use->instruction, use->lanes, use->place.window, use->place.offset};
     warp_note_wait(use->warp, use->instruction->origin->index);
 }
 
 bool mbarrier_waits_in_vain(const Block *block)
 {
-    return block->idle_waits >= WAITS_BEFORE_DEADLOCK &&
-           block->issued - block->last_idle_wait <= MOST_STATEMENTS_A_WAIT;
+    bool has_waiter = false;
+    FOR_EACH_LANE (index, block->idle_waits >= WAITS_BEFORE_DEADLOCK ? block->live_warps : 0) {
+        const FailedWait *failed = &block->warps[index]->failed_wait;
+        has_waiter |= failed->instruction && failed->lanes & block->warps[index]->live;
+    }
+    return has_waiter && block->issued - block->last_idle_wait <= MOST_STATEMENTS_A_WAIT;
 }
 
 bool mbarrier_test(const MbarrierUse *use, unsigned parity)
@@ -306,8 +312,10 @@ bool mbarrier_test(const MbarrierUse *use, unsigned parity)
         note_failed_wait(use);
         return false;
     }
-    if (use->warp->failed_wait.instruction == use->instruction)
-        use->warp->failed_wait.instruction = NULL;
+    FailedWait *failed = &use->warp->failed_wait;
+    if (failed->instruction == use->instruction &&
+        object_at(failed->window, failed->offset) == object && failed->lanes & use->lanes)
+        failed->instruction = NULL;
     order_acquire(use->warp);
     tell(use, MBARRIER_ACQUIRE, use->lanes, NULL);
     return true;
@@ -395,7 +403,7 @@ void mbarrier_describe_wait(const FailedWait *wait, Text *out)
     Queued queued = find_queued(wait->window, wait->offset);
     if (mbarrier_lacks_only_bytes(wait))
         text_printf(out,
-                    "waiting for an mbarrier with a wrong expect_tx count: its phase expects "
+                    "waiting for an mbarrier whose phase expects "
                     "%" PRId64 " bytes, but its copies bring %" PRId64,
                     bytes_of(object), queued.bytes);
     else

@@ -13,7 +13,7 @@ static uint32_t along(Dim3 size, unsigned axis)
     return axis == 0 ? size.x : axis == 1 ? size.y : axis == 2 ? size.z : 0;
 }
 
-static uint64_t value_in_lane(const Warp *warp, Special special, unsigned lane)
+uint64_t special_value(const Warp *warp, Special special, unsigned lane)
 {
     const Block *block = warp->block;
     const Launch *launch = block->grid->launch;
@@ -71,29 +71,4 @@ static uint64_t value_in_lane(const Warp *warp, Special special, unsigned lane)
     default:
         return argument;
     }
-}
-
-VECTORIZED static void fill_evenly(void *to, Width width, uint64_t value)
-{
-    if (width == WIDTH_PAIR) {
-        for (unsigned lane = 0; lane < WARP_SIZE; lane++)
-            ((LaneU64 *)to)[lane] = value;
-    } else {
-        for (unsigned lane = 0; lane < WARP_SIZE; lane++)
-            ((LaneU32 *)to)[lane] = (uint32_t)value;
-    }
-}
-
-void special_fill(Warp *warp, Special special, Width width, void *to)
-{
-    if (width == WIDTH_PREDICATE) {
-        *(LaneU32 *)to = value_in_lane(warp, special, 0) ? ALL_LANES : 0;
-        return;
-    }
-    if (special_varies(special.kind) || special.kind >= SPECIAL_CYCLES) {
-        fill_evenly(to, width, value_in_lane(warp, special, 0));
-        return;
-    }
-    for (unsigned lane = 0; lane < WARP_SIZE; lane++)
-        set_lane_value(to, width, lane, value_in_lane(warp, special, lane));
 }

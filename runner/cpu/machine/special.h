@@ -40,6 +40,6 @@ typedef struct Special {
 
 // Whether it differs between the blocks that one Block runs in turn.
 bool special_varies(SpecialKind kind);
-void special_fill(Warp *warp, Special special, Width width, void *to);
+uint64_t special_value(const Warp *warp, Special special, unsigned lane);
 
 #endif

@@ -429,7 +429,7 @@ void sync_exit(Warp *warp, Lanes lanes)
     }
     if (!block->live_warps)
         block->cluster->live_blocks &= ~(1U << block->rank);
-    if (lanes & ~warp->cluster_arrived)
+    if (block->grid->code->has_cluster_barrier && lanes & ~warp->cluster_arrived)
         count_at_cluster_barrier(block->cluster, lanes & ~warp->cluster_arrived);
 }
 

@@ -50,7 +50,7 @@ static void launch_kernel(Device *device, LoadedProgram *loaded, const Kernel *k
     Text text = {0};
     Faults faults = {0};
     Error error = {0};
-    if (!device->ops->launch(device, &launch, &(LaunchOutput){&text, &faults, NULL}, &error)) {
+    if (!device->ops->launch(device, &launch, &(LaunchOutput){&text, .faults = &faults}, &error)) {
         fuzz_check_error(&error);
         if (error.status == STATUS_FAULT && faults.list.count == 0)
             abort();

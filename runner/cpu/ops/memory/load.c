@@ -1,4 +1,9 @@
-// ld and st.
+// ld and st, which most kernels spend most of their time in. Each access takes the first of these
+// ways that fits it:
+// 1. By a survey: a load through the same register as one before it reuses what that one found.
+// 2. By halves: each half of a whole warp reads one scalar, or accesses consecutive ones.
+// 3. By a spread: the lanes all lie in one object, in any order.
+// 4. Lane by lane, which is also where every fault is found.
 #include "cpu/ops/memory/load.h"
 
 #include <string.h>
@@ -148,8 +153,8 @@ SPREAD_FUNCTION void load_halves(void *to, Halves from, unsigned stride, unsigne
     load_half(to, HALF_WARP, from.high, stride, size);
 }
 
-SPREAD_FUNCTION void load(Warp *warp, const Instruction *instruction, Lanes lanes, Width width,
-                          unsigned size, unsigned count)
+SPREAD_FUNCTION void load_by_spread(Warp *warp, const Instruction *instruction, Lanes lanes,
+                                    Width width, unsigned size, unsigned count)
 {
     Access access = {warp, instruction, transfer_of(instruction).space, size * count,
                      .reads = true};
@@ -211,8 +216,8 @@ SPREAD_FUNCTION void begin_observed_store(const Access *access, Lanes lanes, con
     spread_begin(access, lanes, spread, stored);
 }
 
-SPREAD_FUNCTION void store(Warp *warp, const Instruction *instruction, Lanes lanes, Width width,
-                           unsigned size, unsigned count)
+SPREAD_FUNCTION void store_by_spread(Warp *warp, const Instruction *instruction, Lanes lanes,
+                                     Width width, unsigned size, unsigned count)
 {
     Access access = {warp, instruction, transfer_of(instruction).space, size * count,
                      .writes = true};
@@ -236,15 +241,18 @@ SPREAD_FUNCTION void store(Warp *warp, const Instruction *instruction, Lanes lan
     spread_end(&access, lanes, &spread, lanes);
 }
 
-// The commonest case of all, without a Spread: a whole warp, scalars, and a pattern.
+// The commonest case of all, without a Spread: a whole warp, scalars, and a pattern. Each such path
+// is compiled twice, by a constant `tells`. The copy that tells no observer is tried first, and an
+// observed block makes it fail by a count of 0, so that it needs no test of its own.
 SPREAD_FUNCTION bool find_halves(Warp *warp, const Instruction *instruction, Width width,
-                                 unsigned stride, unsigned size, Halves *halves)
+                                 unsigned stride, unsigned size, bool tells, Halves *halves)
 {
     const Shortcut *shortcut = &warp->block->shortcuts[transfer_of(instruction).space];
     uint64_t low = lane_address(warp, instruction, width, 0);
     uint64_t high = lane_address(warp, instruction, width, HALF_WARP);
     uint64_t index = (low - shortcut->origin) >> shortcut->shift;
-    if (index >= shortcut->count || (low | high) & (size - 1))
+    if (index >= (tells ? shortcut->count : shortcut->unobserved_count) ||
+        (low | high) & (size - 1))
         return false;
     Window *window = &shortcut->windows[index];
     uint64_t length = (HALF_WARP - 1) * stride + size;
@@ -258,98 +266,96 @@ SPREAD_FUNCTION bool find_halves(Warp *warp, const Instruction *instruction, Wid
     return true;
 }
 
-// Tells the observers of an access by two halves. Fails where it needs the general path.
-static bool tell_halves(Warp *warp, const Instruction *instruction, Window *window, uint8_t *low,
-                        ptrdiff_t gap, Pattern pattern)
+// Fails where the access needs the general path.
+SPREAD_FUNCTION bool tell_halves(Warp *warp, const Instruction *instruction, Halves halves,
+                                 unsigned size, Pattern pattern, const void *stored)
 {
-    Transfer transfer = transfer_of(instruction);
+    ptrdiff_t gap = halves.high - halves.low;
     if (is_strong(instruction->origin) || gap > INT32_MAX / 2 || gap < INT32_MIN ||
-        (!transfer.is_load && transfer.element_size < 4))
+        (stored && size < 4))
         return false;
-    Access access = {warp,
-                     instruction,
-                     transfer.space,
-                     transfer.element_size,
-                     transfer.is_load,
-                     .writes = !transfer.is_load};
+    PtxSpace space = transfer_of(instruction).space;
+    Access access = {warp, instruction, space, size, !stored, .writes = stored != NULL};
     int32_t deltas[HALF_WARP + 1];
     deltas[HALF_WARP] = (int32_t)gap;
-    uint64_t offset = (uint64_t)(low - window->bytes);
-    AccessEvent event = {&access,
-                         ALL_LANES,
-                         {MAX_OF(access.space, PTX_GLOBAL), window->base + offset, window, offset},
-                         deltas,
-                         pattern,
-                         transfer.is_load ? NULL : OPERAND(FIRST_ELEMENT)};
+    uint64_t offset = (uint64_t)(halves.low - halves.window->bytes);
+    Place place = {MAX_OF(space, PTX_GLOBAL), halves.window->base + offset, halves.window, offset};
+    AccessEvent event = {&access, ALL_LANES, place, deltas, pattern, stored};
     NOTIFY(warp->block->grid, access, &event);
     return true;
 }
 
-SPREAD_FUNCTION bool begin_halves(Warp *warp, const Instruction *instruction, Halves halves,
-                                  Pattern pattern)
+SPREAD_FUNCTION bool load_found_halves(Warp *warp, const Instruction *instruction, Halves halves,
+                                       unsigned stride, unsigned size, bool tells)
 {
-    return __builtin_expect(!is_observed(warp), true) ||
-           tell_halves(warp, instruction, halves.window, halves.low, halves.high - halves.low,
-                       pattern);
-}
-
-SPREAD_FUNCTION bool load_quickly(Warp *warp, const Instruction *instruction, Width width,
-                                  unsigned size)
-{
-    const void *addresses = OPERAND(ADDRESS);
-    Halves halves;
-    if (lane_value(addresses, width, 0) == lane_value(addresses, width, 1)) {
-        if (!find_halves(warp, instruction, width, 0, size, &halves) ||
-            !begin_halves(warp, instruction, halves, PATTERN_UNIFORM))
-            return false;
-        load_halves(OPERAND(FIRST_ELEMENT), halves, 0, size);
-    } else {
-        if (!find_halves(warp, instruction, width, size, size, &halves) ||
-            !begin_halves(warp, instruction, halves, PATTERN_CONTIGUOUS))
-            return false;
-        load_halves(OPERAND(FIRST_ELEMENT), halves, size, size);
-    }
+    Pattern pattern = stride ? PATTERN_CONTIGUOUS : PATTERN_UNIFORM;
+    if (tells && !tell_halves(warp, instruction, halves, size, pattern, NULL))
+        return false;
+    load_halves(OPERAND(FIRST_ELEMENT), halves, stride, size);
     warp->block->bytes[transfer_of(instruction).space][0] += WARP_SIZE * size;
     return true;
 }
 
-SPREAD_FUNCTION bool store_quickly(Warp *warp, const Instruction *instruction, Width width,
-                                   unsigned size)
+SPREAD_FUNCTION bool load_by_halves(Warp *warp, const Instruction *instruction, Width width,
+                                    unsigned size, bool tells)
+{
+    const void *addresses = OPERAND(ADDRESS);
+    Halves halves;
+    if (lane_value(addresses, width, 0) == lane_value(addresses, width, 1))
+        return find_halves(warp, instruction, width, 0, size, tells, &halves) &&
+               load_found_halves(warp, instruction, halves, 0, size, tells);
+    return find_halves(warp, instruction, width, size, size, tells, &halves) &&
+           load_found_halves(warp, instruction, halves, size, size, tells);
+}
+
+SPREAD_FUNCTION bool store_by_halves(Warp *warp, const Instruction *instruction, Width width,
+                                     unsigned size, bool tells)
 {
     PtxSpace space = transfer_of(instruction).space;
+    const void *values = OPERAND(FIRST_ELEMENT);
     Halves halves;
-    if (is_read_only(space) || !find_halves(warp, instruction, width, size, size, &halves) ||
-        !begin_halves(warp, instruction, halves, PATTERN_CONTIGUOUS))
+    if (is_read_only(space) || !find_halves(warp, instruction, width, size, size, tells, &halves) ||
+        (tells && !tell_halves(warp, instruction, halves, size, PATTERN_CONTIGUOUS, values)))
         return false;
-    store_halves(halves, OPERAND(FIRST_ELEMENT), size);
+    store_halves(halves, values, size);
     warp->block->bytes[space][1] += WARP_SIZE * size;
     return true;
 }
 
-#define SCALAR_HANDLER(name, verb, width, size)                                                    \
-    VECTORIZED HANDLER(name##_spread)                                                              \
+#define SCALAR_HANDLER(name, by_halves, by_spread, width, size)                                    \
+    VECTORIZED HANDLER(name##_otherwise)                                                           \
     {                                                                                              \
-        verb(warp, instruction, lanes, width, size, 1);                                            \
+        if (!is_observed(warp) || lanes != ALL_LANES ||                                            \
+            !by_halves(warp, instruction, width, size, true))                                      \
+            by_spread(warp, instruction, lanes, width, size, 1);                                   \
     }                                                                                              \
     VECTORIZED HANDLER(name)                                                                       \
     {                                                                                              \
-        if (lanes != ALL_LANES || !verb##_quickly(warp, instruction, width, size))                 \
-            name##_spread(warp, instruction, lanes);                                               \
+        if (lanes != ALL_LANES || !by_halves(warp, instruction, width, size, false))               \
+            name##_otherwise(warp, instruction, lanes);                                            \
     }
 
 // For each size of element: scalars by the width of their address, and vectors.
-#define TRANSFER_HANDLERS(verb, size)                                                              \
-    SCALAR_HANDLER(verb##size##_pair, verb, WIDTH_PAIR, size)                                      \
-    SCALAR_HANDLER(verb##size##_word, verb, WIDTH_WORD, size)                                      \
-    VECTORIZED HANDLER(verb##size##_vector)                                                        \
+#define TRANSFER_HANDLERS(name, by_halves, by_spread, size)                                        \
+    SCALAR_HANDLER(name##_pair, by_halves, by_spread, WIDTH_PAIR, size)                            \
+    SCALAR_HANDLER(name##_word, by_halves, by_spread, WIDTH_WORD, size)                            \
+    VECTORIZED HANDLER(name##_vector)                                                              \
     {                                                                                              \
-        verb(warp, instruction, lanes, WIDTH_PAIR, size, transfer_of(instruction).count);          \
+        by_spread(warp, instruction, lanes, WIDTH_PAIR, size, transfer_of(instruction).count);     \
     }
-#define TRANSFER_ROW(verb, size) {verb##size##_pair, verb##size##_word, verb##size##_vector},
-#define FOR_EACH_SIZE(X, verb) X(verb, 1) X(verb, 2) X(verb, 4) X(verb, 8)
+#define TRANSFER_ROW(name)                                                                         \
+    {                                                                                              \
+        name##_pair, name##_word, name##_vector                                                    \
+    }
 
-FOR_EACH_SIZE(TRANSFER_HANDLERS, load)
-FOR_EACH_SIZE(TRANSFER_HANDLERS, store)
+TRANSFER_HANDLERS(load1, load_by_halves, load_by_spread, 1)
+TRANSFER_HANDLERS(load2, load_by_halves, load_by_spread, 2)
+TRANSFER_HANDLERS(load4, load_by_halves, load_by_spread, 4)
+TRANSFER_HANDLERS(load8, load_by_halves, load_by_spread, 8)
+TRANSFER_HANDLERS(store1, store_by_halves, store_by_spread, 1)
+TRANSFER_HANDLERS(store2, store_by_halves, store_by_spread, 2)
+TRANSFER_HANDLERS(store4, store_by_halves, store_by_spread, 4)
+TRANSFER_HANDLERS(store8, store_by_halves, store_by_spread, 8)
 
 // An unrolled loop loads through one register at many offsets. So its addresses are surveyed once,
 // into a register of the segment's own that those loads have as a further operand.
@@ -360,6 +366,7 @@ typedef struct __attribute__((may_alias)) Survey {
     uint8_t *high;
     int64_t least;
     uint64_t count; // of the offsets from there on that are sound; 0 where there is no pattern
+    uint64_t unobserved_count; // as in Shortcut
     bool is_uniform;
     Window *window;
 } Survey;
@@ -373,46 +380,48 @@ VECTORIZED HANDLER(survey_addresses)
     bool is_uniform =
         lane_value(OPERAND(ADDRESS), width, 0) == lane_value(OPERAND(ADDRESS), width, 1);
     Halves found;
-    survey->count = 0;
-    if (lanes == ALL_LANES &&
-        find_halves(warp, instruction, width, is_uniform ? 0 : size, size, &found))
-        *survey = (Survey){found.low - found.before,
-                           found.high - found.before,
-                           (int32_t)instruction->operands[OFFSET] - (int64_t)found.before,
-                           found.before + found.after + 1,
-                           is_uniform,
-                           found.window};
+    if (lanes != ALL_LANES ||
+        !find_halves(warp, instruction, width, is_uniform ? 0 : size, size, true, &found)) {
+        survey->count = survey->unobserved_count = 0;
+        return;
+    }
+    uint64_t count = found.before + found.after + 1;
+    *survey = (Survey){found.low - found.before,
+                       found.high - found.before,
+                       (int32_t)instruction->operands[OFFSET] - (int64_t)found.before,
+                       count,
+                       is_observed(warp) ? 0 : count,
+                       is_uniform,
+                       found.window};
 }
 
-SPREAD_FUNCTION bool load_surveyed(Warp *warp, const Instruction *instruction, unsigned size)
+SPREAD_FUNCTION bool load_by_survey(Warp *warp, const Instruction *instruction, unsigned size,
+                                    bool tells)
 {
     const Survey *survey = OPERAND(SURVEY);
     uint64_t offset = (uint64_t)(int32_t)instruction->operands[OFFSET] - (uint64_t)survey->least;
-    if (offset >= survey->count)
+    if (offset >= (tells ? survey->count : survey->unobserved_count))
         return false;
-    Halves halves = {
-        .low = survey->low + offset, .high = survey->high + offset, .window = survey->window};
-    if (!begin_halves(warp, instruction, halves,
-                      survey->is_uniform ? PATTERN_UNIFORM : PATTERN_CONTIGUOUS))
-        return false;
-    if (survey->is_uniform)
-        load_halves(OPERAND(FIRST_ELEMENT), halves, 0, size);
-    else
-        load_halves(OPERAND(FIRST_ELEMENT), halves, size, size);
-    warp->block->bytes[transfer_of(instruction).space][0] += WARP_SIZE * size;
-    return true;
+    Halves halves = {survey->low + offset, survey->high + offset, .window = survey->window};
+    return survey->is_uniform ? load_found_halves(warp, instruction, halves, 0, size, tells)
+                              : load_found_halves(warp, instruction, halves, size, size, tells);
 }
 
-#define SURVEYED_HANDLER(size)                                                                     \
-    VECTORIZED HANDLER(load##size##_surveyed)                                                      \
+#define SURVEYED_HANDLER(name, scalar, size)                                                       \
+    VECTORIZED HANDLER(name##_otherwise)                                                           \
     {                                                                                              \
-        if (!load_surveyed(warp, instruction, size))                                               \
+        if (!load_by_survey(warp, instruction, size, true))                                        \
             (transfer_of(instruction).address_width == WIDTH_PAIR                                  \
-                 ? load##size##_pair                                                               \
-                 : load##size##_word)(warp, instruction, lanes);                                   \
+                 ? scalar##_pair                                                                   \
+                 : scalar##_word)(warp, instruction, lanes);                                       \
+    }                                                                                              \
+    VECTORIZED HANDLER(name)                                                                       \
+    {                                                                                              \
+        if (!load_by_survey(warp, instruction, size, false))                                       \
+            name##_otherwise(warp, instruction, lanes);                                            \
     }
-SURVEYED_HANDLER(4)
-SURVEYED_HANDLER(8)
+SURVEYED_HANDLER(load4_surveyed, load4, 4)
+SURVEYED_HANDLER(load8_surveyed, load8, 8)
 
 static bool writes_register(const DraftInstruction *instruction, Register id)
 {
@@ -480,8 +489,10 @@ static void emit_transfer(Decoder *decoder, Transfer transfer, Address address,
                           const DraftOperand *elements)
 {
     enum { VECTOR = 2 };
-    const Handler LOADS[][3] = {FOR_EACH_SIZE(TRANSFER_ROW, load)};
-    const Handler STORES[][3] = {FOR_EACH_SIZE(TRANSFER_ROW, store)};
+    const Handler LOADS[][3] = {TRANSFER_ROW(load1), TRANSFER_ROW(load2), TRANSFER_ROW(load4),
+                                TRANSFER_ROW(load8)};
+    const Handler STORES[][3] = {TRANSFER_ROW(store1), TRANSFER_ROW(store2), TRANSFER_ROW(store4),
+                                 TRANSFER_ROW(store8)};
     if (transfer.count > 1)
         address.base = resize_register(decoder, address.base, WIDTH_PAIR);
     transfer.address_width =

@@ -11,6 +11,7 @@ HANDLER(arrive)
 
 void decode_cluster_barrier(Decoder *decoder)
 {
+    decoder->draft.code->has_cluster_barrier = true;
     take_opcode_words(decoder);
     take_consistency(decoder);
     take_modifier(decoder, "aligned");
