@@ -8,7 +8,7 @@
 #include <strings.h>
 
 #include "cpu/cpu.h"
-#include "gpu/driver/gpu.h"
+#include "gpu/gpu.h"
 
 #define DEVICE_VARIABLE "PTXRUN_DEVICE"
 

@@ -23,8 +23,10 @@ typedef struct DeviceInfo {
 
 // Holds until the next `configure`.
 typedef struct DeviceSettings {
-    bool check;    // look for faults that the kernel would survive
-    bool strict;   // also warn of races that are harmless in any order
+    bool check;                     // look for faults that the kernel would survive
+    bool strict;                    // also warn of races that are harmless in any order
+    const Location *accepted_races; // source or PTX lines whose races are not reported
+    size_t accepted_race_count;
     uint64_t heap; // these three in bytes; 0 is the default
     uint64_t stack;
     uint64_t printf_size;
@@ -53,10 +55,12 @@ typedef struct LaunchCounts {
     uint64_t shared_bytes_written;
 } LaunchCounts;
 
-// What a checked launch was watched for; a bit for each.
+// What a checked launch was watched for; a bit for each. Each of the first three may come without
+// those above it.
 typedef enum Coverage {
-    COVERS_BOUNDS = 1 << 0,  // the address of every access
-    COVERS_MARGINS = 1 << 1, // only writes that land next to a buffer, as for a cubin
+    COVERS_BOUNDS = 1 << 0,      // the address of every access
+    COVERS_MOST_BOUNDS = 1 << 4, // all but those of a few instructions, such as wgmma
+    COVERS_MARGINS = 1 << 1,     // writes that land next to a buffer, as for a cubin
     COVERS_RACES = 1 << 2,
     COVERS_UNWRITTEN = 1 << 3, // the use of values that nothing wrote
 } Coverage;
@@ -65,8 +69,11 @@ typedef enum Coverage {
 typedef struct LaunchOutput {
     Text *printed;
     Faults *faults;
-    LaunchCounts *counts; // may be NULL, as may the next
+    LaunchCounts *counts; // may be NULL, as may those below
     unsigned *coverage;   // gains the Coverage bits of this launch
+    // If the device's printf buffer has lost text, the launch fails. This is then set to a larger
+    // size to try, unless that would be too much to take unasked. With NULL, a loss is ignored.
+    uint64_t *printf_size;
 } LaunchOutput;
 
 // What a kernel takes from the device, for a given block and dynamic shared size.
@@ -133,9 +140,31 @@ typedef struct DeviceOps {
     void (*close)(Device *device);
 } DeviceOps;
 
+typedef struct KernelList {
+    const Kernel *const *items;
+    size_t count;
+} KernelList;
+
+// For a device that cannot watch a kernel as it runs. It checks a changed copy of the code, on
+// buffers with guards around them; run/twin.h says how that stands beside the real run. Each of
+// these takes the place of its namesake in DeviceOps, whose other operations serve both.
+typedef struct CheckedOps {
+    // False for machine code, which is loaded as it is and watched by the guards alone.
+    bool (*changes_code)(const Program *program);
+    // `kernels` are those that will be launched. `plain` is the same program from DeviceOps.load,
+    // whose use of registers the changed code will keep to; it may be NULL.
+    LoadedProgram *(*load)(Device *device, const Program *program, KernelList kernels,
+                           LoadedProgram *plain, Error *error);
+    void (*unload)(Device *device, LoadedProgram *program);
+    bool (*allocate)(Device *device, Region *region, Error *error);
+    void (*release)(Device *device, const Region *region);
+    bool (*launch)(Device *device, const Launch *launch, const LaunchOutput *output, Error *error);
+} CheckedOps;
+
 // The first member of each back end's own struct.
 struct Device {
     const DeviceOps *ops;
+    const CheckedOps *checked_ops; // NULL where `launch` itself checks, as DeviceSettings ask
     DeviceInfo info;
     // A fault or a timeout has left the device unusable in this process. Only `unload`, the
     // releases and `close` may follow, and they free host memory without waiting for the device.

@@ -6,11 +6,12 @@
 #include "run/objects.h"
 #include "run/reader.h"
 #include "run/steps.h"
+#include "run/twin.h"
 #include "run/vacuity.h"
 
 enum { PARAM_ALIGNMENT = 64 };
 
-static bool produce_params(const Session *session, const LaunchStep *step, Reader *reader,
+static bool produce_params(const Storage *storage, const LaunchStep *step, Reader *reader,
                            unsigned char *params, Error *error)
 {
     bool ok = true;
@@ -18,7 +19,7 @@ static bool produce_params(const Session *session, const LaunchStep *step, Reade
         const Contents *contents = step->params[i];
         Span all = {.count = shape_count(&contents->type.shape)};
         DataFile *file = NULL;
-        ok = storage_open_file(&session->storage, contents, &file, error) &&
+        ok = storage_open_file(storage, contents, &file, error) &&
              contents_produce(contents, file, &reader->evaluator, all,
                               params + step->kernel->params[i].offset, error);
         storage_close_file(contents, file);
@@ -35,20 +36,20 @@ static bool measure_work(const Expr *expr, Reader *reader, double *amount, Error
     return true;
 }
 
-static bool prepare(Session *session, const Step *step, Launch *launch, unsigned char *params,
+static bool prepare(const Storage *storage, const Step *step, Launch *launch, unsigned char *params,
                     ReadyLaunch *ready, Error *error)
 {
     const LaunchStep *planned = &step->launch;
     Mirrors mirrors = MIRRORS_NONE;
     Reader reader;
-    reader_open(&reader, &session->storage, &mirrors);
-    *ready =
-        (ReadyLaunch){(size_t)(step - session->plan.steps.items), planned->label, .launch = launch};
+    reader_open(&reader, storage, &mirrors);
+    *ready = (ReadyLaunch){(size_t)(step - storage->plan->steps.items), planned->label,
+                           .launch = launch};
     bool ok = launch_measure(step, &reader.evaluator, launch, error) &&
-              produce_params(session, planned, &reader, params, error) &&
+              produce_params(storage, planned, &reader, params, error) &&
               measure_work(planned->bytes, &reader, &ready->bytes, error) &&
               measure_work(planned->flops, &reader, &ready->flops, error);
-    launch->program = session->storage.programs[planned->module];
+    launch->program = storage->programs[planned->module];
     launch->params = params;
     reader_close(&reader);
     mirrors_free(&mirrors);
@@ -125,35 +126,46 @@ static bool sort_out_faults(Session *session, const Step *step)
     return goes_on;
 }
 
-static bool send(Session *session, const Step *step, const ReadyLaunch *ready, Error *error)
+static bool send(Session *session, const Storage *storage, const Step *step,
+                 const ReadyLaunch *ready, Error *error)
 {
     Result *result = session->result;
-    Device *device = session->storage.device;
+    Device *device = storage->device;
     const LaunchHook *hook = session->hook;
-    unsigned coverage = 0;
-    LaunchOutput output = {
-        .printed = &result->printed, .faults = &result->fault_store, .coverage = &coverage};
+    bool is_shown = session->mode == MODE_FULL && result->launches >= session->launches_shown;
+    unsigned coverage = session->twin_coverage;
+    LaunchOutput output = {.printed = &result->printed,
+                           .faults = &result->fault_store,
+                           .coverage = &coverage,
+                           .printf_size = is_shown ? &session->printf_size : NULL};
     size_t printed = result->printed.length;
     session->first_fault = result->fault_store.list.count;
 
     double start = clock_now();
     bool ok = hook ? hook->launch(hook->context, ready, &output, error)
-                   : device->ops->launch(device, ready->launch, &output, error);
+              : storage->is_checked
+                  ? device->checked_ops->launch(device, ready->launch, &output, error)
+                  : device->ops->launch(device, ready->launch, &output, error);
     result->launch_seconds += clock_now() - start;
-    result->coverage = result->launches++ ? result->coverage & coverage : coverage;
 
-    // Under --check a launch that then timed out may have found faults too.
+    // The text and the count are left to the run that follows: the real one, or a new start.
+    bool is_repeated = storage->original ? ok || session->printf_size : session->printf_size;
+    session->twin_coverage = is_repeated && ok ? coverage : 0;
+    if (!is_repeated)
+        result->coverage = result->launches++ ? result->coverage & coverage : coverage;
+
+    // A checked launch that then timed out may have found faults too.
     bool has_faults = result->fault_store.list.count > session->first_fault;
     if (has_faults)
         ok = sort_out_faults(session, step) && (ok || error->status == STATUS_FAULT);
-    if (session->mode != MODE_FULL) {
+    if (is_repeated || !is_shown) {
         text_truncate(&result->printed, printed);
         return ok;
     }
     return echo_printed(session, printed, error) && ok;
 }
 
-bool run_launch(Session *session, const Step *step, Error *error)
+static bool launch_in(Session *session, const Storage *storage, const Step *step, Error *error)
 {
     unsigned char *block = memory_alloc(step->launch.kernel->param_size + PARAM_ALIGNMENT, 1);
     unsigned char *params = block + (-(uintptr_t)block % PARAM_ALIGNMENT);
@@ -161,11 +173,24 @@ bool run_launch(Session *session, const Step *step, Error *error)
     ReadyLaunch ready;
     LaunchObjects objects = {0};
     bool ok = deadline_check(session->plan.settings.deadline, "launching kernels", error) &&
-              prepare(session, step, &launch, params, &ready, error) &&
-              objects_create(&session->storage, &step->launch, params, &objects, error) &&
-              send(session, step, &ready, error);
-    objects_destroy(&session->storage, &step->launch, params, &objects);
+              prepare(storage, step, &launch, params, &ready, error) &&
+              objects_create(storage, &step->launch, params, &objects, error) &&
+              send(session, storage, step, &ready, error);
+    objects_destroy(storage, &step->launch, params, &objects);
     free(block);
+    return ok;
+}
+
+bool run_launch(Session *session, const Step *step, Error *error)
+{
+    const Storage *twin = session->hook ? NULL : twin_of(session);
+    if (!twin)
+        return launch_in(session, &session->storage, step, error);
+    size_t faults = session->result->fault_store.list.count;
+    bool ok = launch_in(session, twin, step, error);
+    if (session->result->fault_store.list.count == faults)
+        return ok && launch_in(session, &session->storage, step, error);
+    twin_take_over(session);
     return ok;
 }
 

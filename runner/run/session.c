@@ -3,6 +3,7 @@
 #include "run/golden.h"
 #include "run/reader.h"
 #include "run/steps.h"
+#include "run/twin.h"
 #include "run/vacuity.h"
 
 static Device *take_device(Session *session, Error *error)
@@ -95,14 +96,26 @@ bool session_plan(Session *session, const Spec *spec, const RunOptions *options,
     return record_failure(session, &error);
 }
 
+static bool open_storage(Session *session, Device *device, Error *error)
+{
+    return device->ops->configure(device, &session->plan.settings, error) &&
+           twin_open_storage(session, device, error) && vacuity_open(session, error);
+}
+
+static void close_storage(Session *session)
+{
+    vacuity_close(session);
+    twin_close(session);
+    storage_close(&session->storage);
+}
+
 bool session_start(Session *session)
 {
     Error error;
     Plan *plan = &session->plan;
     Device *device = take_device(session, &error);
     session->verdicts = ARENA_ARRAY(&plan->arena, size_t, plan->steps.count);
-    if (device && device->ops->configure(device, &plan->settings, &error) &&
-        storage_open(&session->storage, plan, device, &error) && vacuity_open(session, &error))
+    if (device && open_storage(session, device, &error))
         return true;
     session->result->device_lost = device && device->lost;
     return record_failure(session, &error);
@@ -143,14 +156,19 @@ static bool run_repeat(Session *session, size_t index, Error *error)
     return ok;
 }
 
+// Whether the step changes memory, rather than tells of it.
+static bool drives(const Step *step)
+{
+    return step->kind == SECTION_LAUNCH || step->kind == SECTION_SET ||
+           step->kind == SECTION_REPEAT;
+}
+
 static bool is_passed_over(const Session *session, const Step *step)
 {
-    bool drives =
-        step->kind == SECTION_LAUNCH || step->kind == SECTION_SET || step->kind == SECTION_REPEAT;
     if (session->mode == MODE_PROBE && vacuity_wants_probe(session, step))
         return false;
     if (session->mode != MODE_FULL || session->has_faulted)
-        return !drives;
+        return !drives(step);
     return step->kind == SECTION_OUTPUT && !step->output.whole &&
            session->plan.options->skip_outputs;
 }
@@ -159,6 +177,7 @@ static bool run_step(Session *session, const Step *step, Error *error)
 {
     if (is_passed_over(session, step))
         return true;
+    session->has_reported |= !drives(step);
     if (step->kind == SECTION_EXPECT_STDOUT)
         return run_expect_stdout(session, step, error);
     if (step->kind == SECTION_EXPECT_ERROR)
@@ -174,6 +193,7 @@ static bool run_step(Session *session, const Step *step, Error *error)
         return run_launch(session, step, error);
     case SECTION_SET:
         return storage_write(&session->storage, step->set.target, step->set.contents, error) &&
+               twin_follow_write(session, step->set.target, step->set.contents, error) &&
                vacuity_note_write(session, step->set.target, step->set.contents, error);
     case SECTION_REPEAT:
         return run_repeat(session, (size_t)(step - session->plan.steps.items), error);
@@ -213,7 +233,7 @@ static bool probe_unwritten(Session *session, Error *error)
     Storage first = session->storage;
     Result *result = session->result;
     Result scratch = {.checked = result->checked};
-    session->storage = (Storage){.varies_undef = true};
+    session->storage = (Storage){.varies_undef = true, .is_checked = first.is_checked};
     session->result = &scratch;
     session->mode = MODE_PROBE;
     bool ok = storage_open(&session->storage, &session->plan, first.device, error) &&
@@ -249,11 +269,34 @@ static bool finish_run(Session *session, bool ok, const Error *error)
     return ok ? session->result->status == STATUS_PASS : record_failure(session, error);
 }
 
+// A GPU's printf buffer can grow only in a new context. So after a launch has lost text, the spec
+// starts again with a larger one, provided that nothing but the kernels' text has been reported.
+static bool run_all_steps(Session *session, Error *error)
+{
+    Result *result = session->result;
+    Device *device = session->storage.device;
+    while (!run_steps(session, 0, session->plan.steps.count, error)) {
+        if (!session->printf_size || session->has_reported || result->faults.count > 0)
+            return false;
+        session->plan.settings.printf_size = session->printf_size;
+        session->printf_size = 0;
+        session->launches_shown = MAX_OF(session->launches_shown, result->launches);
+        result->launches = 0;
+        close_storage(session);
+        session->storage = (Storage){.device = device};
+        session->vacuity = NULL;
+        if (!open_storage(session, device, error))
+            return false;
+    }
+    return true;
+}
+
 bool session_run(Session *session)
 {
     Error error;
     const Plan *plan = &session->plan;
-    bool ok = run_steps(session, 0, plan->steps.count, &error);
+    bool ok = run_all_steps(session, &error);
+    twin_close(session);
     for (size_t i = 0; ok && i < plan->closing_steps.count; i++)
         ok = run_step(session, &plan->closing_steps.items[i], &error);
     if (ok && session->result->status == STATUS_PASS)
@@ -275,9 +318,8 @@ bool session_replay(Session *session, const LaunchHook *hook)
 void session_close(Session *session)
 {
     goldens_close(session);
-    vacuity_close(session);
+    close_storage(session);
     ledger_free(&session->files);
-    storage_close(&session->storage);
     plan_free(&session->plan);
     session->result->seconds = clock_now() - session->start;
 }

@@ -34,6 +34,7 @@ typedef enum SessionMode {
 typedef struct Session {
     Plan plan;
     Storage storage;
+    Storage twin; // see run/twin.h
     Backends *backends;
     Result *result;
     double start;
@@ -45,6 +46,10 @@ typedef struct Session {
     size_t first_fault;          // of the latest launch, in the result's `fault_store`
     bool has_faulted;            // unexpectedly; under --check further launches still run
     size_t printed_before_table; // how much the kernels had printed by the latest table
+    unsigned twin_coverage;      // of its latest launch
+    bool has_reported;           // an expectation or an output has run
+    uint64_t printf_size;        // a launch has lost text, and asks for this buffer; else 0
+    uint64_t launches_shown;     // by an earlier start, so that their text is not shown again
     FileLedger files;
     LIST(struct Golden *) goldens;
     Map goldens_by_identity;

@@ -131,11 +131,32 @@ bool storage_write(Storage *storage, const Variable *target, const Contents *con
     return ok;
 }
 
+static LoadedProgram *load_checked(Storage *storage, size_t module, Error *error)
+{
+    const Plan *plan = storage->plan;
+    Arena arena = {0};
+    LIST(const Kernel *) kernels = {0};
+    for (size_t i = 0; i < plan->steps.count; i++) {
+        const Step *step = &plan->steps.items[i];
+        if (step->kind == SECTION_LAUNCH && step->launch.module == module)
+            *LIST_ADD(&arena, &kernels) = step->launch.kernel;
+    }
+    LoadedProgram *loaded = storage->device->checked_ops->load(
+        storage->device, plan->modules.items[module].program,
+        (KernelList){kernels.items, kernels.count},
+        storage->original ? storage->original->programs[module] : NULL, error);
+    arena_free(&arena);
+    return loaded;
+}
+
 static bool load_modules(Storage *storage, Error *error)
 {
+    Device *device = storage->device;
     for (size_t i = 0; i < storage->plan->modules.count; i++) {
         const PlannedModule *module = &storage->plan->modules.items[i];
-        storage->programs[i] = storage->device->ops->load(storage->device, module->program, error);
+        storage->programs[i] = storage->is_checked
+                                   ? load_checked(storage, i, error)
+                                   : device->ops->load(device, module->program, error);
         if (!storage->programs[i])
             return error_locate(error, module->where);
     }
@@ -152,11 +173,16 @@ static bool place_variable(Storage *storage, const Variable *variable, Error *er
                                       address, error))
             return false;
     } else {
-        if (!allocate(storage, &storage->regions[array->index], array->name, array->type, error))
+        Region *region = &storage->regions[array->index];
+        *region = (Region){.name = array->name, .type = array->type};
+        if (!(storage->is_checked ? device->checked_ops->allocate
+                                  : device->ops->allocate)(device, region, error)) {
+            region->address = 0;
             return false;
-        *address = storage->regions[array->index].address;
+        }
+        *address = region->address;
     }
-    return !array->needs_old ||
+    return !array->needs_old || storage->original ||
            allocate(storage, &storage->old_regions[array->index],
                     arena_printf(&storage->arena, "old(%s)", array->name), array->type, error);
 }
@@ -184,10 +210,12 @@ bool storage_open(Storage *storage, const Plan *plan, Device *device, Error *err
     size_t count = plan->names.variables.count;
     storage->device = device;
     storage->plan = plan;
-    storage->programs = ARENA_ARRAY(&storage->arena, LoadedProgram *, plan->modules.count);
-    storage->addresses = ARENA_ARRAY(&storage->arena, uint64_t, count);
-    storage->regions = ARENA_ARRAY(&storage->arena, Region, count);
-    storage->old_regions = ARENA_ARRAY(&storage->arena, Region, count);
+    Arena *arena = storage->original ? &storage->original->arena : &storage->arena;
+    storage->programs = ARENA_ARRAY(arena, LoadedProgram *, plan->modules.count);
+    storage->addresses = ARENA_ARRAY(arena, uint64_t, count);
+    storage->regions = ARENA_ARRAY(arena, Region, count);
+    storage->old_regions =
+        storage->original ? storage->original->old_regions : ARENA_ARRAY(arena, Region, count);
     if (!load_modules(storage, error))
         return false;
     for (size_t i = 0; i < count; i++) {
@@ -195,19 +223,24 @@ bool storage_open(Storage *storage, const Plan *plan, Device *device, Error *err
         if (!place_variable(storage, variable, error))
             return error_locate(error, variable->where);
     }
-    return fill_variables(storage, error);
+    return storage->original || fill_variables(storage, error);
 }
 
 void storage_close(Storage *storage)
 {
     const Plan *plan = storage->plan;
+    Device *device = storage->device;
     for (size_t i = plan ? plan->names.variables.count : 0; i-- > 0;) {
-        storage_release(storage, &storage->old_regions[i]);
-        storage_release(storage, &storage->regions[i]);
+        if (!storage->original)
+            storage_release(storage, &storage->old_regions[i]);
+        if (storage->regions[i].address)
+            (storage->is_checked ? device->checked_ops->release
+                                 : device->ops->release)(device, &storage->regions[i]);
     }
     for (size_t i = 0; plan && i < plan->modules.count; i++) {
         if (storage->programs[i])
-            storage->device->ops->unload(storage->device, storage->programs[i]);
+            (storage->is_checked ? device->checked_ops->unload
+                                 : device->ops->unload)(device, storage->programs[i]);
     }
     arena_free(&storage->arena);
 }

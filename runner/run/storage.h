@@ -24,6 +24,10 @@ typedef struct Storage {
     uint64_t counters[MAX_NESTING];
     StandIn stand_in;
     bool varies_undef; // each `undef` array gets a byte of its own in place of 0xFF
+    bool is_checked;   // its programs and buffers are those of the device's CheckedOps
+    // Of a twin (run/twin.h): the storage whose arena and `old_regions` it shares. It is not
+    // filled.
+    struct Storage *original;
 } Storage;
 
 // Loads the modules, allocates the buffers and fills all. `storage_close` follows either way.

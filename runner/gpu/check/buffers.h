@@ -1,5 +1,5 @@
-// Buffers under --check. Each lies alone in a wide stretch of addresses, so that even a wild index
-// reaches no other, and it ends against an unmapped page.
+// The buffers of checked code. Each lies alone in a wide stretch of addresses, so that even a wild
+// index reaches no other, and it ends against an unmapped page.
 #ifndef PTXRUN_GPU_CHECK_BUFFERS_H
 #define PTXRUN_GPU_CHECK_BUFFERS_H
 
@@ -12,14 +12,18 @@ typedef struct GuardedBuffer {
     bool is_mapped;     // otherwise that is an ordinary block with margins
 } GuardedBuffer;
 
-// `crowded` asks for the ordinary block, which wastes less.
-bool guarded_allocate(Gpu *gpu, Region *region, bool crowded, GuardedBuffer *buffer, Error *error);
-void guarded_release(Gpu *gpu, const GuardedBuffer *buffer);
+// Mappings of one page that are kept for the next spec, since making one takes longer than a small
+// spec does. Zeroed, it is empty. They end with the context.
+enum { MOST_KEPT_MAPPINGS = 32 };
+typedef struct MappingPool {
+    GuardedBuffer kept[MOST_KEPT_MAPPINGS];
+    size_t count;
+    size_t page; // 0 until it is known
+} MappingPool;
 
-// For code without checks: fills the memory beside a buffer with a pattern before a launch, and
-// afterwards adds a fault for each side on which that has changed.
-bool guarded_paint(const GuardedBuffer *buffer, Error *error);
-bool guarded_inspect(Gpu *gpu, const GuardedBuffer *buffer, const Launch *launch, Faults *faults,
-                     Error *error);
+// With `pool` NULL the buffer gets an ordinary block, which wastes less.
+bool guarded_allocate(Gpu *gpu, MappingPool *pool, Region *region, GuardedBuffer *buffer,
+                      Error *error);
+void guarded_release(Gpu *gpu, MappingPool *pool, const GuardedBuffer *buffer);
 
 #endif

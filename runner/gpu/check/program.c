@@ -1,82 +1,75 @@
 #include "gpu/check/program.h"
 
+#include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/file.h"
 #include "gpu/driver/jit.h"
 #include "gpu/driver/memory.h"
+#include "gpu/driver/outcome.h"
 
-static bool load_plain(Gpu *gpu, const Program *program, CUmodule *module, Error *error)
-{
-    return jit_load(gpu, program->files.items, program->files.count, program->maxregs, module,
-                    error);
-}
+// Up to this much PTX of kernels that are not launched gets checks all the same, so that other
+// specs can reuse the module.
+enum { LARGEST_BYSTANDERS = 64 << 10 };
 
-static bool load_instrumented(Gpu *gpu, const Program *program, const unsigned *register_limits,
-                              Instrumented *code, CUmodule *module, Error *error)
+static KernelTreatment *choose_kernels(Arena *arena, const Program *program, KernelList launched)
 {
-    return instrument_program(program, register_limits, code, error) &&
-           jit_load(gpu, code->files.items, code->files.count, program->maxregs, module, error);
-}
-
-// The largest block that the kernel's registers allow; 0 if the driver does not tell.
-static unsigned largest_block(CUmodule module, const Kernel *kernel)
-{
-    CUfunction function = NULL;
-    int threads = 0;
-    bool known = driver.cuModuleGetFunction(&function, module, kernel->name) == CUDA_SUCCESS &&
-                 driver.cuFuncGetAttribute(&threads, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK,
-                                           function) == CUDA_SUCCESS;
-    return known ? (unsigned)threads : 0;
-}
-
-// Checks take registers, which must not cost a kernel any block size that it had. Tells whether one
-// needs a limit for that; few do, so the plain program is compiled only on suspicion.
-static bool find_register_limits(Gpu *gpu, const Program *program, CUmodule checked,
-                                 unsigned *limits)
-{
-    enum { REGISTER_UNIT = 8, MOST_REGISTERS = 255 };
-    CUmodule plain = NULL;
-    Error ignored;
-    bool any = false;
+    KernelTreatment *treatments = ARENA_ARRAY(arena, KernelTreatment, program->kernels.count);
+    for (size_t i = 0; i < program->kernels.count; i++)
+        treatments[i].is_left_out = true;
+    for (size_t i = 0; i < launched.count; i++)
+        treatments[launched.items[i]->index].is_left_out = false;
+    uint64_t bystanders = 0;
     for (size_t i = 0; i < program->kernels.count; i++) {
-        const Kernel *kernel = &program->kernels.items[i];
-        if (kernel->bounds.maxntid[0] || kernel->bounds.reqntid[0] || kernel->bounds.maxnreg)
-            continue;
-        unsigned now = largest_block(checked, kernel);
-        if (now >= gpu->limits.threads)
-            continue;
-        if (!plain && !load_plain(gpu, program, &plain, &ignored))
-            return false;
-        unsigned before = largest_block(plain, kernel);
-        if (before > now) {
-            unsigned registers = gpu->limits.registers / before / REGISTER_UNIT * REGISTER_UNIT;
-            limits[i] = MIN_OF(registers, MOST_REGISTERS);
-            any = true;
-        }
+        const PtxFunction *function = program->kernels.items[i].function;
+        if (treatments[i].is_left_out && function)
+            bystanders += function->body.end - function->body.start;
     }
-    if (plain)
-        RELEASE_CALL(gpu, cuModuleUnload, plain);
-    return any;
+    for (size_t i = 0; bystanders <= LARGEST_BYSTANDERS && i < program->kernels.count; i++)
+        treatments[i].is_left_out = false;
+    return treatments;
 }
 
-static void keep_block_sizes(Gpu *gpu, const Program *program, Instrumented *code, CUmodule *module)
+CheckedProgram *checked_program_create(const Program *program, KernelList kernels)
 {
-    unsigned *limits = memory_alloc(program->kernels.count + 1, sizeof *limits);
-    Instrumented limited = {0};
-    CUmodule replacement = NULL;
-    Error ignored;
-    if (find_register_limits(gpu, program, *module, limits) &&
-        load_instrumented(gpu, program, limits, &limited, &replacement, &ignored)) {
-        RELEASE_CALL(gpu, cuModuleUnload, *module);
-        *module = replacement;
-        instrumented_free(code);
-        *code = limited;
-    } else {
-        instrumented_free(&limited);
-    }
-    free(limits);
+    CheckedProgram *checked = memory_alloc(1, sizeof *checked);
+    checked->program = program_retain(program);
+    checked->treatments = choose_kernels(&checked->arena, program, kernels);
+    return checked;
+}
+
+void checked_program_free(Gpu *gpu, CheckedProgram *checked)
+{
+    if (gpu && checked->loaded)
+        gpu_program_discard(gpu, checked->loaded);
+    else
+        free(checked->loaded);
+    instrumented_free(&checked->code);
+    program_release(checked->program);
+    arena_free(&checked->arena);
+    free(checked);
+}
+
+bool checked_program_serves(const CheckedProgram *checked, const Program *program,
+                            KernelList kernels)
+{
+    bool serves = checked->program == program;
+    for (size_t i = 0; serves && i < kernels.count; i++)
+        serves = !checked->treatments[kernels.items[i]->index].is_left_out;
+    return serves;
+}
+
+// Checks take registers, which must not cost a kernel a block size, nor any of the blocks that fit
+// on the GPU at once: blocks that wait for each other would never end. This gives the most
+// registers with which a multiprocessor holds as many warps as with those that the kernel has.
+static unsigned register_limit(const Kernel *kernel, unsigned registers)
+{
+    // Each quarter of a multiprocessor has so many registers for each lane, and at most 16 warps.
+    enum { LANE_REGISTERS = 512, MOST_WARPS = 16, UNIT = 8, MOST_REGISTERS = 255 };
+    if (kernel->bounds.maxnreg || registers == 0 || registers > MOST_REGISTERS)
+        return 0;
+    unsigned warps = MIN_OF(LANE_REGISTERS / (unsigned)align_up(registers, UNIT), MOST_WARPS);
+    return MIN_OF(LANE_REGISTERS / warps / UNIT * UNIT, MOST_REGISTERS);
 }
 
 static bool find_global(CUmodule module, const char *name, size_t size, uint64_t *address,
@@ -95,7 +88,7 @@ static bool find_global(CUmodule module, const char *name, size_t size, uint64_t
 static bool read_address_table(Gpu *gpu, CUmodule module, const AddressTable *table,
                                CheckedProgram *checked, Error *error)
 {
-    Arena *arena = &checked->code.arena;
+    Arena *arena = &checked->arena;
     size_t count = table->variables.count;
     uint64_t *addresses = ARENA_ARRAY(arena, uint64_t, count);
     uint64_t from = 0;
@@ -110,52 +103,114 @@ static bool read_address_table(Gpu *gpu, CUmodule module, const AddressTable *ta
     return true;
 }
 
-static bool load_with_checks(Gpu *gpu, const Program *program, CheckedProgram *checked,
-                             CUmodule *module, Error *error)
+static bool load_code(Gpu *gpu, CheckedProgram *checked, Error *error)
 {
-    Instrumented *code = &checked->code;
-    if (!load_instrumented(gpu, program, NULL, code, module, error))
+    const Program *program = checked->program;
+    const Instrumented *code = &checked->code;
+    CUmodule module = NULL;
+    if (!jit_load(gpu, checked->is_instrumented ? code->files.items : program->files.items,
+                  program->files.count, program->maxregs, &module, error))
         return false;
-    keep_block_sizes(gpu, program, code, module);
+    checked->variables.count = 0;
     bool found =
-        find_global(*module, CHECK_STATE_NAME, check_state_size(code), &checked->state, error);
+        !checked->is_instrumented ||
+        find_global(module, CHECK_STATE_NAME, check_state_size(code), &checked->state, error);
     for (size_t i = 0; found && i < code->tables.count; i++)
-        found = read_address_table(gpu, *module, &code->tables.items[i], checked, error);
-    if (!found)
-        RELEASE_CALL(gpu, cuModuleUnload, *module);
-    return found;
+        found = read_address_table(gpu, module, &code->tables.items[i], checked, error);
+    if (!found) {
+        RELEASE_CALL(gpu, cuModuleUnload, module);
+        return false;
+    }
+    checked->loaded = gpu_program_create(program, module);
+    checked->loaded->checked = checked;
+    return true;
 }
 
-bool checked_program_load(Gpu *gpu, const Program *program, CheckedProgram *checked,
-                          CUmodule *module, Error *error)
+// `plain` is NULL to leave the registers without limits.
+static bool try_instrumenting(Gpu *gpu, CheckedProgram *checked, GpuProgram *plain, Error *error)
 {
-    const ProgramFile *obstacle = instrument_obstacle(program);
-    Error refusal;
-    checked->is_instrumented =
-        !obstacle && load_with_checks(gpu, program, checked, module, &refusal);
-    if (checked->is_instrumented) {
-        instrumented_note_gaps(&checked->code, gpu->settings.notes);
-        return true;
+    const Program *program = checked->program;
+    for (size_t i = 0; i < program->kernels.count; i++) {
+        const Kernel *kernel = &program->kernels.items[i];
+        KernelTreatment *treatment = &checked->treatments[i];
+        const GpuKernel *compiled =
+            plain && !treatment->is_left_out ? gpu_find_kernel(plain, kernel, error) : NULL;
+        treatment->register_limit =
+            compiled ? register_limit(kernel, compiled->compiled.registers) : 0;
     }
+    checked->is_instrumented = true;
+    if (instrument_program(program, checked->treatments, &checked->code, error) &&
+        load_code(gpu, checked, error))
+        return true;
     instrumented_free(&checked->code);
-    *checked = (CheckedProgram){0};
-    // A mistake in the program itself is best told without the checks in the way.
-    if (!load_plain(gpu, program, module, error))
-        return false;
+    checked->is_instrumented = false;
+    return false;
+}
 
-    const char *cause = !obstacle       ? refusal.message
-                        : obstacle->ptx ? "its addresses are not 64 bits wide"
-                                        : "it holds only machine code";
-    notes_add(gpu->settings.notes, NOTE_WARNING,
-              (Location){.file = (obstacle ? obstacle : program->files.items)->path},
-              "--check cannot write its checks into this file: %.*s\n"
-              "instead each buffer ends against an unmapped page, and writes beside it are found "
-              "afterwards\n"
-              "that misses reads before a buffer or up to 255 bytes past it, and most faults in "
-              "shared memory,\nand it names no instruction or thread%s",
-              (int)strcspn(cause, "\n"), cause,
-              obstacle && !obstacle->ptx ? "; give the PTX or the .cu file for all of that" : "");
-    if (!obstacle)
-        notes_add(gpu->settings.notes, NOTE_DETAIL, error_location(&refusal), "%s", cause);
-    return true;
+bool checked_program_load(Gpu *gpu, CheckedProgram *checked, GpuProgram *plain, Error *error)
+{
+    assert(!checked->loaded);
+    if (checked->is_instrumented || checked->refusal || instrument_obstacle(checked->program))
+        return load_code(gpu, checked, error);
+
+    checked->may_recurse = program_may_recurse(checked->program);
+    if (!gpu_enter(gpu, error))
+        return false;
+    // The second try is for a linker that refuses a limit below what a called function takes.
+    if (try_instrumenting(gpu, checked, plain, error) ||
+        try_instrumenting(gpu, checked, NULL, error))
+        return true;
+    // Want of memory, say, is no reason to check less.
+    if (error->status != STATUS_INVALID)
+        return false;
+    checked->refusal = arena_string(&checked->arena, error->message);
+    return load_code(gpu, checked, error);
+}
+
+void checked_program_explain(const CheckedProgram *checked, Notes *notes)
+{
+    const Program *program = checked->program;
+    const ProgramFile *obstacle = instrument_obstacle(program);
+    if (checked->refusal) {
+        Location where = {.file = program->files.items->path};
+        notes_add(
+            notes, NOTE_WARNING, where,
+            "ptxrun cannot write its checks into this PTX, so it is checked like a cubin: "
+            "only for writes next to a buffer\n-v tells why, and `--device cpu` checks in full");
+        notes_add(notes, NOTE_DETAIL, where, "%s", checked->refusal);
+    } else if (obstacle && obstacle->ptx_is_other_code) {
+        notes_add(
+            notes, NOTE_INFO, (Location){.file = obstacle->path},
+            "the GPU runs this fatbin's machine code, and its PTX is for another target (%s), "
+            "so it is checked like a cubin\nfor all checks, keep the PTX of each target too, "
+            "as nvcc's -arch=sm_NN does",
+            obstacle->ptx->target);
+    }
+}
+
+void checked_compile_ahead(const Program *program, KernelList kernels, CUlibrary plain,
+                           CUdevice device)
+{
+    if (instrument_obstacle(program))
+        return;
+    Arena arena = {0};
+    KernelTreatment *treatments = choose_kernels(&arena, program, kernels);
+    for (size_t i = 0; i < program->kernels.count; i++) {
+        const Kernel *kernel = &program->kernels.items[i];
+        CUkernel compiled = NULL;
+        int registers = 0;
+        if (!treatments[i].is_left_out &&
+            driver.cuLibraryGetKernel(&compiled, plain, kernel->name) == CUDA_SUCCESS &&
+            driver.cuKernelGetAttribute(&registers, CU_FUNC_ATTRIBUTE_NUM_REGS, compiled, device) ==
+                CUDA_SUCCESS)
+            treatments[i].register_limit = register_limit(kernel, (unsigned)registers);
+    }
+    Instrumented code = {0};
+    CUlibrary library = instrument_program(program, treatments, &code, ARENA_NEW(&arena, Error))
+                            ? jit_load_library(code.files.items, program->maxregs)
+                            : NULL;
+    if (library)
+        (void)driver.cuLibraryUnload(library);
+    instrumented_free(&code);
+    arena_free(&arena);
 }

@@ -26,6 +26,10 @@
     X(cuModuleUnload,            "",    12000, (CUmodule)) \
     X(cuModuleGetFunction,       "",    12000, (CUfunction *, CUmodule, const char *)) \
     X(cuModuleGetGlobal,         "_v2", 12000, (CUdeviceptr *, size_t *, CUmodule, const char *)) \
+    X(cuLibraryLoadData,         "",    12000, (CUlibrary *, const void *, CUjit_option *, void **, unsigned, CUlibraryOption *, void **, unsigned)) \
+    X(cuLibraryUnload,           "",    12000, (CUlibrary)) \
+    X(cuLibraryGetKernel,        "",    12000, (CUkernel *, CUlibrary, const char *)) \
+    X(cuKernelGetAttribute,      "",    12000, (int *, CUfunction_attribute, CUkernel, CUdevice)) \
     X(cuLinkCreate,              "_v2", 12000, (unsigned, CUjit_option *, void **, CUlinkState *)) \
     X(cuLinkAddData,             "_v2", 12000, (CUlinkState, CUjitInputType, void *, size_t, const char *, unsigned, CUjit_option *, void **)) \
     X(cuLinkComplete,            "",    12000, (CUlinkState, void **, size_t *)) \

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "gpu/driver/gpu.h"
+#include "gpu/driver/probe.h"
 
 #define LIBRARY "libcuda.so.1"
 
@@ -33,6 +33,10 @@ static const struct {
 } CURES[] = {
     {CUDA_ERROR_SYSTEM_DRIVER_MISMATCH,
      "the driver's library and its kernel module differ, as they do after an upgrade; reboot"},
+    {CUDA_ERROR_COMPAT_NOT_SUPPORTED_ON_DEVICE,
+     "a newer libcuda from the cuda-compat package is in use, as in many containers, and only data "
+     "centre GPUs support that; remove the package, take its folder (/usr/local/cuda/compat) off "
+     "the library path, or update the host's driver"},
     {CUDA_ERROR_SYSTEM_NOT_READY, "check that nvidia-fabricmanager is running"},
     {CUDA_ERROR_DEVICE_UNAVAILABLE,
      "another process may hold the GPU in exclusive mode; nvidia-smi shows which"},

@@ -8,7 +8,12 @@
 
 #include "base/file.h"
 
-enum { LOG_SIZE = 16 << 10, SHOWN_LOG_LINES = 12, SHOWN_COLUMNS = 200 };
+enum {
+    LOG_SIZE = 16 << 10,
+    SHOWN_LOG_LINES = 12,
+    SHOWN_COLUMNS = 200,
+    OLDEST_ARCH_OF_CUDA_13 = 75
+};
 
 // One attempt at loading, and what the driver said to it.
 typedef struct Jit {
@@ -176,6 +181,8 @@ static bool explain_target(const Gpu *gpu, const ProgramFile *file, Error *error
                   "this code was built for sm_%u", file->arch);
     error_append(error, ", and %s (%s) is sm_%u\nbuild it with -arch=sm_%u", info->id, info->name,
                  info->arch, info->arch);
+    if (info->arch < OLDEST_ARCH_OF_CUDA_13)
+        error_append(error, " and CUDA 12 or older");
     if (file->kind == FILE_PTX)
         error_append(error,
                      ", or change this line to `.target sm_%u` if the code needs nothing "
@@ -326,4 +333,15 @@ bool jit_load(Gpu *gpu, const ProgramFile *files, size_t count, unsigned maxregs
     if (first_too_new(files, count, newest_version(&jit)))
         return retry_lowered(gpu, &jit, maxregs, module, error);
     return explain_failure(gpu, &jit, error);
+}
+
+CUlibrary jit_load_library(const ProgramFile *file, unsigned maxregs)
+{
+    Jit jit;
+    jit_start(&jit, file, 1, maxregs);
+    CUlibrary library = NULL;
+    return JIT_CALL(&jit, cuLibraryLoadData, &library, file->bytes, jit.options, jit.values,
+                    jit.option_count, NULL, NULL, 0)
+               ? library
+               : NULL;
 }

@@ -9,4 +9,7 @@
 bool jit_load(Gpu *gpu, const ProgramFile *files, size_t count, unsigned maxregs, CUmodule *module,
               Error *error);
 
+// Compiles one file without a context, as jit_load would. NULL where that fails.
+CUlibrary jit_load_library(const ProgramFile *file, unsigned maxregs);
+
 #endif

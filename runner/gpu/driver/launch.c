@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <time.h>
 
-#include "gpu/check/check.h"
 #include "gpu/driver/objects.h"
 #include "gpu/driver/outcome.h"
 
@@ -15,6 +14,8 @@ enum { SHARED_WITHOUT_OPT_IN = 48 << 10, PORTABLE_CLUSTER = 8 };
 static const double SPIN_SECONDS = 2e-3;
 static const double SLEEP_SHARE = 0.02;
 static const double LONGEST_SLEEP = 2e-3;
+
+static const double LAST_TEXT_SECONDS = 0.12;
 
 static bool opt_in_shared(GpuKernel *kernel, uint32_t shared, Error *error)
 {
@@ -74,12 +75,10 @@ bool flight_prepare(Flight *flight, Gpu *gpu, const Launch *launch, Error *error
 {
     GpuKernel *kernel = find_kernel(gpu, launch, error);
     *flight = (Flight){.gpu = gpu, .launch = launch, .kernel = kernel};
-    const CheckedProgram *checked = gpu_program_of(launch->program)->checked;
     if (!kernel || !deadline_check(gpu->settings.deadline, "preparing the launch", error) ||
         !limits_check(&gpu->limits, launch, &kernel->compiled, error) ||
         !opt_in_shared(kernel, launch->shared, error) || !opt_in_cluster(kernel, launch, error) ||
         !check_cooperative(gpu, kernel, launch, error) ||
-        (checked && !check_prepare(gpu, checked, error)) ||
         (kernel->may_print && !diversion_begin(&flight->diversion, error)))
         return false;
     gpu->heap_used |= kernel->may_allocate;
@@ -183,48 +182,38 @@ static bool report_end(const Flight *flight, CUresult result, const char *assert
     return false;
 }
 
-// A suppressed access may be why a kernel overran, so even then what the checks found comes first.
-static bool report_checked_end(const Flight *flight, CUresult result, const char *assertions,
-                               Faults *faults, Error *error)
+// A thread of the driver prints a running kernel's text as it comes, a little late.
+static void await_last_text(void)
 {
-    const CheckedProgram *checked = gpu_program_of(flight->launch->program)->checked;
-    if (!checked)
-        return report_end(flight, result, assertions, faults, error);
-    Faults ending = {0};
-    bool ended = report_end(flight, result, assertions, &ending, error);
-    bool is_clean =
-        check_collect(flight->gpu, checked, flight->launch, ending.list.items, faults, error);
-    faults_free(&ending);
-    return ended && is_clean;
-}
-
-static bool collect_text(Flight *flight, CUresult result, Text *printed, Text *assertions,
-                         Error *error)
-{
-    if (result == CUDA_ERROR_NOT_READY)
-        diversion_mute_other_threads();
-    size_t before = printed->length;
-    if (!diversion_end(&flight->diversion, printed, assertions, error))
-        return false;
-    outcome_check_printed(flight->gpu, flight->launch, text_string(printed) + before,
-                          printed->length - before);
-    if (assertions->length > 0 && result != CUDA_ERROR_ASSERT)
-        notes_add(flight->gpu->settings.notes, NOTE_WARNING, flight->launch->where,
-                  "the driver wrote: %s", text_string(assertions));
-    return true;
+    nanosleep(&(struct timespec){.tv_nsec = (long)(LAST_TEXT_SECONDS * 1e9)}, NULL);
+    diversion_mute_other_threads();
 }
 
 bool flight_land(Flight *flight, bool queued, const LaunchOutput *output, Error *error)
 {
-    CUresult result = wait_for_stream(flight->gpu->settings.deadline);
-    Text assertions = {0};
-    bool collected = !flight->kernel->may_print ||
-                     collect_text(flight, result, output->printed, &assertions, error);
-    bool ended =
-        report_checked_end(flight, result, text_string(&assertions), output->faults, error);
-    text_free(&assertions);
+    Gpu *gpu = flight->gpu;
+    const Launch *launch = flight->launch;
+    CUresult result = wait_for_stream(gpu->settings.deadline);
     free(flight->params);
-    return queued && collected && ended && gpu_store_surfaces(flight->gpu, error);
+    bool may_print = flight->kernel->may_print;
+    if (may_print && result == CUDA_ERROR_NOT_READY)
+        await_last_text();
+    size_t before = output->printed->length;
+    Text assertions = {0};
+    bool collected =
+        !may_print || diversion_end(&flight->diversion, output->printed, &assertions, error);
+    if (assertions.length > 0 && result != CUDA_ERROR_ASSERT)
+        notes_add(gpu->settings.notes, NOTE_WARNING, launch->where, "the driver wrote: %s",
+                  text_string(&assertions));
+    bool ended = report_end(flight, result, text_string(&assertions), output->faults, error);
+    text_free(&assertions);
+
+    uint64_t most_used =
+        printf_most_used(&gpu_program_of(launch->program)->formats,
+                         text_string(output->printed) + before, output->printed->length - before);
+    bool is_whole =
+        printf_check_room(gpu, launch, most_used, ended ? output->printf_size : NULL, error);
+    return queued && collected && ended && is_whole && gpu_store_surfaces(gpu, error);
 }
 
 bool gpu_launch(Device *device, const Launch *launch, const LaunchOutput *output, Error *error)

@@ -2,8 +2,6 @@
 
 #include <stdlib.h>
 
-#include "gpu/check/check.h"
-
 // Pooled sizes are the powers of two from 512 bytes to 1 MiB, so the pool holds under 32 MiB.
 enum { SMALLEST_BLOCK = 512, SIZE_CLASSES = 12, KEPT_PER_CLASS = 16 };
 
@@ -77,12 +75,20 @@ void gpu_return_block(Gpu *gpu, uint64_t address, uint64_t size)
         RELEASE_CALL(gpu, cuMemFree, address);
 }
 
+bool gpu_grow_block(Gpu *gpu, GrowingBlock *block, uint64_t size, const char *what, Error *error)
+{
+    if (block->size >= size)
+        return true;
+    if (block->size > 0)
+        gpu_return_block(gpu, block->address, block->size);
+    block->size = gpu_take_block(gpu, size, what, &block->address, error) ? size : 0;
+    return block->size > 0;
+}
+
 bool gpu_allocate(Device *device, Region *region, Error *error)
 {
     Gpu *gpu = gpu_of(device);
-    if (gpu->settings.check ? !check_allocate(gpu, region, error)
-                            : !gpu_take_block(gpu, array_bytes(&region->type), region->name,
-                                              &region->address, error))
+    if (!gpu_take_block(gpu, array_bytes(&region->type), region->name, &region->address, error))
         return false;
     gpu->holdings++;
     return true;
@@ -92,8 +98,7 @@ void gpu_release(Device *device, const Region *region)
 {
     Gpu *gpu = gpu_of(device);
     gpu->holdings--;
-    if (!check_release(gpu, region))
-        gpu_return_block(gpu, region->address, array_bytes(&region->type));
+    gpu_return_block(gpu, region->address, array_bytes(&region->type));
 }
 
 static bool finish(Error *error)

@@ -14,6 +14,13 @@ void block_pool_free(BlockPool *pool);
 bool gpu_take_block(Gpu *gpu, uint64_t size, const char *what, uint64_t *address, Error *error);
 void gpu_return_block(Gpu *gpu, uint64_t address, uint64_t size);
 
+// Such memory that grows as it is needed, and loses its contents when it does. Zeroed, it has none.
+typedef struct GrowingBlock {
+    uint64_t address;
+    uint64_t size;
+} GrowingBlock;
+bool gpu_grow_block(Gpu *gpu, GrowingBlock *block, uint64_t size, const char *what, Error *error);
+
 // The operations of DeviceOps.
 bool gpu_allocate(Device *device, Region *region, Error *error);
 void gpu_release(Device *device, const Region *region);

@@ -1,13 +1,9 @@
 #include "gpu/driver/outcome.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "gpu/driver/programs.h"
-
-// Each call of printf takes this much of the driver's buffer, however little it prints.
-enum { PRINTF_RECORD = 256 };
 
 typedef struct FaultMeaning {
     CUresult result;
@@ -24,6 +20,7 @@ static const FaultMeaning MEANINGS[] = {
     {CUDA_ERROR_HARDWARE_STACK_ERROR, FAULT_STACK_OVERFLOW, "stack overflow"},
     {CUDA_ERROR_ILLEGAL_INSTRUCTION, FAULT_OTHER, "illegal instruction"},
     {CUDA_ERROR_INVALID_PC, FAULT_OTHER, "jump to an invalid address"},
+    {CUDA_ERROR_TENSOR_MEMORY_LEAK, FAULT_OTHER, "exit with tensor memory still allocated"},
 };
 
 static const FaultMeaning *find_meaning(CUresult result)
@@ -85,30 +82,65 @@ static void describe_assertion(Arena *arena, const char *assertions, Fault *faul
         fault->count++;
 }
 
-static bool calls_itself(const PtxFunction *function)
+// Functions that nothing calls are taken away until none is left, or only cycles are.
+static bool has_call_cycle(const PtxModule *ptx)
 {
-    for (size_t i = 0; i < function->uses.count; i++)
-        if (function->uses.items[i].function == function)
-            return true;
-    return function->calls_indirectly;
+    size_t count = ptx->functions.count;
+    size_t *callers = memory_alloc(count + 1, sizeof *callers);
+    size_t *uncalled = memory_alloc(count + 1, sizeof *uncalled);
+    size_t taken = 0;
+    for (size_t i = 0; i < count; i++) {
+        const PtxFunction *function = ptx->functions.items[i];
+        for (size_t k = 0; k < function->uses.count; k++)
+            if (function->uses.items[k].how & PTX_USE_CALL && function->uses.items[k].function)
+                callers[function->uses.items[k].function->index]++;
+    }
+    for (size_t i = 0; i < count; i++)
+        if (callers[i] == 0)
+            uncalled[taken++] = i;
+    for (size_t i = 0; i < taken; i++) {
+        const PtxFunction *function = ptx->functions.items[uncalled[i]];
+        for (size_t k = 0; k < function->uses.count; k++) {
+            const PtxUse *use = &function->uses.items[k];
+            if (use->how & PTX_USE_CALL && use->function && --callers[use->function->index] == 0)
+                uncalled[taken++] = use->function->index;
+        }
+    }
+    free(callers);
+    free(uncalled);
+    return taken < count;
 }
 
-static bool may_recurse(const Kernel *kernel)
+bool program_may_recurse(const Program *program)
 {
-    const PtxModule *ptx = kernel->file->ptx;
-    for (size_t i = 0; ptx && i < ptx->functions.count; i++)
-        if (calls_itself(ptx->functions.items[i]))
+    for (size_t i = 0; i < program->files.count; i++) {
+        const PtxModule *ptx = program->files.items[i].ptx;
+        if (ptx && has_call_cycle(ptx))
             return true;
+        // Calls through a pointer, or from a function into another file, cannot be followed here.
+        for (size_t k = 0; ptx && k < ptx->functions.count; k++) {
+            const PtxFunction *function = ptx->functions.items[k];
+            if (function->calls_indirectly ||
+                (program->files.count > 1 && !function->is_entry && function->uses.count > 0))
+                return true;
+        }
+    }
     return false;
 }
 
-static const char *stack_hint(const Kernel *kernel, FaultKind kind)
+// The driver gives the same error for each of these as for a wrong index.
+static void add_hints(const Launch *launch, FaultKind kind, Text *detail)
 {
+    const Program *program = gpu_program_of(launch->program)->program;
     if (kind == FAULT_STACK_OVERFLOW)
-        return "\n`stack` in [module] gives each thread more";
-    if (kind == FAULT_OUT_OF_BOUNDS && may_recurse(kernel))
-        return "\na stack overflow shows the same way; `stack` in [module] gives each thread more";
-    return "";
+        text_add(detail, "\n`stack` in [module] gives each thread more");
+    if (kind == FAULT_OUT_OF_BOUNDS && program_may_recurse(program))
+        text_add(
+            detail,
+            "\na stack overflow shows the same way; `stack` in [module] gives each thread more");
+    if (kind == FAULT_OUT_OF_BOUNDS && kernel_reach(program, launch->kernel)->uses_malloc)
+        text_add(detail,
+                 "\nmalloc gives null once the heap is full; `heap` in [module] enlarges it");
 }
 
 bool outcome_report_fault(const Launch *launch, CUresult result, const char *assertions,
@@ -116,12 +148,14 @@ bool outcome_report_fault(const Launch *launch, CUresult result, const char *ass
 {
     const FaultMeaning *meaning = find_meaning(result);
     Arena arena = {0};
+    Text detail = {0};
+    text_printf(&detail, "the driver reports %s", driver_describe(result).text);
+    add_hints(launch, meaning->kind, &detail);
     Fault fault = {
         .kind = meaning->kind,
         .summary = meaning->summary,
         .kernel = launch->kernel->source_name,
-        .detail = arena_printf(&arena, "the driver reports %s%s", driver_describe(result).text,
-                               stack_hint(launch->kernel, meaning->kind)),
+        .detail = text_finish(&detail, &arena),
         .count = 1,
     };
     if (fault.kind == FAULT_ASSERT && *assertions)
@@ -130,59 +164,4 @@ bool outcome_report_fault(const Launch *launch, CUresult result, const char *ass
     arena_free(&arena);
     return FAIL(error, STATUS_FAULT, NOWHERE, "%s in %s", meaning->summary,
                 launch->kernel->source_name);
-}
-
-// The fewest bytes that a format without a line break can print: a conversion may give just one.
-static size_t shortest_output(const char *format, size_t length)
-{
-    size_t bytes = 0;
-    for (size_t i = 0; i < length; i++, bytes++)
-        if (format[i] == '%')
-            while (++i < length && strchr("#0- +.*123456789lhz", format[i]))
-                continue;
-    return MAX_OF(bytes, 1);
-}
-
-// The fewest bytes that a call can print without a line break; 0 if every call prints one.
-static size_t shortest_unbroken_call(const Program *program)
-{
-    size_t shortest = SIZE_MAX;
-    bool has_formats = false;
-    for (size_t i = 0; i < program->symbols.count; i++) {
-        const Symbol *symbol = &program->symbols.items[i];
-        if (!symbol->is_internal || !symbol->variable || !symbol->variable->initializer)
-            continue;
-        const PtxInitializer *initializer = symbol->variable->initializer;
-        const char *format = (const char *)initializer->bytes;
-        size_t length = initializer->size ? strnlen(format, initializer->size) : 0;
-        has_formats = true;
-        if (length > 0 && !memchr(format, '\n', length))
-            shortest = MIN_OF(shortest, shortest_output(format, length));
-    }
-    return !has_formats ? 1 : shortest == SIZE_MAX ? 0 : shortest;
-}
-
-// The driver does not say how many calls it printed, so this gives the most that it can have been.
-static uint64_t most_calls(const Program *program, const char *printed, size_t length)
-{
-    uint64_t lines = 0;
-    for (size_t i = 0; i < length; i++)
-        lines += printed[i] == '\n';
-    size_t shortest = shortest_unbroken_call(program);
-    return MAX_OF(lines + (shortest ? (length - lines) / shortest : 0), length / PRINTF_RECORD);
-}
-
-// The buffer is a ring that overwrites its oldest records, so a loss leaves a whole buffer's worth.
-void outcome_check_printed(const Gpu *gpu, const Launch *launch, const char *printed, size_t length)
-{
-    size_t size = gpu->asked_limits[CU_LIMIT_PRINTF_FIFO_SIZE];
-    if (length == 0 || driver.cuCtxGetLimit(&size, CU_LIMIT_PRINTF_FIFO_SIZE) != CUDA_SUCCESS)
-        return;
-    uint64_t capacity = size / PRINTF_RECORD;
-    if (most_calls(gpu_program_of(launch->program)->program, printed, length) >= capacity)
-        notes_add(gpu->settings.notes, NOTE_WARNING, launch->where,
-                  "some of what %s printed may have been lost: the GPU's buffer of %s holds "
-                  "%" PRIu64 " calls of printf\n"
-                  "raise `printf` in [module] to %d bytes for each call of a launch",
-                  launch->kernel->source_name, byte_size(size).text, capacity, PRINTF_RECORD);
 }

@@ -12,8 +12,7 @@ bool outcome_is_fault(CUresult result);
 bool outcome_report_fault(const Launch *launch, CUresult result, const char *assertions,
                           Faults *faults, Error *error);
 
-// Warns if a launch printed so much that the driver may have overwritten some of it.
-void outcome_check_printed(const Gpu *gpu, const Launch *launch, const char *printed,
-                           size_t length);
+// Whether some function may, through any calls, call itself.
+bool program_may_recurse(const Program *program);
 
 #endif

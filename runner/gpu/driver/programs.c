@@ -5,7 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "gpu/check/check.h"
 #include "gpu/driver/jit.h"
 
 enum { KEPT_PROGRAMS = 16 };
@@ -76,40 +75,39 @@ static bool is_stateless(const Program *program)
     return true;
 }
 
-static GpuProgram *load_afresh(Gpu *gpu, const Program *program, Error *error)
+GpuProgram *gpu_program_create(const Program *program, CUmodule module)
 {
-    CUmodule module = NULL;
-    CheckedProgram *checked = NULL;
-    if (gpu->settings.check ? !(checked = check_load(gpu, program, &module, error))
-                            : !jit_load(gpu, program->files.items, program->files.count,
-                                        program->maxregs, &module, error))
-        return NULL;
     GpuProgram *loaded =
         memory_alloc(1, sizeof *loaded + program->kernels.count * sizeof loaded->kernels[0]);
+    loaded->program = program;
     loaded->serial = program->serial;
     loaded->module = module;
-    loaded->checked = checked;
-    loaded->is_reusable = !checked && is_stateless(program);
+    loaded->is_reusable = is_stateless(program);
+    loaded->formats = printf_formats_of(program);
     return loaded;
+}
+
+void gpu_program_discard(Gpu *gpu, GpuProgram *loaded)
+{
+    if (gpu_can_release(gpu))
+        RELEASE_CALL(gpu, cuModuleUnload, loaded->module);
+    free(loaded);
 }
 
 LoadedProgram *gpu_load(Device *device, const Program *program, Error *error)
 {
     Gpu *gpu = gpu_of(device);
-    GpuProgram *loaded = gpu->settings.check ? NULL : take_kept(gpu->programs, program->serial);
-    if (!loaded && !(loaded = load_afresh(gpu, program, error)))
-        return NULL;
+    GpuProgram *loaded = take_kept(gpu->programs, program->serial);
+    if (!loaded) {
+        CUmodule module = NULL;
+        if (!jit_load(gpu, program->files.items, program->files.count, program->maxregs, &module,
+                      error))
+            return NULL;
+        loaded = gpu_program_create(program, module);
+    }
     loaded->program = program;
     gpu->holdings++;
     return (LoadedProgram *)loaded;
-}
-
-static void discard(Gpu *gpu, GpuProgram *loaded)
-{
-    if (gpu_can_release(gpu))
-        RELEASE_CALL(gpu, cuModuleUnload, loaded->module);
-    check_unload(gpu, loaded->checked);
-    free(loaded);
 }
 
 void gpu_unload(Device *device, LoadedProgram *program)
@@ -118,12 +116,12 @@ void gpu_unload(Device *device, LoadedProgram *program)
     GpuProgram *loaded = gpu_program_of(program);
     gpu->holdings--;
     if (!loaded->is_reusable || device->lost) {
-        discard(gpu, loaded);
+        gpu_program_discard(gpu, loaded);
         return;
     }
     ProgramPool *pool = gpu->programs;
     if (pool->count == KEPT_PROGRAMS)
-        discard(gpu, take_at(pool, 0));
+        gpu_program_discard(gpu, take_at(pool, 0));
     loaded->program = NULL;
     pool->programs[pool->count++] = loaded;
 }
@@ -208,7 +206,7 @@ static void assess_calls(const Program *program, const Kernel *kernel, GpuKernel
     for (size_t i = 0; i < program->files.count; i++) {
         const ProgramFile *file = &program->files.items[i];
         found->may_print |= file->kind != FILE_PTX;
-        if (!file->ptx)
+        if (!file->ptx || file->ptx_is_other_code)
             found->may_allocate |= file->kind == FILE_FATBIN ||
                                    memmem(file->bytes, file->size, "malloc", strlen("malloc"));
     }

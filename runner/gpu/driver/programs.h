@@ -2,7 +2,7 @@
 #ifndef PTXRUN_GPU_DRIVER_PROGRAMS_H
 #define PTXRUN_GPU_DRIVER_PROGRAMS_H
 
-#include "gpu/driver/state.h"
+#include "gpu/driver/printing.h"
 
 // A kernel as the driver has compiled it.
 typedef struct GpuKernel {
@@ -18,8 +18,9 @@ typedef struct GpuProgram {
     const Program *program; // NULL while the module waits in the pool
     uint64_t serial;
     CUmodule module;
-    bool is_reusable;               // nothing in it can differ from a fresh load
-    struct CheckedProgram *checked; // NULL unless it was loaded under --check
+    bool is_reusable; // nothing in it can differ from a fresh load
+    PrintfFormats formats;
+    struct CheckedProgram *checked; // gpu/check's record of a module that it has loaded
     GpuKernel kernels[];
 } GpuProgram;
 
@@ -27,6 +28,10 @@ static inline GpuProgram *gpu_program_of(LoadedProgram *loaded)
 {
     return (GpuProgram *)loaded;
 }
+
+// Takes over a module of the program.
+GpuProgram *gpu_program_create(const Program *program, CUmodule module);
+void gpu_program_discard(Gpu *gpu, GpuProgram *loaded);
 
 // Keeps the latest modules that hold no state, for the next spec that loads the same program.
 typedef struct ProgramPool ProgramPool;

@@ -1,4 +1,4 @@
-// What the files of the GPU back end share. Nothing outside this folder includes it.
+// What the files of the GPU back end share.
 #ifndef PTXRUN_GPU_DRIVER_STATE_H
 #define PTXRUN_GPU_DRIVER_STATE_H
 
@@ -29,7 +29,7 @@ typedef struct Gpu {
     struct ProgramPool *programs;
     struct LiveObject *objects;
     struct Stopwatch *stopwatch; // NULL until a launch is timed
-    struct Checker *checker;     // NULL until something is checked
+    struct Checker *checker;     // gpu/check's; NULL until something is checked
 } Gpu;
 
 static inline Gpu *gpu_of(Device *device)

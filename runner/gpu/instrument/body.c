@@ -184,6 +184,8 @@ static void close_instruction(const BodyWalk *walk, const PtxInstruction *instru
 static void check_accesses(BodyWalk *walk, const PtxInstruction *instruction)
 {
     PtxMemoryEffect effect = ptx_memory_effect(instruction);
+    if (effect.proxy == PTX_PROXY_TEXTURE)
+        return; // the hardware keeps these within their texture or surface
     uint32_t first = next_site(walk);
     bool has_gap = false;
     for (const PtxAccess *access = effect.accesses; access < effect.accesses + effect.count;
@@ -208,8 +210,8 @@ static void check_accesses(BodyWalk *walk, const PtxInstruction *instruction)
         close_instruction(walk, instruction, first);
     Instrumented *out = walk->rewrite->out;
     if (has_gap)
-        *LIST_ADD(&out->arena, &out->unchecked) =
-            fault_site(&out->arena, walk->body->module, instruction);
+        *LIST_ADD(&out->arena, &out->gaps) = (CheckGap){
+            walk->body->function, fault_site(&out->arena, walk->body->module, instruction)};
 }
 
 static void place_trap(const BodyWalk *walk, const PtxInstruction *instruction)
@@ -221,7 +223,7 @@ static void place_trap(const BodyWalk *walk, const PtxInstruction *instruction)
     close_instruction(walk, instruction, site);
 }
 
-// Sends calls of malloc, free and __assertfail through the runtime.
+// Sends calls of malloc, free, __assertfail and vprintf through the runtime.
 static void divert_call(const BodyWalk *walk, const PtxInstruction *instruction)
 {
     if (instruction->operand_count < 2)
@@ -235,20 +237,17 @@ static void divert_call(const BodyWalk *walk, const PtxInstruction *instruction)
 
     Rewrite *rewrite = walk->rewrite;
     const char *name = callee->function->name;
-    bool is_malloc = string_equals(name, "malloc");
-    bool is_free = string_equals(name, "free");
-    bool is_assert = string_equals(name, "__assertfail");
-    if (!is_malloc && !is_free && !is_assert)
+    Wrapped wrapped = runtime_find_wrapped(name);
+    if (wrapped == WRAPPED_COUNT)
         return;
-    rewrite->needs.wraps_malloc |= is_malloc;
-    rewrite->needs.wraps_free |= is_free;
-    rewrite->needs.wraps_assert |= is_assert;
+    rewrite->needs.wraps[wrapped] = true;
     text_printf(&rewrite->edits.pending, "__ptxrun_%s_%u", name, rewrite->needs.file);
     edits_replace(&rewrite->edits, callee->span);
-    if (is_malloc)
+    if (wrapped == WRAPPED_MALLOC || wrapped == WRAPPED_PRINTF)
         return;
     text_printf(&rewrite->edits.pending, ", %u", next_site(walk));
     edits_insert(&rewrite->edits, arguments->items[arguments->count - 1].span.end);
+    bool is_free = wrapped == WRAPPED_FREE;
     // The call itself takes many lines and says nothing.
     add_site(walk, is_free ? SITE_FREE : SITE_ASSERT, instruction)->where.instruction =
         is_free ? "call free" : "call __assertfail";

@@ -38,16 +38,13 @@ size_t check_reports_size(const Instrumented *code)
     return sizeof(CheckReports) + code->sites.count * sizeof(CheckReport);
 }
 
-void check_state_fill(CheckState *state, const Instrumented *code, const KnownMemory *known,
-                      size_t count)
+void check_windows_fill(CheckExtent *windows, const KnownMemory *known, size_t count)
 {
-    state->region_count = (uint32_t)count;
-    state->slot_count = code->slot_count;
     for (size_t i = 0; i < count; i++) {
         CheckExtent extent = known[i].place.extent;
         uint64_t last = (extent.start + extent.size) >> CHECK_WINDOW_SHIFT;
         for (uint64_t at = extent.start >> CHECK_WINDOW_SHIFT; at <= last; at++) {
-            CheckExtent *window = &state->windows[at % CHECK_WINDOW_COUNT];
+            CheckExtent *window = &windows[at % CHECK_WINDOW_COUNT];
             if (extent.size > window->size)
                 *window = extent;
         }
@@ -153,12 +150,6 @@ static Region find_region(Arena *arena, const Aftermath *aftermath, const CheckS
     return region;
 }
 
-static bool lies_in_heap(const CheckHeap *heap, uint64_t address)
-{
-    return heap && heap->end != 0 && address + NEAR_A_VARIABLE >= ~heap->lowest_inverted &&
-           address < heap->end + NEAR_A_VARIABLE;
-}
-
 static void describe_access(Arena *arena, const Aftermath *aftermath, const CheckSite *site,
                             const Finding *finding, Fault *fault)
 {
@@ -173,8 +164,11 @@ static void describe_access(Arena *arena, const Aftermath *aftermath, const Chec
     if (is_misaligned)
         fault->detail =
             arena_printf(arena, "the address must be a multiple of %u", site->alignment);
-    else if (!region.name && lies_in_heap(aftermath->heap, finding->address))
+    else if (!region.name &&
+             finding->address - aftermath->heap_blocks.start < aftermath->heap_blocks.size)
         fault->detail = "that is in the device heap, but outside any block that is allocated";
+    else if (!region.name && aftermath->heap && aftermath->heap->has_given_null)
+        fault->detail = "malloc gave null, as the heap was full; `heap` in [module] enlarges it";
     else if (site->origin.is_dynamic)
         fault->detail = arena_printf(arena, "the launch gives it `shared` = %u bytes",
                                      aftermath->launch->shared);

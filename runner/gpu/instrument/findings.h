@@ -18,9 +18,8 @@ void known_memory_sort(KnownMemory *known, size_t count);
 
 size_t check_state_size(const Instrumented *code);
 size_t check_reports_size(const Instrumented *code);
-// Fills in the counts and the windows of a zeroed state.
-void check_state_fill(CheckState *state, const Instrumented *code, const KnownMemory *known,
-                      size_t count);
+// Fills in the windows of a zeroed state.
+void check_windows_fill(CheckExtent *windows, const KnownMemory *known, size_t count);
 
 // What a launch has left behind. The last three are NULL where the device was lost with them.
 typedef struct Aftermath {
@@ -28,6 +27,7 @@ typedef struct Aftermath {
     const Launch *launch;
     const KnownMemory *known;
     size_t known_count;
+    CheckExtent heap_blocks;
     const CheckReports *reports;
     const CheckState *state;
     const CheckTally *tallies;

@@ -1,6 +1,7 @@
 #include "gpu/instrument/instrument.h"
 
-#include "base/file.h"
+#include <assert.h>
+
 #include "gpu/instrument/rewrite.h"
 
 enum {
@@ -8,53 +9,59 @@ enum {
     // The checks use nothing newer than these.
     LOWEST_VERSION = 41,
     LOWEST_ARCH = 50,
-    SHOWN_GAPS = 8,
 };
 
 const ProgramFile *instrument_obstacle(const Program *program)
 {
     for (size_t i = 0; i < program->files.count; i++) {
         const ProgramFile *file = &program->files.items[i];
-        if (!file->ptx || file->ptx->address_size != 64)
+        if (!file->ptx || file->ptx_is_other_code || file->ptx->address_size != 64)
             return file;
     }
     return NULL;
 }
 
-static bool survey_file(const Program *program, const ProgramFile *file, Survey *survey,
+// What holds for all files.
+typedef struct RewritePlan {
+    Survey survey;
+    bool pads_all;                     // so also the variables that several kernels reach
+    const KernelTreatment *treatments; // by Kernel.index
+    const Kernel ***kernels;           // by file and function; NULL for other functions
+} RewritePlan;
+
+static bool is_left_out(const RewritePlan *plan, const Kernel *kernel)
+{
+    return kernel && plan->treatments[kernel->index].is_left_out;
+}
+
+static bool survey_file(const Program *program, const ProgramFile *file, RewritePlan *plan,
                         Error *error)
 {
     const PtxModule *ptx = file->ptx;
     for (size_t i = 0; i < ptx->variables.count; i++)
-        survey->other_shared += ptx->variables.items[i]->space == PTX_SHARED;
+        plan->survey.other_shared += ptx->variables.items[i]->space == PTX_SHARED;
     bool parsed = true;
     for (size_t i = 0; parsed && i < ptx->functions.count; i++) {
         PtxBody body = {0};
         if (ptx->functions.items[i]->has_body &&
+            !is_left_out(plan, plan->kernels[file->index][i]) &&
             (parsed = ptx_body_parse(ptx, ptx->functions.items[i], &body, error)))
-            survey_body(program, file, &body, survey);
+            survey_body(program, file, &body, &plan->survey);
         ptx_body_free(&body);
     }
     return parsed;
 }
 
-// Gaps must never make a launch too large, and dynamic shared memory may take all that there is.
-static bool has_room_for_gaps(const Program *program, const Kernel *kernel, const Survey *survey)
+// Padding must never make a launch too large, and dynamic shared memory may take all that there is.
+static bool has_room_for_padding(const Program *program, const Kernel *kernel, const Survey *survey)
 {
     enum { MOST_LOST_TO_ALIGNMENT = 1024 };
     const KernelReach *reach = kernel_reach(program, kernel);
-    uint64_t gaps = (uint64_t)(survey->kernel_shared + survey->other_shared) * 2 * SHARED_GAP;
+    uint64_t padding = (uint64_t)(survey->kernel_shared + survey->other_shared) * 2 * SHARED_GAP;
     return reach->static_shared == 0 ||
            (!reach->uses_dynamic_shared &&
-            reach->static_shared + gaps + MOST_LOST_TO_ALIGNMENT <= STATIC_SHARED_LIMIT);
+            reach->static_shared + padding + MOST_LOST_TO_ALIGNMENT <= STATIC_SHARED_LIMIT);
 }
-
-// What holds for all files.
-typedef struct RewritePlan {
-    Survey survey;
-    bool pads_all; // so also the variables that several kernels reach
-    const unsigned *register_limits;
-} RewritePlan;
 
 static void raise_header(Rewrite *rewrite)
 {
@@ -95,10 +102,10 @@ static void add_address_table(Rewrite *rewrite)
 
 static bool is_understood_call(const PtxUse *use)
 {
-    const char *name = use->function->name;
-    if (string_equals(name, "malloc") || string_equals(name, "free"))
+    Wrapped wrapped = runtime_find_wrapped(use->function->name);
+    if (wrapped == WRAPPED_MALLOC || wrapped == WRAPPED_FREE)
         return !(use->how & PTX_USE_ADDRESS);
-    return string_equals(name, "vprintf") || string_equals(name, "__assertfail");
+    return wrapped != WRAPPED_COUNT;
 }
 
 static void find_opaque_calls(const Rewrite *rewrite, const PtxFunction *function)
@@ -115,13 +122,22 @@ static void find_opaque_calls(const Rewrite *rewrite, const PtxFunction *functio
 static bool rewrite_function(Rewrite *rewrite, const RewritePlan *plan, const PtxFunction *function,
                              const Kernel *kernel, Error *error)
 {
+    if (is_left_out(plan, kernel)) {
+        // The assembler drops dead code at once. A linker would also drop the variables that it
+        // uses.
+        if (rewrite->program->files.count == 1)
+            text_add(&rewrite->edits.pending, " ret; ");
+        edits_insert(&rewrite->edits, function->body.start + 1);
+        return true;
+    }
     find_opaque_calls(rewrite, function);
-    if (kernel && plan->register_limits && plan->register_limits[kernel->index])
-        text_printf(&rewrite->edits.pending, " .maxnreg %u ", plan->register_limits[kernel->index]);
+    if (kernel && plan->treatments[kernel->index].register_limit)
+        text_printf(&rewrite->edits.pending, " .maxnreg %u ",
+                    plan->treatments[kernel->index].register_limit);
     edits_insert(&rewrite->edits, function->body.start);
 
     bool pads = plan->pads_all || (kernel && plan->survey.searches_shared &&
-                                   has_room_for_gaps(rewrite->program, kernel, &plan->survey));
+                                   has_room_for_padding(rewrite->program, kernel, &plan->survey));
     PtxBody body = {0};
     bool parsed = ptx_body_parse(rewrite->file->ptx, function, &body, error);
     if (parsed)
@@ -132,16 +148,9 @@ static bool rewrite_function(Rewrite *rewrite, const RewritePlan *plan, const Pt
 
 static bool rewrite_file(Rewrite *rewrite, const RewritePlan *plan, Arena *scratch, Error *error)
 {
-    const Program *program = rewrite->program;
     const PtxModule *ptx = rewrite->file->ptx;
     rewrite->slots = ARENA_ARRAY(scratch, Slot, ptx->variables.count);
-    const Kernel **kernels = ARENA_ARRAY(scratch, const Kernel *, ptx->functions.count);
-    for (size_t i = 0; i < program->kernels.count; i++) {
-        const Kernel *kernel = &program->kernels.items[i];
-        if (kernel->file == rewrite->file && kernel->function)
-            kernels[kernel->function->index] = kernel;
-    }
-
+    const Kernel **kernels = plan->kernels[rewrite->file->index];
     raise_header(rewrite);
     for (size_t i = 0; plan->pads_all && i < ptx->variables.count; i++)
         pad_shared_variable(rewrite, ptx->variables.items[i]);
@@ -152,7 +161,9 @@ static bool rewrite_file(Rewrite *rewrite, const RewritePlan *plan, Arena *scrat
     add_address_table(rewrite);
     runtime_define(&rewrite->needs, &rewrite->edits.pending);
     edits_insert(&rewrite->edits, (uint32_t)ptx->size);
-    rewrite->out->uses_heap |= rewrite->needs.wraps_malloc || rewrite->needs.wraps_free;
+    rewrite->out->uses_heap |=
+        rewrite->needs.wraps[WRAPPED_MALLOC] || rewrite->needs.wraps[WRAPPED_FREE];
+    rewrite->out->uses_printf |= rewrite->needs.wraps[WRAPPED_PRINTF];
     return true;
 }
 
@@ -171,21 +182,37 @@ static void finish_file(Rewrite *rewrite)
     file->bytes = edits_apply(&rewrite->edits, ptx->text, &file->size, &out->arena);
 }
 
-bool instrument_program(const Program *program, const unsigned *register_limits, Instrumented *out,
+static const Kernel ***kernels_by_function(Arena *arena, const Program *program)
+{
+    const Kernel ***kernels = ARENA_ARRAY(arena, const Kernel **, program->files.count);
+    for (size_t i = 0; i < program->files.count; i++)
+        kernels[i] =
+            ARENA_ARRAY(arena, const Kernel *, program->files.items[i].ptx->functions.count);
+    for (size_t i = 0; i < program->kernels.count; i++) {
+        const Kernel *kernel = &program->kernels.items[i];
+        kernels[kernel->file->index][kernel->function->index] = kernel;
+    }
+    return kernels;
+}
+
+bool instrument_program(const Program *program, const KernelTreatment *kernels, Instrumented *out,
                         Error *error)
 {
-    RewritePlan plan = {.register_limits = register_limits};
-    for (size_t i = 0; i < program->files.count; i++)
-        if (!survey_file(program, &program->files.items[i], &plan.survey, error))
-            return false;
+    assert(!instrument_obstacle(program));
+    Arena scratch = {0};
+    RewritePlan plan = {
+        .treatments =
+            kernels ? kernels : ARENA_ARRAY(&scratch, KernelTreatment, program->kernels.count),
+        .kernels = kernels_by_function(&scratch, program)};
+    bool done = true;
+    for (size_t i = 0; done && i < program->files.count; i++)
+        done = survey_file(program, &program->files.items[i], &plan, error);
     plan.pads_all = plan.survey.searches_shared;
     for (size_t i = 0; plan.pads_all && i < program->kernels.count; i++)
-        plan.pads_all = has_room_for_gaps(program, &program->kernels.items[i], &plan.survey);
+        plan.pads_all = has_room_for_padding(program, &program->kernels.items[i], &plan.survey);
     out->slot_count = first_common_slot(&plan.survey);
 
-    Arena scratch = {0};
     Rewrite *rewrites = ARENA_ARRAY(&scratch, Rewrite, program->files.count);
-    bool done = true;
     for (unsigned i = 0; i < program->files.count; i++) {
         const ProgramFile *file = &program->files.items[i];
         rewrites[i] =
@@ -208,30 +235,22 @@ void instrumented_free(Instrumented *instrumented)
     *instrumented = (Instrumented){0};
 }
 
-void instrumented_note_gaps(const Instrumented *instrumented, Notes *notes)
+bool instrumented_has_gaps(const Instrumented *instrumented, const Kernel *kernel, Notes *notes)
 {
+    enum { MOST_TOLD = 32 };
     if (instrumented->opaque_call)
-        notes_add(notes, NOTE_INFO, (Location){.file = instrumented->files.items[0].path},
-                  "%s may give the kernel memory that --check does not know, so an address far "
+        notes_add(notes, NOTE_DETAIL, (Location){.file = kernel->file->path},
+                  "%s may give the kernel memory that the checks do not know, so an address far "
                   "from every buffer is let through",
                   instrumented->opaque_call);
-    size_t count = instrumented->unchecked.count;
-    if (count == 0)
-        return;
-    const FaultSite *sites = instrumented->unchecked.items;
-    Text list = {0};
-    for (size_t i = 0; i < count; i++) {
-        const FaultSite *site = &sites[i];
-        if (i < SHOWN_GAPS)
-            text_printf(&list, "\n%s:%u: %.100s", path_name(site->ptx.file), site->ptx.line,
-                        site->instruction);
+    size_t count = 0;
+    for (size_t i = 0; count < MOST_TOLD && i < instrumented->gaps.count; i++) {
+        const CheckGap *gap = &instrumented->gaps.items[i];
+        if (gap->function->is_entry && gap->function != kernel->function)
+            continue;
+        notes_add(notes, NOTE_DETAIL, gap->where.ptx, "not checked on the GPU: %.200s",
+                  gap->where.instruction);
+        count++;
     }
-    if (count > SHOWN_GAPS)
-        text_printf(&list, "\nand %zu more, which -v lists", count - SHOWN_GAPS);
-    notes_add(notes, NOTE_INFO, (Location){.file = sites->ptx.file},
-              "the memory accesses of %zu instruction%s are not checked on the GPU:%s", count,
-              plural(count), text_string(&list));
-    text_free(&list);
-    for (size_t i = SHOWN_GAPS; i < count; i++)
-        notes_add(notes, NOTE_DETAIL, sites[i].ptx, "not checked: %s", sites[i].instruction);
+    return count > 0 || instrumented->opaque_call;
 }

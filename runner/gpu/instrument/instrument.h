@@ -1,5 +1,15 @@
 // Writes checks of memory accesses into a program's PTX, for a device that has none of its own.
-// Every line keeps its number, and no address is written in, so the driver's cache still serves.
+//
+// Each access gets a quick test in front of it, and the instruction is passed over if it fails:
+// - Where the value graph shows which variable the address comes from, the test is against that.
+// - Any other is tested against the one buffer that CheckState.windows lists for its gigabyte. If
+//   that fails, the runtime searches all buffers, variables and the heap before it gives up.
+// A failure is recorded under its site's number, in host memory that outlasts a lost context, and
+// findings.h makes faults of those records.
+//
+// body.c decides what each instruction needs, emit.c writes that, and runtime.c has the functions
+// that it calls. Every line keeps its number, and no address is written in, so the text is the same
+// in every process and the driver's cache serves.
 #ifndef PTXRUN_GPU_INSTRUMENT_INSTRUMENT_H
 #define PTXRUN_GPU_INSTRUMENT_INSTRUMENT_H
 
@@ -30,6 +40,18 @@ typedef struct AddressTable {
     LIST(SizedVariable) variables;
 } AddressTable;
 
+// An instruction whose accesses are not checked.
+typedef struct CheckGap {
+    const PtxFunction *function;
+    FaultSite where;
+} CheckGap;
+
+// How to treat one kernel. Zeroed, it gets checks and as many registers as they take.
+typedef struct KernelTreatment {
+    bool is_left_out; // it will not be launched, so compiling it should take no time
+    unsigned register_limit;
+} KernelTreatment;
+
 // Zeroed, it is empty. The program must outlive it.
 typedef struct Instrumented {
     Arena arena;
@@ -38,21 +60,22 @@ typedef struct Instrumented {
     LIST(AddressTable) tables;
     LIST(SizedVariable) slotted; // what CheckSlot.variable counts in
     uint32_t slot_count;
-    LIST(FaultSite) unchecked;
+    LIST(CheckGap) gaps;
     bool uses_heap;
+    bool uses_printf;
     const char *opaque_call; // a function of the driver's that may hand out memory; else NULL
 } Instrumented;
 
-// The first file that has no PTX with 64-bit addresses; NULL where the program can be instrumented.
+// The first file that lacks PTX of the code that runs, with 64-bit addresses. NULL where the
+// program can be instrumented.
 const ProgramFile *instrument_obstacle(const Program *program);
 
-// `register_limits` may be NULL; otherwise it has an entry for each kernel, 0 for no limit. The
-// caller frees `out` either way.
-bool instrument_program(const Program *program, const unsigned *register_limits, Instrumented *out,
+// `kernels` is NULL, or has an entry for each kernel. The caller frees `out` either way.
+bool instrument_program(const Program *program, const KernelTreatment *kernels, Instrumented *out,
                         Error *error);
 void instrumented_free(Instrumented *instrumented);
 
-// Tells of what the checks cannot see.
-void instrumented_note_gaps(const Instrumented *instrumented, Notes *notes);
+// Whether the kernel may come to an access that is not checked. If so, a note tells of each.
+bool instrumented_has_gaps(const Instrumented *instrumented, const Kernel *kernel, Notes *notes);
 
 #endif

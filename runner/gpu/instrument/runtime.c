@@ -14,7 +14,11 @@ static const Constant CONSTANTS[] = {
     {"reports", offsetof(CheckState, reports)},
     {"tallies", offsetof(CheckState, tallies)},
     {"heap", offsetof(CheckState, heap)},
-    {"heap_granules", offsetof(CheckState, heap_granules)},
+    {"heap_start", offsetof(CheckState, heap_blocks.start)},
+    {"heap_size", offsetof(CheckState, heap_blocks.size)},
+    {"heap_quota", offsetof(CheckState, heap_quota)},
+    {"printf_calls", offsetof(CheckState, printf_calls)},
+    {"printf_quota", offsetof(CheckState, printf_quota)},
     {"region_count", offsetof(CheckState, region_count)},
     {"slot_count", offsetof(CheckState, slot_count)},
     {"is_lenient", offsetof(CheckState, is_lenient)},
@@ -22,7 +26,13 @@ static const Constant CONSTANTS[] = {
     {"slot_size", sizeof(CheckSlot)},
     {"region_size", sizeof(CheckRegion)},
     {"extent", offsetof(CheckRegion, extent)},
-    {"heap_end", offsetof(CheckHeap, end)},
+    {"used", offsetof(CheckHeap, used)},
+    {"in_use", offsetof(CheckHeap, in_use)},
+    {"has_given_null", offsetof(CheckHeap, has_given_null)},
+    {"free_lists", offsetof(CheckHeap, free_lists)},
+    {"shards", CHECK_HEAP_SHARDS},
+    {"shard_mask", CHECK_HEAP_SHARDS - 1},
+    {"fresh_bytes", CHECK_HEAP_FRESH_BYTES},
     {"live_bytes", offsetof(CheckHeap, live_bytes)},
     {"granule", CHECK_HEAP_GRANULE},
     {"granule_bits", CHECK_HEAP_GRANULE_BITS},
@@ -45,6 +55,9 @@ static const Constant CONSTANTS[] = {
     {"shared", PTX_SHARED},
     {"local", PTX_LOCAL},
 };
+
+_Static_assert(offsetof(CheckState, windows) % 16 == 0, "windows are read as vectors");
+_Static_assert(CHECK_HEAP_GRANULE == 16, "the texts reach a block's header at -16 and -8");
 
 // clang-format off
 // Counts a fault at the site, and keeps the details that its lowest thread gives.
@@ -138,20 +151,13 @@ static const char CHECK[] =
     "ret;\n"
 
     "$heap:\n"
+    "ld.global.u64 %start, [<state>+<heap_start>]; ld.global.u64 %length, [<state>+<heap_size>];\n"
+    "sub.u64 %u, %at, %start; setp.ge.u64 %p, %u, %length; @%p bra $windows;\n"
     "ld.global.u64 %table, [<state>+<heap>];\n"
-    "setp.eq.u64 %p, %table, 0; @%p bra $windows;\n"
-    "ld.volatile.global.u64 %start, [%table]; not.b64 %start, %start;\n"
-    "ld.volatile.global.u64 %length, [%table+<heap_end>];\n"
-    "setp.lt.u64 %p, %at, %start; setp.ge.or.u64 %p, %at, %length, %p; @%p bra $windows;\n"
-    "ld.global.u64 %u, [<state>+<heap_granules>]; sub.u64 %u, %u, 1;\n"
-    // A heap so scattered that blocks could share a byte of the map is not judged.
-    "sub.u64 %t, %length, %start; shr.u64 %t, %t, <granule_bits>;\n"
-    "setp.ge.u64 %p, %t, %u; @%p ret;\n"
-    "shr.u64 %t, %at, <granule_bits>; and.b64 %t, %t, %u; add.u64 %t, %t, %table;\n"
-    "ld.volatile.global.u8 %i, [%t+<live_bytes>];\n"
-    "setp.eq.u32 %p, %i, 0; @%p bra $unknown;\n"
-    "add.u64 %key, %at, %n; sub.u64 %key, %key, 1;\n"
-    "shr.u64 %t, %key, <granule_bits>; and.b64 %t, %t, %u; add.u64 %t, %t, %table;\n"
+    "shr.u64 %t, %u, <granule_bits>; add.u64 %t, %t, %table;\n"
+    "ld.volatile.global.u8 %i, [%t+<live_bytes>]; setp.eq.u32 %p, %i, 0; @%p bra $fail;\n"
+    "add.u64 %key, %u, %n; sub.u64 %key, %key, 1; setp.ge.u64 %p, %key, %length; @%p bra $fail;\n"
+    "shr.u64 %t, %key, <granule_bits>; add.u64 %t, %t, %table;\n"
     "ld.volatile.global.u8 %i, [%t+<live_bytes>];\n"
     "cvt.u32.u64 %j, %key; and.b32 %j, %j, <granule_mask>;\n"
     "setp.ge.u32 %p, %j, %i; @%p bra $fail;\n"
@@ -176,68 +182,120 @@ static const char CHECK[] =
 
     "$missed:\n"
     "setp.eq.u32 %p, %space, <shared>; @%p bra $fail;\n"
-    "$unknown:\n"
     "ld.global.u32 %i, [<state>+<is_lenient>]; setp.ne.u32 %p, %i, 0; @%p ret;\n"
     "$fail:\n"
     "mov.u64 %t, 0;\n"
     "call $record_<N>, (%site, %at, %t, %size, %space);\n"
     "mov.u32 %$bad, 1;\n";
 
-// Asks for a granule more than is wanted, so that no block starts where another ends.
+// Takes a fresh block or a free one, and marks its granules as live. Every header stays dead, so no
+// block starts where another ends.
 static const char MALLOC_HEAD[] = "(.param .b64 $block) $malloc_<N>(.param .b64 $wanted)";
 static const char MALLOC[] =
-    ".reg .pred %p; .reg .b32 %live; .reg .b64 %size, %at, %heap, %mask, %t;\n"
+    ".reg .pred %p; .reg .b32 %class, %shard, %tries, %first, %changes, %i;\n"
+    ".reg .b64 %size, %at, %heap, %start, %list, %head, %t, %u;\n"
     "ld.param.u64 %size, [$wanted]; max.u64 %size, %size, 1;\n"
-    "add.u64 %t, %size, <granule>; max.u64 %t, %t, %size;\n"
-    "{ .param .b64 $padded; .param .b64 $given; st.param.b64 [$padded], %t;\n"
-    "call ($given), malloc, ($padded); ld.param.b64 %at, [$given]; }\n"
-    "setp.eq.u64 %p, %at, 0; @%p bra $done;\n"
-    "ld.global.u64 %heap, [<state>+<heap>];\n"
-    "ld.global.u64 %mask, [<state>+<heap_granules>]; sub.u64 %mask, %mask, 1;\n"
-    "add.u64 %t, %t, %at; red.global.max.u64 [%heap+<heap_end>], %t;\n"
-    "not.b64 %t, %at; red.global.max.u64 [%heap], %t;\n"
-    "{ .reg .b64 %granule; shr.u64 %granule, %at, <granule_bits>;\n"
+    "ld.global.u64 %heap, [<state>+<heap>]; ld.global.u64 %start, [<state>+<heap_start>];\n"
+    "ld.global.u64 %u, [<state>+<heap_quota>]; setp.gt.u64 %p, %size, %u; @%p bra $null;\n"
+    "atom.global.add.u64 %t, [%heap+<in_use>], %size;\n"
+    "add.u64 %t, %t, %size; setp.gt.u64 %p, %t, %u; @%p bra $full;\n"
+    "add.u64 %t, %size, <granule_mask>; clz.b64 %class, %t; sub.u32 %class, 64, %class;\n"
+    "ld.volatile.global.u64 %t, [%heap+<used>]; setp.lt.u64 %p, %t, <fresh_bytes>; @%p bra $fresh;\n"
+
+    "mov.u32 %shard, %tid.x; mov.u32 %i, %ctaid.x; add.u32 %shard, %shard, %i; mov.u32 %tries, 0;\n"
+    "$pop:\n"
+    "add.u32 %i, %shard, %tries; and.b32 %i, %i, <shard_mask>; mad.lo.u32 %i, %class, <shards>, %i;\n"
+    "mad.wide.u32 %list, %i, 8, %heap;\n"
+    "ld.volatile.global.u64 %head, [%list+<free_lists>]; mov.b64 {%first, %changes}, %head;\n"
+    "setp.eq.u32 %p, %first, 0; @%p bra $empty;\n"
+    "mad.wide.u32 %at, %first, <granule>, %start;\n"
+    "membar.gl; ld.volatile.global.u32 %i, [%at+-16];\n"
+    "add.u32 %changes, %changes, 1; mov.b64 %t, {%i, %changes};\n"
+    "atom.global.cas.b64 %t, [%list+<free_lists>], %head, %t;\n"
+    "setp.eq.u64 %p, %t, %head; @%p bra $taken;\n"
+    "bra $pop;\n"
+    "$empty:\n"
+    "add.u32 %tries, %tries, 1; setp.lt.u32 %p, %tries, <shards>; @%p bra $pop;\n"
+
+    "$fresh:\n"
+    "mov.u64 %u, 1; shl.b64 %u, %u, %class; atom.global.add.u64 %t, [%heap+<used>], %u;\n"
+    "add.u64 %at, %start, %t; add.u64 %at, %at, <granule>; add.u64 %t, %t, %u;\n"
+    "ld.global.u64 %u, [<state>+<heap_size>]; setp.gt.u64 %p, %t, %u; @%p bra $full;\n"
+
+    "$taken:\n"
+    "st.volatile.global.u64 [%at+-8], %size;\n"
+    "sub.u64 %u, %at, %start; shr.u64 %u, %u, <granule_bits>; add.u64 %u, %u, %heap;\n"
     "$mark:\n"
-    "min.u64 %t, %size, <granule>; cvt.u32.u64 %live, %t; sub.u64 %size, %size, %t;\n"
-    "and.b64 %t, %granule, %mask; add.u64 %t, %t, %heap; add.u64 %granule, %granule, 1;\n"
-    "st.volatile.global.u8 [%t+<live_bytes>], %live;\n"
-    "setp.ne.u64 %p, %size, 0; @%p bra $mark; }\n"
+    "min.u64 %t, %size, <granule>; cvt.u32.u64 %i, %t; sub.u64 %size, %size, %t;\n"
+    "st.volatile.global.u8 [%u+<live_bytes>], %i; add.u64 %u, %u, 1;\n"
+    "setp.ne.u64 %p, %size, 0; @%p bra $mark;\n"
     "membar.gl;\n"
+    "bra $done;\n"
+
+    "$full:\n"
+    "sub.u64 %t, 0, %size; red.global.add.u64 [%heap+<in_use>], %t;\n"
+    "$null:\n"
+    "mov.u64 %t, 1; st.volatile.global.u64 [%heap+<has_given_null>], %t; mov.u64 %at, 0;\n"
     "$done:\n"
     "st.param.b64 [$block], %at;\n";
 
-// A block starts at a live granule that follows a dead one. Any other address is recorded, not freed.
+// A block starts at a live granule that follows a dead one. Of several threads that free it at once,
+// one takes the size out of its header. Any other address is recorded, not freed.
 static const char FREE_HEAD[] = "$free_<N>(.param .b64 $block, .param .b32 $place)";
 static const char FREE[] =
-    ".reg .pred %p; .reg .b32 %live, %site; .reg .b64 %at, %heap, %mask, %granule, %t, %u;\n"
-    "ld.param.u64 %at, [$block];\n"
-    "setp.eq.u64 %p, %at, 0; @%p ret;\n"
+    ".reg .pred %p; .reg .b32 %class, %shard, %first, %changes, %own, %i;\n"
+    ".reg .b64 %at, %size, %heap, %list, %head, %t, %u;\n"
+    "ld.param.u64 %at, [$block]; setp.eq.u64 %p, %at, 0; @%p ret;\n"
     "ld.global.u64 %heap, [<state>+<heap>];\n"
-    "ld.global.u64 %mask, [<state>+<heap_granules>]; sub.u64 %mask, %mask, 1;\n"
-    "ld.volatile.global.u64 %t, [%heap]; not.b64 %t, %t;\n"
-    "ld.volatile.global.u64 %u, [%heap+<heap_end>];\n"
-    "setp.lt.u64 %p, %at, %t; setp.ge.or.u64 %p, %at, %u, %p; @%p bra $unknown;\n"
-    "sub.u64 %t, %u, %t; shr.u64 %t, %t, <granule_bits>;\n"
-    "setp.ge.u64 %p, %t, %mask; @%p bra $pass;\n"
-    "and.b64 %t, %at, <granule_mask>; setp.ne.u64 %p, %t, 0; @%p bra $unknown;\n"
-    "shr.u64 %granule, %at, <granule_bits>;\n"
-    "sub.u64 %t, %granule, 1; and.b64 %t, %t, %mask; add.u64 %t, %t, %heap;\n"
-    "ld.volatile.global.u8 %live, [%t+<live_bytes>]; setp.ne.u32 %p, %live, 0; @%p bra $unknown;\n"
-    "and.b64 %t, %granule, %mask; add.u64 %t, %t, %heap;\n"
-    "ld.volatile.global.u8 %live, [%t+<live_bytes>]; setp.eq.u32 %p, %live, 0; @%p bra $unknown;\n"
+    "ld.global.u64 %t, [<state>+<heap_start>]; ld.global.u64 %u, [<state>+<heap_size>];\n"
+    "sub.u64 %t, %at, %t; setp.ge.u64 %p, %t, %u; @%p bra $foreign;\n"
+    "and.b64 %u, %t, <granule_mask>; setp.ne.u64 %p, %u, 0; @%p bra $invalid;\n"
+    "shr.u64 %t, %t, <granule_bits>; cvt.u32.u64 %own, %t; add.u64 %u, %t, %heap;\n"
+    "ld.volatile.global.u8 %i, [%u+<live_bytes>]; setp.eq.u32 %p, %i, 0; @%p bra $invalid;\n"
+    "sub.u64 %t, %u, 1;\n"
+    "ld.volatile.global.u8 %i, [%t+<live_bytes>]; setp.ne.u32 %p, %i, 0; @%p bra $invalid;\n"
+    "atom.global.exch.b64 %size, [%at+-8], 0; setp.eq.u64 %p, %size, 0; @%p bra $invalid;\n"
+    "sub.u64 %t, 0, %size; red.global.add.u64 [%heap+<in_use>], %t;\n"
+    "add.u64 %t, %size, <granule_mask>; clz.b64 %class, %t; sub.u32 %class, 64, %class;\n"
+    "shr.u64 %t, %t, <granule_bits>; mov.u32 %i, 0;\n"
     "$unmark:\n"
-    "st.volatile.global.u8 [%t+<live_bytes>], 0;\n"
-    "add.u64 %granule, %granule, 1; and.b64 %t, %granule, %mask; add.u64 %t, %t, %heap;\n"
-    "ld.volatile.global.u8 %live, [%t+<live_bytes>]; setp.ne.u32 %p, %live, 0; @%p bra $unmark;\n"
-    "membar.gl;\n"
-    "bra $pass;\n"
-    "$unknown:\n"
-    "ld.global.u32 %live, [<state>+<is_lenient>]; setp.ne.u32 %p, %live, 0; @%p bra $pass;\n"
-    "ld.param.u32 %site, [$place]; mov.u64 %t, 0;\n"
-    "call $record_<N>, (%site, %at, %t, 0, <global>);\n"
+    "st.volatile.global.u8 [%u+<live_bytes>], %i; add.u64 %u, %u, 1;\n"
+    "sub.u64 %t, %t, 1; setp.ne.u64 %p, %t, 0; @%p bra $unmark;\n"
+
+    "mov.u32 %shard, %tid.x; mov.u32 %i, %ctaid.x; add.u32 %shard, %shard, %i;\n"
+    "and.b32 %i, %shard, <shard_mask>; mad.lo.u32 %i, %class, <shards>, %i;\n"
+    "mad.wide.u32 %list, %i, 8, %heap;\n"
+    "$push:\n"
+    "ld.volatile.global.u64 %head, [%list+<free_lists>]; mov.b64 {%first, %changes}, %head;\n"
+    "st.volatile.global.u32 [%at+-16], %first; membar.gl;\n"
+    "add.u32 %changes, %changes, 1; mov.b64 %t, {%own, %changes};\n"
+    "atom.global.cas.b64 %t, [%list+<free_lists>], %head, %t;\n"
+    "setp.ne.u64 %p, %t, %head; @%p bra $push;\n"
     "ret;\n"
-    "$pass:\n"
-    "{ .param .b64 $freed; st.param.b64 [$freed], %at; call free, ($freed); }\n";
+
+    // Code without checks may have had the block from the driver's heap.
+    "$foreign:\n"
+    "ld.global.u32 %i, [<state>+<is_lenient>]; setp.eq.u32 %p, %i, 0; @%p bra $invalid;\n"
+    "{ .param .b64 $freed; st.param.b64 [$freed], %at; call free, ($freed); }\n"
+    "ret;\n"
+    "$invalid:\n"
+    "ld.param.u32 %i, [$place]; mov.u64 %t, 0;\n"
+    "call $record_<N>, (%i, %at, %t, 0, <global>);\n";
+
+// Counts every call, but makes only as many as the driver's buffer holds: a kernel that overflows it
+// many times over slows to a crawl.
+static const char PRINTF_HEAD[] =
+    "(.param .b32 $result) $vprintf_<N>(.param .b64 $format, .param .b64 $values)";
+static const char PRINTF[] =
+    ".reg .pred %p; .reg .b32 %result; .reg .b64 %format, %values, %calls, %quota;\n"
+    "ld.param.u64 %format, [$format]; ld.param.u64 %values, [$values]; mov.u32 %result, 0;\n"
+    "atom.global.add.u64 %calls, [<state>+<printf_calls>], 1;\n"
+    "ld.global.u64 %quota, [<state>+<printf_quota>]; setp.ge.u64 %p, %calls, %quota; @%p bra $done;\n"
+    "{ .param .b64 $a; .param .b64 $b; .param .b32 $c;\n"
+    "st.param.b64 [$a], %format; st.param.b64 [$b], %values;\n"
+    "call ($c), vprintf, ($a, $b); ld.param.b32 %result, [$c]; }\n"
+    "$done:\n"
+    "st.param.b32 [$result], %result;\n";
 
 static const char ASSERT_HEAD[] =
     "$__assertfail_<N>(.param .b64 $text, .param .b64 $file, .param .b32 $line, "
@@ -288,31 +346,44 @@ static void expand(const RuntimeNeeds *needs, const char *text, Text *out)
     text_add(out, text);
 }
 
+typedef struct RuntimeFunction {
+    const char *wrapped; // the driver's function that it stands for, or NULL
+    const char *head;
+    const char *body;
+} RuntimeFunction;
+
+// By Wrapped, and then those that every file gets.
+static const RuntimeFunction FUNCTIONS[] = {
+    [WRAPPED_MALLOC] = {"malloc", MALLOC_HEAD, MALLOC},
+    [WRAPPED_FREE] = {"free", FREE_HEAD, FREE},
+    [WRAPPED_ASSERT] = {"__assertfail", ASSERT_HEAD, ASSERT},
+    [WRAPPED_PRINTF] = {"vprintf", PRINTF_HEAD, PRINTF},
+    {NULL, RECORD_HEAD, RECORD},
+    {NULL, FATAL_HEAD, FATAL},
+    {NULL, CHECK_HEAD, CHECK},
+};
+
+Wrapped runtime_find_wrapped(const char *name)
+{
+    Wrapped wrapped = 0;
+    while (wrapped < WRAPPED_COUNT && !string_equals(FUNCTIONS[wrapped].wrapped, name))
+        wrapped++;
+    return wrapped;
+}
+
 static void add_functions(const RuntimeNeeds *needs, bool with_bodies, Text *out)
 {
-    const struct {
-        bool is_needed;
-        const char *head;
-        const char *body;
-    } functions[] = {
-        {true, RECORD_HEAD, RECORD},
-        {true, FATAL_HEAD, FATAL},
-        {true, CHECK_HEAD, CHECK},
-        {needs->wraps_malloc, MALLOC_HEAD, MALLOC},
-        {needs->wraps_free, FREE_HEAD, FREE},
-        {needs->wraps_assert, ASSERT_HEAD, ASSERT},
-    };
-    for (size_t i = 0; i < COUNT_OF(functions); i++) {
-        if (!functions[i].is_needed)
+    for (size_t i = 0; i < COUNT_OF(FUNCTIONS); i++) {
+        if (i < WRAPPED_COUNT && !needs->wraps[i])
             continue;
         text_add(out, with_bodies ? "\n.func " : " .func ");
-        expand(needs, functions[i].head, out);
+        expand(needs, FUNCTIONS[i].head, out);
         if (!with_bodies) {
             text_add_char(out, ';');
             continue;
         }
         text_add(out, "\n{\n");
-        expand(needs, functions[i].body, out);
+        expand(needs, FUNCTIONS[i].body, out);
         text_add(out, "ret;\n}\n");
     }
 }

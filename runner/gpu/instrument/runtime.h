@@ -15,6 +15,8 @@ enum {
     CHECK_SHARED_BITS = 24,
     CHECK_HEAP_GRANULE_BITS = 4,
     CHECK_HEAP_GRANULE = 1 << CHECK_HEAP_GRANULE_BITS,
+    CHECK_HEAP_CLASSES = 64,
+    CHECK_HEAP_SHARDS = 64,
     CHECK_THREAD_BITS = 10,
     CHECK_PIECE_BITS = 16,
     CHECK_PIECES_PER_VALUE = 64 / CHECK_PIECE_BITS,
@@ -45,11 +47,14 @@ typedef struct CheckSlot {
 
 // Written by the host before each launch.
 typedef struct CheckState {
-    uint64_t regions; // CheckRegion[region_count], by rising address
-    uint64_t reports; // CheckReports, in host memory so that it outlasts the context
-    uint64_t tallies; // a CheckTally for each site
-    uint64_t heap;    // CheckHeap, or 0
-    uint64_t heap_granules;
+    uint64_t regions;        // CheckRegion[region_count], by rising address
+    uint64_t reports;        // CheckReports, in host memory so that it outlasts the context
+    uint64_t tallies;        // a CheckTally for each site
+    uint64_t heap;           // CheckHeap, or 0
+    CheckExtent heap_blocks; // the memory that malloc hands out
+    uint64_t heap_quota;     // it gives null rather than have more bytes in use
+    uint64_t printf_calls;   // counted by the kernel
+    uint64_t printf_quota;   // later calls print nothing
     uint32_t region_count;
     uint32_t slot_count;
     uint32_t is_lenient; // memory exists that is not listed, so an unknown address may be good
@@ -60,12 +65,23 @@ typedef struct CheckState {
     CheckSlot slots[];
 } CheckState;
 
-// Starts zeroed. The count of granules is a power of two, and addresses wrap around in it.
+// Checked code has a heap of its own, so that the real run finds the driver's as it would without
+// checks. A block's size is a power of two, whose exponent is its class. Its first granule is a
+// header, which holds the number of the next free block's granule and the size that was asked for.
+//
+// Starts zeroed.
 typedef struct CheckHeap {
-    uint64_t lowest_inverted;
-    uint64_t end;
+    uint64_t used;   // the bytes of `heap_blocks` that have ever been handed out
+    uint64_t in_use; // the bytes asked for and not yet freed
+    uint64_t has_given_null;
+    // Stacks of free blocks, several for each class so that few threads contend for one. Each has a
+    // granule's number, and above it a count of changes against the ABA problem.
+    uint64_t free_lists[CHECK_HEAP_CLASSES][CHECK_HEAP_SHARDS];
     uint8_t live_bytes[]; // at the start of each granule
 } CheckHeap;
+
+// Until so much has been handed out no block is reused, which lets a use after free be seen.
+enum { CHECK_HEAP_FRESH_BYTES = 64 << 20 };
 
 typedef struct CheckTally {
     uint64_t count;
@@ -91,14 +107,23 @@ typedef struct CheckReports {
     CheckReport sites[];
 } CheckReports;
 
+// The driver's functions whose calls go to the runtime instead.
+typedef enum Wrapped {
+    WRAPPED_MALLOC,
+    WRAPPED_FREE,
+    WRAPPED_ASSERT,
+    WRAPPED_PRINTF,
+    WRAPPED_COUNT
+} Wrapped;
+// WRAPPED_COUNT for any other name.
+Wrapped runtime_find_wrapped(const char *name);
+
 // Which functions a file needs. They are private to it, and carry its number in their names.
 typedef struct RuntimeNeeds {
     unsigned file;
     unsigned version;
     unsigned arch;
-    bool wraps_malloc;
-    bool wraps_free;
-    bool wraps_assert;
+    bool wraps[WRAPPED_COUNT];
 } RuntimeNeeds;
 
 // Declares the state and, all on one line, these functions:
@@ -106,6 +131,7 @@ typedef struct RuntimeNeeds {
 //   bad = __ptxrun_check_N(site, address, size, alignment - 1, space), which records if bad
 //   __ptxrun_fatal_N(site), to call before the launch is ended
 //   __ptxrun_malloc_N(size), __ptxrun_free_N(block, site), __ptxrun___assertfail_N(..., site)
+//   __ptxrun_vprintf_N(format, arguments)
 void runtime_declare(const RuntimeNeeds *needs, uint32_t slot_count, Text *out);
 void runtime_define(const RuntimeNeeds *needs, Text *out);
 

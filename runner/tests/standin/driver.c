@@ -230,6 +230,15 @@ CUresult cuModuleLoadDataEx(CUmodule *module, const void *image, unsigned count,
     return compile(image, read_options(count, options, values));
 }
 
+CUresult cuLibraryLoadData(CUlibrary *library, const void *code, CUjit_option *options,
+                           void **values, unsigned count, CUlibraryOption *library_options,
+                           void **library_values, unsigned library_count)
+{
+    ENTER();
+    *library = HANDLE(CUlibrary);
+    return compile(code, read_options(count, options, values));
+}
+
 CUresult cuLinkCreate(unsigned count, CUjit_option *options, void **values, CUlinkState *link)
 {
     ENTER();

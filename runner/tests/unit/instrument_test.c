@@ -10,7 +10,7 @@
 #include "cpu/cpu.h"
 #include "gpu/instrument/findings.h"
 
-enum { MOST_BUFFERS = 3, MOST_FILES = 2, HEAP_GRANULES = 1 << 24, AROUND_A_BUFFER = 1 << 16 };
+enum { MOST_BUFFERS = 3, MOST_FILES = 2, HEAP_BYTES = 1 << 20, AROUND_A_BUFFER = 1 << 16 };
 
 #define FAULTS "ptx/faults/"
 #define HEADER ".version 8.0\n.target sm_80\n.address_size 64\n"
@@ -136,15 +136,25 @@ static const CheckState *write_state(Bench *bench)
 {
     const Instrumented *code = &bench->code;
     CheckState *state = arena_alloc(&bench->arena, 1, check_state_size(code));
-    check_state_fill(state, code, bench->known.items, bench->known.count);
+    state->region_count = (uint32_t)bench->known.count;
+    state->slot_count = code->slot_count;
+    check_windows_fill(state->windows, bench->known.items, bench->known.count);
     state->regions = allocate_bytes(bench, bench->known.count * sizeof(CheckRegion));
     for (size_t i = 0; i < bench->known.count; i++)
         store(bench, state->regions + i * sizeof(CheckRegion), &bench->known.items[i].place,
               sizeof(CheckRegion));
     state->reports = allocate_bytes(bench, check_reports_size(code));
     state->tallies = allocate_bytes(bench, code->sites.count * sizeof(CheckTally));
-    state->heap = code->uses_heap ? allocate_bytes(bench, sizeof(CheckHeap) + HEAP_GRANULES) : 0;
-    state->heap_granules = HEAP_GRANULES;
+    // The heap starts as if it had long been in use, so that blocks are reused.
+    uint64_t used = CHECK_HEAP_FRESH_BYTES;
+    if (code->uses_heap) {
+        state->heap_blocks.size = used + HEAP_BYTES;
+        state->heap_blocks.start = allocate_bytes(bench, state->heap_blocks.size);
+        state->heap =
+            allocate_bytes(bench, sizeof(CheckHeap) + state->heap_blocks.size / CHECK_HEAP_GRANULE);
+        state->heap_quota = HEAP_BYTES / 4;
+        store(bench, state->heap + offsetof(CheckHeap, used), &used, sizeof used);
+    }
     store(bench, address_of(bench, CHECK_STATE_NAME), state, check_state_size(code));
     return state;
 }
@@ -264,7 +274,9 @@ static int32_t check_body(void **scratch, const char *body, const char *wanted)
     const char *path = arena_printf(&arena, "%s/k.ptx", (char *)*scratch);
     const char *text =
         arena_printf(&arena,
-                     HEADER ".visible .entry k(.param .u64 p) {\n"
+                     HEADER ".extern .func (.param .b64 r) malloc(.param .b64 n);\n"
+                            ".extern .func free(.param .b64 b);\n"
+                            ".visible .entry k(.param .u64 p) {\n"
                             ".shared .align 16 .u32 s[4]; .shared .align 16 .u32 t[4];\n"
                             ".reg .b64 %%a, %%b; .reg .b32 %%r, %%q; .reg .pred %%p;\n"
                             "ld.param.u64 %%a, [p];\n%s\n}\n",
@@ -351,6 +363,28 @@ static void a_fixed_place_is_checked_unless_it_is_surely_good(void **state)
                "out-of-bounds write|s[4]|0|1 misaligned write|s[2] + 2 bytes|0|1 ");
 }
 
+#define MALLOC(to, size)                                                                           \
+    "{ .param .b64 n; .param .b64 r; st.param.b64 [n], " size                                      \
+    "; call (r), malloc, (n); ld.param.b64 " to ", [r]; }"
+#define FREE(block) "{ .param .b64 b; st.param.b64 [b], " block "; call free, (b); }"
+
+// 100 rounds of 64 KiB are far more than the heap has.
+static void the_heap_reuses_blocks_and_keeps_to_its_quota(void **state)
+{
+    check_body(state,
+               "mov.u32 %r, 100; again:" MALLOC("%b", "65536") "st.u32 [%b+65532], 1;" FREE(
+                   "%b") "sub.u32 %r, %r, 1; setp.ne.u32 %p, %r, 0; @%p bra again;",
+               "");
+    // The quota is 256 KiB.
+    assert_int_equal(
+        check_body(state,
+                   "mov.u32 %r, -1; again: add.u32 %r, %r, 1;" MALLOC(
+                       "%b", "65536") "setp.ne.u64 %p, %b, 0; @%p bra again; st.u32 [%a], %r;",
+                   ""),
+        4);
+    check_body(state, MALLOC("%b", "64") "add.u64 %b, %b, 16;" FREE("%b"), "invalid free||0|1 ");
+}
+
 static size_t line_at(const char *text, const char *part)
 {
     const char *place = strstr(text, part);
@@ -388,9 +422,9 @@ static int assemble(const char *path)
 // The CPU device takes more than the assembler does.
 static void the_assembler_takes_the_checks(void **state)
 {
-    static const char *const PATHS[] = {FAULTS "global.ptx",  FAULTS "shared.ptx",
-                                        FAULTS "runtime.ptx", FAULTS "innocent.ptx",
-                                        FAULTS "bulk.ptx",    "ptx/gpu/wgmma.ptx"};
+    static const char *const PATHS[] = {
+        FAULTS "global.ptx", FAULTS "shared.ptx", FAULTS "runtime.ptx",      FAULTS "innocent.ptx",
+        FAULTS "bulk.ptx",   "ptx/gpu/wgmma.ptx", "ptx/machine/printing.ptx"};
     if (assemble(PATHS[0]) != 0)
         skip();
     for (size_t i = 0; i < COUNT_OF(PATHS); i++) {
@@ -420,6 +454,7 @@ int main(void)
         scratch_test(the_address_of_an_element_belongs_to_its_array),
         scratch_test(variables_of_inner_scopes_are_known),
         scratch_test(a_trap_is_placed_after_what_led_to_it),
+        scratch_test(the_heap_reuses_blocks_and_keeps_to_its_quota),
         scratch_test(the_assembler_takes_the_checks),
         cmocka_unit_test(lines_keep_their_numbers_and_shared_variables_get_gaps),
     };

@@ -208,8 +208,8 @@ static bool read_machine_code(const Text *bytes)
 {
     Text image = {0};
     PtxModule module = {0};
-    bool is_ptx = false;
-    bool read = fatbin_has_magic(bytes) ? fatbin_unpack("x", bytes, &image, &is_ptx, &error)
+    FatbinImage kind = FATBIN_CUBIN;
+    bool read = fatbin_has_magic(bytes) ? fatbin_unpack("x", bytes, 90, &image, &kind, &error)
                                         : cubin_read("x", bytes, &module, &error);
     ptx_module_free(&module);
     text_free(&image);

@@ -1,13 +1,9 @@
-// Opening a GPU, and keeping its context as a spec asks for it.
-#include "gpu/driver/gpu.h"
+#include "gpu/driver/context.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 
-#include "gpu/check/check.h"
-#include "gpu/driver/launch.h"
 #include "gpu/driver/memory.h"
-#include "gpu/driver/objects.h"
+#include "gpu/driver/probe.h"
 #include "gpu/driver/programs.h"
 #include "gpu/driver/staging.h"
 #include "gpu/driver/timing.h"
@@ -104,11 +100,9 @@ static void forget_context(Gpu *gpu)
     block_pool_free(gpu->blocks);
     program_pool_free(gpu->programs);
     stopwatch_free(gpu->stopwatch);
-    checker_free(gpu->checker);
     gpu->blocks = NULL;
     gpu->programs = NULL;
     gpu->stopwatch = NULL;
-    gpu->checker = NULL;
 }
 
 // The only way to empty the device heap, or to resize it or the printf buffer once they are used.
@@ -148,9 +142,8 @@ static bool apply_limits(Gpu *gpu, Error *error)
     return true;
 }
 
-static bool configure(Device *device, const DeviceSettings *settings, Error *error)
+bool context_configure(Gpu *gpu, const DeviceSettings *settings, bool *is_replaced, Error *error)
 {
-    Gpu *gpu = gpu_of(device);
     gpu->settings = *settings;
     if (!gpu_enter(gpu, error))
         return false;
@@ -162,54 +155,20 @@ static bool configure(Device *device, const DeviceSettings *settings, Error *err
         return false;
     if (!gpu->heap_used && apply_limits(gpu, error))
         return true;
+    *is_replaced = true;
     return replace_context(gpu, error) && apply_limits(gpu, error);
 }
 
-void gpu_vacate(Device *device)
+bool context_open(Gpu *gpu, unsigned ordinal, Error *error)
 {
-    // It may repeat the fault's error, and nothing more could be done about another.
-    (void)driver.cuDevicePrimaryCtxRelease(gpu_of(device)->handle);
+    gpu->staging = staging_pool_create();
+    return gpu_describe(ordinal, &gpu->device.info, error) &&
+           DRIVER_CALL(error, cuDeviceGet, &gpu->handle, (int)ordinal) && read_limits(gpu, error) &&
+           start_context(gpu, error);
 }
 
-static void close_gpu(Device *device)
+void context_close(Gpu *gpu)
 {
-    Gpu *gpu = gpu_of(device);
     forget_context(gpu);
     staging_pool_free(gpu->staging);
-    free(gpu);
-}
-
-static const DeviceOps OPS = {
-    .configure = configure,
-    .load = gpu_load,
-    .unload = gpu_unload,
-    .find_symbol = gpu_find_symbol,
-    .allocate = gpu_allocate,
-    .release = gpu_release,
-    .write = gpu_write,
-    .read = gpu_read,
-    .copy = gpu_copy,
-    .clear = gpu_clear,
-    .allocate_staging = gpu_allocate_staging,
-    .release_staging = gpu_release_staging,
-    .create_object = gpu_create_object,
-    .destroy_object = gpu_destroy_object,
-    .launch = gpu_launch,
-    .time = gpu_time,
-    .usage = gpu_usage,
-    .close = close_gpu,
-};
-
-Device *gpu_open(unsigned ordinal, Error *error)
-{
-    Gpu *gpu = memory_alloc(1, sizeof *gpu);
-    gpu->device.ops = &OPS;
-    gpu->staging = staging_pool_create();
-    if (gpu_describe(ordinal, &gpu->device.info, error) &&
-        DRIVER_CALL(error, cuDeviceGet, &gpu->handle, (int)ordinal) && read_limits(gpu, error) &&
-        start_context(gpu, error))
-        return &gpu->device;
-    error_prepend(error, "cannot open gpu:%u: ", ordinal);
-    close_gpu(&gpu->device);
-    return NULL;
 }
