@@ -8,17 +8,23 @@
 #include "data/csvlayout.h"
 #include "value/convert.h"
 
-// A long double holds every 64-bit integer.
 static bool store_integer(const char *text, Scalar scalar, void *to, bool *is_whole)
 {
-    long double value = strtold(text, NULL);
-    const ScalarInfo *info = scalar_info(scalar);
-    *is_whole = value == truncl(value);
-    if (!*is_whole || value < (long double)info->lowest || value > (long double)info->highest)
+    WideInteger value = {.is_negative = *text == '-'};
+    const char *digits = text + value.is_negative;
+    bool is_hexadecimal = digits[0] == '0' && (digits[1] == 'x' || digits[1] == 'X');
+    const char *rest = is_hexadecimal ? wide_parse(digits + 2, 16, &value.magnitude)
+                                      : wide_parse(digits, 10, &value.magnitude);
+    if (!rest)
         return false;
-    int64_t bits = value < 0 ? (int64_t)value : (int64_t)(uint64_t)value;
-    scalar_store_integers(scalar, &bits, 1, to, 0);
-    return true;
+    if (*rest && (*rest != '.' || rest[1 + strspn(rest + 1, "0")])) {
+        // With an exponent or a fraction. A long double holds every 64-bit integer, and no more.
+        long double real = strtold(text, NULL);
+        *is_whole = real == truncl(real) && (fabsl(real) < 0x1p64L || !scalar_is_wide(scalar));
+        if (!*is_whole || !wide_from_real(real, &value))
+            return false;
+    }
+    return scalar_store_wide(scalar, value, to);
 }
 
 static bool store_real(const char *text, Scalar scalar, void *to)
@@ -54,7 +60,10 @@ static bool store_cell(CsvReader *reader, const CsvLine *line, size_t column, Sl
         return true;
     error_set(reader->error, STATUS_INVALID, csv_place(reader, line), "%.*s in column %zu ",
               SHOW(cell), column + 1);
-    convert_explain(leaf->scalar, is_whole, reader->error);
+    if (!is_whole && scalar_is_wide(leaf->scalar))
+        error_append(reader->error, "is not exactly an integer; write out all its digits");
+    else
+        convert_explain(leaf->scalar, is_whole, reader->error);
     return false;
 }
 

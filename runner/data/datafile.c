@@ -281,13 +281,25 @@ static bool route_numbers(DataFile *file, bool has_declared_shape, Error *error)
     return fold_into_elements(file, element->leaf_count, error);
 }
 
+static bool refuse_untyped(const DataFile *file, Error *error)
+{
+    return REFUSE(
+        file, error,
+        "it holds untyped bytes, as NumPy saves bfloat16, fp8 and 128-bit integers; state "
+        "their type, as in bf16[]: bits(...)");
+}
+
 // Drops the routes where they would only copy.
 static bool check_routes(DataFile *file, Error *error)
 {
     const Type *element = file->type.element;
     bool is_copy = file->stride == element->size;
     for (size_t i = 0; i < element->leaf_count; i++) {
-        const Leaf *source = &file->sources[i];
+        Leaf *source = &file->sources[i];
+        if (scalar_is_wide(source->scalar) && !scalar_is_wide(element->leaves[i].scalar))
+            return refuse_untyped(file, error);
+        if (scalar_is_wide(source->scalar))
+            source->scalar = element->leaves[i].scalar;
         const ScalarInfo *from = scalar_info(source->scalar);
         const ScalarInfo *to = scalar_info(element->leaves[i].scalar);
         if (to->is_real && !from->is_real && source->scalar != SCALAR_BOOL)
@@ -317,10 +329,12 @@ static bool open_npy(DataFile *file, const DataRequest *request, Error *error)
 
     if (request->reinterpret && request->element)
         return plan_reinterpretation(file, error);
-    if (!item->type)
-        return REFUSE(file, error,
-                      "it holds untyped bytes, as NumPy saves bfloat16 and fp8; state their type, "
-                      "as in bf16[]: bits(...)");
+    // The file does not tell whether 128 bits are signed.
+    bool tells_type = item->type != NULL;
+    for (size_t i = 0; tells_type && !request->element && i < item->type->leaf_count; i++)
+        tells_type = !scalar_is_wide(item->type->leaves[i].scalar);
+    if (!tells_type)
+        return refuse_untyped(file, error);
     const Type *element = file->type.element = request->element ? request->element : item->type;
     file->sources = ARENA_ARRAY(&file->arena, Leaf, element->leaf_count);
     if (item->type->leaf_count == element->leaf_count)

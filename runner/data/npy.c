@@ -15,9 +15,24 @@ static const struct {
     const char *code;
     const char *type;
 } DTYPES[] = {
-    {"i1", "i8"},  {"u1", "u8"},   {"i2", "i16"},    {"u2", "u16"},      {"i4", "i32"},
-    {"u4", "u32"}, {"i8", "i64"},  {"u8", "u64"},    {"f2", "f16"},      {"f4", "f32"},
-    {"f8", "f64"}, {"b1", "bool"}, {"c8", "float2"}, {"c16", "double2"}, {"u8", "ptr"},
+    {"i1", "i8"},
+    {"u1", "u8"},
+    {"i2", "i16"},
+    {"u2", "u16"},
+    {"i4", "i32"},
+    {"u4", "u32"},
+    {"i8", "i64"},
+    {"u8", "u64"},
+    {"f2", "f16"},
+    {"f4", "f32"},
+    {"f8", "f64"},
+    {"b1", "bool"},
+    {"c8", "float2"},
+    {"c16", "double2"},
+    {"u8", "ptr"},
+    // NumPy has no 128-bit integers, so they are saved as plain bytes.
+    {"V16", "u128"},
+    {"V16", "i128"},
 };
 
 bool npy_has_magic(const char *bytes, size_t size)
@@ -129,7 +144,7 @@ static bool parse_simple_item(NpyParser *parser, NpyItem *item)
         const Type *type = type_find_builtin(DTYPES[i].type);
         NpyPlace *places = ARENA_ARRAY(parser->arena, NpyPlace, type->leaf_count);
         for (size_t leaf = 0; leaf < type->leaf_count; leaf++)
-            places[leaf] = (NpyPlace){type->leaves[leaf].offset, descr[0] == '>'};
+            places[leaf] = (NpyPlace){type->leaves[leaf].offset, descr[0] == '>' && code[0] != 'V'};
         *item = (NpyItem){type->size, type, places, false};
         return true;
     }
@@ -304,7 +319,8 @@ static void format_descr(const Type *type, Text *out)
 {
     for (size_t i = 0; i < COUNT_OF(DTYPES) && type_is_scalar(type); i++) {
         if (string_equals(DTYPES[i].type, type->name))
-            text_printf(out, "'%c%s'", type->size == 1 ? '|' : '<', DTYPES[i].code);
+            text_printf(out, "'%c%s'", type->size == 1 || type->size == 16 ? '|' : '<',
+                        DTYPES[i].code);
     }
     if (type_is_scalar(type))
         return;

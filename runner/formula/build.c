@@ -65,12 +65,28 @@ Expr *build(Compiler *compiler, const Node *node, ExprKind kind, NumberKind give
     return expr;
 }
 
+static bool gives_wide(const Expr *expr)
+{
+    bool narrows = expr->kind == EXPR_CAST
+                       ? !scalar_is_wide(expr->cast)
+                       : expr->gives != NUMBER_INTEGER || operator_compares(expr->op);
+    return expr->is_wide && !narrows;
+}
+
+static bool takes_wide(const Expr *expr, size_t position)
+{
+    return expr->kind == EXPR_BINARY || expr->kind == EXPR_CAST || expr->kind == EXPR_TO_REAL ||
+           (expr->kind == EXPR_CHOICE && position > 0) ||
+           (expr->kind == EXPR_REDUCE && position == 2);
+}
+
 void build_attach(Expr *expr, size_t position, Expr *operand)
 {
     expr->operands[position] = operand;
     expr->needs |= operand->needs;
     expr->slots |= operand->slots;
     expr->is_costly |= operand->is_costly;
+    expr->is_wide |= gives_wide(operand) && takes_wide(expr, position);
 }
 
 Expr *build_unary(Compiler *compiler, const Node *node, ExprKind kind, NumberKind gives,

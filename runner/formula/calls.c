@@ -23,7 +23,8 @@ static void allow_wrapping(Expr *expr, unsigned size)
 {
     if (expr->gives != NUMBER_INTEGER)
         return;
-    if (expr->kind == EXPR_CONSTANT && !integer_in_range(expr->constant.integer)) {
+    bool is_wide = size > sizeof(uint64_t);
+    if (expr->kind == EXPR_CONSTANT && !is_wide && !integer_in_range(expr->constant.integer)) {
         expr->constant.integer = (uint64_t)expr->constant.integer;
     } else if (expr->kind == EXPR_LOAD) {
         expr->access.is_sign_unknown &= size > scalar_info(expr->access.scalar)->size;
@@ -43,6 +44,7 @@ static void allow_wrapping(Expr *expr, unsigned size)
         if (both)
             allow_wrapping(expr->operands[1], size);
     }
+    expr->is_wide |= expr->wraps && is_wide;
 }
 
 static Expr *build_cast(Compiler *compiler, const Node *node, Scalar scalar, Expr *operand)
@@ -60,6 +62,7 @@ static Expr *build_cast(Compiler *compiler, const Node *node, Scalar scalar, Exp
         return NULL;
     allow_wrapping(operand, scalar_info(scalar)->size);
     expr->cast = scalar;
+    expr->is_wide |= scalar_is_wide(scalar);
     expr->hint = (TypeHint){type_of_scalar(scalar), true};
     return expr;
 }

@@ -303,6 +303,18 @@ static Expr *compile_real(Compiler *compiler, const Node *node)
     return expr;
 }
 
+static Expr *compile_wide_literal(Compiler *compiler, const Node *node)
+{
+    Expr *high = build_integer(compiler, node, (Integer)(*node->wide >> 64));
+    high->is_wide = true;
+    Expr *shifted = build(compiler, node, EXPR_BINARY, NUMBER_INTEGER);
+    shifted->op = OP_SHIFT_LEFT;
+    build_attach(shifted, 0, high);
+    build_attach(shifted, 1, build_integer(compiler, node, 64));
+    return build_binary(compiler, node, OP_ADD, shifted,
+                        build_integer(compiler, node, (uint64_t)*node->wide));
+}
+
 static bool looks_like_path(const char *text)
 {
     const char *dot = strrchr(text, '.');
@@ -331,6 +343,8 @@ static Expr *compile_node(Compiler *compiler, const Node *node)
     switch (node->kind) {
     case NODE_INTEGER:
         return build_integer(compiler, node, node->integer);
+    case NODE_WIDE:
+        return compile_wide_literal(compiler, node);
     case NODE_REAL:
     case NODE_FLOAT:
         return compile_real(compiler, node);

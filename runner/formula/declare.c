@@ -226,13 +226,13 @@ static bool settle_sign(Declaration *declaration, const Expr *expr)
 {
     const Type **type = &declaration->contents->type.element;
     Number value = {0};
-    if (!*type || expr->needs != 0 || expr->gives != NUMBER_INTEGER)
+    if (!*type || expr->needs != 0 || expr->gives != NUMBER_INTEGER || expr->is_wide)
         return true;
-    if (!compile_constant(&declaration->compiler, expr, &value))
-        return false;
     Scalar scalar = (*type)->leaves[0].scalar;
     if (!scalar_is_unsigned(scalar))
         return true;
+    if (!compile_constant(&declaration->compiler, expr, &value))
+        return false;
     declaration->contents->shows_sign = scalar_has_top_bit(scalar, value.integer);
     Integer all_ones = scalar_info(scalar)->highest;
     Integer bits = value.integer & all_ones;

@@ -207,6 +207,7 @@ static Expr *build_load(Compiler *compiler, const Node *node, const Reference *r
 {
     Expr *expr = build_access(compiler, node, reference, EXPR_LOAD, number_kind_of(scalar));
     expr->hint.type = type_of_scalar(scalar);
+    expr->is_wide = scalar_is_wide(scalar);
     expr->access.scalar = scalar;
     expr->access.offset += offset;
     expr->access.is_sign_unknown = reference->array->is_sign_unknown;

@@ -63,7 +63,7 @@ static bool is_key(const KeyFinder *finder, const Expr *expr)
         (expr->kind == EXPR_BINARY && expr->op >= OP_ADD && expr->op <= OP_MULTIPLY &&
          varies(finder, expr->operands[0]) != varies(finder, expr->operands[1]));
     return expr->gives == NUMBER_INTEGER && !(expr->slots & ~finder->enclosing) &&
-           !expr->is_costly && !is_one_to_one;
+           !expr->is_costly && !expr->is_wide && !is_one_to_one;
 }
 
 // Whether the keys found so far settle the value of a formula.

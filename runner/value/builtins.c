@@ -33,6 +33,8 @@ static const char *const SPELLINGS[][12] = {
     {"i64", "int64_t", "ptrdiff_t", "ssize_t", "intptr_t"},
     {"u64", "unsigned long", "unsigned long int", "unsigned long long", "unsigned long long int",
      "ulong", "uint64_t", "size_t", "uintptr_t"},
+    {"i128", "__int128", "signed __int128", "__int128_t"},
+    {"u128", "unsigned __int128", "__uint128_t"},
     {"f16", "half", "__half"},
     {"bf16", "bfloat16", "nv_bfloat16", "__nv_bfloat16"},
     {"f32", "float"},

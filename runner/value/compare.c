@@ -106,11 +106,13 @@ static bool scalars_agree(Scalar scalar, const char *got, const char *want,
 {
     if (scalar_info(scalar)->is_real)
         return reals_agree(scalar, got, want, tolerance, gap);
-    Integer wanted = scalar_integer(scalar, want);
-    Integer steps = distance(scalar_integer(scalar, got), wanted);
+    Integer a = scalar_integer(scalar, got);
+    Integer b = scalar_integer(scalar, want);
+    bool is_less = scalar == SCALAR_U128 ? (Unsigned128)a < (Unsigned128)b : a < b;
+    Unsigned128 steps = is_less ? (Unsigned128)b - (Unsigned128)a : (Unsigned128)a - (Unsigned128)b;
     *gap = (double)steps;
     return steps <= tolerance->ulp ||
-           *gap <= tolerance->atol + tolerance->rtol * fabs((double)wanted);
+           *gap <= tolerance->atol + tolerance->rtol * fabs(scalar_real(scalar, want));
 }
 
 static bool comes_before(const Difference *a, const Difference *b)

@@ -17,8 +17,8 @@ typedef struct Tolerance {
 typedef struct Difference {
     uint64_t index;
     const Leaf *leaf;
-    unsigned char got[8];
-    unsigned char want[8];
+    unsigned char got[LARGEST_SCALAR];
+    unsigned char want[LARGEST_SCALAR];
     double error; // abs(got - want); infinite where a NaN is involved
 } Difference;
 

@@ -83,6 +83,22 @@ static size_t integers_to_integers(Strided from, Strided to, size_t count)
     return count;
 }
 
+// Where one side is i128 or u128, and the target is no real.
+static size_t convert_wide(Strided from, Strided to, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        const void *source = skip(from, i).bytes;
+        WideInteger value = {0};
+        if (!scalar_info(from.scalar)->is_real)
+            value = scalar_load_wide(from.scalar, source);
+        else if (!wide_from_real(scalar_real(from.scalar, source), &value))
+            return i;
+        if (!scalar_store_wide(to.scalar, value, skip(to, i).bytes))
+            return i;
+    }
+    return count;
+}
+
 static size_t convert_run(Strided from, Strided to, size_t count)
 {
     const ScalarInfo *info = scalar_info(to.scalar);
@@ -91,6 +107,8 @@ static size_t convert_run(Strided from, Strided to, size_t count)
             memcpy(skip(to, i).bytes, skip(from, i).bytes, info->size);
         return count;
     }
+    if (!info->is_real && (scalar_is_wide(from.scalar) || scalar_is_wide(to.scalar)))
+        return convert_wide(from, to, count);
     if (!info->is_real && !scalar_info(from.scalar)->is_real)
         return integers_to_integers(from, to, count);
     double values[RUN];
@@ -119,8 +137,7 @@ void convert_explain(Scalar to, bool is_whole, Error *error)
                      info->name);
     else
         error_append(error, "does not fit %s, which holds %s to %s; declare a type that does",
-                     info->name, integer_format(info->lowest).text,
-                     integer_format(info->highest).text);
+                     info->name, integer_format(info->lowest).text, scalar_format_highest(to).text);
 }
 
 // A spreadsheet's X is a vector's x.

@@ -1,4 +1,5 @@
 // Numbers as text: the formatting half of scalar.h.
+#include <ctype.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
@@ -90,23 +91,47 @@ static Decimal shortest_decimal(Scalar scalar, double magnitude)
     }
 }
 
-NumberText integer_format(Integer value)
+NumberText wide_format(WideInteger value)
 {
     char reversed[40];
     size_t count = 0;
-    Integer rest = value;
-    for (; rest > INT64_MAX || rest < -INT64_MAX; rest /= 10)
-        reversed[count++] = (char)('0' + abs((int)(rest % 10)));
+    Unsigned128 rest = value.magnitude;
+    for (; rest > UINT64_MAX; rest /= 10)
+        reversed[count++] = (char)('0' + rest % 10);
     // The rest in 64 bits, which divide far faster.
-    long long small = llabs((long long)rest);
+    uint64_t small = (uint64_t)rest;
     do
         reversed[count++] = (char)('0' + small % 10);
     while (small /= 10);
 
     NumberText number = {"-"};
-    for (char *at = number.text + (value < 0); count > 0; at++)
+    for (char *at = number.text + value.is_negative; count > 0; at++)
         *at = reversed[--count];
     return number;
+}
+
+NumberText integer_format(Integer value)
+{
+    return wide_format(scalar_load_wide(SCALAR_I128, &value));
+}
+
+NumberText scalar_format_highest(Scalar scalar)
+{
+    return scalar == SCALAR_U128 ? wide_format((WideInteger){.magnitude = ~(Unsigned128)0})
+                                 : integer_format(scalar_info(scalar)->highest);
+}
+
+const char *wide_parse(const char *text, unsigned base, Unsigned128 *value)
+{
+    static const char DIGITS[] = "0123456789abcdef";
+    for (*value = 0;; text++) {
+        const char *digit = memchr(DIGITS, tolower((unsigned char)*text), base);
+        if (!digit)
+            return text;
+        if (*value > ~(Unsigned128)0 / base ||
+            __builtin_add_overflow(*value * base, (unsigned)(digit - DIGITS), value))
+            return NULL;
+    }
 }
 
 // In plain notation from 1e-4 up to 1e16, as Python has it. `text` is zeroed.
@@ -155,10 +180,10 @@ NumberText scalar_format(Scalar scalar, const void *element)
 {
     if (scalar_info(scalar)->is_real)
         return format_real(scalar, scalar_real(scalar, element));
-    Integer value = scalar_integer(scalar, element);
+    WideInteger value = scalar_load_wide(scalar, element);
     if (scalar != SCALAR_PTR)
-        return integer_format(value);
+        return wide_format(value);
     NumberText number;
-    snprintf(number.text, sizeof number.text, "0x%" PRIx64, (uint64_t)value);
+    snprintf(number.text, sizeof number.text, "0x%" PRIx64, (uint64_t)value.magnitude);
     return number;
 }

@@ -1,10 +1,13 @@
 #include "value/scalar.h"
 
+#include <assert.h>
 #include <math.h>
 #include <string.h>
 
 #include "base/vectorized.h"
 #include "value/minifloat.h"
+
+#define INTEGER_MAX ((Integer)(~(Unsigned128)0 >> 1))
 
 #define SIGNED(name, size, highest)                                                                \
     {                                                                                              \
@@ -37,6 +40,8 @@ static const ScalarInfo SCALARS[SCALAR_COUNT] = {
     [SCALAR_E5M2] = REAL("e5m2", 1, 61440, 0x1p-2),
     [SCALAR_BOOL] = UNSIGNED("bool", 1, 1),
     [SCALAR_PTR] = UNSIGNED("ptr", 8, UINT64_MAX),
+    [SCALAR_I128] = SIGNED("i128", 16, INTEGER_MAX),
+    [SCALAR_U128] = UNSIGNED("u128", 16, INTEGER_MAX),
 };
 
 const ScalarInfo *scalar_info(Scalar scalar)
@@ -222,8 +227,10 @@ void scalar_load_reals(Scalar scalar, const void *from, size_t stride, size_t co
         load_reals(scalar, from, stride, count, to);
         return;
     }
-    for (size_t i = 0; i < count; i++)
-        to[i] = (double)scalar_integer(scalar, (const char *)from + i * stride);
+    for (size_t i = 0; i < count; i++) {
+        Integer value = scalar_integer(scalar, (const char *)from + i * stride);
+        to[i] = scalar == SCALAR_U128 ? (double)(Unsigned128)value : (double)value;
+    }
 }
 
 void scalar_store_reals(Scalar scalar, const double *from, size_t count, void *to, size_t stride)
@@ -233,17 +240,24 @@ void scalar_store_reals(Scalar scalar, const double *from, size_t count, void *t
 
 void scalar_load_integers(Scalar scalar, const void *from, size_t stride, size_t count, int64_t *to)
 {
+    assert(!scalar_is_wide(scalar));
     load_integers(scalar, from, stride, count, to);
 }
 
 void scalar_store_integers(Scalar scalar, const int64_t *from, size_t count, void *to,
                            size_t stride)
 {
+    assert(!scalar_is_wide(scalar));
     store_integers(SCALARS[scalar].size, from, count, to, stride);
 }
 
 Integer scalar_integer(Scalar scalar, const void *element)
 {
+    if (scalar_is_wide(scalar)) {
+        Integer value = 0;
+        memcpy(&value, element, sizeof value);
+        return value;
+    }
     int64_t bits = 0;
     load_integers(scalar, element, 0, 1, &bits);
     return SCALARS[scalar].is_signed ? (Integer)bits : (Integer)(uint64_t)bits;
@@ -259,4 +273,29 @@ double scalar_real(Scalar scalar, const void *element)
     double value = 0;
     scalar_load_reals(scalar, element, 0, 1, &value);
     return value;
+}
+
+WideInteger scalar_load_wide(Scalar scalar, const void *element)
+{
+    Integer value = scalar_integer(scalar, element);
+    bool is_negative = value < 0 && SCALARS[scalar].is_signed;
+    return (WideInteger){is_negative ? 0 - (Unsigned128)value : (Unsigned128)value, is_negative};
+}
+
+bool scalar_store_wide(Scalar scalar, WideInteger value, void *element)
+{
+    const ScalarInfo *info = &SCALARS[scalar];
+    Unsigned128 bits = value.is_negative ? 0 - value.magnitude : value.magnitude;
+    memcpy(element, &bits, info->size);
+    if (value.is_negative)
+        return value.magnitude <= 0 - (Unsigned128)info->lowest;
+    return scalar == SCALAR_U128 || value.magnitude <= (Unsigned128)info->highest;
+}
+
+bool wide_from_real(long double real, WideInteger *value)
+{
+    if (real != truncl(real) || fabsl(real) >= 0x1p128L)
+        return false;
+    *value = (WideInteger){(Unsigned128)fabsl(real), real < 0};
+    return true;
 }

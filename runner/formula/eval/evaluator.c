@@ -54,6 +54,33 @@ void evaluator_give_back(Evaluator *evaluator, Lanes *lanes)
     evaluator->free_lanes = lanes;
 }
 
+void evaluator_pin(Evaluator *evaluator, const Expr *expr, size_t lane, PinnedLane *saved)
+{
+    *saved = (PinnedLane){.count = evaluator->count, .mask = evaluator->mask};
+    for (unsigned slot = 0; expr->slots >> slot; slot++) {
+        if (!(expr->slots >> slot & 1))
+            continue;
+        saved->outer_slots[slot] = evaluator->slots[slot];
+        saved->pinned[slot] = evaluator_take(evaluator);
+        lanes_set_integer(saved->pinned[slot], lanes_integer(evaluator->slots[slot], lane));
+        evaluator->slots[slot] = saved->pinned[slot];
+    }
+    evaluator->count = 1;
+    evaluator->mask = NULL;
+}
+
+void evaluator_unpin(Evaluator *evaluator, const PinnedLane *saved)
+{
+    for (unsigned slot = 0; slot < MAX_SLOTS; slot++) {
+        if (!saved->pinned[slot])
+            continue;
+        evaluator->slots[slot] = saved->outer_slots[slot];
+        evaluator_give_back(evaluator, saved->pinned[slot]);
+    }
+    evaluator->count = saved->count;
+    evaluator->mask = saved->mask;
+}
+
 bool evaluator_tick(Evaluator *evaluator)
 {
     if (++evaluator->ticks % TICKS_PER_LOOK != 0)
@@ -224,6 +251,8 @@ static bool evaluate_leaf(Evaluator *evaluator, const Expr *expr, Lanes *out)
 bool evaluate(Evaluator *evaluator, const Expr *expr, Lanes *out)
 {
     assert(evaluator->count >= 1 && evaluator->count <= LANE_COUNT);
+    if (expr->is_wide)
+        return evaluate_wide(evaluator, expr, out);
     switch (expr->kind) {
     case EXPR_CONSTANT:
     case EXPR_SLOT:
@@ -260,8 +289,8 @@ bool evaluate(Evaluator *evaluator, const Expr *expr, Lanes *out)
     return false;
 }
 
-// Takes the values of the block that starts `done` elements into the span.
-typedef bool (*BlockSink)(Evaluator *evaluator, const Expr *expr, Lanes *values, size_t done,
+// Evaluates the block that starts `done` elements into the span, with `values` to work in.
+typedef bool (*BlockTask)(Evaluator *evaluator, const Expr *expr, Lanes *values, size_t done,
                           void *context);
 
 // A block ends with its row, so that i0 is uniform and i1 a ramp and reads stay contiguous.
@@ -273,7 +302,7 @@ static size_t block_length(Span span, size_t done)
     return row < SHORTEST_ROW ? length : MIN_OF(length, row - (span.first + done) % row);
 }
 
-static bool evaluate_span(Evaluator *evaluator, const Expr *expr, Span span, BlockSink sink,
+static bool evaluate_span(Evaluator *evaluator, const Expr *expr, Span span, BlockTask task,
                           void *context, Error *error)
 {
     Lanes *index = evaluator_take(evaluator);
@@ -288,8 +317,7 @@ static bool evaluate_span(Evaluator *evaluator, const Expr *expr, Span span, Blo
         if (evaluator->mask && !memchr(evaluator->mask, 1, length))
             continue;
         lanes_set_ramp(index, span.first + done, length);
-        ok = evaluator_tick(evaluator) && evaluate(evaluator, expr, values) &&
-             sink(evaluator, expr, values, done, context);
+        ok = evaluator_tick(evaluator) && task(evaluator, expr, values, done, context);
         assert(evaluator->count == length && evaluator->slots[INDEX_SLOT] == index);
     }
     evaluator_give_back(evaluator, values);
@@ -300,7 +328,8 @@ static bool evaluate_span(Evaluator *evaluator, const Expr *expr, Span span, Blo
 static bool keep_number(Evaluator *evaluator, const Expr *expr, Lanes *values, size_t done,
                         void *context)
 {
-    (void)evaluator;
+    if (!evaluate(evaluator, expr, values))
+        return false;
     *(Number *)context = lanes_number(values, expr->gives, done);
     return true;
 }
@@ -313,7 +342,8 @@ bool evaluate_number(Evaluator *evaluator, const Expr *expr, Number *number, Err
 static bool keep_truth(Evaluator *evaluator, const Expr *expr, Lanes *values, size_t done,
                        void *context)
 {
-    (void)expr;
+    if (!evaluate(evaluator, expr, values))
+        return false;
     lanes_spread(values, evaluator->count);
     select_lanes(values->bits, true, evaluator->mask, (uint8_t *)context + done, evaluator->count);
     return true;
@@ -336,8 +366,11 @@ static bool store_block(Evaluator *evaluator, const Expr *expr, Lanes *values, s
                         void *context)
 {
     const Destination *to = context;
-    return convert_and_store(evaluator, expr, values, to->store, to->bytes + done * to->stride,
-                             to->stride);
+    unsigned char *first = to->bytes + done * to->stride;
+    if (scalar_is_wide(to->store.scalar))
+        return evaluate_and_store_wide(evaluator, expr, to->store.scalar, first, to->stride);
+    return evaluate(evaluator, expr, values) &&
+           convert_and_store(evaluator, expr, values, to->store, first, to->stride);
 }
 
 bool evaluate_into(Evaluator *evaluator, const Expr *expr, Span span, Store store, void *to,

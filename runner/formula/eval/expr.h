@@ -107,8 +107,9 @@ typedef struct Expr {
     ExprKind kind;
     NumberKind gives;
     Operator op;    // of EXPR_BINARY and EXPR_REDUCE
-    bool wraps;     // only its low 64 bits matter, since an integer cast follows
+    bool wraps;     // only its low bits matter, since an integer cast follows
     bool is_costly; // it holds a sum
+    bool is_wide;   // it works on integers of more than 64 bits: see wide.c
     unsigned needs;
     unsigned slots; // a bit for each slot that it reads and does not bind itself
     TypeHint hint;

@@ -8,11 +8,25 @@
     "leaves the integers, -2**63 to 2**64 - 1; put it in u64(...) to wrap around, or make an "     \
     "operand real"
 
+#define NO_TERMS_CAUSE "has no terms; its upper bound is left out, so it must be above the lower"
+
 bool evaluate(Evaluator *evaluator, const Expr *expr, Lanes *out);
 
 // Scratch blocks.
 Lanes *evaluator_take(Evaluator *evaluator);
 void evaluator_give_back(Evaluator *evaluator, Lanes *lanes);
+
+// What evaluator_pin replaced.
+typedef struct PinnedLane {
+    const Lanes *outer_slots[MAX_SLOTS];
+    Lanes *pinned[MAX_SLOTS];
+    size_t count;
+    const uint8_t *mask;
+} PinnedLane;
+
+// Narrows the block to one lane, as far as the slots that `expr` reads go, until evaluator_unpin.
+void evaluator_pin(Evaluator *evaluator, const Expr *expr, size_t lane, PinnedLane *saved);
+void evaluator_unpin(Evaluator *evaluator, const PinnedLane *saved);
 
 // Looks at the deadline every so many calls.
 bool evaluator_tick(Evaluator *evaluator);
@@ -46,6 +60,12 @@ bool evaluate_reduction(Evaluator *evaluator, const Expr *expr, Lanes *out);
 bool evaluate_subscript(Evaluator *evaluator, const Expr *expr, Lanes *out);
 bool evaluate_load(Evaluator *evaluator, const Expr *expr, Lanes *out);
 bool evaluate_address(Evaluator *evaluator, const Expr *expr, Lanes *out);
+
+// For a formula that `is_wide`, whose result must be an ordinary number.
+bool evaluate_wide(Evaluator *evaluator, const Expr *expr, Lanes *out);
+// Evaluates any integer formula, and stores it as i128 or u128.
+bool evaluate_and_store_wide(Evaluator *evaluator, const Expr *expr, Scalar scalar, void *to,
+                             size_t stride);
 
 // Keeps `out` where `keep` is 1, and takes `other` elsewhere.
 void lanes_blend(Lanes *out, Lanes *other, NumberKind kind, const uint8_t *keep, size_t count);

@@ -158,27 +158,13 @@ static bool reduce_terms(const Reduction *reduction, Integer from, Integer to, N
     return true;
 }
 
-// Pins the enclosing slots to their values in `lane`, and reduces for that element alone.
 static bool reduce_element(const Reduction *reduction, size_t lane, Number *total)
 {
-    Evaluator *evaluator = reduction->evaluator;
-    const Evaluator outer = *evaluator;
-    Lanes *pinned[MAX_SLOTS];
-    unsigned slot_count = reduction->expr->slot;
-    for (unsigned slot = 0; slot < slot_count; slot++) {
-        pinned[slot] = evaluator_take(evaluator);
-        lanes_set_integer(pinned[slot], lanes_integer(outer.slots[slot], lane));
-        evaluator->slots[slot] = pinned[slot];
-    }
-    evaluator->mask = NULL;
+    PinnedLane saved;
+    evaluator_pin(reduction->evaluator, reduction->expr, lane, &saved);
     bool ok = reduce_terms(reduction, lanes_integer(reduction->from, lane),
                            lanes_integer(reduction->to, lane), total);
-    for (unsigned slot = 0; slot < slot_count; slot++) {
-        evaluator->slots[slot] = outer.slots[slot];
-        evaluator_give_back(evaluator, pinned[slot]);
-    }
-    evaluator->mask = outer.mask;
-    evaluator->count = outer.count;
+    evaluator_unpin(reduction->evaluator, &saved);
     return ok;
 }
 
@@ -215,9 +201,7 @@ static bool check_has_terms(const Reduction *reduction)
     Evaluator *evaluator = reduction->evaluator;
     for (size_t k = 0; reduction->expr->op != OP_ADD && k < evaluator->count; k++) {
         if (term_count(reduction, k) <= 0 && lane_counts(evaluator, k, evaluator->count))
-            return evaluator_refuse(evaluator, reduction->expr, k,
-                                    "has no terms; its upper bound is left out, so it must be "
-                                    "above the lower");
+            return evaluator_refuse(evaluator, reduction->expr, k, NO_TERMS_CAUSE);
     }
     return true;
 }

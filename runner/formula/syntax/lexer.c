@@ -1,7 +1,6 @@
 #include "formula/syntax/lexer.h"
 
 #include <ctype.h>
-#include <errno.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -57,7 +56,7 @@ static bool refuse_spelling(const Literal *literal, Error *error)
 
 static bool refuse_size(const Literal *literal, Error *error)
 {
-    return refuse_number(literal, "is beyond 2**64 - 1, the largest integer; write it as a real",
+    return refuse_number(literal, "is beyond 2**128 - 1, the largest integer; write it as a real",
                          error);
 }
 
@@ -113,9 +112,10 @@ static bool read_real(const Literal *literal, Error *error)
 static bool read_integer(const Literal *literal, int base, Error *error)
 {
     const char *digits = literal->text + (base == 10 ? 0 : 2);
-    char *suffix = NULL;
-    errno = 0;
-    uint64_t value = strtoull(digits, &suffix, base);
+    Unsigned128 value = 0;
+    const char *suffix = wide_parse(digits, (unsigned)base, &value);
+    if (!suffix)
+        return refuse_size(literal, error);
     unsigned shift = size_shift(suffix);
     // C's suffixes come along with pasted code, and change nothing here.
     if (suffix == digits || (!shift && strspn(suffix, "uUlL") != strlen(suffix)))
@@ -123,7 +123,7 @@ static bool read_integer(const Literal *literal, int base, Error *error)
     if (base == 10 && digits[0] == '0' && suffix - digits > 1)
         return refuse_number(literal, "would be octal in C; drop the leading 0, or write it in hex",
                              error);
-    if (errno == ERANGE || value > UINT64_MAX >> shift)
+    if (value > ~(Unsigned128)0 >> shift)
         return refuse_size(literal, error);
     literal->token->kind = TOKEN_INTEGER;
     literal->token->integer = value << shift;

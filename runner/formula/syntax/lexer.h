@@ -21,7 +21,7 @@ typedef struct Token {
     uint32_t end;
     Operator op;
     char mark;
-    uint64_t integer;
+    Unsigned128 integer;
     double real;
 } Token;
 

@@ -148,7 +148,8 @@ static const char *take_word(Parser *parser)
 
 static bool at_integer_word(const Parser *parser)
 {
-    static const char *const WORDS[] = {"unsigned", "signed", "long", "short", "int", "char"};
+    static const char *const WORDS[] = {"unsigned", "signed", "long",    "short",
+                                        "int",      "char",   "__int128"};
     for (size_t i = 0; i < COUNT_OF(WORDS); i++) {
         if (at_word(parser, WORDS[i]))
             return true;
@@ -184,7 +185,9 @@ static Node *parse_literal(Parser *parser, NodeKind kind)
 {
     Node *node = start_node(parser, kind, NULL);
     if (kind == NODE_INTEGER)
-        node->integer = parser->token.integer;
+        node->integer = (uint64_t)parser->token.integer;
+    else if (kind == NODE_WIDE)
+        node->wide = arena_copy(parser->arena, &parser->token.integer, sizeof *node->wide);
     else
         node->real = parser->token.real;
     return advance(parser) ? finish_node(parser, node) : NULL;
@@ -216,7 +219,7 @@ static Node *parse_primary(Parser *parser)
 {
     switch (parser->token.kind) {
     case TOKEN_INTEGER:
-        return parse_literal(parser, NODE_INTEGER);
+        return parse_literal(parser, parser->token.integer > UINT64_MAX ? NODE_WIDE : NODE_INTEGER);
     case TOKEN_REAL:
         return parse_literal(parser, NODE_REAL);
     case TOKEN_FLOAT:

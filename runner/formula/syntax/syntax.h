@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 #include "base/error.h"
+#include "value/scalar.h"
 
 enum {
     MAX_NESTING = 200, // of brackets, and of names defined by other names
@@ -79,6 +80,7 @@ typedef enum NodeKind {
     NODE_LIST,    // [children]
     NODE_BRACES,  // name{children}; the name may be NULL
     NODE_FILLED,  // first child: second child
+    NODE_WIDE,    // an integer of more than 64 bits
     NODE_NAMED,   // .name = child
 } NodeKind;
 
@@ -92,6 +94,7 @@ typedef struct Node {
     uint32_t end;
     union {
         uint64_t integer;
+        const Unsigned128 *wide;
         double real;
         const char *name;
     };

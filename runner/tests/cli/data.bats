@@ -92,6 +92,6 @@ numpy_holds() {
 @test "a large file is converted on all cores, in order" {
     data_spec 'x = f64[1500, 1000]: i'
     ptxrun_exits 0 d.ini --save x=x.npy
-    data_spec 'x = i32[]: file("x.npy")' '[expect x]' 'equals = i'
+    data_spec 'x = i32[]: file("x.npy")' '[expect x]' 'equals = i' 'vacuous = true'
     PTXRUN_THREADS=4 ptxrun_exits 0 d.ini
 }

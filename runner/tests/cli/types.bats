@@ -35,3 +35,41 @@ refuses() {
     refuses "'i' counts the structs here" "${types[@]}" 'x = F[2]: {f32[3]: i, 3}'
     refuses 'also a name of yours' "${types[@]}" 'x = F{f32[3]: j, 3}' '[vars]' 'j = 1'
 }
+
+@test "128-bit integers are exact" {
+    gives '-170141183460469231731687303715884105728 170141183460469231731687303715884105727' \
+        '[buffers]' 'x = i128[]: [-2**127, 0x7FFF_FFFF_FFFF_FFFF_FFFF_FFFF_FFFF_FFFF]'
+    gives '340282366920938463426481119284349108225 340282366920938463408034375210639556610' \
+        '[buffers]' 'a = u64[2]: 2**64 - 1 - i' 'x = unsigned __int128[2]: a[0] * a[i]'
+    gives '{1, 18446744073709551616}' 'T = { i8 tag, u128 v }' '[buffers]' \
+        't = T[2]: {i, 2**64 - 1 + i}' 'x = T[1]: {sizeof(T) == 32, maxof(k, 0, 2, t[k].v)}'
+    gives '1 -3' '[buffers]' 'w = i128[]: [2**64 + 5, -3 * 2**64]' 'x = i64[2]: w >> 64'
+    refuses 'is -1, which does not fit u128' '[buffers]' 'x = u128[1]: -1'
+    refuses 'has more than 64 bits' '[buffers]' 'w = u128[1]: 2**64' 'x = u64[1]: w'
+}
+
+@test "128-bit integers go through a kernel, a comparison, files and JSON" {
+    cat >k.ptx <<'EOF'
+.version 8.0
+.target sm_75
+.address_size 64
+.entry copy(.param .align 16 .b8 v[16], .param .u64 out) {
+    .reg .b64 %a, %low, %high;
+    ld.param.u64 %a, [out];
+    ld.param.v2.u64 {%low, %high}, [v];
+    st.v2.u64 [%a], {%low, %high};
+}
+EOF
+    local start=('[module]' 'file = k.ptx' '[buffers]' 'y = i128[1]' '[launch]' 'grid = 1' 'block = 1'
+        'params = i128(-2**100), y' '[expect y]') file
+    printf '%s\n' "${start[@]}" 'equals = -2**100' >spec.ini
+    ptxrun_exits 0 spec.ini --print y --json --save y=y.npy --save y=y.csv --save y=y.bin
+    stdout_has '[-1267650600228229401496703205376]'
+    for file in y.npy y.csv y.bin; do
+        printf '%s\n' "${start[@]}" "equals = file(\"$file\")" >spec.ini
+        ptxrun_exits 0 spec.ini
+    done
+    printf '%s\n' "${start[@]}" 'equals = 2**64 - 2**100' >spec.ini
+    ptxrun_exits 1 spec.ini
+    stderr_has -1267650600228229401496703205376 -1267650600209782657422993653760
+}

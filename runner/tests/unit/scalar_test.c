@@ -139,16 +139,20 @@ TEST(what_is_printed_reads_back_and_nothing_shorter_would)
 
 static void check_integer_conversion(Scalar from, Scalar to, int64_t bits)
 {
-    char source[BLOCK * 8];
-    char target[BLOCK * 9];
-    int64_t values[BLOCK] = {[BLOCK - 2] = from == SCALAR_BOOL ? bits & 1 : bits};
+    enum { STRIDE = LARGEST_SCALAR + 1 };
+    char source[BLOCK * LARGEST_SCALAR] = {0};
+    char target[BLOCK * STRIDE];
+    Integer stored = from == SCALAR_BOOL ? bits & 1 : bits;
     size_t size = scalar_info(from)->size;
-    scalar_store_integers(from, values, BLOCK, source, size);
+    memcpy(source + (BLOCK - 2) * size, &stored, size);
     Integer value = scalar_integer(from, source + (BLOCK - 2) * size);
-    bool fits = value >= scalar_info(to)->lowest && value <= scalar_info(to)->highest;
-    size_t done = convert_scalars((Strided){from, source, size}, (Strided){to, target, 9}, BLOCK);
+    bool fits = from == SCALAR_U128 && value < 0
+                    ? to == SCALAR_U128
+                    : value >= scalar_info(to)->lowest && value <= scalar_info(to)->highest;
+    size_t done =
+        convert_scalars((Strided){from, source, size}, (Strided){to, target, STRIDE}, BLOCK);
     assert_int_equal(done, fits ? BLOCK : BLOCK - 2);
-    assert_true(!fits || scalar_integer(to, target + (BLOCK - 2) * 9) == value);
+    assert_true(!fits || scalar_integer(to, target + (BLOCK - 2) * STRIDE) == value);
 }
 
 TEST(integers_convert_exactly_or_not_at_all)
@@ -165,7 +169,7 @@ TEST(integers_convert_exactly_or_not_at_all)
 
 static bool converts(double value, Scalar to)
 {
-    char element[8];
+    char element[LARGEST_SCALAR];
     bool ok = convert_scalars((Strided){SCALAR_F64, &value, 0}, (Strided){to, element, 0}, 1);
     assert_true(!ok || scalar_real(to, element) == value);
     return ok;
@@ -177,6 +181,8 @@ TEST(reals_lose_nothing_but_rounding)
     assert_true(!converts(2.5, SCALAR_I32) && !converts(NAN, SCALAR_I32));
     assert_true(converts(-0x1p63, SCALAR_I64) && !converts(0x1p63, SCALAR_I64));
     assert_true(converts(0x1p63, SCALAR_U64) && !converts(0x1p64, SCALAR_U64));
+    assert_true(converts(0x1p127, SCALAR_U128) && !converts(0x1p127, SCALAR_I128));
+    assert_true(converts(-0x1p127, SCALAR_I128) && !converts(0x1p128, SCALAR_U128));
     assert_true(converts(INFINITY, SCALAR_F16) && !converts(65520, SCALAR_F16));
     assert_true(converts(-INFINITY, SCALAR_E5M2) && !converts(INFINITY, SCALAR_E4M3));
 }
