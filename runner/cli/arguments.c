@@ -164,7 +164,10 @@ bool arguments_parse(char **argv, Arguments *arguments, Error *error)
     for (char **word = parser.next; *word && !string_equals(*word, "--"); word++)
         arguments->json |= string_equals(*word, "--json");
 
+    // It reads on past a mistake, as a report that is named further on must not stay as it was.
     bool only_operands = false;
+    bool ok = true;
+    Error later;
     while (*parser.next) {
         const char *word = *parser.next++;
         if (only_operands)
@@ -173,8 +176,8 @@ bool arguments_parse(char **argv, Arguments *arguments, Error *error)
             only_operands = true;
         else if (word[0] != '-' || !word[1])
             read_word(arguments, word);
-        else if (!read_flag(&parser, word, error))
-            return false;
+        else
+            ok &= read_flag(&parser, word, ok ? error : &later);
     }
-    return arguments->help || arguments->version || check_all(&parser, error);
+    return ok && (arguments->help || arguments->version || check_all(&parser, error));
 }

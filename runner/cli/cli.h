@@ -58,8 +58,8 @@ struct Command {
 extern const Command COMMANDS[]; // the first is the plain run
 extern const size_t COMMAND_COUNT;
 
-// `arguments` starts zeroed; the caller frees its arena either way. `json` is right even on
-// failure.
+// `arguments` starts zeroed; the caller frees its arena either way. On failure it still holds
+// all that could be read.
 bool arguments_parse(char **argv, Arguments *arguments, Error *error);
 
 // An empty report for `stream`, as verbose as was asked. `spec` may be NULL.

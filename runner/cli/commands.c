@@ -44,6 +44,8 @@ Status cli_complain(const Arguments *arguments, const Error *error)
 Status cli_fail(const Arguments *arguments, const Spec *spec, const Error *error)
 {
     show_error(arguments, spec, error);
+    if (arguments->command->bit == COMMAND_TEST)
+        suite_void_junit(&arguments->suite, error);
     Error unwritten;
     if (arguments->json && !json_print(json_record(error->status, NULL, error), &unwritten))
         return cli_complain(arguments, &unwritten);

@@ -43,19 +43,12 @@ static size_t count_saves_to_stdout(const RunOptions *options)
     return count;
 }
 
-static bool check_save_files(const Assignments *saves, Error *error)
+static bool check_save_formats(const Assignments *saves, Error *error)
 {
     for (size_t i = 0; i < saves->count; i++) {
-        const Assignment *save = &saves->items[i];
-        if (string_equals(save->value, "-"))
+        if (string_equals(saves->items[i].value, "-"))
             return INVALID(error, NOWHERE, "standard output needs a format; write --save %s=-:npy",
-                           save->name);
-        for (const Assignment *earlier = saves->items; earlier < save; earlier++) {
-            if (string_equals(earlier->value, save->value))
-                return INVALID(error, NOWHERE,
-                               "--save would write %s over %s in '%s'; give each its own file",
-                               save->name, earlier->name, save->value);
-        }
+                           saves->items[i].name);
     }
     return true;
 }
@@ -74,7 +67,7 @@ static bool check_usage(const Arguments *arguments, Error *error)
     if (path_is_folder(path))
         return INVALID(error, NOWHERE, "'%s' is a folder; `ptxrun test` runs the specs in one",
                        path);
-    return check_save_files(&arguments->run.saves, error);
+    return check_save_formats(&arguments->run.saves, error);
 }
 
 static void run_echoing(const Arguments *arguments, const Job *job, Result *result)
@@ -116,6 +109,24 @@ static Status show_result(const Arguments *arguments, const Spec *spec, const Re
     return printed ? result->status : cli_complain(arguments, &error);
 }
 
+// Settles the values of the swept vars, and the time limit.
+static bool choose_combination(const Arguments *arguments, Job *job, Result *result)
+{
+    Case chosen = {.defines = job->run.defines};
+    if (!cases_choose_plain(job->spec, &arguments->run.defines, &result->arena, &chosen,
+                            &result->error))
+        return false;
+    job->run.defines = chosen.defines;
+    if (chosen.label)
+        notes_add(&result->notes, NOTE_INFO, (Location){.file = job->spec->path},
+                  "running %s, the first combination that 'where' allows", chosen.label);
+    if (job->run.timeout == 0) {
+        job->run.timeout = cases_plain_timeout(job->spec, &job->run.defines);
+        cli_limit_time(arguments, job->run.timeout);
+    }
+    return true;
+}
+
 Status command_run(const Arguments *arguments)
 {
     Result result = {.notes = {.listener = cli_show_note, .context = (void *)arguments}};
@@ -128,16 +139,15 @@ Status command_run(const Arguments *arguments)
     const char *path = arguments->operands.items[0];
     Spec spec = {.path = path};
     Job job = {JOB_RUN, &spec, arguments->run, .explains_faults = !arguments->no_rerun};
-    if (spec_read(path, &spec, &result.error)) {
-        if (job.run.timeout == 0) {
-            job.run.timeout = cases_plain_timeout(&spec, &job.run.defines);
-            cli_limit_time(arguments, job.run.timeout);
-        }
+    if (spec_read(path, &spec, &result.error) && choose_combination(arguments, &job, &result)) {
+        interrupts_catch(false);
         run_echoing(arguments, &job, &result);
     } else {
         result.status = result.error.status;
     }
     backstop_disarm();
+    if (interrupt_signal() && result.status == STATUS_TIMEOUT)
+        result.status = result.error.status = STATUS_FAIL;
     rerun_explain_fault(&job, backends, &result);
 
     Status status = show_result(arguments, &spec, &result);

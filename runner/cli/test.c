@@ -1,21 +1,5 @@
 // `ptxrun test`
-#include "base/file.h"
-#include "base/outfile.h"
 #include "cli/cli.h"
-
-// With the file's name forgotten, `--junit tests/*.ini` would put the report in a spec's place.
-static bool check_junit(const char *path, Error *error)
-{
-    if (string_equals(path, "-"))
-        return INVALID(error, NOWHERE,
-                       "standard output has the report; give --junit the name of a file");
-    if (path_is_folder(path) || path_has_extension(path, ".ini"))
-        return INVALID(error, NOWHERE,
-                       "--junit would overwrite the %s '%s'; name the report first, as in "
-                       "`--junit junit.xml`",
-                       path_is_folder(path) ? "folder" : "spec", path);
-    return outfile_check_path(NULL, path, error);
-}
 
 Status command_test(const Arguments *arguments)
 {
@@ -33,8 +17,7 @@ Status command_test(const Arguments *arguments)
 
     Status status = STATUS_PASS;
     Error error;
-    bool ran = (!options.junit || check_junit(options.junit, &error)) &&
-               suite_run(&options, &status, &error);
+    bool ran = suite_run(&options, &status, &error);
     notes_free(&notes);
     return ran ? status : cli_fail(arguments, NULL, &error);
 }

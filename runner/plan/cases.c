@@ -14,7 +14,8 @@ typedef struct Axis {
     Location where;
     const char *list; // as written
     Strings values;
-    bool is_pinned;
+    bool is_pinned;   // by -D
+    bool has_default; // in [vars]
 } Axis;
 
 typedef struct Sweep {
@@ -125,8 +126,8 @@ static bool add_axis(Sweep *sweep, Names *names, const char *name, Source source
         axis = *LIST_ADD(sweep->arena, &sweep->axes) = ARENA_NEW(sweep->arena, Axis);
         map_put(&sweep->axes_by_name, sweep->arena, name, axis);
     }
-    *axis = (Axis){
-        .name = name, .where = where, .list = source.text, .is_pinned = var->override != NULL};
+    *axis = (Axis){name, where, source.text, .is_pinned = var->override != NULL,
+                   .has_default = !var->is_swept_only};
     if (axis->is_pinned)
         *LIST_ADD(sweep->arena, &axis->values) = binding_text(sweep->arena, &var->binding);
     for (size_t i = 0; !axis->is_pinned && i < values.count; i++)
@@ -317,24 +318,38 @@ static bool add_case(const Sweep *sweep, Case made, Cases *cases)
     return ok;
 }
 
-static bool add_cases(const Sweep *sweep, Cases *cases)
+// Stops once it has added `most`.
+static bool add_cases(const Sweep *sweep, size_t most, Cases *cases)
 {
-    Location where = sweep->section ? sweep->section->where : (Location){.file = sweep->spec->path};
     uint64_t total = 1;
     for (size_t i = 0; i < sweep->axes.count; i++) {
         total *= sweep->axes.items[i]->values.count;
         if (total > MOST_CASES)
-            return INVALID(sweep->error, where,
+            return INVALID(sweep->error,
+                           sweep->section ? sweep->section->where
+                                          : (Location){.file = sweep->spec->path},
                            "this sweep has more than %d combinations; shorten its lists",
                            MOST_CASES);
     }
-    size_t before = cases->count;
-    for (uint64_t number = 0; number < total; number++) {
+    for (uint64_t number = 0; number < total && cases->count < most; number++) {
         if (!add_case(sweep, make_case(sweep, number, total), cases))
             return false;
     }
-    return cases->count > before ||
-           INVALID(sweep->error, where, "'where' keeps no combination of this sweep; loosen it");
+    return true;
+}
+
+static bool refuse_all_ruled_out(const Sweep *sweep)
+{
+    Error *error = sweep->error;
+    Location where = section_find(sweep->section, "where")->value_where;
+    if (sweep->defines->count == 0)
+        return INVALID(error, where, "'where' keeps no combination of this sweep; loosen it");
+    error_set(error, STATUS_INVALID, where, "'where' rules out every combination with");
+    for (size_t i = 0; i < sweep->defines->count; i++)
+        error_append(error, " -D %s=%s", sweep->defines->items[i].name,
+                     sweep->defines->items[i].value);
+    error_append(error, "; choose other values, or loosen it");
+    return false;
 }
 
 bool cases_expand(const Spec *spec, const Assignments *defines, const Assignments *sweeps,
@@ -351,7 +366,8 @@ bool cases_expand(const Spec *spec, const Assignments *defines, const Assignment
               read_axes(&sweep, &names, sweeps) && check_axes_independent(&sweep, &names) &&
               check_axes_used(&sweep, &names);
     names_close(&names);
-    if (ok && add_cases(&sweep, cases))
+    if (ok && add_cases(&sweep, SIZE_MAX, cases) &&
+        (cases->count > 0 || refuse_all_ruled_out(&sweep)))
         return true;
     if (error->status == STATUS_TIMEOUT)
         error_set(error, STATUS_INVALID, (Location){spec->path, error->line, error->column},
@@ -359,6 +375,36 @@ bool cases_expand(const Spec *spec, const Assignments *defines, const Assignment
                   "runs; write its value out",
                   MOST_SECONDS);
     return false;
+}
+
+bool cases_choose_plain(const Spec *spec, const Assignments *defines, Arena *arena, Case *chosen,
+                        Error *error)
+{
+    Sweep sweep = {spec, find_section(spec, SECTION_SWEEP), defines, .arena = arena, .error = error};
+    if (!sweep.section || !section_find(sweep.section, "where"))
+        return true;
+    Names names;
+    bool kept = false;
+    bool ok = open_names(&sweep, defines, arena, &names) && is_kept(&sweep, &names, &kept) &&
+              (kept || read_axes(&sweep, &names, NULL));
+    names_close(&names);
+    if (!ok || kept)
+        return ok;
+
+    // The values in [vars] were written for a plain run, so they give way last.
+    Sweep narrow = sweep;
+    memset(&narrow.axes, 0, sizeof narrow.axes);
+    for (size_t i = 0; i < sweep.axes.count; i++) {
+        if (!sweep.axes.items[i]->has_default)
+            *LIST_ADD(arena, &narrow.axes) = sweep.axes.items[i];
+    }
+    Cases first = {0};
+    if (!add_cases(&narrow, 1, &first) || !add_cases(&sweep, 1, &first))
+        return false;
+    if (first.count == 0)
+        return refuse_all_ruled_out(&sweep);
+    *chosen = first.items[0];
+    return true;
 }
 
 double cases_plain_timeout(const Spec *spec, const Assignments *defines)

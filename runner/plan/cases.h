@@ -28,8 +28,14 @@ typedef LIST(Case) Cases;
 
 // Every combination that `where` keeps, the last var changing fastest; one case without a sweep.
 // A define pins its var. Each of `sweeps` (--sweep VAR=A,B) replaces or adds a line of [sweep].
+// `cases` starts empty.
 bool cases_expand(const Spec *spec, const Assignments *defines, const Assignments *sweeps,
                   Arena *arena, Cases *cases, Error *error);
+
+// For a run that takes no sweep. If `where` rules out the values that the spec and `defines` give,
+// fills `chosen` with the first combination that it allows; else leaves it as it is.
+bool cases_choose_plain(const Spec *spec, const Assignments *defines, Arena *arena, Case *chosen,
+                        Error *error);
 
 // The time limit of a run that takes no sweep; 0 for none. Mistakes are left for that run to
 // report.

@@ -30,6 +30,7 @@ typedef struct RunOptions {
     bool skip_outputs; // pass over [output]
     // --update: the folders within which the reference files may be recorded.
     Strings update_roots;
+    Strings settled_goldens; // which another case has passed with, so --update leaves them be
     // Tables and --print go to standard output as they come, rather than into the result.
     bool print_tables;
     // If set, the kernels' text is also written here after each launch.

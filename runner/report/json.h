@@ -22,6 +22,7 @@ json_t *json_from_dim3(Dim3 dim);
 json_t *json_from_assignments(const Assignments *assignments);
 json_t *json_from_device(const DeviceInfo *device);
 json_t *json_from_notes(const Notes *notes);
+json_t *json_from_coverage(const Result *result);
 json_t *json_from_error(const Error *error);
 // Of a result that is no pass. The `kind` is that of its fault, or else its status.
 json_t *json_from_result_error(const Result *result);

@@ -38,6 +38,18 @@ static void put_site(json_t *object, const FaultSite *site)
         json_put(object, "ptx", from_location(site->ptx));
     if (site->source.line)
         json_put(object, "source", from_location(site->source));
+    if (site->caller_count == 0)
+        return;
+    json_t *callers = json_array();
+    for (size_t i = 0; i < site->caller_count; i++) {
+        json_t *caller = json_object();
+        if (site->callers[i].ptx.line)
+            json_put(caller, "ptx", from_location(site->callers[i].ptx));
+        if (site->callers[i].source.line)
+            json_put(caller, "source", from_location(site->callers[i].source));
+        json_array_append_new(callers, caller);
+    }
+    json_put(object, "callers", callers);
 }
 
 static void put_target(json_t *object, const FaultTarget *target)
@@ -189,6 +201,7 @@ json_t *json_from_result(const Result *result, const char *path)
              json_from_bytes(text_string(&result->printed), result->printed.length));
     json_put(record, "spec", json_from_text(path));
     json_put(record, "checked", json_boolean(result->checked));
+    json_put(record, "checked_for", json_from_coverage(result));
     json_put(record, "launches", json_from_count(result->launches));
     json_put(record, "seconds", json_from_real(result->seconds));
     json_put(record, "launch_seconds", json_from_real(result->launch_seconds));

@@ -189,7 +189,7 @@ static bool error_is_told(const Result *result)
 {
     for (size_t i = 0; result->status == STATUS_FAIL && i < result->verdicts.count; i++) {
         if (!result->verdicts.items[i].passed)
-            return true;
+            return !string_starts_with(result->error.message, "interrupted");
     }
     for (size_t i = 0; result->status == STATUS_FAULT && i < result->faults.count; i++) {
         if (!result->faults.items[i].expected)
@@ -234,10 +234,14 @@ void report_summary(Report *report, const Result *result)
     text_printf(&report->text, ": %" PRIu64 " launch%s on %s (", result->launches,
                 result->launches == 1 ? "" : "es", result->device.id);
     report_add(report, result->device.name);
-    text_add(&report->text, result->checked ? "), checked" : ")");
+    text_add_char(&report->text, ')');
     if (result->verdicts.count)
         text_printf(&report->text, ", %zu of %zu expectation%s held", held, result->verdicts.count,
                     plural(result->verdicts.count));
+    if (result->launches > 0 && result->status != STATUS_TIMEOUT) {
+        text_add(&report->text, ", ");
+        report_coverage(&report->text, result);
+    }
     if (report->verbosity == VERBOSITY_VERBOSE)
         text_printf(&report->text, ", %.3f s of which %.3f s in launches", result->seconds,
                     result->launch_seconds);

@@ -36,6 +36,8 @@ void report_error(Report *report, const Error *error);
 void report_note(Report *report, const Note *note);
 // Verdicts, faults and the error, without the notes.
 void report_findings(Report *report, const Result *result);
+// "checked for bad addresses but not for races or unwritten values", or "not checked for faults".
+void report_coverage(Text *out, const Result *result);
 // The files written, and a closing line with the status and the device.
 void report_summary(Report *report, const Result *result);
 // What --dry-run shows.

@@ -27,6 +27,7 @@ void wire_job(Wire *wire, Job *job)
     wire_assignments(wire, &run->saves);
     wire_string(wire, &run->out_dir);
     wire_strings(wire, &run->update_roots);
+    wire_strings(wire, &run->settled_goldens);
     if (wire->arena) {
         job->spec = NULL;
         run->echo = NULL;

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/map.h"
+#include "commands/reports.h"
 #include "commands/test/discover.h"
 #include "commands/test/state.h"
 #include "plan/cases.h"
@@ -140,6 +141,19 @@ static Assignments known_defines(Collector *collector, const Spec *spec, bool re
     return known;
 }
 
+static void list_files(Suite *suite, const Spec *spec, SuiteCase *test)
+{
+    RunOptions run = suite->run;
+    run.defines = test->defines;
+    files_list(spec, &run, &suite->arena, &test->files);
+    // The spec's own strings do not last.
+    for (FileUse *use = test->files.items; use < test->files.items + test->files.count; use++) {
+        use->user = test->name;
+        use->where.file = use->where.file ? test->path : NULL;
+        use->path = use->role == ROLE_SPEC ? test->path : use->path;
+    }
+}
+
 static void add_cases(Collector *collector, const SpecFile *file)
 {
     Suite *suite = collector->suite;
@@ -153,8 +167,11 @@ static void add_cases(Collector *collector, const SpecFile *file)
     *kept = (Spec){.path = file->path,
                    .text = spec.text ? arena_string(&suite->arena, spec.text) : NULL};
     if (readable && cases_expand(&spec, &defines, NULL, &scratch, &cases, &refusal.error)) {
-        for (size_t i = 0; i < cases.count; i++)
-            add_case(collector, file, kept, &cases.items[i], false, &scratch);
+        for (size_t i = 0; i < cases.count; i++) {
+            SuiteCase *test = add_case(collector, file, kept, &cases.items[i], false, &scratch);
+            if (test && !suite->options->list)
+                list_files(suite, &spec, test);
+        }
     } else {
         const Case whole = {.defines = defines, .label = ""};
         SuiteCase *test = add_case(collector, file, kept, &whole, true, &scratch);
@@ -198,14 +215,37 @@ static void keep_shard(Suite *suite, Shard shard)
     }
 }
 
-// Beside others that do select, a misspelt one would leave cases out unseen.
-static void warn_of_idle(Notes *notes, const char *flag, const Strings *given, const bool *matches)
+// Beside others that do select, a misspelt one would leave cases out of a run that passes.
+static bool check_all_select(const char *flag, const Strings *given, const bool *matches,
+                             Error *error)
 {
     for (size_t i = 0; i < given->count; i++) {
         if (!matches[i])
-            notes_add(notes, NOTE_WARNING, NOWHERE, "%s '%s' matches no case; check its spelling",
-                      flag, given->items[i]);
+            return INVALID(error, NOWHERE, "%s '%s' matches no case; check its spelling, or drop it",
+                           flag, given->items[i]);
     }
+    return true;
+}
+
+// Before the shard is cut, since shards may share a folder.
+static bool check_files(const Suite *suite, Error *error)
+{
+    const char *junit = suite->options->list ? NULL : suite->options->junit;
+    bool writes = junit != NULL;
+    const SuiteCase *end = suite->cases.items + suite->cases.count;
+    for (const SuiteCase *test = suite->cases.items; test < end; test++) {
+        for (size_t i = 0; i < test->files.count; i++)
+            writes |= test->files.items[i].is_written;
+    }
+    FileLedger ledger = {0};
+    bool ok = true;
+    for (const SuiteCase *test = suite->cases.items; writes && ok && test < end; test++) {
+        for (size_t i = 0; ok && i < test->files.count; i++)
+            ok = ledger_add(&ledger, &test->files.items[i], error);
+    }
+    ok = ok && report_enter(&ledger, "--junit", junit, error);
+    ledger_free(&ledger);
+    return ok;
 }
 
 bool suite_collect(Suite *suite, Error *error)
@@ -234,8 +274,10 @@ bool suite_collect(Suite *suite, Error *error)
                        "nothing to run: --filter and --tag leave none of the %zu case%s found\n"
                        "--list shows their names; a filter is a glob, as in '*saxpy*'",
                        collector.found, plural(collector.found));
-    warn_of_idle(options->notes, "--filter", &options->filters, collector.filter_matches);
-    warn_of_idle(options->notes, "--tag", &options->tags, collector.tag_matches);
+    if (!check_all_select("--filter", &options->filters, collector.filter_matches, error) ||
+        !check_all_select("--tag", &options->tags, collector.tag_matches, error) ||
+        !check_files(suite, error))
+        return false;
     if (options->shard.count)
         keep_shard(suite, options->shard);
     return suite->cases.count > 0 ||

@@ -71,6 +71,35 @@ static void add_failure(Report *report, const SuiteCase *test, const SuiteOption
     text_free(&command);
 }
 
+void console_add_interrupted(Report *report, const SuiteCase *test, const Outcome *outcome)
+{
+    text_add(&report->text, "\n---- ");
+    report_add(report, test->name);
+    text_add(&report->text, " ----\n");
+    report_add_indented(report, "", outcome->report);
+    add_printed(report, outcome->printed);
+}
+
+// A line for each way in which the cases that passed were checked.
+static void add_checks(Report *report, const Suite *suite)
+{
+    json_t *counts = json_object();
+    for (size_t i = 0; i < suite->cases.count; i++) {
+        const char *checks = suite->cases.items[i].outcome.checks;
+        if (checks)
+            json_put(counts, checks,
+                     json_integer(json_integer_value(json_object_get(counts, checks)) + 1));
+    }
+    const char *checks = NULL;
+    json_t *value = NULL;
+    json_object_foreach(counts, checks, value)
+    {
+        size_t count = (size_t)json_integer_value(value);
+        text_printf(&report->text, "%zu passing case%s %s\n", count, plural(count), checks);
+    }
+    json_decref(counts);
+}
+
 static void add_effects(Report *report, const Suite *suite)
 {
     const char *key = NULL;
@@ -96,9 +125,16 @@ void console_add_closing(Report *report, const Suite *suite)
         if (case_failed(&suite->cases.items[i]))
             add_failure(report, &suite->cases.items[i], suite->options);
     }
+    text_add(&report->text, suite->interrupted ? suite->interrupted : "");
     if (tally.failed || report->verbosity != VERBOSITY_QUIET)
         text_add_char(&report->text, '\n');
     add_effects(report, suite);
+    add_checks(report, suite);
+    const Note *fatal = suite_fatal_warning(suite);
+    if (fatal) {
+        text_add(&report->text, "--strict takes a warning for a failure: ");
+        report_add_lines(report, "  ", fatal->message);
+    }
     if (report->verbosity == VERBOSITY_VERBOSE)
         text_printf(&report->text, "time: %.3f s\n", suite->seconds);
     if (suite->cut_short) {
@@ -110,7 +146,7 @@ void console_add_closing(Report *report, const Suite *suite)
     text_printf(&counts, "%zu passed, %zu failed, %zu skipped", tally.passed, tally.failed,
                 tally.skipped);
     Colour well = tally.passed ? COLOUR_GREEN : COLOUR_YELLOW;
-    report_add_coloured(report, tally.failed || suite->cut_short ? COLOUR_RED : well, counts.bytes);
+    report_add_coloured(report, tally.failed || suite->cut_short || fatal ? COLOUR_RED : well, counts.bytes);
     text_add_char(&report->text, '\n');
     text_free(&counts);
 }

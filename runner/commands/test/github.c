@@ -52,19 +52,50 @@ static void add_file(Text *out, const char *path)
     free(full);
 }
 
+// `test` is NULL for what concerns no single case.
+static void add_annotation(Text *out, const char *level, const SuiteCase *test, Location where,
+                           const char *message)
+{
+    text_printf(out, "::%s ", level);
+    if (test) {
+        text_add(out, "file=");
+        add_file(out, where.file ? where.file : test->path);
+        text_printf(out, ",line=%u,", MAX_OF(where.line, 1));
+    }
+    text_add(out, "title=");
+    add_escaped(out, test ? test->name : "ptxrun test", ":,");
+    text_add(out, "::");
+    add_escaped(out, message, "");
+    text_add_char(out, '\n');
+}
+
+// GitHub shows only ten warnings for a step, so one that a whole sweep shares is given once.
+static void add_warnings(Text *out, const SuiteCase *test, Map *told, Arena *arena)
+{
+    for (size_t i = 0; i < test->outcome.warnings.count; i++) {
+        const Note *note = &test->outcome.warnings.items[i];
+        const char *key = arena_printf(arena, "%s:%u:%s", test->path, note->where.line, note->message);
+        if (!map_get(told, key))
+            add_annotation(out, "warning", test, note->where, note->message);
+        map_put(told, arena, key, told);
+    }
+}
+
 void github_add_annotations(Text *out, const Suite *suite)
 {
+    Arena arena = {0};
+    Map told = {0};
+    const Notes *notes = suite->options->notes;
+    for (size_t i = 0; i < notes->list.count; i++) {
+        if (notes->list.items[i].level == NOTE_WARNING)
+            add_annotation(out, suite->run.strict ? "error" : "warning", NULL, NOWHERE,
+                           notes->list.items[i].message);
+    }
     for (size_t i = 0; i < suite->cases.count; i++) {
         const SuiteCase *test = &suite->cases.items[i];
-        if (!case_failed(test))
-            continue;
-        Location where = test->outcome.where;
-        text_add(out, "::error file=");
-        add_file(out, where.file ? where.file : test->path);
-        text_printf(out, ",line=%u,title=", MAX_OF(where.line, 1));
-        add_escaped(out, test->name, ":,");
-        text_add(out, "::");
-        add_escaped(out, test->outcome.message, "");
-        text_add_char(out, '\n');
+        if (case_failed(test))
+            add_annotation(out, "error", test, test->outcome.where, test->outcome.message);
+        add_warnings(out, test, &told, &arena);
     }
+    arena_free(&arena);
 }

@@ -44,6 +44,19 @@ static void add_verdict(Text *out, const SuiteCase *test, const SuiteOptions *op
     text_printf(out, "</%s>\n", element);
 }
 
+static void add_warnings(Text *out, const char *indent, const Note *notes, size_t count)
+{
+    Report report = {.verbosity = VERBOSITY_QUIET};
+    for (size_t i = 0; i < count; i++)
+        report_note(&report, &notes[i]);
+    if (report.text.length) {
+        text_printf(out, "%s<system-err>", indent);
+        add_content(out, report.text.bytes);
+        text_add(out, "</system-err>\n");
+    }
+    text_free(&report.text);
+}
+
 static void add_case(Text *out, const SuiteCase *test, const SuiteOptions *options)
 {
     const Outcome *outcome = &test->outcome;
@@ -65,17 +78,21 @@ static void add_case(Text *out, const SuiteCase *test, const SuiteOptions *optio
         add_content(out, outcome->printed);
         text_add(out, "</system-out>\n");
     }
+    add_warnings(out, "      ", outcome->warnings.items, outcome->warnings.count);
     text_add(out, "    </testcase>\n");
 }
 
-// One erroneous case stands for all that did not run, so that the file does not read as a success.
-static void add_remainder(Text *out, const Suite *suite)
+// A case that stands for what went wrong outside the cases, so that the file reads as no success.
+static void add_suite_error(Text *out, const char *name, const char *type, const char *message,
+                            const char *detail)
 {
-    const char *why = suite->why_cut_short.message;
-    text_printf(out, "    <testcase classname=\"ptxrun\" name=\"cases that did not run\" "
-                     "time=\"0\">\n      <error type=\"interrupted\"");
-    add_attribute(out, "message", why, strcspn(why, "\n"));
-    text_printf(out, ">%zu did not run</error>\n    </testcase>\n", suite_tally(suite).not_run);
+    text_printf(out, "    <testcase classname=\"ptxrun\" name=\"%s\" time=\"0\">\n", name);
+    text_printf(out, "      <error type=\"%s\"", type);
+    add_attribute(out, "message", message, strcspn(message, "\n"));
+    text_add_char(out, '>');
+    add_content(out, message);
+    add_content(out, detail ? detail : "");
+    text_add(out, "</error>\n    </testcase>\n");
 }
 
 static void add_properties(Text *out, const Suite *suite)
@@ -100,11 +117,13 @@ void junit_format(const Suite *suite, Text *out)
     size_t failures = 0;
     for (size_t i = 0; i < suite->cases.count; i++)
         failures += is_failure(suite->cases.items[i].outcome.status);
+    const Note *fatal = suite_fatal_warning(suite);
+    size_t suite_errors = (size_t)suite->cut_short + (fatal != NULL);
     Text counts = {0};
     text_printf(&counts,
                 "name=\"ptxrun\" tests=\"%zu\" failures=\"%zu\" errors=\"%zu\" time=\"%.3f\"",
-                suite->cases.count - tally.not_run + suite->cut_short, failures,
-                tally.failed - failures + suite->cut_short, suite->seconds);
+                suite->cases.count - tally.not_run + suite_errors, failures,
+                tally.failed - failures + suite_errors, suite->seconds);
     text_printf(out,
                 "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites %s>\n"
                 "  <testsuite %s skipped=\"%zu\">\n",
@@ -116,6 +135,11 @@ void junit_format(const Suite *suite, Text *out)
             add_case(out, &suite->cases.items[i], suite->options);
     }
     if (suite->cut_short)
-        add_remainder(out, suite);
+        add_suite_error(out, "cases that did not run", "interrupted", suite->why_cut_short.message,
+                        suite->interrupted);
+    if (fatal)
+        add_suite_error(out, "warnings under --strict", "warning", fatal->message, NULL);
+    const Notes *notes = suite->options->notes;
+    add_warnings(out, "    ", notes->list.items, notes->list.count);
     text_add(out, "  </testsuite>\n</testsuites>\n");
 }

@@ -37,6 +37,18 @@ static const char *keep_printed(Suite *suite, const Text *printed)
     return text_finish(&kept, &suite->arena);
 }
 
+static void keep_warnings(Arena *arena, const Notes *notes, Outcome *outcome)
+{
+    for (size_t i = 0; i < notes->list.count; i++) {
+        Note note = notes->list.items[i];
+        if (note.level != NOTE_WARNING)
+            continue;
+        note.where.file = note.where.file ? arena_string(arena, note.where.file) : NULL;
+        note.message = arena_string(arena, note.message);
+        *LIST_ADD(arena, &outcome->warnings) = note;
+    }
+}
+
 Outcome outcome_of(Suite *suite, const SuiteCase *test, Result *result)
 {
     const SuiteOptions *options = suite->options;
@@ -49,6 +61,12 @@ Outcome outcome_of(Suite *suite, const SuiteCase *test, Result *result)
     }
     outcome.status = result->status;
     outcome.report = keep_report(suite, test, result);
+    keep_warnings(arena, &result->notes, &outcome);
+    if (result->status == STATUS_PASS && result->launches > 0) {
+        Text checks = {0};
+        report_coverage(&checks, result);
+        outcome.checks = text_finish(&checks, arena);
+    }
     if (result->status != STATUS_PASS) {
         const Error *error = &result->error;
         outcome.kind = result_error_kind(result);

@@ -22,6 +22,9 @@ static json_t *summarize_error(const Suite *suite, Status status, Tally tally)
     if (suite->cut_short)
         return json_pack("{ssso}", "kind", "interrupted", "message",
                          json_from_text(suite->why_cut_short.message));
+    if (suite_fatal_warning(suite) && tally.failed == 0)
+        return json_pack("{ssso}", "kind", status_name(status), "message",
+                         json_from_text(suite_fatal_warning(suite)->message));
     json_t *message = status == STATUS_SKIP
                           ? json_string("every case was skipped")
                           : json_sprintf("%zu of %zu case%s failed", tally.failed,
@@ -59,6 +62,7 @@ json_t *json_from_suite(const Suite *suite, Status status)
     json_put(record, "not_run", json_from_count(tally.not_run));
     json_put(record, "seconds", json_from_real(suite->seconds));
     put_effects(record, suite);
+    json_put(record, "notes", json_from_notes(suite->options->notes));
     json_t *cases = json_array();
     for (size_t i = 0; i < suite->cases.count; i++) {
         if (suite->options->list || suite->cases.items[i].outcome.done)

@@ -3,6 +3,7 @@
 #define PTXRUN_COMMANDS_TEST_STATE_H
 
 #include "commands/test/suite.h"
+#include "plan/files.h"
 #include "report/json.h"
 #include "worker/job.h"
 
@@ -20,6 +21,8 @@ typedef struct Outcome {
     Location where;
     const char *report;  // notes and findings, as printable text
     const char *printed; // the end of what the kernels printed, if a report will show it
+    const char *checks;  // what it was checked for, in words; NULL unless it launched and passed
+    LIST(Note) warnings;
     bool skip_refused;   // it failed for --no-skip
     json_t *record;      // kept under --json only
 } Outcome;
@@ -32,6 +35,8 @@ typedef struct SuiteCase {
     Assignments defines; // those of the command line that the spec knows, and the swept ones
     double timeout;      // in force
     bool unreadable;     // its spec could not be expanded, so it failed without a run
+    FileUses files;
+    Strings settled_goldens; // see RunOptions
     uint64_t hash;       // for shards
     Outcome outcome;
 } SuiteCase;
@@ -46,12 +51,14 @@ typedef struct Tally {
 typedef struct Suite {
     Arena arena;
     const SuiteOptions *options;
+    RunOptions run; // for every case
     LIST(SuiteCase) cases;
     json_t *devices; // those used, by id
     json_t *updated; // the files that --update wrote, as keys
     double seconds;
     bool cut_short;
     Error why_cut_short;
+    const char *interrupted; // where the cases under way were then, and what they had printed
 } Suite;
 
 static inline bool case_failed(const SuiteCase *test)
@@ -62,8 +69,12 @@ static inline bool case_failed(const SuiteCase *test)
 
 Tally suite_tally(const Suite *suite);
 
-// Fills `suite->cases` with those that the options select, in the order of the report.
+// Fills `suite->cases` with those that the options select, in the order of the report. Refuses a
+// suite that would write over a file which has another use, or cannot write one.
 bool suite_collect(Suite *suite, Error *error);
+
+// Under --strict, the first warning that concerns no single case, which fails the suite; else NULL.
+const Note *suite_fatal_warning(const Suite *suite);
 
 // What the reports need of a result. Also notes the device used and the files updated.
 Outcome outcome_of(Suite *suite, const SuiteCase *test, Result *result);

@@ -4,11 +4,13 @@
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/outfile.h"
 #include "base/progress.h"
+#include "commands/reports.h"
 #include "commands/test/views.h"
 #include "worker/backstop.h"
 #include "worker/pool.h"
@@ -17,7 +19,7 @@
 typedef struct SuiteRun {
     Suite suite;
     Pool *pool;
-    RunOptions options;
+    Map settled_goldens; // by golden_key: those that a case has passed with under --update
     LIST(SuiteCase *) queue;
     bool is_confirming; // the queue holds cases that passed while --update wrote files
     Progress *progress;
@@ -41,6 +43,16 @@ Tally suite_tally(const Suite *suite)
             tally.passed++;
     }
     return tally;
+}
+
+const Note *suite_fatal_warning(const Suite *suite)
+{
+    const Notes *notes = suite->options->notes;
+    for (size_t i = 0; suite->run.strict && i < notes->list.count; i++) {
+        if (notes->list.items[i].level == NOTE_WARNING)
+            return &notes->list.items[i];
+    }
+    return NULL;
 }
 
 static Report new_report(const SuiteOptions *options)
@@ -87,10 +99,33 @@ static void describe_job(void *context, size_t number, Job *job)
     const SuiteRun *run = context;
     const SuiteOptions *options = run->suite.options;
     const SuiteCase *test = run->queue.items[number];
-    *job = (Job){JOB_RUN, test->spec, run->options, .explains_faults = options->explain_faults,
+    *job = (Job){JOB_RUN, test->spec, run->suite.run, .explains_faults = options->explain_faults,
                  .most_printed = options->json ? 0 : KEPT_PRINTED};
     job->run.defines = test->defines;
     job->run.timeout = test->timeout;
+    job->run.settled_goldens = test->settled_goldens;
+}
+
+static void note_interrupted(Suite *suite, const SuiteCase *test, Result *result)
+{
+    Outcome outcome = outcome_of(suite, test, result);
+    Report report = {0};
+    text_add(&report.text, suite->interrupted ? suite->interrupted : "");
+    console_add_interrupted(&report, test, &outcome);
+    suite->interrupted = text_finish(&report.text, &suite->arena);
+    json_decref(outcome.record);
+}
+
+// NULL where --update has no part in the failure.
+static const char *explain_update(const SuiteRun *run, const SuiteCase *test)
+{
+    if (run->is_confirming)
+        return "it fails on the files that --update has just written: its result varies from run "
+               "to run, or differs from that of a case which names the same file\n";
+    if (test->outcome.status == STATUS_FAIL && test->settled_goldens.count > 0)
+        return "an earlier case passed with the same golden file, so --update leaves it as it is; "
+               "if the cases should differ, put ${VAR} in its name\n";
+    return NULL;
 }
 
 static bool take_result(void *context, JobResult *result)
@@ -98,25 +133,21 @@ static bool take_result(void *context, JobResult *result)
     SuiteRun *run = context;
     Suite *suite = &run->suite;
     SuiteCase *test = run->queue.items[result->number];
-    if (result->is_interrupted)
-        return true;
-    if (!run->is_confirming || result->run.status != STATUS_PASS) {
+    if (result->is_interrupted) {
+        note_interrupted(suite, test, &result->run);
+    } else if (!run->is_confirming || result->run.status != STATUS_PASS) {
         json_decref(test->outcome.record);
         test->outcome = outcome_of(suite, test, &result->run);
+        const char *why = explain_update(run, test);
+        if (why)
+            test->outcome.report = arena_printf(&suite->arena, "%s%s", test->outcome.report, why);
     }
-    if (run->is_confirming && result->run.status != STATUS_PASS)
-        test->outcome.report = arena_printf(
-            &suite->arena,
-            "%sit fails on the files that --update has just written: either cases that differ "
-            "share a file (put ${VAR} in its name), or its result varies from run to run\n",
-            test->outcome.report);
     if (!suite->options->update)
         show_cases(run, false);
     progress_advance(run->progress, 1);
     return !run->write_failed;
 }
 
-// Runs the cases in the queue, and empties it.
 static void run_queue(SuiteRun *run, const char *label)
 {
     Suite *suite = &run->suite;
@@ -127,7 +158,6 @@ static void run_queue(SuiteRun *run, const char *label)
         progress_finish(run->progress);
         run->progress = NULL;
     }
-    run->queue.count = 0;
     if (interrupt_signal())
         error_set(&suite->why_cut_short, STATUS_FAIL, NOWHERE, "stopped by a signal (%s)",
                   strsignal(interrupt_signal()));
@@ -155,31 +185,97 @@ static void drop_stdin(void)
     close(nothing);
 }
 
-static void run_cases(SuiteRun *run)
+// NULL for another kind of file. By its real path, as rewriting a file gives it another inode.
+static const char *golden_key(Arena *arena, const FileUse *use)
+{
+    if (use->role != ROLE_GOLDEN)
+        return NULL;
+    char *real = realpath(use->path, NULL);
+    const char *key = real ? arena_string(arena, real) : outfile_identity(arena, use->path);
+    free(real);
+    return key;
+}
+
+// Under --update the first case that passes with a golden file settles it, and the others that name
+// it are held to that. So they take turns: tells whether the case can run beside those that have
+// `claimed` theirs, and if so claims its own.
+static bool claim_goldens(SuiteRun *run, SuiteCase *test, Map *claimed, Arena *scratch)
+{
+    Strings own = {0};
+    test->settled_goldens.count = 0;
+    for (size_t i = 0; i < test->files.count; i++) {
+        const FileUse *use = &test->files.items[i];
+        const char *identity = run->suite.options->update ? golden_key(scratch, use) : NULL;
+        if (!identity)
+            continue;
+        if (map_get(&run->settled_goldens, identity))
+            *LIST_ADD(&run->suite.arena, &test->settled_goldens) = use->path;
+        else if (map_get(claimed, identity))
+            return false;
+        else
+            *LIST_ADD(scratch, &own) = identity;
+    }
+    for (size_t i = 0; i < own.count; i++)
+        map_put(claimed, scratch, own.items[i], test);
+    return true;
+}
+
+static void settle_goldens(SuiteRun *run, const SuiteCase *test)
+{
+    for (size_t i = 0; test->outcome.status == STATUS_PASS && i < test->files.count; i++) {
+        const char *identity = golden_key(&run->suite.arena, &test->files.items[i]);
+        if (identity)
+            map_put(&run->settled_goldens, &run->suite.arena, identity, run);
+    }
+}
+
+// Runs those that have not run and can. Tells whether some had to wait.
+static bool run_round(SuiteRun *run)
 {
     Suite *suite = &run->suite;
-    const SuiteOptions *options = suite->options;
-    drop_stdin();
-    interrupts_catch(true);
-    run->pool =
-        pool_create(&(PoolOptions){options->jobs, options->device, .notes = options->notes});
-    run->options = options->run;
-    if (options->update)
-        run->options.update_roots = update_roots(options, &suite->arena);
-    for (size_t i = 0; i < suite->cases.count; i++) {
-        if (!suite->cases.items[i].outcome.done)
-            *LIST_ADD(&suite->arena, &run->queue) = &suite->cases.items[i];
+    Arena scratch = {0};
+    Map claimed = {0};
+    bool some_wait = false;
+    run->queue.count = 0;
+    for (SuiteCase *test = suite->cases.items; test < suite->cases.items + suite->cases.count;
+         test++) {
+        if (!test->outcome.done && claim_goldens(run, test, &claimed, &scratch))
+            *LIST_ADD(&suite->arena, &run->queue) = test;
+        else
+            some_wait |= !test->outcome.done;
     }
+    arena_free(&scratch);
     run_queue(run, "testing");
+    for (size_t i = 0; some_wait && i < run->queue.count; i++)
+        settle_goldens(run, run->queue.items[i]);
+    return some_wait;
+}
 
+static void confirm_updates(SuiteRun *run)
+{
+    Suite *suite = &run->suite;
     run->is_confirming = true;
-    run->options = options->run;
-    run->options.skip_outputs = true;
-    for (size_t i = 0; json_object_size(suite->updated) > 0 && i < suite->cases.count; i++) {
+    run->queue.count = 0;
+    suite->run.update_roots.count = 0;
+    suite->run.skip_outputs = true;
+    for (size_t i = 0; i < suite->cases.count; i++) {
         if (suite->cases.items[i].outcome.status == STATUS_PASS)
             *LIST_ADD(&suite->arena, &run->queue) = &suite->cases.items[i];
     }
     run_queue(run, "confirming updates");
+}
+
+static void run_cases(SuiteRun *run)
+{
+    const SuiteOptions *options = run->suite.options;
+    drop_stdin();
+    interrupts_catch(true);
+    run->pool =
+        pool_create(&(PoolOptions){options->jobs, options->device, .notes = options->notes});
+    while (run_round(run) && !run->suite.cut_short)
+        continue;
+    if (json_object_size(run->suite.updated) > 0)
+        confirm_updates(run);
     pool_free(run->pool);
 }
 
@@ -188,7 +284,7 @@ static Status overall_status(const Suite *suite)
     Tally tally = suite_tally(suite);
     if (suite->cut_short)
         return suite->why_cut_short.status;
-    return tally.failed ? STATUS_FAIL : tally.passed ? STATUS_PASS : STATUS_SKIP;
+    return tally.failed || suite_fatal_warning(suite) ? STATUS_FAIL : tally.passed ? STATUS_PASS : STATUS_SKIP;
 }
 
 static void print_closing(SuiteRun *run, Status status)
@@ -227,6 +323,49 @@ static void save_junit(const Suite *suite, Status *status)
     if (!outfile_save(NULL, suite->options->junit, xml.bytes, xml.length, &error))
         complain(&error, status);
     text_free(&xml);
+}
+
+// Before the specs' files are known, only what is a report already can safely be replaced.
+static bool is_absent_or_junit(const char *path)
+{
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return true;
+    char head[256] = {0};
+    FILE *file = S_ISREG(status.st_mode) && path_descriptor(path) < 0 ? fopen(path, "re") : NULL;
+    if (!file)
+        return false;
+    bool is_empty = fread(head, 1, sizeof head - 1, file) == 0;
+    fclose(file);
+    return is_empty || strstr(head, "<testsuite");
+}
+
+void suite_void_junit(const SuiteOptions *options, const Error *why)
+{
+    Error ignored;
+    const char *path = options->junit;
+    if (!path || !*path || options->list || string_equals(path, "-") || !is_absent_or_junit(path) ||
+        (access(path, F_OK) != 0 && !path_has_extension(path, ".xml")))
+        return;
+    Text xml = {0};
+    Notes none = {0};
+    SuiteOptions bare = {.notes = &none};
+    junit_format(&(Suite){.options = &bare, .cut_short = true, .why_cut_short = *why}, &xml);
+    outfile_save(NULL, path, xml.bytes, xml.length, &ignored);
+    text_free(&xml);
+}
+
+// A suite that is killed can write nothing more, so its report says so from the start.
+static bool start_junit(const SuiteOptions *options, Error *error)
+{
+    if (options->junit && string_equals(options->junit, "-"))
+        return INVALID(error, NOWHERE,
+                       "standard output has the report; give --junit the name of a file");
+    if (!report_check_name("--junit", options->junit, error))
+        return false;
+    error_set(error, STATUS_FAIL, NOWHERE, "the suite was killed, or has not finished yet");
+    suite_void_junit(options, error);
+    return true;
 }
 
 static void list_cases(SuiteRun *run)
@@ -276,7 +415,10 @@ bool suite_run(const SuiteOptions *options, Status *status, Error *error)
         .suite = {.options = options, .devices = json_object(), .updated = json_object()}};
     Suite *suite = &run.suite;
     *status = STATUS_PASS;
-    bool ok = suite_collect(suite, error);
+    suite->run = options->run;
+    if (options->update)
+        suite->run.update_roots = update_roots(options, &suite->arena);
+    bool ok = start_junit(options, error) && suite_collect(suite, error);
     if (ok && options->list)
         list_cases(&run);
     else if (ok)

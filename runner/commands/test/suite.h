@@ -26,7 +26,7 @@ typedef struct SuiteOptions {
     RunOptions run;
     const char *device_name; // as typed
     DeviceChoice device;
-    Notes *notes;        // hears of selectors that select nothing, and is passed to the Pool
+    Notes *notes;        // hears of what concerns no single case
     bool explain_faults; // by a checked run, where the device could not place them
     bool json;
     Verbosity verbosity;
@@ -35,5 +35,8 @@ typedef struct SuiteOptions {
 // Runs the cases and prints the report. Fails, having printed nothing, only where no case could be
 // run; later trouble is in the report and in `*status`.
 bool suite_run(const SuiteOptions *options, Status *status, Error *error);
+
+// For a suite that could not start: puts `why` in the place of an earlier JUnit report.
+void suite_void_junit(const SuiteOptions *options, const Error *why);
 
 #endif

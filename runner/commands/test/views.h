@@ -6,6 +6,8 @@
 
 // The line of a case that has run, and its warnings.
 void console_add_case(Report *report, const SuiteCase *test);
+// What went wrong with a case that was interrupted, and the end of what it printed.
+void console_add_interrupted(Report *report, const SuiteCase *test, const Outcome *outcome);
 // The failures in full, what was updated, the devices and the counts.
 void console_add_closing(Report *report, const Suite *suite);
 
@@ -13,7 +15,7 @@ void console_add_closing(Report *report, const Suite *suite);
 bool github_is_watching(void);
 // Breaks up whatever in `text` the runner would take for a command.
 void github_disarm(Text *text);
-// An annotation for each failure, at the spec's line.
+// An annotation for each failure and warning, at its line.
 void github_add_annotations(Text *out, const Suite *suite);
 
 void junit_format(const Suite *suite, Text *out);

@@ -127,13 +127,13 @@ mixed_suite() {
     stderr_has "no spec has a var 'w'"
 }
 
-@test "a filter, tag or folder that selects nothing is told of, beside those that do" {
+@test "a filter or tag that selects nothing is refused, also beside those that do" {
     passing s/one.ini '[test]' 'tags = quick'
     passing s/deep/two.ini '[test]' 'tags = slow'
-    mkdir empty
-    ptxrun_exits 0 test s empty --filter one --filter too --tag quick --tag slwo -q
-    stderr_has "warning: --filter 'too' matches no case" "warning: --tag 'slwo' matches no case" \
-        "warning: there is no .ini file under 'empty'"
+    ptxrun_exits 2 test s --filter one --filter too
+    stderr_has "--filter 'too' matches no case"
+    ptxrun_exits 2 test s --tag quick --tag slwo
+    stderr_has "--tag 'slwo' matches no case"
     ptxrun_exits 0 test s s/deep s --filter one --tag quick --tag slow
     [ -z "$stderr" ]
 }
@@ -315,11 +315,13 @@ stops_cleanly_for() {
     json_holds '.cases[0].stdout | length == 200003'
 }
 
-@test "SIGKILL leaves no worker either" {
+@test "SIGKILL leaves no worker either, and no green report" {
+    echo '<testsuites errors="0"/>' >out.xml
     start_slow_suite
     kill -KILL "$suite"
     await_suite 137
     wait_until has_ended "$worker"
+    grep -q 'errors="1"' out.xml
 }
 
 @test "a terminal shows progress" {

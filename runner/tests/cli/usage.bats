@@ -49,7 +49,7 @@ refused() {
     refused 'No such file' missing.ini
     refused 'both write to standard output' a.ini --print y --save y=-:npy
     refused 'write --save y=-:npy' a.ini --save y=-
-    refused "x over y in 'o.npy'" a.ini --save y=o.npy --save x=o.npy
+    refused "would replace 'o.npy'" a.ini --save y=o.npy --save y=o.npy
     refused 'can read a pipe' test -
     for seconds in 0 -1 nan inf 1,5 5s ''; do
         refused 'seconds above 0' a.ini --timeout "$seconds"
@@ -222,6 +222,28 @@ refused() {
         '[sweep]' 'limit = 0.01' '[test]' 'timeout = limit'
     (sleep 1 && timeout 20 sh -c 'echo 1 >late') 3>&- &
     ptxrun_exits 0 a.ini
+}
+
+@test "a plain run takes the first combination that where allows" {
+    launch_spec a.ini fill 'y, 10 * u + v' '[vars]' 'u = 7' '[sweep]' 'u = 1, 2' 'v = 3, 4, 5' \
+        'where = v > 4 && u > 1 || v == 4 && u == 1'
+    ptxrun_exits 0 a.ini --print y
+    stdout_is 75 75 75 75
+    stderr_has 'running v=5, the first combination'
+    ptxrun_exits 0 a.ini --print y -D v=4
+    stdout_is 14 14 14 14
+    ptxrun_exits 2 a.ini -D v=3
+    stderr_has "a.ini:15:9: error: 'where' rules out every combination with -D v=3"
+}
+
+@test "Ctrl-C keeps what was printed, and names the kernel" {
+    saying a.ini 'begun\n' '[buffers]' 'y = i32[4]' '[launch]' 'kernel = dawdle' 'grid = 1' \
+        'block = 4' 'params = y, 4_000_000_000'
+    env --default-signal=INT "$PTXRUN" a.ini >out 2>err 3>&- &
+    wait_until grep -q begun out
+    kill -INT $!
+    wait $! || [ $? -eq 130 ]
+    grep -Eq 'interrupted while (running dawdle|launching)' err
 }
 
 @test "devices lists the CPU device, as text and as JSON" {
