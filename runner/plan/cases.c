@@ -325,11 +325,10 @@ static bool add_cases(const Sweep *sweep, size_t most, Cases *cases)
     for (size_t i = 0; i < sweep->axes.count; i++) {
         total *= sweep->axes.items[i]->values.count;
         if (total > MOST_CASES)
-            return INVALID(sweep->error,
-                           sweep->section ? sweep->section->where
-                                          : (Location){.file = sweep->spec->path},
-                           "this sweep has more than %d combinations; shorten its lists",
-                           MOST_CASES);
+            return INVALID(
+                sweep->error,
+                sweep->section ? sweep->section->where : (Location){.file = sweep->spec->path},
+                "this sweep has more than %d combinations; shorten its lists", MOST_CASES);
     }
     for (uint64_t number = 0; number < total && cases->count < most; number++) {
         if (!add_case(sweep, make_case(sweep, number, total), cases))
@@ -380,7 +379,8 @@ bool cases_expand(const Spec *spec, const Assignments *defines, const Assignment
 bool cases_choose_plain(const Spec *spec, const Assignments *defines, Arena *arena, Case *chosen,
                         Error *error)
 {
-    Sweep sweep = {spec, find_section(spec, SECTION_SWEEP), defines, .arena = arena, .error = error};
+    Sweep sweep = {spec, find_section(spec, SECTION_SWEEP), defines, .arena = arena,
+                   .error = error};
     if (!sweep.section || !section_find(sweep.section, "where"))
         return true;
     Names names;

@@ -157,9 +157,11 @@ static void list_sections(Lister *lister)
             open_repeat(lister, section);
         if (section->kind == SECTION_END && lister->variables[--lister->depth])
             lister->variables[lister->depth]->binding = (Binding){0};
-        bool has_fixed_keys = section->kind != SECTION_VARS && section->kind != SECTION_BUFFERS &&
-                              section->kind != SECTION_CONSTANTS && section->kind != SECTION_SET &&
-                              section->kind != SECTION_SWEEP && section->kind != SECTION_TYPES;
+        if (section->kind == SECTION_VARS || section->kind == SECTION_SWEEP ||
+            section->kind == SECTION_TYPES)
+            continue;
+        bool has_fixed_keys = section->kind != SECTION_BUFFERS &&
+                              section->kind != SECTION_CONSTANTS && section->kind != SECTION_SET;
         for (size_t e = 0; e < section->entries.count; e++) {
             const Entry *entry = &section->entries.items[e];
             if (!has_fixed_keys || !string_equals(entry->key, "file"))

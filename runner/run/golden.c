@@ -25,6 +25,11 @@ Golden *golden_find(Session *session, const Step *step, const FileCall *call)
     Arena *arena = &session->plan.arena;
     const char *path =
         file_call_path(call, session->plan.spec->folder, session->storage.counters, arena);
+    const Strings *settled = &session->plan.options->settled_goldens;
+    for (size_t i = 0; i < settled->count; i++) {
+        if (string_equals(settled->items[i], path))
+            return NULL;
+    }
     const char *identity = outfile_identity(arena, path);
     if (!identity || (!call->is_golden && access(path, F_OK) == 0))
         return NULL;

@@ -221,8 +221,9 @@ static bool check_all_select(const char *flag, const Strings *given, const bool 
 {
     for (size_t i = 0; i < given->count; i++) {
         if (!matches[i])
-            return INVALID(error, NOWHERE, "%s '%s' matches no case; check its spelling, or drop it",
-                           flag, given->items[i]);
+            return INVALID(error, NOWHERE,
+                           "%s '%s' matches no case; check its spelling, or drop it", flag,
+                           given->items[i]);
     }
     return true;
 }

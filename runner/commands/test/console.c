@@ -146,7 +146,8 @@ void console_add_closing(Report *report, const Suite *suite)
     text_printf(&counts, "%zu passed, %zu failed, %zu skipped", tally.passed, tally.failed,
                 tally.skipped);
     Colour well = tally.passed ? COLOUR_GREEN : COLOUR_YELLOW;
-    report_add_coloured(report, tally.failed || suite->cut_short || fatal ? COLOUR_RED : well, counts.bytes);
+    report_add_coloured(report, tally.failed || suite->cut_short || fatal ? COLOUR_RED : well,
+                        counts.bytes);
     text_add_char(&report->text, '\n');
     text_free(&counts);
 }

@@ -74,7 +74,8 @@ static void add_warnings(Text *out, const SuiteCase *test, Map *told, Arena *are
 {
     for (size_t i = 0; i < test->outcome.warnings.count; i++) {
         const Note *note = &test->outcome.warnings.items[i];
-        const char *key = arena_printf(arena, "%s:%u:%s", test->path, note->where.line, note->message);
+        const char *key =
+            arena_printf(arena, "%s:%u:%s", test->path, note->where.line, note->message);
         if (!map_get(told, key))
             add_annotation(out, "warning", test, note->where, note->message);
         map_put(told, arena, key, told);

@@ -23,8 +23,8 @@ typedef struct Outcome {
     const char *printed; // the end of what the kernels printed, if a report will show it
     const char *checks;  // what it was checked for, in words; NULL unless it launched and passed
     LIST(Note) warnings;
-    bool skip_refused;   // it failed for --no-skip
-    json_t *record;      // kept under --json only
+    bool skip_refused; // it failed for --no-skip
+    json_t *record;    // kept under --json only
 } Outcome;
 
 typedef struct SuiteCase {
@@ -37,7 +37,7 @@ typedef struct SuiteCase {
     bool unreadable;     // its spec could not be expanded, so it failed without a run
     FileUses files;
     Strings settled_goldens; // see RunOptions
-    uint64_t hash;       // for shards
+    uint64_t hash;           // for shards
     Outcome outcome;
 } SuiteCase;
 

@@ -284,7 +284,9 @@ static Status overall_status(const Suite *suite)
     Tally tally = suite_tally(suite);
     if (suite->cut_short)
         return suite->why_cut_short.status;
-    return tally.failed || suite_fatal_warning(suite) ? STATUS_FAIL : tally.passed ? STATUS_PASS : STATUS_SKIP;
+    return tally.failed || suite_fatal_warning(suite) ? STATUS_FAIL
+           : tally.passed                             ? STATUS_PASS
+                                                      : STATUS_SKIP;
 }
 
 static void print_closing(SuiteRun *run, Status status)
