@@ -1,18 +1,12 @@
 // Kernels and symbols by the names that users write.
+#include <fnmatch.h>
 #include <string.h>
 
+#include "module/memo.h"
 #include "module/names.h"
-#include "module/store.h"
 
-enum { MOST_LISTED = 20, LONGEST_LISTED = 300 };
-
-// How well a name fits; only the best fits count.
-typedef enum Fit {
-    FIT_NONE,
-    FIT_PARTLY, // without its namespaces or its template arguments, or with the other `long`
-    FIT_SOURCE,
-    FIT_MANGLED,
-} Fit;
+// Names are never cut, as one must be pasted whole. So a list of long ones ends early.
+enum { MOST_LISTED = 20, MOST_LISTED_BYTES = ERROR_MESSAGE_SIZE * 3 / 4 };
 
 // A kernel or a symbol.
 typedef struct Candidate {
@@ -20,141 +14,228 @@ typedef struct Candidate {
     const char *source_name;
     const char *signature;
     bool is_hidden;
-    Fit fit;
 } Candidate;
 
-typedef struct Lookup {
-    Arena arena;
-    const char *typed;
+typedef LIST(const Candidate *) Matches;
+
+// Each map leads from a spelling to its Matches. The first map that has a name decides.
+typedef struct NameIndex {
+    Arena *arena;
+    const char *what; // "kernel" or "symbol"
     LIST(Candidate) all;
-    Fit best;
-    size_t matches; // with the best fit
-    size_t first;   // of those
-} Lookup;
+    Matches shown; // those that are not hidden
+    Map mangled;
+    bool has_source_names; // the next two are filled only when a name is not a mangled one
+    Map whole;
+    Map partial; // without some namespaces, or the template arguments; see loose_spelling
+} NameIndex;
 
-// Whether `name` is `wanted` within any namespaces.
-static bool ends_in_name(const char *name, const char *wanted)
+// int64_t is `long` to nvcc and `long long` to NVRTC, and an enum argument "(Op)1" may be "1".
+static char *loose_spelling(Arena *arena, const char *name)
 {
-    if (!string_ends_with(name, wanted))
-        return false;
-    size_t start = strlen(name) - strlen(wanted);
-    return start == 0 || name[start - 1] == ':';
-}
-
-// int64_t is `long` to nvcc and `long long` to NVRTC.
-static char *with_single_longs(Arena *arena, const char *name)
-{
-    static const char TWO[] = "long long";
     Text text = {0};
     for (const char *at = name; *at; at++) {
-        at += string_starts_with(at, TWO) ? strlen("long ") : 0;
+        at += string_starts_with(at, "long long") ? strlen("long ") : 0;
+        at += at > name && strchr("<,", at[-1]) ? name_cast_length(at) : 0;
         text_add_char(&text, *at);
     }
     return text_finish(&text, arena);
 }
 
-static Fit source_fit(const Candidate *candidate, const char *wanted)
+static void add_match(NameIndex *index, Map *map, const char *key, size_t length,
+                      const Candidate *candidate)
 {
-    Arena arena = {0};
-    char *name = name_normalize(&arena, strchr(wanted, '(') && string_ends_with(wanted, ")")
-                                            ? candidate->signature
-                                            : candidate->source_name);
-    bool is_same = string_equals(name, wanted);
-    name = with_single_longs(&arena, name);
-    wanted = with_single_longs(&arena, wanted);
-    bool is_part = ends_in_name(name, wanted);
-    name[name_length_without_arguments(name)] = '\0';
-    is_part |= ends_in_name(name, wanted);
-    arena_free(&arena);
-    if (is_same)
-        return FIT_SOURCE;
-    return is_part && !candidate->is_hidden ? FIT_PARTLY : FIT_NONE;
+    Matches *matches = map_get_slice(map, key, length);
+    if (!matches)
+        map_put_slice(map, index->arena, key, length, matches = ARENA_NEW(index->arena, Matches));
+    if (!matches->count || matches->items[matches->count - 1] != candidate)
+        *LIST_ADD(index->arena, matches) = candidate;
 }
 
-static void rank(Lookup *lookup, size_t index, Fit fit)
+static void add_spellings(NameIndex *index, const Candidate *candidate, const char *spelling)
 {
-    lookup->all.items[index].fit = fit;
-    if (fit > lookup->best) {
-        lookup->best = fit;
-        lookup->matches = 0;
-        lookup->first = index;
-    }
-    lookup->matches += fit != FIT_NONE && fit == lookup->best;
-}
-
-static void search(Lookup *lookup, const char *name)
-{
-    for (size_t i = 0; i < lookup->all.count; i++)
-        rank(lookup, i, string_equals(lookup->all.items[i].name, name) ? FIT_MANGLED : FIT_NONE);
-    if (lookup->matches)
+    const char *whole = name_normalize(index->arena, spelling);
+    add_match(index, &index->whole, whole, strlen(whole), candidate);
+    if (candidate->is_hidden)
         return;
-    char *wanted = name_normalize(&lookup->arena, name);
+    const char *loose = loose_spelling(index->arena, whole);
+    size_t length = strlen(loose);
+    size_t bare = name_length_without_arguments(loose);
+    for (size_t start = 0; start < bare; start += name_scope_length(loose + start)) {
+        add_match(index, &index->partial, loose + start, length - start, candidate);
+        add_match(index, &index->partial, loose + start, bare - start, candidate);
+        if (!name_scope_length(loose + start))
+            break;
+    }
+}
+
+static NameIndex *finish_index(NameIndex *index)
+{
+    for (size_t i = 0; i < index->all.count; i++) {
+        const Candidate *candidate = &index->all.items[i];
+        add_match(index, &index->mangled, candidate->name, strlen(candidate->name), candidate);
+        if (!candidate->is_hidden)
+            *LIST_ADD(index->arena, &index->shown) = candidate;
+    }
+    return index;
+}
+
+static NameIndex *kernel_index(const Program *program)
+{
+    Arena *arena = &program->store->arena;
+    if (program->memo->kernel_names)
+        return program->memo->kernel_names;
+    NameIndex *index = program->memo->kernel_names =
+        arena_copy(arena, &(NameIndex){.arena = arena, .what = "kernel"}, sizeof *index);
+    for (size_t i = 0; i < program->kernels.count; i++) {
+        const Kernel *kernel = &program->kernels.items[i];
+        *LIST_ADD(arena, &index->all) =
+            (Candidate){kernel->name, kernel->source_name, kernel->signature, false};
+    }
+    return finish_index(index);
+}
+
+static NameIndex *symbol_index(const Program *program)
+{
+    Arena *arena = &program->store->arena;
+    if (program->memo->symbol_names)
+        return program->memo->symbol_names;
+    NameIndex *index = program->memo->symbol_names =
+        arena_copy(arena, &(NameIndex){.arena = arena, .what = "symbol"}, sizeof *index);
+    for (size_t i = 0; i < program->symbols.count; i++) {
+        const Symbol *symbol = &program->symbols.items[i];
+        *LIST_ADD(arena, &index->all) = (Candidate){symbol->name, symbol->source_name,
+                                                    symbol->source_name, symbol->is_internal};
+    }
+    return finish_index(index);
+}
+
+// NULL where nothing has that name.
+static const Matches *search(NameIndex *index, const char *name)
+{
+    const Matches *matches = map_get(&index->mangled, name);
+    if (matches)
+        return matches;
+    for (size_t i = 0; !index->has_source_names && i < index->all.count; i++) {
+        const Candidate *candidate = &index->all.items[i];
+        add_spellings(index, candidate, candidate->source_name);
+        if (!string_equals(candidate->signature, candidate->source_name))
+            add_spellings(index, candidate, candidate->signature);
+    }
+    index->has_source_names = true;
+
+    Arena scratch = {0};
+    char *wanted = name_normalize(&scratch, name);
     wanted += string_starts_with(wanted, "::") ? 2 : 0;
     if (string_ends_with(wanted, "(void)"))
         memcpy(wanted + strlen(wanted) - strlen("void)"), ")", sizeof ")");
-    for (size_t i = 0; *wanted && i < lookup->all.count; i++)
-        rank(lookup, i, source_fit(&lookup->all.items[i], wanted));
+    matches = map_get(&index->whole, wanted);
+    if (!matches)
+        matches = map_get(&index->partial, loose_spelling(&scratch, wanted));
+    arena_free(&scratch);
+    return matches;
 }
 
-static bool is_listed(const Lookup *lookup, const Candidate *candidate)
+static size_t position_of(const NameIndex *index, const Candidate *candidate)
 {
-    return lookup->matches ? candidate->fit == lookup->best : !candidate->is_hidden;
+    return (size_t)(candidate - index->all.items);
 }
 
-// The matches if there are any, else all. Where two would read the same, by mangled name.
-static void append_list(const Lookup *lookup, Error *error)
+// Where two would read the same, by mangled name.
+static void append_list(const Matches *list, Error *error)
 {
-    const Candidate *all = lookup->all.items;
-    size_t listed = 0;
     size_t alike = 0;
-    for (size_t i = 0; lookup->matches && i < lookup->all.count; i++)
-        alike += string_equals(all[i].signature, all[lookup->first].signature);
-    for (size_t i = 0; i < lookup->all.count; i++) {
-        const Candidate *candidate = &all[i];
-        const char *name = alike > 1 ? candidate->name : candidate->signature;
-        if (is_listed(lookup, candidate) && listed++ < MOST_LISTED)
-            error_append(error, "\n  %.*s%s", LONGEST_LISTED, name,
-                         strlen(name) > LONGEST_LISTED ? "..." : "");
+    for (size_t i = 0; i < list->count; i++)
+        alike += string_equals(list->items[i]->signature, list->items[0]->signature);
+    size_t listed = 0;
+    for (size_t bytes = 0; listed < MIN_OF(list->count, MOST_LISTED); listed++) {
+        const char *name = alike > 1 ? list->items[listed]->name : list->items[listed]->signature;
+        if ((bytes += strlen(name)) > MOST_LISTED_BYTES)
+            break;
+        error_append(error, "\n  %s", name);
     }
-    if (listed > MOST_LISTED)
-        error_append(error, "\n  and %zu more, which `ptxrun inspect` lists", listed - MOST_LISTED);
+    if (listed < list->count)
+        error_append(error, "\n  and %zu more, which `ptxrun inspect -v` lists",
+                     list->count - listed);
 }
 
-static void explain_failure(const Lookup *lookup, const char *what, Error *error)
+static void refuse_ambiguous(const NameIndex *index, const char *name, const Matches *matches,
+                             Error *error)
 {
-    if (lookup->matches) {
-        error_set(error, STATUS_INVALID, NOWHERE,
-                  "'%s' could be %zu %ss; name one of them in full:", lookup->typed,
-                  lookup->matches, what);
-        append_list(lookup, error);
-        return;
-    }
-    error_set(error, STATUS_INVALID, NOWHERE, "the module has no %s '%s'", what, lookup->typed);
-    Suggestion suggestion = {.typed = lookup->typed};
-    size_t shown = 0;
-    for (size_t i = 0; i < lookup->all.count; i++) {
-        if (!lookup->all.items[i].is_hidden) {
-            suggestion_offer(&suggestion, lookup->all.items[i].source_name);
-            shown++;
-        }
-    }
+    error_set(error, STATUS_INVALID, NOWHERE,
+              "'%s' could be %zu %ss; name one of them in full:", name, matches->count,
+              index->what);
+    append_list(matches, error);
+}
+
+static void refuse_unknown(const NameIndex *index, const char *name, Error *error)
+{
+    error_set(error, STATUS_INVALID, NOWHERE, "the module has no %s '%s'", index->what, name);
+    Suggestion suggestion = {.typed = name};
+    for (size_t i = 0; i < index->shown.count; i++)
+        suggestion_offer(&suggestion, index->shown.items[i]->source_name);
     suggestion_append(&suggestion, error);
-    if (shown)
-        error_append(error, "\nits %s%s:", what, shown == 1 ? " is" : "s are");
+    if (index->shown.count)
+        error_append(error, "\nits %s%s:", index->what, index->shown.count == 1 ? " is" : "s are");
     else
         error_append(error, ", nor any other");
-    append_list(lookup, error);
+    append_list(&index->shown, error);
 }
 
-static Lookup kernel_lookup(const Program *program, const char *name)
+// Whether an instance has the arguments that were typed, given that compiled code holds an
+// enumerator as a number. Sets `*is_sure` unless that number could not be looked up.
+static bool has_arguments(const Program *program, const Kernel *instance, const char *typed,
+                          Arena *arena, bool *is_sure)
 {
-    Lookup lookup = {.typed = name};
-    for (size_t i = 0; i < program->kernels.count; i++) {
-        const Kernel *kernel = &program->kernels.items[i];
-        *LIST_ADD(&lookup.arena, &lookup.all) =
-            (Candidate){kernel->name, kernel->source_name, kernel->signature, false, FIT_NONE};
+    Strings wanted = name_arguments(arena, name_normalize(arena, typed));
+    Strings own = name_arguments(arena, name_normalize(arena, instance->source_name));
+    *is_sure = true;
+    for (size_t i = 0; wanted.count == own.count && i < own.count; i++) {
+        const char *argument = wanted.items[i];
+        size_t cast = name_cast_length(own.items[i]);
+        if (string_equals(argument, own.items[i]) || string_equals(argument, own.items[i] + cast))
+            continue;
+        if (!cast || !name_is_enumerator(argument))
+            return false;
+        long long value = 0;
+        if (!kernel_find_enumerator(program, instance,
+                                    arena_slice(arena, own.items[i] + 1, cast - 2), argument,
+                                    &value))
+            *is_sure = false;
+        else if (!string_equals(arena_printf(arena, "%lld", value), own.items[i] + cast))
+            return false;
     }
-    return lookup;
+    return wanted.count == own.count;
+}
+
+// For a template that has other instances. The likeness of spelling would pick any one of them.
+static void refuse_instance(const Program *program, const char *name, const Matches *instances,
+                            Error *error)
+{
+    Arena arena = {0};
+    Matches fitting = {0};
+    bool is_sure = false;
+    for (size_t i = 0; i < instances->count; i++) {
+        size_t position = position_of(kernel_index(program), instances->items[i]);
+        bool is_known = false;
+        if (has_arguments(program, &program->kernels.items[position], name, &arena, &is_known)) {
+            *LIST_ADD(&arena, &fitting) = instances->items[i];
+            is_sure = is_known;
+        }
+    }
+    error_set(error, STATUS_INVALID, NOWHERE, "the module has no kernel '%s'", name);
+    if (fitting.count == 1 && is_sure) {
+        error_append(error, "; did you mean '%s'?\ncompiled code holds an enumerator as its number",
+                     fitting.items[0]->source_name);
+    } else if (fitting.count) {
+        error_append(error, "; compiled code holds an enumerator as its number, so take the one of "
+                            "these that has its value:");
+        append_list(&fitting, error);
+    } else {
+        error_append(error, "\nthe instances of that template are:");
+        append_list(instances, error);
+    }
+    arena_free(&arena);
 }
 
 static void append_kernel_hint(const Program *program, const char *name, Error *error)
@@ -175,55 +256,83 @@ static void append_kernel_hint(const Program *program, const char *name, Error *
                      "asked for; with `file = NAME.cu`, ptxrun makes those that the spec names");
 }
 
-static const Kernel *find_only_kernel(const Program *program, const Lookup *lookup, Error *error)
+static void refuse_kernel(const Program *program, const char *name, const Matches *matches,
+                          Error *error)
 {
-    if (program->kernels.count == 1)
-        return &program->kernels.items[0];
-    if (program->kernels.count == 0) {
-        error_set(error, STATUS_INVALID, NOWHERE, "the module has no kernel");
-        append_kernel_hint(program, NULL, error);
-    } else {
+    NameIndex *index = kernel_index(program);
+    if (!name && matches->count) {
         error_set(error, STATUS_INVALID, NOWHERE,
-                  "the module has %zu kernels; name one of them:", program->kernels.count);
-        append_list(lookup, error);
+                  "the module has %zu kernels; name one of them:", matches->count);
+        append_list(matches, error);
+        return;
     }
-    return NULL;
+    if (name && matches) {
+        refuse_ambiguous(index, name, matches, error);
+        return;
+    }
+    Arena arena = {0};
+    const Matches *instances =
+        name ? search(index, arena_slice(&arena, name, name_length_without_arguments(name))) : NULL;
+    arena_free(&arena);
+    if (!name)
+        error_set(error, STATUS_INVALID, NOWHERE, "the module has no kernel");
+    else if (instances)
+        refuse_instance(program, name, instances, error);
+    else
+        refuse_unknown(index, name, error);
+    append_kernel_hint(program, name, error);
 }
 
 const Kernel *program_find_kernel(const Program *program, const char *name, Error *error)
 {
-    Lookup lookup = kernel_lookup(program, name);
-    const Kernel *kernel = NULL;
-    if (name) {
-        const Instance *instance = map_get(&program->store->instances, name);
-        search(&lookup, instance && instance->mangled ? instance->mangled : name);
+    NameIndex *index = kernel_index(program);
+    const Instance *instance = name ? map_get(&program->store->instances, name) : NULL;
+    const Matches *matches =
+        name ? search(index, instance && instance->mangled ? instance->mangled : name)
+             : &index->shown;
+    if (!matches || matches->count != 1) {
+        refuse_kernel(program, name, matches, error);
+        return NULL;
     }
-    if (!name) {
-        kernel = find_only_kernel(program, &lookup, error);
-    } else if (lookup.matches == 1) {
-        kernel = &program->kernels.items[lookup.first];
-    } else {
-        explain_failure(&lookup, "kernel", error);
-        if (!lookup.matches)
-            append_kernel_hint(program, name, error);
-    }
-    arena_free(&lookup.arena);
+    const Kernel *kernel = &program->kernels.items[position_of(index, matches->items[0])];
+    kernel_read_source(program, kernel);
     return kernel;
 }
 
-static Lookup search_symbols(const Program *program, const char *name)
+const char *program_kernel_name(const Program *program, const Kernel *kernel)
 {
-    Lookup lookup = {.typed = name};
-    for (size_t i = 0; i < program->symbols.count; i++) {
-        const Symbol *symbol = &program->symbols.items[i];
-        *LIST_ADD(&lookup.arena, &lookup.all) = (Candidate){
-            symbol->name, symbol->source_name, symbol->source_name, symbol->is_internal, FIT_NONE};
+    NameIndex *index = kernel_index(program);
+    const char *names[] = {kernel->source_name, kernel->signature};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        const Matches *matches = search(index, names[i]);
+        if (matches && matches->count == 1 &&
+            position_of(index, matches->items[0]) == kernel->index)
+            return names[i];
     }
-    search(&lookup, name);
-    return lookup;
+    return kernel->name;
 }
 
-// The usual case, which must not take a search: a spec may name thousands.
+bool program_match_kernels(const Program *program, const char *pattern, Arena *arena,
+                           Strings *names, Error *error)
+{
+    for (size_t i = 0; i < program->kernels.count; i++) {
+        const Kernel *kernel = &program->kernels.items[i];
+        const char *name = kernel->source_name;
+        while (fnmatch(pattern, name, 0) != 0 && name_scope_length(name))
+            name += name_scope_length(name);
+        if (fnmatch(pattern, name, 0) == 0)
+            *LIST_ADD(arena, names) = arena_string(arena, program_kernel_name(program, kernel));
+    }
+    if (names->count)
+        return true;
+    error_set(error, STATUS_INVALID, NOWHERE, "no kernel of the module matches '%s'%s", pattern,
+              program->kernels.count ? "; its kernels are:" : "");
+    append_list(&kernel_index(program)->shown, error);
+    append_kernel_hint(program, NULL, error);
+    return false;
+}
+
+// A name that one symbol has in its source, which needs no index.
 static const Symbol *find_exactly(const Program *program, const char *name)
 {
     const Symbol *symbol = map_get(&program->store->symbols_by_name, name);
@@ -232,23 +341,26 @@ static const Symbol *find_exactly(const Program *program, const char *name)
 
 const Symbol *program_find_symbol(const Program *program, const char *name, Error *error)
 {
-    if (find_exactly(program, name))
-        return find_exactly(program, name);
-    Lookup lookup = search_symbols(program, name);
-    const Symbol *symbol = lookup.matches ? &program->symbols.items[lookup.first] : NULL;
-    if (symbol && lookup.matches > 1 && symbol->twin)
+    const Symbol *symbol = find_exactly(program, name);
+    if (symbol)
+        return symbol;
+    NameIndex *index = symbol_index(program);
+    const Matches *matches = search(index, name);
+    if (!matches) {
+        refuse_unknown(index, name, error);
+        return NULL;
+    }
+    symbol = &program->symbols.items[position_of(index, matches->items[0])];
+    if (matches->count == 1)
+        return symbol;
+    if (symbol->twin)
         store_fail_twins(symbol->twin, error);
-    else if (lookup.matches != 1)
-        explain_failure(&lookup, "symbol", error);
-    arena_free(&lookup.arena);
-    return lookup.matches == 1 ? symbol : NULL;
+    else
+        refuse_ambiguous(index, name, matches, error);
+    return NULL;
 }
 
 bool program_has_symbol(const Program *program, const char *name)
 {
-    if (find_exactly(program, name))
-        return true;
-    Lookup lookup = search_symbols(program, name);
-    arena_free(&lookup.arena);
-    return lookup.matches > 0;
+    return find_exactly(program, name) || search(symbol_index(program), name);
 }

@@ -6,8 +6,7 @@
 #include "module/numba.h"
 #include "module/triton.h"
 
-// The built-in type that the first `length` bytes name, whatever their qualifiers.
-static const Type *find_unqualified(const char *spelling, size_t length)
+const Type *source_builtin_type(const char *spelling, size_t length)
 {
     static const char *const QUALIFIERS[] = {" ", "const", "volatile", "restrict"};
     char name[64];
@@ -29,19 +28,10 @@ static const Type *find_pointee(const char *spelling, size_t length)
 {
     if (length && memchr(spelling, '*', length) && !memchr(spelling, '<', length))
         return type_of_scalar(SCALAR_PTR);
-    return find_unqualified(spelling, length);
+    return source_builtin_type(spelling, length);
 }
 
-static Signedness signedness_of(const Type *type)
-{
-    if (!type || !type_is_scalar(type) || scalar_info(type->leaves[0].scalar)->is_real)
-        return SIGN_UNKNOWN;
-    if (type->leaves[0].scalar == SCALAR_BOOL)
-        return SIGN_BOOL;
-    return scalar_info(type->leaves[0].scalar)->is_signed ? SIGN_SIGNED : SIGN_UNSIGNED;
-}
-
-static void apply_source_type(Param *param, const char *spelling)
+void param_apply_source_type(Param *param, const char *spelling)
 {
     size_t length = strlen(spelling);
     // "float (*) [4]" points at rows; "void (*)(int)" at a function.
@@ -55,11 +45,14 @@ static void apply_source_type(Param *param, const char *spelling)
                 find_pointee(spelling, nested ? (size_t)(nested - spelling) : length - 1);
         return;
     }
-    const Type *type = find_unqualified(spelling, length);
+    const Type *type = source_builtin_type(spelling, length);
     param->value_type = type && type->size == param->size ? type : NULL;
-    // Plain char is signed or not as the host's ABI has it.
-    param->signedness =
-        string_equals(spelling, "char") ? SIGN_UNKNOWN : signedness_of(param->value_type);
+}
+
+bool param_points_at_void(const Param *param)
+{
+    return param->source_type && (string_equals(param->source_type, "void*") ||
+                                  string_equals(param->source_type, "void const*"));
 }
 
 // Machine code declares no types, so the signature stands in as PTX would have declared it.
@@ -113,7 +106,7 @@ static Kernel describe_kernel(ProgramStore *store, const ProgramFile *file,
         numba_describe_params(&source, params, kernel.param_count);
     } else if (source.params.count == kernel.param_count) {
         for (size_t i = 0; i < kernel.param_count; i++) {
-            apply_source_type(&params[i], source.params.items[i]);
+            param_apply_source_type(&params[i], source.params.items[i]);
             if (!file->ptx)
                 params[i].type = type_from_signature(&params[i]);
         }

@@ -123,18 +123,57 @@ size_t name_length_without_params(const char *name)
     return last_group_start(name, '(', ')');
 }
 
-// `list` is "(a, b<c, d>)".
-static void split_params(Arena *arena, const char *list, SourceName *source)
+// `list` is "(a, b<c, d>)" or "<a, b>".
+static Strings split_list(Arena *arena, const char *list)
 {
+    Strings items = {0};
     const char *start = list + 1;
     long depth = 0;
     for (const char *at = start; *at; at++) {
         depth += (strchr("<([{", *at) != NULL) - (strchr(">)]}", *at) != NULL);
         if ((*at == ',' && depth == 0) || (!at[1] && at > start)) {
-            *LIST_ADD(arena, &source->params) = arena_slice(arena, start, (size_t)(at - start));
+            *LIST_ADD(arena, &items) = arena_slice(arena, start, (size_t)(at - start));
             start = at + 1 + (at[1] == ' ');
         }
     }
+    return items;
+}
+
+Strings name_arguments(Arena *arena, const char *name)
+{
+    const char *list = name + name_length_without_arguments(name);
+    return *list ? split_list(arena, list) : (Strings){0};
+}
+
+size_t name_scope_length(const char *name)
+{
+    long depth = 0;
+    for (const char *at = name; *at; at++) {
+        depth += (strchr("<([{", *at) != NULL) - (strchr(">)]}", *at) != NULL);
+        if (depth == 0 && string_starts_with(at, "::"))
+            return (size_t)(at - name) + strlen("::");
+    }
+    return 0;
+}
+
+const char *name_without_scopes(const char *name)
+{
+    while (name_scope_length(name))
+        name += name_scope_length(name);
+    return name;
+}
+
+size_t name_cast_length(const char *argument)
+{
+    size_t length = argument[0] == '(' ? strcspn(argument, ")") : 0;
+    bool is_cast = length && argument[length] &&
+                   (isdigit((unsigned char)argument[length + 1]) || argument[length + 1] == '-');
+    return is_cast ? length + 1 : 0;
+}
+
+bool name_is_enumerator(const char *argument)
+{
+    return word_length(argument) && !isdigit((unsigned char)argument[0]);
 }
 
 SourceName name_demangle(Arena *arena, const char *mangled)
@@ -150,7 +189,7 @@ SourceName name_demangle(Arena *arena, const char *mangled)
         source.name = arena_slice(arena, source.signature, length);
         source.has_params = source.signature[length] != '\0';
         if (source.has_params)
-            split_params(arena, source.signature + length, &source);
+            source.params = split_list(arena, source.signature + length);
     }
     text_free(&text);
     return source;
@@ -174,6 +213,7 @@ static const char *const SYNONYMS[][2] = {
     {"__restrict__", ""},
     {"__restrict", ""},
     {"restrict", ""},
+    {"__grid_constant__", ""},
 };
 
 static void add_word(Text *out, const char *word, size_t length)

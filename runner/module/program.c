@@ -58,6 +58,22 @@ static void tell_notes(const ProgramStore *store, Notes *notes)
     }
 }
 
+// Reading the declarations may compile a source again, which belongs to this stage.
+static void describe_kernels(const Program *program, const ProgramRequest *request, Error *scratch)
+{
+    if (!program->store->compiler)
+        return;
+    if (program->kernels.count == 1)
+        kernel_read_source(program, program->kernels.items);
+    for (size_t i = 0; i < request->kernel_count; i++)
+        program_find_kernel(program, request->kernels[i], scratch);
+    for (size_t i = 0; i < program->symbols.count; i++) {
+        const Symbol *symbol = &program->symbols.items[i];
+        if (symbol->space == PTX_CONST && !symbol->type && !symbol->has_initializer)
+            program_find_declaration(program, symbol->file, symbol->name);
+    }
+}
+
 static ProgramStore *build(const ProgramRequest *request, Target target, Error *error)
 {
     static atomic_uint_fast64_t serials;
@@ -71,8 +87,10 @@ static ProgramStore *build(const ProgramRequest *request, Target target, Error *
     if (store_load_files(store, request, error) && store_link(store, error) &&
         store_list_kernels(store, error)) {
         store_list_symbols(store);
-        if (request->allow_unresolved || store_check_links(store, error))
+        if (request->allow_unresolved || store_check_links(store, error)) {
+            describe_kernels(&store->program, request, error);
             return store;
+        }
     }
     program_release(&store->program);
     return NULL;

@@ -29,9 +29,6 @@ typedef struct ProgramFile {
 
 typedef enum Producer { PRODUCER_OTHER, PRODUCER_TRITON, PRODUCER_NUMBA } Producer;
 
-// What the C++ signature says of a scalar, which PTX does not tell.
-typedef enum Signedness { SIGN_UNKNOWN, SIGN_SIGNED, SIGN_UNSIGNED, SIGN_BOOL } Signedness;
-
 typedef struct Param {
     const char *name; // in the PTX; NULL in a cubin
     size_t offset;
@@ -43,11 +40,15 @@ typedef struct Param {
     const Type *type;
     bool is_pointer; // for certain: from .ptr or the C++ signature
 
-    // From the C++ signature, or Numba's; NULL where there is none.
+    // From the source, the C++ signature, or Numba's or Triton's; NULL where there is none.
+    const char *source_name;
     const char *source_type; // "float const*"
     const Type *value_type;  // the built-in type that a by-value `source_type` names
     const Type *pointee;     // likewise for what a pointer points at
-    Signedness signedness;
+    // A struct that is passed or pointed at, as the compiler laid it out. Unions, bit fields and
+    // gaps that alignment does not explain are arrays of u8 in it.
+    const Type *layout;
+    uint32_t multiple_of; // Triton compiled it for multiples of this; 0 for any value
 
     // Numba: the first of an array's 5 + 2*ndim parameters has its ndim here, and its `pointee`.
     bool starts_array;
@@ -98,9 +99,7 @@ typedef struct TritonMetadata {
     uint32_t shared;
     uint32_t cluster[3]; // zero for none
     bool cooperative;
-    // The last parameters, which Triton's launcher adds: pointers to scratch memory, null where the
-    // size (in bytes for each block) is 0.
-    unsigned hidden_params;
+    // Of the memory behind each hidden parameter, in bytes for each block; 0 for a null pointer.
     uint64_t scratch_sizes[2];
 } TritonMetadata;
 
@@ -109,12 +108,14 @@ typedef struct Kernel {
     const char *source_name; // "ns::gemm<float>"
     const char *signature;   // "ns::gemm<float>(float*, int)"; the source name where there is none
     uint32_t index;          // in Program.kernels
-    const Param *params;
+    Param *params;
     size_t param_count;
+    size_t hidden_params; // the last ones, which Triton's launcher adds: pointers to scratch memory
     size_t param_size;
     PtxBounds bounds;
     Producer producer;
     const TritonMetadata *triton; // NULL without the JSON file
+    const char *triton_ir;        // the path of the .ttir file that was read, or NULL
     Location where;
     const ProgramFile *file;
     const PtxFunction *function; // NULL in a cubin
@@ -182,10 +183,29 @@ size_t program_ptx_size(const Program *program);
 // `name` is mangled, or as in the source with any spacing: "f", "ns::f", "gemm<float>",
 // "f(float*)". NULL asks for the only kernel.
 const Kernel *program_find_kernel(const Program *program, const char *name, Error *error);
+// The shortest name that finds this kernel and no other.
+const char *program_kernel_name(const Program *program, const Kernel *kernel);
+// Adds those names of the kernels whose source name matches a shell pattern, with or without its
+// namespaces. Fails where there are none.
+bool program_match_kernels(const Program *program, const char *pattern, Arena *arena,
+                           Strings *names, Error *error);
 // Refuses a name that has private copies in several files.
 const Symbol *program_find_symbol(const Program *program, const char *name, Error *error);
 // Whether program_find_symbol would find the name, or refuse it as ambiguous.
 bool program_has_symbol(const Program *program, const char *name);
+
+// Adds to the kernel's parameters what its source says, where that is at hand.
+// program_find_kernel has done so for the kernel that it gives.
+void kernel_read_source(const Program *program, const Kernel *kernel);
+// Whether the source gives the symbol an initialiser. Compilers leave one of zeros out of the PTX.
+bool symbol_has_source_initializer(const Program *program, const Symbol *symbol);
+// The source's layout of one element of the symbol, where the compiler tells it; else NULL.
+const Type *symbol_layout(const Program *program, const Symbol *symbol);
+
+// Adds a line for [types], after `lead`, for each struct in a layout that `written` lacks, and
+// gives the name by which a spec then knows the layout. `written` maps those names to their fields.
+const char *layout_format(const Type *layout, const char *lead, Arena *arena, Map *written,
+                          Text *out);
 
 // Worked out on the first call, so not thread-safe. Lives as long as the program.
 const KernelReach *kernel_reach(const Program *program, const Kernel *kernel);
@@ -193,8 +213,10 @@ const KernelReach *kernel_reach(const Program *program, const Kernel *kernel);
 // All but the last ones that Triton's launcher adds.
 static inline size_t kernel_visible_params(const Kernel *kernel)
 {
-    return kernel->param_count - (kernel->triton ? kernel->triton->hidden_params : 0);
+    return kernel->param_count - kernel->hidden_params;
 }
+
+bool param_points_at_void(const Param *param);
 
 // The parameter at which the next argument starts: a Numba array is one argument of several.
 size_t kernel_next_argument(const Kernel *kernel, size_t param);

@@ -3,6 +3,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "plan/planner.h"
+
 static bool evaluate_var(Names *names, const Source *source, const Node *node, Binding *binding,
                          Error *error)
 {
@@ -35,6 +37,53 @@ static const Source *without_brackets(Arena *arena, const Source *source)
     return arena_copy(arena, &(Source){text, source->where}, sizeof(Source));
 }
 
+// The first value of a line of [sweep]. Each combination reads it, so the rest must cost nothing.
+static const Source *first_value(Arena *arena, const Source *list)
+{
+    size_t end = list->text[0] == '[';
+    char quote = 0;
+    for (long depth = 0; list->text[end]; end++) {
+        char c = list->text[end];
+        if (!quote && depth == 0 && (c == ',' || (c == ']' && list->text[0] == '[')))
+            break;
+        if (quote == '"' && c == '\\' && list->text[end + 1])
+            end++;
+        else if (quote || c == '"' || c == '\'')
+            quote = (char)(!quote ? c : c == quote ? 0 : quote);
+        else
+            depth += (strchr("([{", c) != NULL) - (strchr(")]}", c) != NULL);
+    }
+    char *text = arena_slice(arena, list->text, end);
+    text[0] = (char)(text[0] == '[' ? ' ' : text[0]);
+    return arena_copy(arena, &(Source){text, list->where}, sizeof(Source));
+}
+
+static bool is_kernel_pattern(const Source *source)
+{
+    const char *rest = source->text + strspn(source->text, " ");
+    return string_starts_with(rest, "kernels") &&
+           rest[strlen("kernels") + strspn(rest + strlen("kernels"), " ")] == '(';
+}
+
+// kernels("PATTERN") or kernels("PATTERN", "MODULE")
+static bool read_kernel_pattern(Names *names, const Source *source, Strings *values, Error *error)
+{
+    static const char FORM[] = "write kernels(\"PATTERN\"), as in kernels(\"gemm_*\"), with the "
+                               "name of a module as a second text where there are several";
+    const Node *call = parse_value(names->scope.arena, source, error);
+    if (!call || call->kind != NODE_CALL || !call->children || node_child_count(call) > 2)
+        return INVALID(error, source->where, "%s", FORM);
+    Compiler compiler = compiler_start(&names->scope, source, (Setting){0}, error);
+    const char *texts[2] = {0};
+    const char **text = texts;
+    for (const Node *node = call->children; node; node = node->next, text++) {
+        if (!compile_text(&compiler, node, text) || !*text)
+            return REFUSE(&compiler, node, "%s", FORM);
+    }
+    return plan_match_kernels(names, texts[0], texts[1], values, error) ||
+           error_locate(error, source->where);
+}
+
 static bool read_default(Names *names, const Name *name, Binding *binding, Error *error)
 {
     Arena *arena = names->scope.arena;
@@ -42,13 +91,16 @@ static bool read_default(Names *names, const Name *name, Binding *binding, Error
     if (!name->entry)
         return true;
     const Source *source = entry_source(arena, name->entry);
-    if (!name->is_swept_only)
-        return read_var(names, source, binding, error);
-    source = without_brackets(arena, source);
-    const Node *list = parse_values(arena, source, error);
-    if (list && !list->children)
+    if (name->is_swept_only && is_kernel_pattern(source)) {
+        Strings kernels = {0};
+        bool ok = name->override || read_kernel_pattern(names, source, &kernels, error);
+        *binding = (Binding){.kind = BINDING_TEXT, .text = kernels.count ? kernels.items[0] : ""};
+        return ok;
+    }
+    source = name->is_swept_only ? first_value(arena, source) : source;
+    if (name->is_swept_only && !source->text[strspn(source->text, " \t\n")])
         return INVALID(error, source->where, "this list is empty; give at least one value");
-    return list && evaluate_var(names, source, list->children, binding, error);
+    return read_var(names, source, binding, error);
 }
 
 // A real var stays real, 1e6 will do for an integer one, and a stated type stays stated.
@@ -136,50 +188,23 @@ static bool read_swept_numbers(Names *names, const Source *source, Strings *valu
 bool names_read_sweep(Names *names, Name *var, const Source *source, Strings *values, Error *error)
 {
     source = without_brackets(names->scope.arena, source);
-    if (!names_resolve(names, var, error) ||
-        !(var->binding.text ? read_swept_texts : read_swept_numbers)(names, source, values, error))
+    if (!names_resolve(names, var, error))
+        return false;
+    if (var->binding.text && is_kernel_pattern(source))
+        return read_kernel_pattern(names, source, values, error);
+    if (!(var->binding.text ? read_swept_texts : read_swept_numbers)(names, source, values, error))
         return false;
     return values->count > 0 ||
            INVALID(error, source->where, "the list for %s is empty; give at least one value",
                    var->name);
 }
 
-static bool read_field(Compiler *compiler, const Node *node, Map *seen, Field *field)
-{
-    if (map_get(seen, node->name))
-        return REFUSE(compiler, node, "there is already a field '%s'; rename one", node->name);
-    map_put(seen, compiler->arena, node->name, field);
-    field->name = node->name;
-    field->type = compile_type(compiler, node->children);
-    if (!field->type || !compile_shape(compiler, node->children->next, field->type, &field->shape))
-        return false;
-    return shape_count(&field->shape) > 0 ||
-           REFUSE(compiler, node, "the field '%s' has no elements; leave it out", node->name);
-}
-
 bool define_type(Names *names, Name *name, Error *error)
 {
-    Arena *arena = names->type_arena;
-    const Source *source = entry_source(arena, name->entry);
-    const Node *node = parse_type_definition(arena, source, error);
-    if (!node)
-        return false;
+    const Source *source = entry_source(names->scope.arena, name->entry);
+    const Node *node = parse_type_definition(names->scope.arena, source, error);
     Compiler compiler = compiler_start(&names->scope, source, (Setting){0}, error);
-    if (node->kind == NODE_NAME) {
-        name->type = compile_type(&compiler, node);
-        return name->type != NULL;
-    }
-    if (!node->children)
-        return REFUSE(&compiler, node, "a struct needs a field, as in { f32 x }");
-
-    Field *fields = ARENA_ARRAY(arena, Field, node_child_count(node));
-    Map seen = {0};
-    size_t count = 0;
-    for (const Node *child = node->children; child; child = child->next) {
-        if (!read_field(&compiler, child, &seen, &fields[count++]))
-            return false;
-    }
-    name->type = type_make_struct(arena, arena_string(arena, name->name), fields, count, error);
+    name->type = node ? compile_type_definition(&compiler, node, name->name) : NULL;
     return name->type != NULL;
 }
 

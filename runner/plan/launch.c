@@ -71,12 +71,16 @@ static bool check_required_keys(const Step *step, const Program *program, Error 
                        "[launch] needs 'block', as %s does not fix its block size; add one such as "
                        "block = 256",
                        kernel->source_name);
-    if (!launch->shared && !kernel->triton && kernel_reach(program, kernel)->uses_dynamic_shared)
-        return INVALID(error, step->where,
-                       "%s uses dynamic shared memory (extern __shared__), but [launch] gives it "
-                       "none; add shared = BYTES",
-                       kernel->source_name);
-    return true;
+    if (launch->shared || kernel->triton || !kernel_reach(program, kernel)->uses_dynamic_shared)
+        return true;
+    error_set(error, STATUS_INVALID, step->where,
+              "%s uses dynamic shared memory (extern __shared__), but [launch] gives it none; add "
+              "shared = BYTES",
+              kernel->source_name);
+    if (kernel->producer == PRODUCER_TRITON)
+        error_append(error, "\nTriton gives that size as metadata.shared; or keep its metadata "
+                            "beside the PTX, as a .json file of the same name");
+    return false;
 }
 
 static bool find_kernel(Plan *plan, Keys keys, LaunchStep *launch)
@@ -98,12 +102,54 @@ static bool find_kernel(Plan *plan, Keys keys, LaunchStep *launch)
     return launch->label != NULL;
 }
 
+// Whether each name in a formula is a var, and so known before any module is read.
+static bool uses_only_vars(const Names *names, const Node *node)
+{
+    const Name *name = node->kind == NODE_NAME ? map_get(&names->values, node->name) : NULL;
+    if (node->kind == NODE_NAME && !(name ? name->kind == NAME_VAR : name_is_reserved(node->name)))
+        return false;
+    for (const Node *child = node->children; child; child = child->next) {
+        if (!uses_only_vars(names, child))
+            return false;
+    }
+    return true;
+}
+
+// Sets `*when` only where the run has to decide.
+static bool read_condition(Keys keys, const Expr **when, bool *is_false)
+{
+    const Expr *condition = NULL;
+    Number value = {.integer = 1};
+    if (!key_condition(keys, "when", NULL, &condition) ||
+        (condition && !condition->needs &&
+         !evaluate_number(&keys.names->scope.evaluator, condition, &value, keys.error)))
+        return false;
+    *when = condition && condition->needs ? condition : NULL;
+    *is_false = value.integer == 0;
+    return true;
+}
+
+bool launch_is_left_out(Keys keys, bool *is_left_out)
+{
+    Scope *scope = &keys.names->scope;
+    const Entry *entry = section_find(keys.section, "when");
+    *is_left_out = false;
+    if (!entry)
+        return true;
+    const Node *node = parse_value(scope->arena, entry_source(scope->arena, entry), keys.error);
+    bool has_modules = scope->find_symbol == plan_find_symbol;
+    const Expr *when = NULL;
+    return node && ((!has_modules && !uses_only_vars(keys.names, node)) ||
+                    read_condition(keys, &when, is_left_out));
+}
+
 bool plan_launch(Plan *plan, const Section *section, Step *step, Error *error)
 {
     LaunchStep *launch = &step->launch;
     Keys keys = plan_keys(plan, section, error);
     plan->latest_launch = (size_t)(step - plan->steps.items);
-    if (!find_kernel(plan, keys, launch))
+    bool is_false = false;
+    if (!read_condition(keys, &launch->when, &is_false) || !find_kernel(plan, keys, launch))
         return false;
     take_defaults(launch);
     if (!read_geometry(keys, launch) || !plan_params(plan, section, step, error) ||
@@ -113,7 +159,7 @@ bool plan_launch(Plan *plan, const Section *section, Step *step, Error *error)
     CompiledKernel known = {
         .static_shared = kernel_reach(plan->modules.items[launch->module].program, launch->kernel)
                              ->static_shared};
-    return launch_needs(launch) != 0 ||
+    return launch_needs(launch) != 0 || launch->when ||
            (launch_measure(step, &plan->names.scope.evaluator, &measured, error) &&
             limits_check(&WIDEST_LIMITS, &measured, &known, error));
 }

@@ -24,57 +24,72 @@ bool plan_module_paths(Keys keys, Strings *paths)
     return key_texts(keys, "file", ends_module_path, paths);
 }
 
-bool plan_find_module(Plan *plan, const char *name, Location where, size_t *index, Error *error)
+static bool find_module(const PlannedModules *modules, const char *name, Location where,
+                        size_t *index, Error *error)
 {
-    for (*index = 0; *index < plan->modules.count; ++*index) {
-        const char *own = plan->modules.items[*index].name;
-        if (name ? own && string_equals(own, name) : !own || plan->modules.count == 1)
+    for (*index = 0; *index < modules->count; ++*index) {
+        const char *own = modules->items[*index].name;
+        if (name ? own && string_equals(own, name) : !own || modules->count == 1)
             return true;
     }
-    if (plan->modules.count == 0)
+    if (modules->count == 0)
         return INVALID(error, where, "this spec has no [module]; add one, with file = KERNEL.ptx");
     if (name)
         error_set(error, STATUS_INVALID, where, "there is no [module %s]; the spec has", name);
     else
         error_set(error, STATUS_INVALID, where, "say which module is meant; the spec has");
-    for (size_t i = 0; i < plan->modules.count; i++) {
-        const char *own = plan->modules.items[i].name;
+    for (size_t i = 0; i < modules->count; i++) {
+        const char *own = modules->items[i].name;
         error_append(error, "%s [module%s%s]", i ? "," : "", own ? " " : "", own ? own : "");
     }
     return false;
 }
 
-// A template in a .cu file has only the instances that are asked for.
-static bool collect_kernel_names(Plan *plan, Strings *wanted, Error *error)
+bool plan_find_module(Plan *plan, const char *name, Location where, size_t *index, Error *error)
 {
-    for (size_t i = 0; i < plan->spec->sections.count; i++) {
-        const Section *section = &plan->spec->sections.items[i];
-        if (section->kind != SECTION_LAUNCH)
+    return find_module(&plan->modules, name, where, index, error);
+}
+
+static bool list_modules(Names *names, PlannedModules *modules, Error *error)
+{
+    for (size_t i = 0; i < names->spec->sections.count; i++) {
+        const Section *section = &names->spec->sections.items[i];
+        if (section->kind != SECTION_MODULE)
             continue;
-        Keys keys = plan_keys(plan, section, error);
-        const char *module = NULL;
-        const char *kernel = NULL;
-        size_t index = 0;
-        if (!key_text(keys, "module", &module) || !key_text(keys, "kernel", &kernel) ||
-            !plan_find_module(plan, module, section->where, &index, error))
+        PlannedModule *module = LIST_ADD(names->scope.arena, modules);
+        module->section = section;
+        module->where = section_find(section, "file")->value_where;
+        if (section->name &&
+            !(module->name = read_name(names, section->name, section->where, error)))
             return false;
-        if (kernel)
-            *LIST_ADD(&plan->arena, &wanted[index]) = kernel;
     }
     return true;
 }
 
-// The limits belong to the device, so the largest that any module asks for holds.
-static bool raise_limit(Keys keys, const char *key, uint64_t *limit)
+// A template in a .cu file has only the instances that are asked for.
+static bool collect_kernel_names(Names *names, const PlannedModules *modules, Strings *wanted,
+                                 Error *error)
 {
-    uint64_t bytes = 0;
-    if (!key_count(keys, key, &bytes))
-        return false;
-    *limit = MAX_OF(*limit, bytes);
+    for (size_t i = 0; i < names->spec->sections.count; i++) {
+        Keys keys = {names, &names->spec->sections.items[i], error};
+        bool is_left_out = keys.section->kind != SECTION_LAUNCH;
+        if (!is_left_out && !launch_is_left_out(keys, &is_left_out))
+            return false;
+        if (is_left_out)
+            continue;
+        const char *module = NULL;
+        const char *kernel = NULL;
+        size_t index = 0;
+        if (!key_text(keys, "module", &module) || !key_text(keys, "kernel", &kernel) ||
+            !find_module(modules, module, keys.section->where, &index, error))
+            return false;
+        if (kernel)
+            *LIST_ADD(names->scope.arena, &wanted[index]) = kernel;
+    }
     return true;
 }
 
-static bool read_request(Plan *plan, Keys keys, ProgramRequest *request)
+static bool read_request(Keys keys, ProgramRequest *request)
 {
     Strings paths = {0};
     uint64_t maxregs = 0;
@@ -90,53 +105,79 @@ static bool read_request(Plan *plan, Keys keys, ProgramRequest *request)
         return INVALID(keys.error, keys.section->where,
                        "'file' names no file; write file = KERNEL.ptx");
     for (size_t i = 0; i < paths.count; i++)
-        paths.items[i] = path_join(&plan->arena, plan->spec->folder, paths.items[i]);
+        paths.items[i] =
+            path_join(keys.names->scope.arena, keys.names->spec->folder, paths.items[i]);
+    request->folder = keys.names->spec->folder;
     request->paths = paths.items;
     request->path_count = paths.count;
     request->compiler = (CompilerChoice)compiler;
     request->maxregs = (unsigned)maxregs;
-    return raise_limit(keys, "heap", &plan->settings.heap) &&
-           raise_limit(keys, "stack", &plan->settings.stack) &&
-           raise_limit(keys, "printf", &plan->settings.printf_size);
+    return true;
 }
 
-static bool open_module(Plan *plan, PlannedModule *module, const Strings *kernels,
-                        TargetQuery target, Error *error)
+bool plan_read_modules(Names *names, PlannedModules *modules, Error *error)
 {
-    ProgramRequest request = {.folder = plan->spec->folder,
-                              .kernels = kernels->items,
-                              .kernel_count = kernels->count,
-                              .deadline = plan->settings.deadline,
-                              .ask_target = target.ask,
-                              .context = target.context};
-    if (!read_request(plan, plan_keys(plan, module->section, error), &request))
+    if (!list_modules(names, modules, error))
         return false;
-    module->program = program_open(&request, plan->options->programs, plan->settings.notes, error);
-    if (!module->program)
-        return error_locate(error, module->where);
-    module->symbols = ARENA_ARRAY(&plan->arena, Variable *, module->program->symbols.count);
+    Strings *kernels = ARENA_ARRAY(names->scope.arena, Strings, modules->count);
+    if (!collect_kernel_names(names, modules, kernels, error))
+        return false;
+    for (size_t i = 0; i < modules->count; i++) {
+        PlannedModule *module = &modules->items[i];
+        module->request.kernels = kernels[i].items;
+        module->request.kernel_count = kernels[i].count;
+        if (!read_request((Keys){names, module->section, error}, &module->request))
+            return false;
+    }
+    return true;
+}
+
+bool plan_match_kernels(Names *names, const char *pattern, const char *module, Strings *kernels,
+                        Error *error)
+{
+    PlannedModules modules = {0};
+    size_t index = 0;
+    ProgramRequest request = {0};
+    if (!list_modules(names, &modules, error) ||
+        !find_module(&modules, module, NOWHERE, &index, error) ||
+        !read_request((Keys){names, modules.items[index].section, error}, &request))
+        return false;
+    const Program *program = program_open(&request, NULL, NULL, error);
+    bool ok =
+        program && program_match_kernels(program, pattern, names->scope.arena, kernels, error);
+    program_release(program);
+    return ok;
+}
+
+// The limits belong to the device, so the largest that any module asks for holds.
+static bool raise_limit(Keys keys, const char *key, uint64_t *limit)
+{
+    uint64_t bytes = 0;
+    if (!key_count(keys, key, &bytes))
+        return false;
+    *limit = MAX_OF(*limit, bytes);
     return true;
 }
 
 bool plan_modules(Plan *plan, TargetQuery target, Error *error)
 {
-    for (size_t i = 0; i < plan->spec->sections.count; i++) {
-        const Section *section = &plan->spec->sections.items[i];
-        if (section->kind != SECTION_MODULE)
-            continue;
-        PlannedModule *module = LIST_ADD(&plan->arena, &plan->modules);
-        module->section = section;
-        module->where = section_find(section, "file")->value_where;
-        if (section->name &&
-            !(module->name = read_name(&plan->names, section->name, section->where, error)))
-            return false;
-    }
-    Strings *kernels = ARENA_ARRAY(&plan->arena, Strings, plan->modules.count);
-    if (!collect_kernel_names(plan, kernels, error))
+    if (!plan_read_modules(&plan->names, &plan->modules, error))
         return false;
     for (size_t i = 0; i < plan->modules.count; i++) {
-        if (!open_module(plan, &plan->modules.items[i], &kernels[i], target, error))
+        PlannedModule *module = &plan->modules.items[i];
+        Keys keys = plan_keys(plan, module->section, error);
+        if (!raise_limit(keys, "heap", &plan->settings.heap) ||
+            !raise_limit(keys, "stack", &plan->settings.stack) ||
+            !raise_limit(keys, "printf", &plan->settings.printf_size))
             return false;
+        module->request.deadline = plan->settings.deadline;
+        module->request.ask_target = target.ask;
+        module->request.context = target.context;
+        module->program =
+            program_open(&module->request, plan->options->programs, plan->settings.notes, error);
+        if (!module->program)
+            return error_locate(error, module->where);
+        module->symbols = ARENA_ARRAY(&plan->arena, Variable *, module->program->symbols.count);
     }
     plan->names.scope.find_symbol = plan_find_symbol;
     return true;

@@ -198,9 +198,10 @@ bool names_open(Names *names, const Spec *spec, const Assignments *defines, Aren
                                .offer_names = offer_names,
                                .offer_types = offer_types,
                                .arena = arena,
+                               .type_arena = arena,
                                .folder = spec->folder,
                                .stdin_taken = spec->from_stdin},
-                     .type_arena = arena};
+                     .spec = spec};
     return add_sections(names, spec, SECTION_VARS, NAME_VAR, error) &&
            add_sections(names, spec, SECTION_TYPES, NAME_TYPE, error) &&
            add_sections(names, spec, SECTION_BUFFERS, NAME_BUFFER, error) &&

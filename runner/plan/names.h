@@ -38,8 +38,8 @@ typedef struct Name {
 } Name;
 
 typedef struct Names {
-    Scope scope;       // first, so that its callbacks can find the rest
-    Arena *type_arena; // for struct types, which a result's values may need after the plan
+    Scope scope; // first, so that its callbacks can find the rest
+    const Spec *spec;
     Map values;
     Map types;
     LIST(Name *) all;

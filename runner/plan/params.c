@@ -38,7 +38,7 @@ static bool check_pointer(const ParamPlanner *planner, size_t index, const Conte
     const Param *param = &planner->kernel->params[index];
     if (contents->type.element == type_of_scalar(SCALAR_PTR))
         return true;
-    bool may_be_pointer = !param->source_type && !contents->states_type &&
+    bool may_be_pointer = !param->value_type && !param->layout && !contents->states_type &&
                           param->size == sizeof(uint64_t) &&
                           !scalar_info(contents->type.element->leaves[0].scalar)->is_real;
     if (!param->is_pointer && !(may_be_pointer && is_used_as_address(planner, index)))
@@ -73,48 +73,39 @@ static bool check_source_type(const Contents *contents, const Param *param, cons
                    param->source_type, wanted->name);
 }
 
-static void warn_of_pointee(Plan *plan, const Contents *contents, const Param *param,
-                            const char *what)
+// Whether all that the code does with the parameter, where the sign matters, takes it as signed.
+static bool is_used_as_signed(const ParamPlanner *planner, size_t index)
 {
-    const Expr *expr = contents->leaves ? contents->leaves[0] : NULL;
-    if (!param->pointee || param->pointee->size == 1 || !expr || expr->kind != EXPR_ADDRESS)
-        return;
-    const Array *array = expr->access.array;
-    if (!array->type.element || !type_is_uniform(array->type.element) ||
-        array->type.element->size == 1)
-        return;
-    const ScalarInfo *held = scalar_info(array->type.element->leaves[0].scalar);
-    const ScalarInfo *read = scalar_info(param->pointee->leaves[0].scalar);
-    // Kernels often take the narrow floats as integers of their size, and raw bytes as a uint4.
-    bool is_alike = held->size == read->size && (!held->is_real || held->size < sizeof(float));
-    bool has_other_type =
-        held != read && (read->is_real || (!is_alike && type_is_scalar(param->pointee)));
-    // Scalars may be read as vectors, but a float3 read as a float4 drifts by a lane each time.
-    bool has_other_width = held == read && !type_is_scalar(array->type.element) &&
-                           !type_is_scalar(param->pointee) &&
-                           array->type.element->size != param->pointee->size;
-    if (has_other_type || has_other_width)
-        notes_add(plan->settings.notes, NOTE_WARNING, contents_location(contents),
-                  "%s holds %s, but %s is %s; declare it as %s, or pass ptr(%s) if the kernel "
-                  "means to reinterpret it",
-                  array->name, array->type.element->name, what, param->source_type,
-                  param->pointee->name, array->name);
+    const PtxUsage *usage = kernel_memory_usage(planner->program, planner->kernel);
+    uint32_t how = 0;
+    for (size_t i = 0; usage && i < usage->params[index]->elements.count; i++)
+        how |= usage->params[index]->elements.items[i]->typing.how;
+    return (how & (PTX_AS_SIGNED | PTX_AS_UNSIGNED | PTX_AS_BITS | PTX_AS_COPY)) == PTX_AS_SIGNED;
 }
 
 // .u32 takes both 3000000000 and -1, but the kernel's int or unsigned would see another number.
-static void warn_of_range(Plan *plan, const Contents *contents, const Param *param,
-                          const char *what, Error *scratch)
+static bool check_range(const ParamPlanner *planner, size_t index, const Contents *contents,
+                        const char *what)
 {
+    const Param *param = &planner->kernel->params[index];
     Number number;
-    if (!param->value_type || !param->type || contents->states_type || !contents->leaves ||
-        contents->needs != 0 || contents->leaves[0]->gives != NUMBER_INTEGER ||
-        !evaluate_number(&plan->names.scope.evaluator, contents->leaves[0], &number, scratch))
-        return;
-    const ScalarInfo *info = scalar_info(param->value_type->leaves[0].scalar);
-    if (!info->is_real && (number.integer < info->lowest || number.integer > info->highest))
-        notes_add(plan->settings.notes, NOTE_WARNING, contents_location(contents),
-                  "%s does not fit %s, which is %s; write %s(...) if it is meant to wrap",
-                  number_format(number).text, what, param->source_type, info->name);
+    if (!param->type || contents->states_type || !contents->leaves || contents->needs != 0 ||
+        contents->leaves[0]->gives != NUMBER_INTEGER ||
+        scalar_info(param->type->leaves[0].scalar)->is_real)
+        return true;
+    if (!evaluate_number(&planner->plan->names.scope.evaluator, contents->leaves[0], &number,
+                         planner->error))
+        return false;
+    const Type *type = param->value_type ? param->value_type : integer_of_size(param->size, true);
+    const ScalarInfo *info = scalar_info(type->leaves[0].scalar);
+    if (info->is_real || (number.integer >= info->lowest && number.integer <= info->highest) ||
+        (!param->value_type && !is_used_as_signed(planner, index)))
+        return true;
+    return INVALID(planner->error, contents_location(contents),
+                   "%s does not fit %s, which is %s; if it is meant to wrap, write %s(%s)",
+                   number_format(number).text, what,
+                   param->value_type ? param->source_type : "used as a signed integer", info->name,
+                   node_excerpt(contents->source, contents->node).text);
 }
 
 static Contents *plan_param(const ParamPlanner *planner, size_t index, const Source *source,
@@ -145,9 +136,7 @@ static Contents *plan_param(const ParamPlanner *planner, size_t index, const Sou
         error_append(error, "\nit is the value for %s, declared %s", what, param->declared);
         return NULL;
     }
-    warn_of_pointee(plan, contents, param, what);
-    warn_of_range(plan, contents, param, what, error);
-    return contents;
+    return check_range(planner, index, contents, what) ? contents : NULL;
 }
 
 bool plan_params(Plan *plan, const Section *section, Step *step, Error *error)
@@ -158,7 +147,7 @@ bool plan_params(Plan *plan, const Section *section, Step *step, Error *error)
     const Entry *entry = section_find(section, "params");
     const Source *source = entry_source(
         &plan->arena, entry ? entry : &(Entry){.value = "", .value_where = section->where});
-    const Node *list = parse_values(&plan->arena, source, error);
+    const Node *list = parse_arguments(&plan->arena, source, error);
     const ParamValue *values = list ? plan_spread_params(plan, step, source, list, error) : NULL;
     if (!values)
         return false;
@@ -172,5 +161,5 @@ bool plan_params(Plan *plan, const Section *section, Step *step, Error *error)
         if (!launch->params[i])
             return false;
     }
-    return plan_check_surfaces(launch, error);
+    return plan_check_surfaces(launch, error) && plan_multiples(plan, launch, error);
 }

@@ -98,7 +98,7 @@ static bool plan_settings(Plan *plan, Arena *type_arena, Notes *notes, Error *er
 {
     double start = clock_now();
     start_clock(plan, start);
-    plan->names.type_arena = type_arena;
+    plan->names.scope.type_arena = type_arena;
     plan->names.scope.notes = notes;
     plan->settings.notes = notes;
     if (!plan_test_settings(&plan->names, plan->spec, &plan->test, error))
@@ -120,10 +120,7 @@ bool plan_build(Plan *plan, const Spec *spec, const RunOptions *options, TargetQ
               plan_modules(plan, target, error) && plan_constants(plan, error) &&
               resolve_names(plan, NAME_BUFFER, error) && plan_objects(plan, error) &&
               plan_fills(plan, error) && plan_steps(plan, error) && plan_closing_steps(plan, error);
-    if (!ok)
-        return error_locate(error, (Location){.file = spec->path});
-    plan_warn_of_unset(plan);
-    return true;
+    return (ok && plan_audit(plan, error)) || error_locate(error, (Location){.file = spec->path});
 }
 
 void plan_free(Plan *plan)

@@ -12,9 +12,12 @@ typedef struct PlannedModule {
     const char *name; // NULL for [module]
     const Section *section;
     Location where;
-    const Program *program;
-    Variable **symbols; // by Symbol.index; NULL for those that the spec does not name
+    ProgramRequest request;
+    const Program *program; // once it is open
+    Variable **symbols;     // by Symbol.index; NULL for those that the spec does not name
 } PlannedModule;
+
+typedef LIST(PlannedModule) PlannedModules;
 
 // One to three integer formulas; none where the key is absent.
 typedef struct Extent {
@@ -32,6 +35,7 @@ typedef struct LaunchStep {
     const char *label; // its LABEL, else the kernel's name
     size_t module;
     const Kernel *kernel;
+    const Expr *when; // NULL where it always runs
     Extent grid;
     bool grid_counts_threads;
     Extent block; // where absent, `default_block`
@@ -41,7 +45,8 @@ typedef struct LaunchStep {
     const Expr *shared; // where NULL, `default_shared`
     uint32_t default_shared;
     bool cooperative;
-    Contents **params; // one for each of the kernel's
+    Contents **params;   // one for each of the kernel's
+    uint32_t *multiples; // for each, what Triton was promised that it is a multiple of; may be NULL
     LIST(ObjectParam) objects;
     const Expr *bytes; // these two may be NULL
     const Expr *flops;
@@ -116,7 +121,7 @@ typedef struct Plan {
     const RunOptions *options;
     TestSettings test;
     DeviceSettings settings;
-    LIST(PlannedModule) modules;
+    PlannedModules modules;
     LIST(Variable *) fills; // in an order in which each reads only earlier ones
     LIST(Step) steps;
     size_t latest_launch;     // among the steps planned so far
@@ -136,6 +141,9 @@ bool plan_build(Plan *plan, const Spec *spec, const RunOptions *options, TargetQ
                 Arena *type_arena, Notes *notes, Error *error);
 void plan_free(Plan *plan);
 
+// What each [module] asks for, with nothing opened or compiled. It lives as long as `names`.
+bool plan_read_modules(Names *names, PlannedModules *modules, Error *error);
+
 // Evaluates all that needs no device, and lists the plan in `arena`: --dry-run.
 bool plan_rehearse(Plan *plan, Arena *arena, PlanListing *listing, Error *error);
 
@@ -148,6 +156,8 @@ bool check_selection(const Step *step, bool selects_any, Error *error);
 
 // Works out a launch's geometry, all but `program` and `params`.
 bool launch_measure(const Step *step, Evaluator *evaluator, Launch *launch, Error *error);
+// Refuses the bytes of the launch's parameters where one breaks a promise made to Triton.
+bool launch_check_multiples(const LaunchStep *step, const unsigned char *params, Error *error);
 // What the geometry depends on.
 unsigned launch_needs(const LaunchStep *step);
 

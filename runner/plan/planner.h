@@ -18,6 +18,10 @@ bool plan_module_paths(Keys keys, Strings *paths);
 // `name` may be NULL where there is one module.
 bool plan_find_module(Plan *plan, const char *name, Location where, size_t *index, Error *error);
 
+// The values of `kernels("PATTERN")` or `kernels("PATTERN", "MODULE")` in [sweep].
+bool plan_match_kernels(Names *names, const char *pattern, const char *module, Strings *kernels,
+                        Error *error);
+
 bool plan_constants(Plan *plan, Error *error);
 // A buffer, else a symbol of any module.
 Variable *plan_find_variable(Plan *plan, const char *text, Location where, Error *error);
@@ -44,6 +48,8 @@ Contents *plan_new_contents(Plan *plan);
 bool plan_try_contents(Plan *plan, const Contents *contents, uint64_t most, Error *error);
 
 bool plan_steps(Plan *plan, Error *error);
+// Whether a [launch] has a `when` that vars alone make false. Such a launch is not planned at all.
+bool launch_is_left_out(Keys keys, bool *is_left_out);
 bool plan_launch(Plan *plan, const Section *section, Step *step, Error *error);
 bool plan_params(Plan *plan, const Section *section, Step *step, Error *error);
 
@@ -62,7 +68,12 @@ bool plan_expect_error(Plan *plan, const Section *section, Step *step, Error *er
 bool plan_output(Plan *plan, const Section *section, Step *step, Error *error);
 bool plan_closing_steps(Plan *plan, Error *error);
 
-// Warns of constants and pointers that a kernel reads before anything has set them.
-void plan_warn_of_unset(Plan *plan);
+// Refuses symbols that are read but not set, or set but not read, and memory of the wrong type.
+bool plan_audit(Plan *plan, Error *error);
+// The last of those, for one launch. `current` has the latest value of each array, or NULL.
+bool plan_check_types(const Plan *plan, const Step *step, const Contents *const *current,
+                      Error *error);
+// Fills in `multiples`, and checks the values that are known by now.
+bool plan_multiples(Plan *plan, LaunchStep *launch, Error *error);
 
 #endif

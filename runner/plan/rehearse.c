@@ -114,7 +114,8 @@ static bool describe_launch(Rehearsal *rehearsal, const Step *step, Text *text)
 {
     Launch launch;
     kernel_format_signature(step->launch.kernel, text);
-    if (launch_needs(&step->launch) != 0) {
+    add_formula(text, ", when ", step->launch.when);
+    if (launch_needs(&step->launch) != 0 || step->launch.when) {
         text_add(text, ", sized during the run");
         return true;
     }

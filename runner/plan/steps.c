@@ -12,6 +12,7 @@ typedef struct StepPlanner {
     OpenRepeat open[MAX_NESTING];
     unsigned depth;
     bool has_launch;
+    const Section *left_out; // the latest [launch], if its `when` is false
 } StepPlanner;
 
 static Step *add_step(StepPlanner *planner, SectionKind kind, Location where)
@@ -95,7 +96,22 @@ static bool plan_section(StepPlanner *planner, const Section *section)
         return open_repeat(planner, section);
     if (section->kind == SECTION_END)
         close_repeat(planner);
-    planner->has_launch |= section->kind == SECTION_LAUNCH;
+    if (section->kind == SECTION_LAUNCH) {
+        bool is_left_out = false;
+        if (!launch_is_left_out(plan_keys(planner->plan, section, planner->error), &is_left_out))
+            return false;
+        planner->left_out = is_left_out ? section : NULL;
+        planner->has_launch |= !is_left_out;
+    }
+    // An [expect-error] goes with its launch.
+    if (planner->left_out &&
+        (section->kind == SECTION_LAUNCH || section->kind == SECTION_EXPECT_ERROR))
+        return true;
+    Plan *plan = planner->plan;
+    if (section->kind == SECTION_EXPECT_ERROR && plan->steps.items[plan->latest_launch].launch.when)
+        return INVALID(
+            planner->error, section->where,
+            "[expect-error] needs a launch that surely runs; let its `when` use only vars");
     return !SINGLE_STEPS[section->kind] ||
            SINGLE_STEPS[section->kind](planner->plan, section,
                                        add_step(planner, section->kind, section->where),
@@ -110,6 +126,10 @@ bool plan_steps(Plan *plan, Error *error)
         if (!plan_section(&planner, section))
             return error_locate(error, section->where);
     }
+    if (!planner.has_launch && planner.left_out)
+        return INVALID(error, section_find(planner.left_out, "when")->value_where,
+                       "`when` is false for every [launch], so this would run nothing; leave such "
+                       "a combination out with `where` in [sweep]");
     // Without a launch there is still a use in writing buffers out.
     const RunOptions *options = plan->options;
     return planner.has_launch || options->prints.count > 0 || options->saves.count > 0 ||

@@ -47,6 +47,7 @@ static bool prepare(const Storage *storage, const Step *step, Launch *launch, un
                            .launch = launch};
     bool ok = launch_measure(step, &reader.evaluator, launch, error) &&
               produce_params(storage, planned, &reader, params, error) &&
+              launch_check_multiples(planned, params, error) &&
               measure_work(planned->bytes, &reader, &ready->bytes, error) &&
               measure_work(planned->flops, &reader, &ready->flops, error);
     launch->program = storage->programs[planned->module];

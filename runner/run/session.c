@@ -134,16 +134,33 @@ void describe_round(const Session *session, const Step *step, Text *out)
 
 static bool run_steps(Session *session, size_t first, size_t end, Error *error);
 
+static bool evaluate_now(Session *session, const Expr *expr, Number *number, Error *error)
+{
+    Mirrors mirrors = MIRRORS_NONE;
+    Reader reader;
+    reader_open(&reader, &session->storage, &mirrors);
+    bool ok = evaluate_number(&reader.evaluator, expr, number, error);
+    reader_close(&reader);
+    mirrors_free(&mirrors);
+    return ok;
+}
+
+static bool run_launch_if_due(Session *session, const Step *step, Error *error)
+{
+    Number is_due = {.integer = 1};
+    if (step->launch.when && !evaluate_now(session, step->launch.when, &is_due, error))
+        return false;
+    if (is_due.integer == 0)
+        return true;
+    vacuity_note_launch(session, step);
+    return run_launch(session, step, error);
+}
+
 static bool run_repeat(Session *session, size_t index, Error *error)
 {
     const Step *step = &session->plan.steps.items[index];
-    Mirrors mirrors = MIRRORS_NONE;
-    Reader reader;
     Number count = {0};
-    reader_open(&reader, &session->storage, &mirrors);
-    bool ok = evaluate_number(&reader.evaluator, step->repeat.count, &count, error);
-    reader_close(&reader);
-    mirrors_free(&mirrors);
+    bool ok = evaluate_now(session, step->repeat.count, &count, error);
     if (ok && count.integer < 0)
         return INVALID(error, expr_location(step->repeat.count),
                        "count is %s, but it cannot be negative", number_format(count).text);
@@ -189,8 +206,7 @@ static bool run_step(Session *session, const Step *step, Error *error)
             "with its [expect-error], or run it with --check");
     switch (step->kind) {
     case SECTION_LAUNCH:
-        vacuity_note_launch(session, step);
-        return run_launch(session, step, error);
+        return run_launch_if_due(session, step, error);
     case SECTION_SET:
         return storage_write(&session->storage, step->set.target, step->set.contents, error) &&
                twin_follow_write(session, step->set.target, step->set.contents, error) &&

@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "commands/init/argument_names.h"
 #include "formula/scope.h"
 #include "module/numba.h"
 
@@ -286,12 +285,16 @@ static void add_arguments(Draft *draft)
 {
     const Kernel *kernel = draft->kernel;
     size_t end = kernel_visible_params(kernel);
-    const char **names = argument_names(&draft->arena, kernel, kernel_argument_count(kernel));
+    bool has_names = true;
+    for (size_t i = 0; i < end; i = kernel_next_argument(kernel, i))
+        has_names &= kernel->params[i].source_name && is_plain_name(kernel->params[i].source_name);
     size_t line_start = 0;
     for (size_t i = 0, number = 1; i < end; i = kernel_next_argument(kernel, i), number++) {
-        Argument argument = {names[number - 1], number, kernel->params[i].source_type,
+        Argument argument = {kernel->params[i].source_name, number, kernel->params[i].source_type,
                              first_use(draft, i), false};
         const char *value = add_argument(draft, &argument, i);
+        if (has_names)
+            value = arena_printf(&draft->arena, ".%s = %s", argument.name, value);
         bool wraps = draft->params.length - line_start + strlen(value) > LINE_WIDTH;
         text_add(&draft->params, i == 0 ? "" : wraps ? ",\n         " : ", ");
         line_start = wraps ? draft->params.length : line_start;

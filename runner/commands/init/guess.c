@@ -29,13 +29,6 @@ typedef struct Guesser {
     const Type *staged_output;
 } Guesser;
 
-const Type *integer_of_size(size_t size, bool is_signed)
-{
-    static const Scalar INTEGERS[2][4] = {{SCALAR_U8, SCALAR_U16, SCALAR_U32, SCALAR_U64},
-                                          {SCALAR_I8, SCALAR_I16, SCALAR_I32, SCALAR_I64}};
-    return type_of_scalar(INTEGERS[is_signed][size >= 8 ? 3 : size >= 4 ? 2 : size >= 2]);
-}
-
 static BlockStep widest_step(BlockStep a, BlockStep b)
 {
     return (BlockStep){MAX_OF(a.fixed, b.fixed), MAX_OF(a.per_thread, b.per_thread)};
@@ -191,17 +184,6 @@ static IndexForm compute(Guesser *guesser, const PtxValue *value)
     return (IndexForm){.axes = in[0].axes | in[1].axes | in[2].axes};
 }
 
-// The narrowest of the formats, since the code widens those that it cannot compute in.
-static const Type *real_type(uint32_t reals)
-{
-    const Type *narrowest = NULL;
-    for (Scalar scalar = 0; scalar < SCALAR_COUNT; scalar++) {
-        if (reals & 1U << scalar && (!narrowest || scalar_info(scalar)->size < narrowest->size))
-            narrowest = type_of_scalar(scalar);
-    }
-    return narrowest;
-}
-
 static void offer_type(KernelInput *input, const Type *type, unsigned confidence)
 {
     if (type && confidence > input->confidence) {
@@ -215,9 +197,7 @@ static void note_type(const Guesser *guesser, KernelInput *input, const PtxValue
     PtxTyping typing = ptx_access_typing(&guesser->typings, access);
     PtxType named = ptx_instruction_type(access->instruction, 0);
     input->size = input->size ? input->size : access->size;
-    // Code for f64 takes the top half for an f32.
-    offer_type(input, real_type(typing.reals & 1U << SCALAR_F64), BY_ARITHMETIC);
-    offer_type(input, real_type(typing.reals | ptx_real_bit(named)), BY_ARITHMETIC);
+    offer_type(input, ptx_narrowest_real(typing.reals | ptx_real_bit(named)), BY_ARITHMETIC);
     if (typing.how & PTX_AS_SHARED && !(typing.how & PTX_AS_INTEGER))
         offer_type(input,
                    access->kind == PTX_VALUE_LOAD ? guesser->staged_input : guesser->staged_output,
@@ -321,17 +301,18 @@ static void find_staged_types(Guesser *guesser)
         PtxOpcode op = value->instruction ? value->instruction->op : PTX_OP_UNKNOWN;
         if (!factor && (op == PTX_OP_MMA || op == PTX_OP_WGMMA_MMA_ASYNC)) {
             PtxType type = ptx_instruction_type(value->instruction, 1);
-            factor = ptx_real_bit(type) ? real_type(ptx_real_bit(type))
+            factor = ptx_real_bit(type) ? ptx_narrowest_real(ptx_real_bit(type))
                                         : integer_of_size(1, type == PTX_S8);
         }
         if (value->kind == PTX_VALUE_RESULT && guesser->typings.made[i].reals)
-            latest = real_type(guesser->typings.made[i].reals);
+            latest = ptx_narrowest_real(guesser->typings.made[i].reals);
         if (!ptx_shared_variable(value))
             continue;
         if (value->kind == PTX_VALUE_STORE)
             guesser->staged_output = latest;
         else if (!guesser->staged_input)
-            guesser->staged_input = real_type(ptx_access_typing(&guesser->typings, value).reals);
+            guesser->staged_input =
+                ptx_narrowest_real(ptx_access_typing(&guesser->typings, value).reals);
     }
     guesser->staged_input = factor ? factor : guesser->staged_input;
 }

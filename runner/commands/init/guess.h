@@ -55,9 +55,6 @@ void guess_kernel(const Program *program, const Kernel *kernel, Guess *guess);
 const KernelInput *guess_symbol(const Guess *guess, const Symbol *symbol);
 void guess_free(Guess *guess);
 
-// The integer type of that size, or the next smaller one.
-const Type *integer_of_size(size_t size, bool is_signed);
-
 static inline uint64_t step_length(BlockStep step, uint64_t block)
 {
     return step.fixed + step.per_thread * block;

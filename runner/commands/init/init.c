@@ -108,19 +108,6 @@ static void add_section(const char *name, const Text *lines, Text *out)
         text_printf(out, "\n[%s]\n%s", name, text_string(lines));
 }
 
-// The shortest name that finds this kernel and no other.
-static const char *kernel_name(Draft *draft)
-{
-    const Kernel *kernel = draft->kernel;
-    const char *names[] = {kernel->source_name, kernel->signature};
-    Error *ignored = ARENA_NEW(&draft->arena, Error);
-    for (size_t i = 0; i < COUNT_OF(names); i++) {
-        if (program_find_kernel(draft->program, names[i], ignored) == kernel)
-            return names[i];
-    }
-    return kernel->name;
-}
-
 // A cluster's size must divide the grid's.
 static void add_grid(Draft *draft, Text *out)
 {
@@ -180,7 +167,8 @@ static void add_launch(Draft *draft, Text *out)
 {
     const Kernel *kernel = draft->kernel;
     text_add(out, "\n[launch]\n");
-    draft_line(out, "kernel", quoted(&draft->arena, kernel_name(draft)), NULL);
+    draft_line(out, "kernel", quoted(&draft->arena, program_kernel_name(draft->program, kernel)),
+               NULL);
     add_grid(draft, out);
     add_block(draft, out);
     add_shared(draft, out);

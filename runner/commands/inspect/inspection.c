@@ -54,6 +54,7 @@ void inspection_gather(const Program *program, const Kernel *only, bool is_thoro
         bool is_analysed = only ? kernel == only : facts.reach->code_size <= budget;
         if (is_analysed) {
             budget -= facts.reach->code_size;
+            kernel_read_source(program, kernel);
             ask_cpu(inspection, &facts, error);
         }
         if (!only || kernel == only)

@@ -27,6 +27,23 @@ uint32_t ptx_real_bit(PtxType type)
     return BITS[type];
 }
 
+const Type *ptx_narrowest_real(uint32_t reals)
+{
+    const Type *narrowest = NULL;
+    for (Scalar scalar = 0; scalar < SCALAR_COUNT; scalar++) {
+        if (reals & 1U << scalar && (!narrowest || scalar_info(scalar)->size < narrowest->size))
+            narrowest = type_of_scalar(scalar);
+    }
+    return narrowest;
+}
+
+const Type *integer_of_size(size_t size, bool is_signed)
+{
+    static const Scalar INTEGERS[2][4] = {{SCALAR_U8, SCALAR_U16, SCALAR_U32, SCALAR_U64},
+                                          {SCALAR_I8, SCALAR_I16, SCALAR_I32, SCALAR_I64}};
+    return type_of_scalar(INTEGERS[is_signed][size >= 8 ? 3 : size >= 4 ? 2 : size >= 2]);
+}
+
 static uint32_t real_of(const PtxInstruction *instruction, unsigned nth)
 {
     return ptx_real_bit(ptx_instruction_type(instruction, nth));
@@ -208,6 +225,9 @@ static PtxTyping use_by_integer_result(const Typer *typer, const PtxValue *value
         return use_above_zeros(result, constant);
     if (op == PTX_OP_AND && has_constant && (constant == UINT8_MAX || constant == UINT16_MAX))
         return unite(as_piece(result), AS_BITS);
+    if (op == PTX_OP_SHR && has_constant &&
+        constant == ptx_type_info(ptx_instruction_type(instruction, 0))->bits / 2)
+        return (PtxTyping){.how = PTX_AS_BITS | PTX_AS_TOP_HALF};
     uint32_t how = integer_operation(typer, value);
     if (!how)
         return AS_BITS;
@@ -374,5 +394,8 @@ PtxTyping ptx_access_typing(const PtxTypings *typings, const PtxValue *access)
         if (typing.reals & 1U << scalar && scalar_info(scalar)->size > access->size)
             typing = (PtxTyping){typing.reals & ~(1U << scalar), typing.how | PTX_AS_BITS};
     }
+    // The maths library takes the top half of an f64 for an f32, to see how large it is.
+    if (typing.reals & 1U << SCALAR_F64)
+        typing.reals &= ~(1U << SCALAR_F32);
     return typing;
 }

@@ -5,7 +5,7 @@
 #define PTXRUN_PTX_ANALYSIS_TYPING_H
 
 #include "ptx/analysis/graph.h"
-#include "value/scalar.h"
+#include "value/type.h"
 
 enum {
     PTX_AS_COPY = 1 << 0,    // loaded or stored as it is
@@ -14,8 +14,9 @@ enum {
     PTX_AS_COUNT = 1 << 3,   // summed, multiplied, converted or an index, as those bits are not
     PTX_AS_SIGNED = 1 << 4,  // where the sign matters
     PTX_AS_UNSIGNED = 1 << 5,
-    PTX_AS_SHARED = 1 << 6, // copied to or from shared memory
-    PTX_AS_THREAD = 1 << 7, // made from %tid
+    PTX_AS_SHARED = 1 << 6,   // copied to or from shared memory
+    PTX_AS_THREAD = 1 << 7,   // made from %tid
+    PTX_AS_TOP_HALF = 1 << 8, // shifted down by half its bits
 };
 
 typedef struct PtxTyping {
@@ -34,5 +35,10 @@ PtxTypings ptx_graph_typings(PtxGraph *graph);
 PtxTyping ptx_access_typing(const PtxTypings *typings, const PtxValue *access);
 // The bit in `reals` for a floating-point type; 0 for any other.
 uint32_t ptx_real_bit(PtxType type);
+// Of several formats the narrowest, since code widens those that it cannot compute in; NULL for
+// none.
+const Type *ptx_narrowest_real(uint32_t reals);
+// The integer type of that size, or the next smaller one.
+const Type *integer_of_size(size_t size, bool is_signed);
 
 #endif

@@ -81,7 +81,7 @@ static void add_access(Summary *summary, const PtxValue *access)
                                 .size = access->size,
                                 .lanes = ptx_instruction_lanes(instruction),
                                 .is_write = access->kind == PTX_VALUE_STORE,
-                                .is_real = ptx_real_bit(ptx_instruction_type(instruction, 0)) != 0,
+                                .named_real = ptx_real_bit(ptx_instruction_type(instruction, 0)),
                                 .is_vague = address.is_vague,
                                 .typing = ptx_access_typing(&summary->typings, access),
                                 .target = may_be_pointer ? memory_of(summary, access) : NULL,
@@ -123,6 +123,13 @@ const PtxUsage *ptx_graph_usage(PtxGraph *graph, const PtxFunction *kernel, Aren
 const PtxMemoryUse *ptx_variable_use(const PtxUsage *usage, const PtxVariable *variable)
 {
     return map_get_slice(&usage->variables, (const char *)&variable, sizeof(PtxVariable *));
+}
+
+const Type *ptx_element_type(const PtxElementUse *element)
+{
+    const Type *real =
+        ptx_narrowest_real(element->typing.reals ? element->typing.reals : element->named_real);
+    return real ? real : integer_of_size(element->size, element->size > 1);
 }
 
 bool ptx_element_reaches(const PtxElementUse *element, uint64_t offset, uint64_t size)

@@ -9,11 +9,11 @@ typedef struct PtxMemoryUse PtxMemoryUse;
 
 // One element of one load or store in the code.
 typedef struct PtxElementUse {
-    PtxOffset offset; // from the start of the memory
-    uint32_t size;    // 0 for a block of bytes
-    uint32_t lanes;   // the N of its .vN
+    PtxOffset offset;    // from the start of the memory
+    uint32_t size;       // 0 for a block of bytes
+    uint32_t lanes;      // the N of its .vN
+    uint32_t named_real; // the bit of the instruction's own .f32 or .f64, or 0
     bool is_write;
-    bool is_real;  // the instruction itself says .f32 or .f64
     bool is_vague; // it may as well be an access to other memory
     PtxTyping typing;
     const PtxMemoryUse *target; // the use of what is loaded, as a pointer; NULL for none
@@ -45,6 +45,8 @@ const PtxMemoryUse *ptx_variable_use(const PtxUsage *usage, const PtxVariable *v
 
 // All that is done through the pointer which lies at `offset` in `memory`. Its list is in `arena`.
 PtxMemoryUse ptx_pointee_use(const PtxMemoryUse *memory, uint64_t offset, Arena *arena);
+// What the code takes the element for; an integer where nothing tells.
+const Type *ptx_element_type(const PtxElementUse *element);
 // Whether the element may overlap the `size` bytes at `offset`.
 bool ptx_element_reaches(const PtxElementUse *element, uint64_t offset, uint64_t size);
 

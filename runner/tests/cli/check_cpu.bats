@@ -257,26 +257,3 @@ unwritten() {
     has_race
     stderr_has 'tl.debug_barrier()'
 }
-
-@test "a buffer read as another float type gets a hint" {
-    kernel <<<'ld.f32 %f1, [%own];'
-    OUT_IS='f64[64]' is_clean
-    stderr_has "k reads 'out' as f32, but it holds f64" 'k.ptx:9'
-    OUT_IS='f32[64]' is_clean
-    stderr_lacks 'but it holds'
-    kernel <<<'ld.v4.f32 {%f1, %f2, %f3, %f4}, [%out];'
-    OUT_IS='f64[64]' is_clean
-    stderr_lacks 'but it holds'
-}
-
-@test "an untyped access gets that hint where the value is computed with" {
-    kernel <<<'ld.b32 { %r1 }, [%own]; cvt.f64.f32 %d1, %r1;'
-    OUT_IS='f64[64]' is_clean
-    stderr_has "k reads 'out' as f32, but it holds f64"
-    kernel <<<'cvt.rn.f32.u32 %r1, %t; st.b32 [%own], %r1;'
-    OUT_IS='f16[128]' is_clean
-    stderr_has "k writes 'out' as f32, but it holds f16"
-    kernel <<<'ld.b32 %r1, [%own]; add.f16x2 %r2, %r1, %r1; cvt.rn.f16x2.f32 %r3, %f1, %f2; st.b32 [%own], %r3;'
-    OUT_IS='f16[128]' is_clean
-    stderr_lacks 'but it holds'
-}

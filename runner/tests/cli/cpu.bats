@@ -316,7 +316,7 @@ EOF
     kernel <<<'mov.u32 %r1, %ctaid.x; setp.eq.u32 %p1, %r1, 0; mov.u64 %d1, 0;
         L: @%p1 st.volatile.v2.u64 [%out], {%d1, %d1}; ld.volatile.v2.u64 {%d2, %d3}, [%out];
         setp.ne.u64 %p2, %d2, %d3; @%p2 trap; add.u64 %d1, %d1, 1; setp.lt.u64 %p3, %d1, 300000; @%p3 bra L;'
-    PTXRUN_THREADS=2 launch 0 2 1
+    OUT_IS='u64[2]' PTXRUN_THREADS=2 launch 0 2 1
 }
 
 @test "unwritten registers and memory do not depend on the block before" {
@@ -350,7 +350,7 @@ EOF
 @test "faulty PTX is refused at its line" {
     local faulty
     while IFS='|' read -r faulty cause; do
-        kernel '.func f(.param .b32 a) {} .const .b8 big[70000];' <<<"$faulty;"
+        kernel '.func f(.param .b32 a) {} .const .b8 big[70000] = {1};' <<<"$faulty;"
         launch 2 1 1
         stderr_has 'k.ptx:' "$cause"
     done <<'EOF'

@@ -52,10 +52,10 @@ __global__ void quads(float4 *x, int n)
 }
 CUDA
     first_spec k.cu pitched
-    stdout_has 'pitch = n * 4' 'params = rows, pitch, w, h'
+    stdout_has 'pitch = n * 4' 'params = .rows = rows, .pitch = pitch, .w = w, .h = h'
     echo '__global__ void other() {}' >'other (1).cu'
     first_spec k.cu 'other (1).cu' quads
-    stdout_has 'params = x, n'
+    stdout_has 'params = .x = x, .n = n'
     ptxrun_exits 0 inspect k.cu 'other (1).cu'
 }
 

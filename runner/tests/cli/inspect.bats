@@ -40,10 +40,11 @@ PTX
     ptx k.ptx <<'PTX'
 .extern .func __nv_sinf();
 .entry calls() { call __nv_sinf; }
-.entry novel() { wgmma.fence.sync.aligned; }
+.entry novel() { .reg .u64 a; multimem.st.u32 [a], 1; }
 PTX
+    sed -i 's/8\.0/8.1/; s/sm_80/sm_90/' k.ptx
     ptxrun_exits 0 inspect k.ptx
-    stdout_has 'unresolved extern function __nv_sinf (of libdevice)' 'cannot run it: k.ptx:6:' 'wgmma.fence'
+    stdout_has 'unresolved extern function __nv_sinf (of libdevice)' 'cannot run it: k.ptx:6:' 'multimem.st'
 }
 
 @test "a file that is no module is refused with the cure" {

@@ -35,10 +35,11 @@ mistaken() {
     stderr_has "'&out' is an address" "'scale' is .f64"
 }
 
-@test "a constant that is read and never set gets a warning, and the others do not" {
-    mistaken 1 constants '/^scale/d'
-    stderr_has warning "reads the constant 'scale'" 'never set' '[constants]'
-    stderr_lacks "'offset'" "'table_a'"
+@test "a constant that is read and never set is refused, with the line to paste" {
+    mistaken 2 constants '/^scale/d'
+    stderr_has "reads the constant 'scale'" 'never set' '[constants]' 'scale = 0'
+    mistaken 2 constants '/^table_b/d'
+    stderr_has 'table_b = f64[16]: 0'
 }
 
 @test "two private copies of a constant are refused, with cause and cure" {
@@ -60,13 +61,9 @@ mistaken() {
     stderr_has extern_use.ptx: "unresolved extern variable 'scale'"
 }
 
-@test "a null __device__ pointer gets a warning before the launch" {
-    mistaken 3 device_pointer '/^points/d'
-    [[ $stderr == *"warning: through_symbol reads 'points'"*'points = &BUFFER'*'null pointer'* ]] ||
-        fail 'no warning before the fault'
-    stderr_lacks 'through_parameter reads'
-    mistaken 0 device_pointer '/^points/d' --dry-run
-    stderr_has "reads 'points'"
+@test "a __device__ pointer that is never set is refused" {
+    mistaken 2 device_pointer '/^points/d' --dry-run
+    stderr_has "through_symbol reads a pointer from 'points'" 'points = &BUFFER'
 }
 
 @test "a buffer's contents are refused for a __device__ pointer" {

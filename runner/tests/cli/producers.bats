@@ -24,6 +24,9 @@ variant() {
     variant 2 triton_softmax ''
     stderr_has '.json file of the same name'
     variant 0 triton_softmax 's/^params = .*/&, null, null\nshared = 16/'
+    variant 0 triton_softmax 's/^params = .*/&\nshared = 16/'
+    variant 2 triton_softmax 's/^params = .*/&, 256\nshared = 16/'
+    stderr_has 'Triton drops the arguments'
 }
 
 @test "Triton: metadata that is damaged or another kernel's is refused" {

@@ -255,9 +255,10 @@ printing() {
     printing 0 'equals = file("windows.txt")'
 }
 
-# constants STATUS LINE...
+# constants STATUS LINE...: each constant has an initialiser, so that none has to be set.
 constants() {
-    printf '%s\n' '[module]' "file = $ROOT/ptx/constants.ptx" '[buffers]' 'out = f64[4, 4]' \
+    sed -E '/^\.const/{s/\];/] = {0};/;t;s/;/ = 0;/;/f64/s/= 0/= 0.0/}' "$ROOT/ptx/constants.ptx" >constants.ptx
+    printf '%s\n' '[module]' 'file = constants.ptx' '[buffers]' 'out = f64[4, 4]' \
         "${@:2}" '[launch]' 'grid = 1' 'block = 4, 4' 'params = out' >spec.ini
     ptxrun_exits "$1" spec.ini --print offset
 }
@@ -271,9 +272,6 @@ constants() {
     stderr_has 'state the value'
     constants 2 '[constants]' 'scale = 1' '[buffers]' 'scale = f64[1]'
     stderr_has 'both a symbol and the buffer'
-    constants 0 '[set]' 'offset = 4'
-    stderr_has "constant 'scale'"
-    stderr_lacks "constant 'offset'"
 }
 
 # signs STATUS LINE...: after a kernel has stored the bits of -5 in `int low` and `short narrow`.
@@ -325,19 +323,6 @@ signs() {
     stderr_lacks 'if signed'
 }
 
-@test "a buffer of vectors of another width than its pointer's gets a warning" {
-    printf '%s\n' '.version 7.0' '.target sm_75' '.address_size 64' \
-        '.entry _Z1kPK6float4(.param .u64 p) { ret; }' >k.ptx
-    printf '%s\n' '[module]' 'file = k.ptx' '[vars]' 'T = "float3"' '[buffers]' 'p = T[8]' \
-        '[launch]' 'grid = 1' 'block = 1' 'params = p' >spec.ini
-    ptxrun_exits 0 spec.ini
-    stderr_has 'p holds float3' 'declare it as float4'
-    ptxrun_exits 0 spec.ini -D T=f32
-    stderr_lacks warning
-    ptxrun_exits 0 spec.ini -D T=float4
-    stderr_lacks warning
-}
-
 @test "--print warns where a symbol may be negative" {
     signs 0
     ptxrun_exits 0 spec.ini --print low --print small
@@ -373,6 +358,10 @@ out = f64[16]
 offset = 1
 [constants b]
 offset = 2
+scale = 0
+table_a = f64[16]
+table_b = f64[16]
+table_c = f64[16]
 [launch]
 module = b
 grid = 1

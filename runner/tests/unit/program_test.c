@@ -118,7 +118,6 @@ TEST(finds_kernels_by_any_of_their_names)
     const Param *params = program->kernels.items[1].params;
     assert_true(params[0].is_pointer && !params[1].is_pointer);
     assert_ptr_equal(params[0].pointee, type_of_scalar(SCALAR_F32));
-    assert_int_equal(params[1].signedness, SIGN_UNSIGNED);
     program_release(program);
 }
 
