@@ -8,7 +8,8 @@
 #include "cpu/machine/printf.h"
 #include "cpu/machine/schedule.h"
 #include "cpu/machine/stack.h"
-#include "cpu/tools/order.h"
+#include "cpu/tools/races/detector.h"
+#include "cpu/tools/values/values.h"
 
 enum { WORKSPACE_SIZE = 64 };
 
@@ -132,7 +133,12 @@ static bool conclude(Grid *grid, const LaunchOutput *output, Error *error)
 
 static bool run_grid(Grid *grid, const LaunchOutput *output, Error *error)
 {
-    bool ok = !grid->settings->check || races_start(grid, error);
+    // The race detector goes last, since it takes locks that it holds until an access is done.
+    if (grid->settings->check) {
+        values_attach(grid);
+        races_attach(grid);
+    }
+    bool ok = true;
     unsigned started = 0;
     while (ok && started < grid->observer_count) {
         Observer *observer = grid->observers[started++];
@@ -143,7 +149,6 @@ static bool run_grid(Grid *grid, const LaunchOutput *output, Error *error)
     if (ok)
         schedule_run(grid, output->counts ? output->counts : &unused);
     NOTIFY(grid, launch_end, grid);
-    races_end(grid);
     return ok && conclude(grid, output, error);
 }
 

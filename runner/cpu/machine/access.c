@@ -7,7 +7,6 @@
 #include "cpu/machine/heap.h"
 #include "cpu/machine/observer.h"
 #include "cpu/machine/spread.h"
-#include "cpu/tools/shadow.h"
 
 // What to call the memory that an access was aimed at. `storage` holds a region made for the
 // purpose.
@@ -157,8 +156,6 @@ uint8_t *access_begin(const Access *access, unsigned lane, uint64_t address, con
     if (!access_locate(access, lane, address, place))
         return NULL;
     access_count(access, place->space, 1);
-    if (access->warp->order)
-        shadow_note_lane(access, lane, place, stored);
     if (is_observed(access->warp)) {
         uint8_t values[WARP_SIZE * LARGEST_ACCESS];
         if (stored)
@@ -190,8 +187,6 @@ uint8_t *access_range(const Access *access, unsigned lane, uint64_t address)
     if (!locate(access, lane, address, 1, &place))
         return NULL;
     access_count(access, place.space, 1);
-    if (access->warp->order && access->writes && place.window->unwritten)
-        memset(place.window->unwritten + place.offset, 0, access->size);
     NOTIFY(access->warp->block->grid, access_range, access, lane, &place);
     return place.window->bytes + place.offset;
 }

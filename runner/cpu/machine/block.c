@@ -11,8 +11,6 @@
 #include "cpu/machine/stack.h"
 #include "cpu/machine/sync.h"
 #include "cpu/machine/warp.h"
-#include "cpu/tools/order.h"
-#include "cpu/tools/taint.h"
 
 enum { SLICE_LENGTH = 1 << 16 }; // statements
 
@@ -50,13 +48,6 @@ VECTORIZED static void fill_block_presets(Block *block)
     }
 }
 
-static bool back_window(Window *window, bool is_checked)
-{
-    window->bytes = pages_allocate(window->size);
-    window->unwritten = is_checked ? pages_allocate(window->size) : NULL;
-    return window->bytes && (window->unwritten || !is_checked);
-}
-
 static void free_window(Window *window)
 {
     pages_free(window->bytes, window->size);
@@ -75,7 +66,7 @@ static bool create_warp(Block *block, unsigned index)
     warp->stack = (Window){.base = STACK_BASE, .size = (uint64_t)WARP_SIZE * block->stack_stride};
     for (size_t i = 0; i < grid->code->launch_presets.count; i++)
         fill_preset(warp, &grid->code->launch_presets.items[i]);
-    return grid->stack_size == 0 || back_window(&warp->stack, grid->races);
+    return grid->stack_size == 0 || (warp->stack.bytes = pages_allocate(warp->stack.size));
 }
 
 static bool create_shared(Block *block)
@@ -96,7 +87,7 @@ static bool create_shared(Block *block)
                            .region = region,
                            .variable = grid->code->shared.items[i].variable,
                            .block = block};
-        if (!back_window(window, grid->races && window->variable))
+        if (!(window->bytes = pages_allocate(window->size)))
             return false;
     }
     return true;
@@ -131,11 +122,10 @@ Block *block_create(Cluster *cluster, unsigned rank)
     // An odd number of cache lines, so that the lanes' stacks do not evict each other.
     block->stack_stride = (uint32_t)align_up(grid->stack_size, 64) | 64;
     bool ok = create_shared(block);
-    if (!grid->races)
-        open_shortcuts(block);
+    open_shortcuts(block);
     for (unsigned i = 0; ok && i < grid->warps; i++)
         ok = create_warp(block, i);
-    if (ok && (!grid->races || order_create(block)))
+    if (ok)
         return block;
     block_free(block);
     return NULL;
@@ -143,13 +133,11 @@ Block *block_create(Cluster *cluster, unsigned rank)
 
 void block_free(Block *block)
 {
-    order_free(block);
     for (unsigned i = 0; i < MOST_WARPS && block->warps[i]; i++) {
         Warp *warp = block->warps[i];
         free_window(&warp->stack);
         stack_free(warp);
         free(warp->async);
-        taint_free(warp);
         free(warp);
     }
     for (size_t i = 0; i < block->shared.count; i++)
@@ -182,8 +170,6 @@ static void start_warp(Warp *warp)
                4 * (size_t)code->cleared.items[i].count);
     if (grid->stack_size > 0)
         stack_reset(warp);
-    if (warp->taint)
-        taint_free(warp);
 }
 
 uint64_t block_start_cost(const Grid *grid)
@@ -216,17 +202,11 @@ void block_start(Block *block)
     FOR_EACH_LANE (number, block->busy_barriers)
         block->barriers[number] = (Barrier){0};
     block->busy_barriers = 0;
-    for (size_t i = 1; i < block->shared.count; i++) {
-        Window *window = &block->shared.items[i];
-        memset(window->bytes, 0, window->size);
-        if (window->unwritten && block->order)
-            memset(window->unwritten, 1, window->size);
-    }
+    for (size_t i = 1; i < block->shared.count; i++)
+        memset(block->shared.items[i].bytes, 0, block->shared.items[i].size);
     for (unsigned i = 0; i < grid->warps; i++)
         start_warp(block->warps[i]);
     fill_block_presets(block);
-    if (block->order)
-        order_start(block);
 }
 
 // Returns false if no warp could run.

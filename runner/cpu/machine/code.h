@@ -6,14 +6,6 @@
 #include "cpu/machine/instruction.h"
 #include "ptx/parse/effect.h"
 
-// What an access may overlap with, without that being a race.
-typedef enum Strength {
-    STRENGTH_PLAIN,
-    STRENGTH_STRONG, // volatile, relaxed or atomic: any other strong access
-    STRENGTH_BOUND,  // atomic min and max: also a plain read, which often guards them
-    STRENGTH_SWAP,   // cas and exch: anything, since locks and retry loops are built on them
-} Strength;
-
 // A PTX statement.
 typedef struct Origin {
     const PtxModule *module;
@@ -27,11 +19,8 @@ typedef struct Origin {
     bool is_non_coherent;
     bool reaches_cluster; // its shared addresses may be another block's
     bool skips_l1;        // .cg, .cv or .wt, by which code older than the memory model signals
-    Strength strength;
-    bool is_atomic;
-    bool is_block_scope; // atomic only among the threads of a block
-    bool ignores_result; // no instruction reads what it writes
-    PtxType scalar;      // the type of a load or store that is not a vector
+    bool ignores_result;  // no instruction reads what it writes
+    PtxType scalar;       // the type of a load or store that is not a vector
 } Origin;
 
 static inline bool is_strong(const Origin *origin)
@@ -196,7 +185,6 @@ typedef struct Code {
     bool uses_heap;
     bool has_cluster_barrier;
     bool reads_workspace; // as a grid-wide barrier does
-    bool has_releases;
 
     Presets launch_presets;
     Presets block_presets;

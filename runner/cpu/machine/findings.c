@@ -3,23 +3,40 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
-#include "base/file.h"
 #include "cpu/machine/warp.h"
 
-typedef struct Finding {
+struct Finding {
     Fault fault;
-    bool is_hint;
+    bool is_warning;
+    const Finding *graver; // of a warning of two accesses: the fault of the same two lines
+    atomic_uint_fast64_t repeats;
     uint64_t cluster;
-    uint64_t sequence;    // within the cluster
-    struct Finding *next; // of the same instruction
-} Finding;
+    uint64_t sequence; // within the cluster
+    Finding *next;     // of the same instruction
+};
 
-static FaultSite make_site(Grid *grid, const Origin *origin, uint64_t block, uint32_t thread,
+Location call_path_line(const CallPath *path)
+{
+    for (const CallPath *at = path; at && at->origin->statement; at = at->caller) {
+        Location line = ptx_source_location(at->origin->module, at->origin->statement->loc);
+        if (line.file && (!at->caller || !ptx_is_toolkit_file(line.file)))
+            return line;
+    }
+    const Origin *origin = path->origin;
+    return origin->statement ? ptx_instruction_location(origin->module, origin->statement)
+                             : (Location){"", 0, 0};
+}
+
+static FaultSite make_site(Grid *grid, const CallPath *path, uint64_t block, uint32_t thread,
                            const char *access)
 {
+    const Origin *origin = path->origin;
     FaultSite site = origin->statement ? fault_site(&grid->arena, origin->module, origin->statement)
                                        : (FaultSite){0};
+    for (const CallPath *call = path->caller; call && origin->statement; call = call->caller)
+        fault_site_add_call(&site, call->origin->module, call->origin->statement);
     site.has_thread = true;
     site.block = position_in(grid->launch->grid, block);
     site.thread = position_in(grid->launch->block, thread);
@@ -42,40 +59,31 @@ static FaultTarget make_target(Arena *arena, const Origin *origin, const Inciden
 }
 
 // Under nvcc -G even atomicAdd is a function, and only the call is in the user's source.
-static const char *make_detail(Warp *warp, const Origin *origin, unsigned lane,
-                               const Incident *incident)
+static void add_callers(Warp *warp, unsigned lane, CallPath path[LONGEST_CALL_PATH])
 {
-    enum { MOST_CALLS = 8 };
-    Arena *arena = &warp->block->grid->arena;
-    Text text = {0};
-    text_add(&text, incident->detail ? incident->detail : "");
-    for (unsigned depth = 0; depth < MOST_CALLS && !incident->is_past && !incident->is_hint;
-         depth++) {
-        const Origin *call = warp_caller(warp, origin, lane);
-        if (!call || !origin->statement)
+    for (unsigned depth = 1; depth < LONGEST_CALL_PATH; depth++) {
+        path[depth] = (CallPath){warp_caller(warp, path[depth - 1].origin, lane), NULL};
+        if (!path[depth].origin)
             break;
-        FaultSite site = fault_site(arena, call->module, call->statement);
-        site.instruction = NULL;
-        text_printf(&text, "%sline %u is in a function called at", text.length > 0 ? "\n" : "",
-                    origin->statement->line);
-        fault_format_place(&site, " ", &text);
-        origin = call;
+        path[depth - 1].caller = &path[depth];
     }
-    const char *detail = text_finish(&text, arena);
-    return *detail ? detail : NULL;
 }
 
 static Fault make_fault(Warp *warp, const Origin *origin, unsigned lane, const Incident *incident)
 {
     Grid *grid = warp->block->grid;
     Arena *arena = &grid->arena;
+    CallPath path[LONGEST_CALL_PATH] = {{origin, NULL}};
+    if (!incident->path && !incident->is_past)
+        add_callers(warp, lane, path);
     Fault fault = {
         .kind = incident->kind,
         .summary = incident->summary,
         .kernel = grid->launch->kernel->source_name,
-        .site = make_site(grid, origin, warp->block->index, warp->index * WARP_SIZE + lane,
-                          incident->access),
-        .detail = make_detail(warp, origin, lane, incident),
+        .site = make_site(grid, incident->path ? incident->path : path, warp->block->index,
+                          warp->index * WARP_SIZE + lane, incident->access),
+        .detail =
+            incident->detail && *incident->detail ? arena_string(arena, incident->detail) : NULL,
         .has_other = incident->other != NULL,
     };
     if (incident->source.file) {
@@ -90,19 +98,52 @@ static Fault make_fault(Warp *warp, const Origin *origin, unsigned lane, const I
     return fault;
 }
 
+static Finding *add_finding(Grid *grid, const Origin *origin, const Incident *incident)
+{
+    Finding *finding = ARENA_NEW(&grid->arena, Finding);
+    finding->is_warning = incident->is_warning;
+    finding->cluster = NO_FAILURE;
+    finding->next = grid->findings[origin->index];
+    return grid->findings[origin->index] = finding;
+}
+
+// Either access may come first. Each pair has a place for a fault and one for a warning.
+static Finding *find_or_add_pair(Grid *grid, const Origin *origin, const Incident *incident)
+{
+    Location a = call_path_line(incident->path), b = call_path_line(incident->other);
+    bool is_swapped = a.line != b.line ? a.line > b.line : strcmp(a.file, b.file) > 0;
+    Location low = is_swapped ? b : a, high = is_swapped ? a : b;
+    const char *key =
+        arena_printf(&grid->arena, "%s:%u\n%s:%u", low.file, low.line, high.file, high.line);
+    Finding **grades = map_get(&grid->findings_by_pair, key);
+    if (!grades) {
+        grades = ARENA_ARRAY(&grid->arena, Finding *, 2);
+        map_put(&grid->findings_by_pair, &grid->arena, key, grades);
+    }
+    if (!grades[incident->is_warning])
+        grades[incident->is_warning] = add_finding(grid, origin, incident);
+    if (grades[true])
+        grades[true]->graver = grades[false];
+    return grades[incident->is_warning];
+}
+
 static Finding *find_or_add(Grid *grid, const Origin *origin, const Incident *incident)
 {
     if (!grid->findings)
         grid->findings = ARENA_ARRAY(&grid->arena, Finding *, grid->code->origins.count);
-    Finding **link = &grid->findings[origin->index];
-    while (*link &&
-           ((*link)->fault.kind != incident->kind || (*link)->is_hint != incident->is_hint))
-        link = &(*link)->next;
-    if (!*link) {
-        *link = ARENA_NEW(&grid->arena, Finding);
-        **link = (Finding){.is_hint = incident->is_hint, .cluster = NO_FAILURE};
+    if (incident->other)
+        return find_or_add_pair(grid, origin, incident);
+    for (Finding *finding = grid->findings[origin->index]; finding; finding = finding->next) {
+        if (finding->fault.kind == incident->kind && finding->is_warning == incident->is_warning &&
+            !finding->fault.has_other)
+            return finding;
     }
-    return *link;
+    return add_finding(grid, origin, incident);
+}
+
+void finding_repeat(Finding *finding, unsigned count)
+{
+    atomic_fetch_add_explicit(&finding->repeats, count, memory_order_relaxed);
 }
 
 void report(Warp *warp, const Instruction *instruction, unsigned lane, const Incident *incident)
@@ -111,7 +152,7 @@ void report(Warp *warp, const Instruction *instruction, unsigned lane, const Inc
     Grid *grid = block->grid;
     if (block->is_stopped)
         return;
-    block->is_stopped = incident->is_fatal || !(grid->settings->check || incident->is_hint);
+    block->is_stopped = incident->is_fatal || !(grid->settings->check || incident->is_warning);
     pthread_mutex_lock(&grid->lock);
     Finding *finding = find_or_add(grid, instruction->origin, incident);
     uint64_t count = block->is_stopped ? 1 : finding->fault.count + 1;
@@ -121,6 +162,8 @@ void report(Warp *warp, const Instruction *instruction, unsigned lane, const Inc
         finding->sequence = block->cluster->report_count++;
     }
     finding->fault.count = count;
+    if (incident->finding)
+        *incident->finding = finding;
     if (block->is_stopped && block->cluster->index < atomic_load(&grid->failed_cluster))
         atomic_store(&grid->failed_cluster, block->cluster->index);
     pthread_mutex_unlock(&grid->lock);
@@ -157,7 +200,7 @@ void report_misuse(Warp *warp, const Instruction *instruction, unsigned lane, co
 
 void report_hint(Warp *warp, const Instruction *instruction, unsigned lane, const char *text)
 {
-    report(warp, instruction, lane, &(Incident){FAULT_OTHER, .detail = text, .is_hint = true});
+    report(warp, instruction, lane, &(Incident){FAULT_OTHER, .detail = text, .is_warning = true});
 }
 
 void abandon_for_memory(Grid *grid)
@@ -182,8 +225,8 @@ void note_unfinished(Block *block)
             continue;
         Group group = groups->items[groups->count - 1];
         grid->unfinished =
-            make_site(grid, segment_at(warp, group.segment)->control.origin, block->index,
-                      index * WARP_SIZE + lowest_lane(group.lanes), NULL);
+            make_site(grid, &(CallPath){segment_at(warp, group.segment)->control.origin, NULL},
+                      block->index, index * WARP_SIZE + lowest_lane(group.lanes), NULL);
     }
 }
 
@@ -215,7 +258,7 @@ static int compare_printouts(const void *left, const void *right)
 
 static int compare_findings(const void *left, const void *right)
 {
-    const Finding *a = left, *b = right;
+    const Finding *a = *(const Finding *const *)left, *b = *(const Finding *const *)right;
     return a->cluster != b->cluster ? compare_numbers(a->cluster, b->cluster)
                                     : compare_numbers(a->sequence, b->sequence);
 }
@@ -232,30 +275,37 @@ static void deliver_printouts(Grid *grid, Text *printed)
     }
 }
 
-static void deliver_hint(const Grid *grid, const Fault *hint)
+static void deliver_warning(const Grid *grid, const Fault *warning)
 {
-    notes_add(grid->settings->notes, NOTE_WARNING, grid->launch->where, "%s\n%s:%u: %s",
-              hint->detail, path_name(hint->site.ptx.file), hint->site.ptx.line,
-              hint->site.instruction);
+    Text text = {0};
+    if (warning->summary) {
+        fault_format(warning, &text);
+    } else {
+        text_add(&text, warning->detail);
+        fault_format_place(&warning->site, "\n", &text);
+    }
+    notes_add(grid->settings->notes, NOTE_WARNING, grid->launch->where, "%s", text_string(&text));
+    text_free(&text);
 }
 
 bool findings_deliver(Grid *grid, const LaunchOutput *output, Error *error)
 {
     deliver_printouts(grid, output->printed);
-    LIST(Finding) found = {0};
+    LIST(Finding *) found = {0};
     for (size_t i = 0; grid->findings && i < grid->code->origins.count; i++) {
-        for (const Finding *finding = grid->findings[i]; finding; finding = finding->next) {
-            if (finding->cluster <= atomic_load(&grid->failed_cluster))
-                *LIST_ADD(&grid->arena, &found) = *finding;
+        for (Finding *finding = grid->findings[i]; finding; finding = finding->next) {
+            finding->fault.count += atomic_load(&finding->repeats);
+            if (finding->cluster <= atomic_load(&grid->failed_cluster) && !finding->graver)
+                *LIST_ADD(&grid->arena, &found) = finding;
         }
     }
     if (found.count > 1)
-        qsort(found.items, found.count, sizeof(Finding), compare_findings);
+        qsort(found.items, found.count, sizeof(Finding *), compare_findings);
     bool ok = true;
     for (size_t i = 0; i < found.count; i++) {
-        const Fault *fault = &found.items[i].fault;
-        if (found.items[i].is_hint) {
-            deliver_hint(grid, fault);
+        const Fault *fault = &found.items[i]->fault;
+        if (found.items[i]->is_warning) {
+            deliver_warning(grid, fault);
             continue;
         }
         faults_add(output->faults, fault);

@@ -5,14 +5,28 @@
 
 #include "cpu/machine/machine.h"
 
+// A statement, and the calls by which a thread has reached it.
+typedef struct CallPath {
+    const Origin *origin;
+    const struct CallPath *caller; // NULL in the kernel
+} CallPath;
+
+enum { LONGEST_CALL_PATH = MOST_CALLERS + 1 };
+
+// The innermost line of the user's own source on the path; without any, the statement's in the PTX.
+Location call_path_line(const CallPath *path);
+
+typedef struct Finding Finding;
+
 typedef struct Incident {
     FaultKind kind;
     const char *summary;
     const char *detail;
-    bool is_fatal;   // under --check too; without it, every fault is
-    bool is_hint;    // a warning, whose text is `detail`
-    bool is_past;    // the thread has gone on since, so its calls tell nothing
-    Location source; // if better known than from .loc
+    bool is_fatal;        // under --check too; without it, every fault is
+    bool is_warning;      // without a summary, its text is `detail`
+    bool is_past;         // the thread has gone on since, so its calls tell nothing
+    Location source;      // if better known than from .loc
+    const CallPath *path; // likewise, if better known than from the thread's present calls
 
     // The memory involved, if `access` is set.
     const char *access;
@@ -23,14 +37,18 @@ typedef struct Incident {
     const PtxVariable *variable; // that the region is, if any
 
     // The earlier access of a race, if `other` is set.
-    const Origin *other;
+    const CallPath *other;
     const char *other_access;
     uint64_t other_block;
     uint32_t other_thread;
+    Finding **finding; // if set, receives what finding_repeat takes, unless the block has stopped
 } Incident;
 
-// Each instruction keeps one incident of a kind, that of the lowest block, and counts the rest.
+// Each instruction keeps one incident of a kind, that of the lowest block, and counts the rest. So
+// does each pair of source lines, for incidents of two accesses.
 void report(Warp *warp, const Instruction *instruction, unsigned lane, const Incident *incident);
+// Counts further incidents like one that was reported, at little cost.
+void finding_repeat(Finding *finding, unsigned count);
 // Shorthands, with the format of the detail. A misuse is of the kind `other`, and is not fatal.
 void report_fatal(Warp *warp, const Instruction *instruction, unsigned lane, FaultKind kind,
                   const char *summary, const char *format, ...) PRINTF_LIKE(6, 7);

@@ -5,7 +5,6 @@
 #include "cpu/machine/stack.h"
 #include "cpu/machine/sync.h"
 #include "cpu/machine/warp.h"
-#include "cpu/tools/taint.h"
 
 enum {
     TURN_LENGTH = 1 << 14, // statements
@@ -143,8 +142,6 @@ VECTORIZED static void run_group(Warp *warp, Group group, uint64_t end)
         }
         if (is_observed(warp))
             run_observed_segment(warp, segment, group.lanes);
-        else if (warp->order)
-            taint_run_segment(warp, segment, group.lanes);
         else
             run_segment(warp, segment, group.lanes);
         // One more, so that even a loop of empty segments uses up its turn.

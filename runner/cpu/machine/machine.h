@@ -40,10 +40,9 @@ typedef struct Grid {
     uint64_t cluster_count;
     uint32_t threads; // in each block, like the warps
     uint32_t warps;
-    uint32_t stack_size;        // a thread
-    struct RaceDetector *races; // NULL unless checking
-    Dim3 cluster;               // in blocks; (1,1,1) where the launch has no clusters
-    uint32_t cluster_size;      // their product
+    uint32_t stack_size;   // a thread
+    Dim3 cluster;          // in blocks; (1,1,1) where the launch has no clusters
+    uint32_t cluster_size; // their product
     struct Observer *observers[MOST_OBSERVERS];
     unsigned observer_count;
 
@@ -59,6 +58,7 @@ typedef struct Grid {
     pthread_mutex_t lock;                   // for all below
     Arena arena;
     struct Finding **findings; // by origin
+    Map findings_by_pair;      // those of two accesses, by their source lines
     LIST(Printout) printouts;
     FaultSite unfinished; // where some thread was when the launch was abandoned
     atomic_uint_fast64_t printed_size;
@@ -136,8 +136,6 @@ struct Warp {
     uint32_t stack_reached;        // the most that any lane has used
     struct SavedRegisters *saved;  // by recursion; NULL until needed
     struct AsyncGroups *async;     // likewise
-    struct WarpOrder *order;       // NULL unless checking
-    struct Taint *taint;           // NULL until it reads unwritten memory
     uint32_t followers;            // a bit for each observer that is told of every instruction
     void *observer_states[MOST_OBSERVERS];
 };
@@ -197,7 +195,6 @@ struct Block {
     uint64_t last_idle_wait;          // as `issued` was then
     uint64_t instructions;            // these two over all its blocks, counted for each thread
     uint64_t bytes[PTX_PARAM + 1][2]; // read, written; by space, of which generic is global
-    struct BlockOrder *order;         // NULL unless checking
     void *observer_states[MOST_OBSERVERS];
 };
 

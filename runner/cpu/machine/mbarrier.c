@@ -8,7 +8,6 @@
 #include "cpu/machine/findings.h"
 #include "cpu/machine/observer.h"
 #include "cpu/machine/warp.h"
-#include "cpu/tools/order.h"
 
 enum {
     MOST_COUNT = (1 << 20) - 1, // of arrivals, and of bytes either way
@@ -144,8 +143,6 @@ static void signal_object(AsyncWork *work)
     add_bytes(object, -(int64_t)work->bytes);
     add_pending(object, work->kind == ASYNC_ARRIVAL ? -(int64_t)lane_count(work->lanes) : 0);
     tell(&use, MBARRIER_SIGNAL, work->lanes, work);
-    if (work->warp->order)
-        order_release(work->warp, false);
     if (is_complete(object))
         flip(&use);
 }
@@ -316,7 +313,6 @@ bool mbarrier_test(const MbarrierUse *use, unsigned parity)
     if (failed->instruction == use->instruction &&
         object_at(failed->window, failed->offset) == object && failed->lanes & use->lanes)
         failed->instruction = NULL;
-    order_acquire(use->warp);
     tell(use, MBARRIER_ACQUIRE, use->lanes, NULL);
     return true;
 }

@@ -26,9 +26,6 @@ enum {
 
 enum { MOST_OBSERVERS = 4 };
 
-// The latest access to a 4-byte word, for finding races.
-typedef uint64_t Stamp;
-
 // Zeroed, it is unused, and refuses every access.
 typedef struct Window {
     uint64_t base;
@@ -42,8 +39,6 @@ typedef struct Window {
     // keep it, and during a launch it is an observer's to keep, or to add with pages_allocate.
     uint8_t *unwritten;
     void *observer_states[MOST_OBSERVERS];
-    Stamp *writes;
-    Stamp *reads;
 } Window;
 
 // Window 0 stays unused, for null.

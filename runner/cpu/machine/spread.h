@@ -12,9 +12,6 @@ typedef struct Spread {
     Pattern pattern;
 } Spread;
 
-// In check/shadow.c. Records the access, unless some lane needs a closer look.
-bool shadow_note_spread(const Access *access, Lanes lanes, const Spread *spread);
-
 #define SPREAD_FUNCTION static inline __attribute__((always_inline))
 
 // Written with vector types, since compilers make much of the reduction that ends a plain loop.
@@ -148,8 +145,6 @@ SPREAD_FUNCTION bool spread_find(const Access *access, Lanes lanes, const void *
     place->offset = place->address - window->base;
     spread->first = window->bytes + place->offset;
     if (!spread_cover(access, lanes, addresses, width, spread))
-        return false;
-    if (access->warp->order && !shadow_note_spread(access, lanes, spread))
         return false;
     access_count(access, place->space, lane_count(lanes));
     return true;

@@ -7,7 +7,6 @@
 #include "cpu/machine/findings.h"
 #include "cpu/machine/observer.h"
 #include "cpu/machine/warp.h"
-#include "cpu/tools/taint.h"
 
 enum {
     DEFAULT_LIMIT = 1024, // the driver's
@@ -39,8 +38,6 @@ static void tell_allocation(Warp *warp, unsigned lane, uint32_t start, uint64_t 
     Place place = {PTX_LOCAL, STACK_BASE + start, &warp->stack,
                    (uint64_t)lane * warp->block->stack_stride + start};
     NOTIFY(warp->block->grid, allocate, warp, lane, &place, size);
-    if (warp->order && warp->stack.unwritten)
-        memset(warp->stack.unwritten + (size_t)lane * warp->block->stack_stride + start, 1, size);
 }
 
 void stack_reset(Warp *warp)
@@ -213,8 +210,6 @@ void stack_return(Warp *warp, const Segment *segment, Lanes lanes)
             *inside &= ~same;
         else
             NOTIFY(warp->block->grid, registers_restored, warp, function, same);
-        if (target & WAS_INSIDE && warp->taint)
-            taint_forget(warp, function, same);
         warp_resume(warp, target & ~WAS_INSIDE, same);
         lanes &= ~same;
     }

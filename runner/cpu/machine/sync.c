@@ -5,7 +5,6 @@
 #include "cpu/machine/findings.h"
 #include "cpu/machine/observer.h"
 #include "cpu/machine/warp.h"
-#include "cpu/tools/order.h"
 
 static uint32_t control_value(Warp *warp, const Segment *segment, unsigned operand, Lanes lanes)
 {
@@ -35,8 +34,6 @@ static void complete_if_full(Block *block, unsigned number)
                               : lane_count(barrier->arrived) * WARP_SIZE >= barrier->threads;
     if (!barrier->arrived || !is_full)
         return;
-    if (block->order)
-        order_complete_barrier(block, number);
     NOTIFY(block->grid, barrier_complete, block, number, barrier);
     block->completed = *barrier;
     *barrier = (Barrier){0};
@@ -116,8 +113,6 @@ static void arrive_if_gathered(Warp *warp)
         count_votes(warp, barrier);
     if (warp->parked.count > 1 && warp->block->grid->settings->check)
         hint_at_divergence(warp);
-    if (warp->order)
-        order_arrive_at_barrier(warp, number);
     NOTIFY(warp->block->grid, barrier_arrive, warp, &segment->control, number);
     warp->has_arrived = true;
     if (segment->control.mode == BARRIER_ONLY_ARRIVES)
@@ -216,8 +211,6 @@ static void pass_together(Warp *warp, Lanes partners)
     }
     if (met_at)
         tell_meeting(warp, met_at, partners);
-    if (warp->order)
-        order_meet_in_warp(warp, partners);
 }
 
 // The lanes of some operation that has all it waits for, or none.
@@ -282,8 +275,6 @@ static void tell_teams(Warp *warp, const Segment *segment, Lanes lanes)
     for (Lanes left = lanes, team; left; left &= ~team) {
         team = (mask_of(warp, segment, lowest_lane(left)) & lanes) | (left & -left);
         tell_meeting(warp, segment, team);
-        if (warp->order)
-            order_meet_in_warp(warp, team);
     }
 }
 
@@ -300,7 +291,7 @@ static bool pass_at_once(Warp *warp, const Segment *segment, Lanes lanes)
     warp->partners = lanes;
     if (instruction->run)
         instruction->run(warp, instruction, lanes);
-    if (warp->order || is_observed(warp))
+    if (is_observed(warp))
         tell_teams(warp, segment, lanes);
     warp_resume(warp, segment->next, lanes);
     return true;

@@ -6,7 +6,6 @@
 #include "cpu/machine/heap.h"
 #include "cpu/machine/observer.h"
 #include "cpu/machine/printf.h"
-#include "cpu/tools/shadow.h"
 
 static uint32_t word_argument(Warp *warp, const Instruction *instruction, unsigned lane,
                               unsigned word)
@@ -52,8 +51,6 @@ HANDLER(run_malloc)
         if (address) {
             Place place = heap_place(grid, address);
             NOTIFY(grid, allocate, warp, lane, &place, size);
-            if (grid->races)
-                shadow_renew(grid, address, size);
         } else {
             atomic_store(&grid->has_malloc_failed, true);
         }

@@ -10,7 +10,6 @@
 #include "cpu/ops/arithmetic/arithmetic.h"
 #include "cpu/ops/opcodes.h"
 #include "cpu/ops/sync/consistency.h"
-#include "cpu/tools/order.h"
 
 // After the address come, for each element, its result, its operand and the new value of a cas.
 enum { RESULT_OF = 0, VALUE_OF = 1, SWAP_OF = 2, OPERANDS_AN_ELEMENT = 3, ADDRESS = 1 };
@@ -154,10 +153,8 @@ static void note_outcome(Warp *warp, const Instruction *instruction, uint64_t ad
 {
     if (has_changed)
         warp_note_change(warp);
-    if (instruction->origin->ignores_result)
-        return;
-    warp_note_poll(warp, address);
-    order_acquire(warp);
+    if (!instruction->origin->ignores_result)
+        warp_note_poll(warp, address);
 }
 
 static bool is_counting(Update operation, PtxType type)
@@ -317,13 +314,7 @@ void decode_atomic(Decoder *decoder)
         end_segment(decoder, EXIT_JUMP, NULL, 0);
         decoder->is_attempt = true;
     }
-    Origin *origin = decoder->now.origin;
-    origin->is_atomic = true;
-    origin->is_block_scope = consistency.is_block_scope;
-    origin->scalar = count == 1 ? type : PTX_NO_TYPE;
-    origin->strength = operation >= EXCH  ? STRENGTH_SWAP
-                       : operation >= MIN ? STRENGTH_BOUND
-                                          : STRENGTH_STRONG;
+    decoder->now.origin->scalar = count == 1 ? type : PTX_NO_TYPE;
     Atomic atomic = {(uint8_t)space, (uint8_t)operation, (uint8_t)type,
                      .count = (type == PTX_B128 ? 2 : count) & 15};
     add_operands(decoder, atomic, decoder_op(decoder) == PTX_OP_ATOM);

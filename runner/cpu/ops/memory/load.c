@@ -15,7 +15,6 @@
 #include "cpu/ops/memory/param.h"
 #include "cpu/ops/opcodes.h"
 #include "cpu/ops/sync/consistency.h"
-#include "cpu/tools/order.h"
 
 // The first element comes first, to have its spare lanes; the others follow the offset.
 enum { FIRST_ELEMENT, ADDRESS, OFFSET, MORE_ELEMENTS };
@@ -524,7 +523,6 @@ HANDLER(note_poll)
 {
     warp_note_poll(warp, lane_value(OPERAND(0), instruction->mode, lowest_lane(lanes)) +
                              instruction->operands[1]);
-    order_acquire(warp);
 }
 
 static void emit_poll(Decoder *decoder, Register what, int32_t offset)
@@ -637,7 +635,6 @@ void decode_transfer(Decoder *decoder)
     // Code from before the memory model signals through accesses that bypass the L1 cache.
     decoder->now.origin->skips_l1 = take_choice(decoder, "cg cv wt") >= 0;
     consistency.is_strong |= decoder->now.origin->skips_l1;
-    decoder->now.origin->strength = consistency.is_strong ? STRENGTH_STRONG : STRENGTH_PLAIN;
     take_choice(decoder, "ca cs lu wb");
     take_modifier(decoder, "nc");
     take_cache_hints(decoder);

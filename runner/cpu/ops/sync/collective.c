@@ -3,7 +3,6 @@
 #include "cpu/machine/findings.h"
 #include "cpu/machine/observer.h"
 #include "cpu/ops/opcodes.h"
-#include "cpu/tools/taint.h"
 
 static unsigned variant_of(const Instruction *instruction)
 {
@@ -53,8 +52,6 @@ static void check_sources(Warp *warp, const Instruction *instruction, Lanes lane
         strays = 0;
     }
     NOTIFY(warp->block->grid, shuffle, warp, instruction, lanes, sources, strays);
-    if (warp->order && (strays || warp->taint))
-        taint_shuffle(warp, instruction, lanes, sources, strays);
 }
 
 VECTORIZED HANDLER(shuffle)
@@ -75,7 +72,7 @@ VECTORIZED HANDLER(shuffle)
         sources[lane] = is_valid ? source : lane;
         in_range |= LANE_BITS[lane] & -(Lanes)is_valid;
     }
-    if (warp->order || is_observed(warp))
+    if (is_observed(warp))
         check_sources(warp, instruction, lanes, sources);
     uint32_t results[WARP_SIZE];
     Lanes partners = warp->partners;

@@ -5,7 +5,6 @@
 #include "cpu/machine/observer.h"
 #include "cpu/machine/warp.h"
 #include "cpu/ops/opcodes.h"
-#include "cpu/tools/order.h"
 
 Consistency take_consistency(Decoder *decoder)
 {
@@ -31,14 +30,10 @@ bool take_cache_hints(Decoder *decoder)
     return has_policy;
 }
 
-// The mode tells whether other blocks are to see it. A block runs on one host thread.
 HANDLER(fence)
 {
-    (void)lanes;
-    if (warp->order)
-        order_release(warp, instruction->mode);
-    if (instruction->mode)
-        atomic_thread_fence(memory_order_seq_cst);
+    (void)warp, (void)instruction, (void)lanes;
+    atomic_thread_fence(memory_order_seq_cst);
 }
 
 HANDLER(acquire_fence)
@@ -47,12 +42,11 @@ HANDLER(acquire_fence)
     atomic_thread_fence(memory_order_acquire);
 }
 
+// A block runs on one host thread, so its own scope needs no fence.
 void emit_release(Decoder *decoder, Consistency consistency)
 {
-    if (!consistency.releases)
-        return;
-    decoder->draft.code->has_releases = true;
-    emit_with(decoder, fence, !consistency.is_block_scope, NULL, 0);
+    if (consistency.releases && !consistency.is_block_scope)
+        emit_with(decoder, fence, 0, NULL, 0);
 }
 
 void emit_acquire(Decoder *decoder, Consistency consistency)

@@ -143,8 +143,6 @@ static void emit_mbarrier(Decoder *decoder, Handler handler, PtxType result, Ptx
     else
         add_constant(decoder, 1, PTX_U32);
     add_operand(decoder, NUMBER(flags));
-    if (flags & (ARRIVES | ADDS_COUNT) || handler == arrive_after_copies)
-        emit_release(decoder, (Consistency){.releases = true, .is_block_scope = true});
     emit(decoder, handler, space);
 }
 
