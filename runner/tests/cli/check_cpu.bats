@@ -45,13 +45,13 @@ has_race() {
 @test "a thread that only arrives is not ordered after the others" {
     exchange 32 'setp.eq.u32 %p1, %r7, 0; @%p1 bar.sync 1, 64; @!%p1 bar.arrive 1, 64;'
     has_race
-    stderr_has 'thread (32,0,0), 32 times'
+    stderr_has 'thread (33,0,0), 31 times' 'nor a barrier at which the earlier thread arrives'
 }
 
 @test "a write after another thread's read needs a barrier too" {
     exchange 32 'bar.sync 0; ld.shared.u32 %r4, [%r3]; bar.sync 0; st.shared.u32 [%r2], 99; ret;'; is_clean
     exchange 32 'bar.sync 0; ld.shared.u32 %r4, [%r3]; st.shared.u32 [%r2], 99; ret;'; has_race
-    stderr_has 'earlier read'
+    stderr_has 'ld.shared.u32 %r4, [%r3]' 'st.shared.u32 [%r2], 99'
 }
 
 @test "races are found to the byte, and in vectors" {
@@ -98,7 +98,7 @@ has_race() {
 # lock FENCE: one thread of each warp adds to out[1] under a lock in out[0].
 lock() {
     kernel <<<"and.b32 %r3, %t, 31; setp.ne.u32 %p1, %r3, 0; @%p1 ret;
-        L: atom.cas.b32 %r1, [%out], 0, 1; setp.ne.u32 %p1, %r1, 0; @%p1 bra L;
+        L: atom.cas.b32 %r1, [%out], 0, 1; setp.ne.u32 %p1, %r1, 0; @%p1 bra L; $1
         ld.u32 %r2, [%out+4]; add.u32 %r2, %r2, 1; st.u32 [%out+4], %r2; $1 atom.exch.b32 %r1, [%out], 0;"
 }
 
@@ -230,7 +230,7 @@ unwritten() {
     kernel '.func inner() { st.global.u32 [0], 1; }
         .func outer() { call inner; }' <<<'call outer;'
     launch 3 1 1 --check
-    stderr_has 'line 4 is in a function called at k.ptx:5' 'line 5 is in a function called at k.ptx:10'
+    stderr_has $'called from k.ptx:5\n    called from k.ptx:10'
 }
 
 @test "free takes only what malloc gave, and new memory is unwritten" {
