@@ -9,7 +9,7 @@
 #include "cpu/machine/schedule.h"
 #include "cpu/machine/stack.h"
 #include "cpu/tools/races/detector.h"
-#include "cpu/tools/values/values.h"
+#include "cpu/tools/unwritten/unwritten.h"
 
 enum { WORKSPACE_SIZE = 64 };
 
@@ -135,7 +135,7 @@ static bool run_grid(Grid *grid, const LaunchOutput *output, Error *error)
 {
     // The race detector goes last, since it takes locks that it holds until an access is done.
     if (grid->settings->check) {
-        values_attach(grid);
+        unwritten_attach(grid);
         races_attach(grid);
     }
     bool ok = true;

@@ -66,7 +66,6 @@ static void start_function(Decoder *decoder, const Callee *callee, const PtxBody
     decoder->current = callee;
     decoder->body = body;
     decoder->registers = ARENA_ARRAY(&draft->arena, Register, body->registers.count);
-    decoder->real_registers = NULL;
     decoder->read_registers = NULL;
     statement_start(decoder, NULL);
     assign_homes(decoder);

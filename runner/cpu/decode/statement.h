@@ -69,8 +69,7 @@ struct Decoder {
     // The function
     const Callee *current;
     const PtxBody *body;
-    Register *registers;           // the first of each PtxRegister; 0 until it is mentioned
-    const PtxType *real_registers; // NULL until needed
+    Register *registers; // the first of each PtxRegister; 0 until it is mentioned
     Home *homes[PTX_OF_PROTOTYPE];
     uint32_t statements;        // in the open segment
     bool is_attempt;            // of the open segment

@@ -20,7 +20,6 @@ typedef struct Origin {
     bool reaches_cluster; // its shared addresses may be another block's
     bool skips_l1;        // .cg, .cv or .wt, by which code older than the memory model signals
     bool ignores_result;  // no instruction reads what it writes
-    PtxType scalar;       // the type of a load or store that is not a vector
 } Origin;
 
 static inline bool is_strong(const Origin *origin)

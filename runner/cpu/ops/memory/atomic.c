@@ -314,7 +314,6 @@ void decode_atomic(Decoder *decoder)
         end_segment(decoder, EXIT_JUMP, NULL, 0);
         decoder->is_attempt = true;
     }
-    decoder->now.origin->scalar = count == 1 ? type : PTX_NO_TYPE;
     Atomic atomic = {(uint8_t)space, (uint8_t)operation, (uint8_t)type,
                      .count = (type == PTX_B128 ? 2 : count) & 15};
     add_operands(decoder, atomic, decoder_op(decoder) == PTX_OP_ATOM);

@@ -9,7 +9,6 @@
 #include <string.h>
 
 #include "cpu/decode/moves.h"
-#include "cpu/decode/reals.h"
 #include "cpu/machine/spread.h"
 #include "cpu/machine/warp.h"
 #include "cpu/ops/memory/param.h"
@@ -543,19 +542,6 @@ static PtxSpace take_transfer_space(Decoder *decoder, unsigned address)
     return is_in_frame ? PTX_LOCAL : space;
 }
 
-// What a lone value is moved as. Bits count as a float where the function computes with them so.
-static PtxType scalar_type(Decoder *decoder, const PtxOperand *value, PtxType type)
-{
-    if (value && value->kind == PTX_OPERAND_VECTOR && value->count == 1)
-        value = value->items;
-    if (!value || value->kind != PTX_OPERAND_REGISTER || scalar_class(type) != PTX_CLASS_BITS)
-        return type;
-    if (!decoder->real_registers)
-        decoder->real_registers = find_real_registers(decoder->body, &decoder->draft.arena);
-    PtxType real = decoder->real_registers[value->reg->index];
-    return data_bits(real) == data_bits(type) ? real : type;
-}
-
 // Fills in the elements and their shape.
 static void decode_elements(Decoder *decoder, unsigned index, Role role, Transfer *transfer,
                             DraftOperand *elements)
@@ -569,8 +555,6 @@ static void decode_elements(Decoder *decoder, unsigned index, Role role, Transfe
     if (operand_parts(decoder, index) != count)
         reject_invalid(decoder, "%s needs %u register%s", decoder->now.ptx->mnemonic, count,
                        plural(count));
-    if (count == 1 && transfer->space != PTX_PARAM)
-        decoder->now.origin->scalar = scalar_type(decoder, use_operand(decoder, index), type);
     transfer->count = (uint8_t)(type == PTX_B128 ? 2 : count);
     transfer->element_size = (uint8_t)(MIN_OF(data_bits(type), 64) / 8);
     for (unsigned i = 0; i < transfer->count; i++) {

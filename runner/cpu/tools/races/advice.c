@@ -33,6 +33,9 @@ static const struct {
                        "only its own accesses: put a __syncwarp() before its fence or arrive"},
     [CAUSE_SHUFFLE] = {GRADE_WARNING, "the two lanes have met at a shuffle, a vote or the like, "
                                       "which does not order memory: add a __syncwarp()"},
+    [CAUSE_RELAYED] = {GRADE_WARNING,
+                       "another lane of the later thread's warp has waited, and a shuffle "
+                       "or a vote does not pass that on: put a __syncwarp() after its wait"},
     [CAUSE_VOLATILE_IN_WARP] = {GRADE_WARNING,
                                 "volatile does not keep the lanes of a warp in step: put a "
                                 "__syncwarp() between the two"},

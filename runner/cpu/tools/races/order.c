@@ -149,6 +149,17 @@ static bool have_met(const WarpOrder *warp, Lanes both, Time since)
     return warp->all_met > since || (warp->some_met > since && !(both & ~warp->met_lanes));
 }
 
+static bool is_relayed(const WarpOrder *warp, unsigned lane, Timestamp earlier, Lanes theirs)
+{
+    for (const View *view = warp->views; view != warp->views + warp->view_count; view++) {
+        bool knows = order_known_lanes(warp, view, earlier) & theirs ||
+                     is_pending(&view->knows, earlier, theirs);
+        if (knows && have_met(warp, (view->lanes & -view->lanes) | 1U << lane, warp->learned))
+            return true;
+    }
+    return false;
+}
+
 Relation order_relation(const WarpOrder *warp, unsigned lane, Timestamp earlier,
                         unsigned earlier_lane)
 {
@@ -164,6 +175,8 @@ Relation order_relation(const WarpOrder *warp, unsigned lane, Timestamp earlier,
         return RELATION_UNFENCED;
     if (is_same_warp)
         return have_met(warp, theirs | 1U << lane, earlier.time) ? RELATION_MET : RELATION_NONE;
+    if (is_relayed(warp, lane, earlier, theirs))
+        return RELATION_RELAYED;
     if (earlier.agent < WARP_SIZE && (known || is_pending(&view->knows, earlier, ALL_LANES)))
         return RELATION_SIBLING;
     return signalled ? RELATION_UNFENCED : RELATION_NONE;
@@ -247,6 +260,7 @@ void order_arrive(WarpOrder *warp, Lanes lanes, PtxOrder order, Knowledge *arriv
 
 void order_wait(WarpOrder *warp, Lanes lanes, PtxOrder order, const Knowledge *arrived)
 {
+    warp->learned = warp->block->time;
     split_views(warp, lanes);
     FOR_EACH_VIEW(view, warp, lanes)
     {
@@ -328,6 +342,7 @@ void order_proxy_fence(WarpOrder *warp, Lanes lanes, Proxy proxy)
 
 void order_await(WarpOrder *warp, Lanes lanes, Epoch work)
 {
+    warp->learned = warp->block->time;
     split_views(warp, lanes);
     FOR_EACH_VIEW(view, warp, lanes)
     clock_add(&view->knows.ordered, warp->block->index, 0, work);
@@ -416,6 +431,7 @@ void order_strong_read(WarpOrder *warp, const StrongAccess *read)
         if (!release || !release->clock)
             continue;
         bool acquires = scope > PTX_SCOPE_NONE && order_acquires(read->order);
+        warp->learned = warp->block->time;
         split_views(warp, read->lanes);
         FOR_EACH_VIEW(view, warp, read->lanes)
         clock_join(acquires ? &view->knows.ordered : &view->knows.pending[scope], release->clock);
@@ -454,7 +470,7 @@ void order_reset_block(BlockOrder *block)
             knowledge_clear(&warp->views[k].knows);
         warp->view_count = 1;
         warp->views[0].lanes = ALL_LANES;
-        warp->synced = warp->all_met = warp->some_met = 0;
+        warp->synced = warp->all_met = warp->some_met = warp->learned = 0;
         memset(warp->has_fenced, 0, sizeof warp->has_fenced);
     }
     for (unsigned i = 0; i < BARRIER_COUNT && block->has_clocks; i++)

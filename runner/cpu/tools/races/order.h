@@ -79,6 +79,7 @@ typedef struct WarpOrder {
     Time all_met;
     Time some_met;
     Lanes met_lanes;
+    Time learned; // when some of its lanes last acquired something, or waited for it
     unsigned view_count;
     Lanes has_fenced[SCOPE_COUNT];
     View views[WARP_SIZE];
@@ -92,6 +93,7 @@ typedef enum Relation {
     RELATION_UNFENCED,   // a flag in shared memory was set and read, with no release
     RELATION_SIBLING,    // another lane of its warp has released since
     RELATION_MET,        // the two lanes have met at a shuffle or the like
+    RELATION_RELAYED,    // another lane of this warp has acquired it, and they have met since
     RELATION_NONE,
 } Relation;
 

@@ -141,6 +141,17 @@ static Cause classify_in_warp(const Conflict *conflict)
     return both & TRAIT_VOLATILE && !is_at_once ? CAUSE_VOLATILE_IN_WARP : CAUSE_UNORDERED;
 }
 
+// The tiles of cooperative groups that are wider than a warp acquire in one lane, and shuffle. They
+// keep their values in the shared memory that the driver reserves.
+static bool is_toolkit_access(const AccessCheck *check)
+{
+    const Origin *origin = check->site->path.origin;
+    const PtxLoc *loc = origin->statement ? origin->statement->loc : NULL;
+    const char *file = loc ? ptx_source_file(origin->module, loc->file) : NULL;
+    return (check->space == PTX_SHARED && !check->window->variable) ||
+           (file && ptx_is_toolkit_file(file));
+}
+
 // By what lies between the two, whatever their values.
 static Cause classify_by_order(const Conflict *conflict)
 {
@@ -158,6 +169,11 @@ static Cause classify_by_order(const Conflict *conflict)
         if (!(earlier & TRAIT_STRONG) || check->space != PTX_SHARED)
             return CAUSE_UNFENCED;
         return later & TRAIT_STRONG ? CAUSE_VOLATILE_AFTER_FLAG : CAUSE_UNACQUIRED;
+    case RELATION_RELAYED:
+        return later & TRAIT_COLLECTIVE   ? CAUSE_COLLECTIVE
+               : is_toolkit_access(check) ? CAUSE_NONE
+               : later & TRAIT_STRONG     ? CAUSE_VOLATILE_AFTER_FLAG
+                                          : CAUSE_RELAYED;
     case RELATION_SIBLING:
         return earlier & TRAIT_COLLECTIVE ? CAUSE_COLLECTIVE : CAUSE_SIBLING;
     default:

@@ -1,38 +1,12 @@
-#include "cpu/tools/values/values.h"
+#include "cpu/tools/unwritten/unwritten.h"
 
-#include <stdio.h>
 #include <string.h>
 
-#include "cpu/machine/findings.h"
-#include "cpu/tools/values/unwritten.h"
-
-static bool is_wrong_float_type(const Access *access, const Window *window)
-{
-    PtxType type = access->instruction->origin->scalar;
-    if ((type != PTX_F32 && type != PTX_F64) || !window->region)
-        return false;
-    const Type *element = window->region->type.element;
-    return type_is_scalar(element) && element->size * 8 != data_bits(type) &&
-           scalar_info(element->leaves[0].scalar)->is_real;
-}
-
-static void hint_at_type(const Access *access, unsigned lane, const Region *region)
-{
-    char text[512];
-    snprintf(
-        text, sizeof text,
-        "%.200s %s '%.100s' as f%u, but it holds %s; declare the buffer with the kernel's type",
-        access->warp->block->grid->launch->kernel->source_name, access->writes ? "writes" : "reads",
-        region->name, access->size * 8, region->type.element->name);
-    report_hint(access->warp, access->instruction, lane, text);
-}
+#include "cpu/tools/unwritten/reads.h"
 
 static void check_access(Observer *self, const AccessEvent *event)
 {
-    const Window *window = event->place.window;
-    if (!window->block && is_wrong_float_type(event->access, window))
-        hint_at_type(event->access, lowest_lane(event->lanes), window->region);
-    if (window->unwritten || OBSERVER_STATE(self, event->access->warp))
+    if (event->place.window->unwritten || OBSERVER_STATE(self, event->access->warp))
         unwritten_check(self, event);
 }
 
@@ -123,7 +97,7 @@ static void registers_restored(Observer *self, Warp *warp, const Function *funct
         taint_forget(OBSERVER_STATE(self, warp), function, lanes);
 }
 
-void values_attach(Grid *grid)
+void unwritten_attach(Grid *grid)
 {
     static const ObserverOps OPS = {
         .cluster_create = cluster_create,

@@ -1,4 +1,4 @@
-#include "cpu/tools/values/unwritten.h"
+#include "cpu/tools/unwritten/reads.h"
 
 #include <string.h>
 

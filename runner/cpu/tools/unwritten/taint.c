@@ -1,4 +1,4 @@
-#include "cpu/tools/values/taint.h"
+#include "cpu/tools/unwritten/taint.h"
 
 #include <stdio.h>
 #include <stdlib.h>

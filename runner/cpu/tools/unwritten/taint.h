@@ -1,8 +1,8 @@
 // Values that come from unwritten shared, local or heap memory. Correct code reads such memory: to
 // copy a struct with its padding, or for the idle threads of a partial tile. So the read is a fault
 // only once its value decides a branch or an address, or reaches a buffer.
-#ifndef PTXRUN_CPU_TOOLS_VALUES_TAINT_H
-#define PTXRUN_CPU_TOOLS_VALUES_TAINT_H
+#ifndef PTXRUN_CPU_TOOLS_UNWRITTEN_TAINT_H
+#define PTXRUN_CPU_TOOLS_UNWRITTEN_TAINT_H
 
 #include "cpu/machine/access.h"
 

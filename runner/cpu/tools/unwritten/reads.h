@@ -1,9 +1,9 @@
-// Reads of memory that nothing has written. Window.unwritten has a flag for each byte.
-#ifndef PTXRUN_CPU_TOOLS_VALUES_UNWRITTEN_H
-#define PTXRUN_CPU_TOOLS_VALUES_UNWRITTEN_H
+// Checks accesses against Window.unwritten, and keeps that up to date.
+#ifndef PTXRUN_CPU_TOOLS_UNWRITTEN_READS_H
+#define PTXRUN_CPU_TOOLS_UNWRITTEN_READS_H
 
 #include "cpu/machine/observer.h"
-#include "cpu/tools/values/taint.h"
+#include "cpu/tools/unwritten/taint.h"
 
 // The observer's state for a warp is its Taint, or NULL until this is called. From then on, it is
 // told of each of the warp's instructions.
