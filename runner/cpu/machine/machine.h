@@ -7,7 +7,6 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-#include "cpu/decode/decoder.h"
 #include "cpu/machine/code.h"
 #include "device/limits.h"
 
