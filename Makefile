@@ -34,12 +34,24 @@ LIBS += -lsupc++ -ldl -lm
 COMPILE = $(CC) $(BASE_CFLAGS) $(CPPFLAGS) $(CFLAGS)
 LINK = $(CC) $(BASE_CFLAGS) $(CFLAGS) $(LDFLAGS)
 
-SOURCES := $(filter-out runner/tests/% runner/cli/main.c,$(sort $(shell find runner -name "*.c")))
+SOURCES := $(filter-out runner/tests/% runner/inject/% runner/cli/main.c,$(sort $(shell find runner -name "*.c"))) \
+	runner/inject/channel.c
 OBJECTS := $(SOURCES:runner/%.c=$(BUILD)/obj/%.o)
 UNIT_TESTS := $(patsubst runner/tests/unit/%.c,$(BUILD)/unit/%,$(wildcard runner/tests/unit/*_test.c))
 
-$(BUILD)/ptxrun: $(BUILD)/obj/cli/main.o $(BUILD)/libptxrun.a
+INJECT_SOURCES := $(wildcard runner/inject/*.c) $(addprefix runner/base/,map.c memory.c text.c)
+# It is loaded into other programs, which have no sanitizer's runtime and must see none of its names.
+INJECT_CC = $(filter-out -fsanitize=%,$(COMPILE)) -fPIC -fvisibility=hidden
+
+$(BUILD)/ptxrun: $(BUILD)/obj/cli/main.o $(BUILD)/libptxrun.a | $(BUILD)/libptxrun-capture.so
 	$(LINK) -o $@ $^ $(LIBS)
+
+$(BUILD)/libptxrun-capture.so: $(INJECT_SOURCES:runner/%.c=$(BUILD)/obj/pic/%.o)
+	$(INJECT_CC) $(filter-out -fsanitize=%,$(LDFLAGS)) -shared -o $@ $^ -ldl
+
+$(BUILD)/obj/pic/%.o: runner/%.c $(BUILD)/compile.flags
+	@mkdir -p $(@D)
+	$(INJECT_CC) -MMD -MP -c -o $@ $<
 
 # Thin, because an ordinary archive keeps only one of two objects with the same base name.
 $(BUILD)/libptxrun.a: $(OBJECTS) $(BUILD)/link.flags

@@ -24,6 +24,7 @@ man: $(MAN_PAGES)
 
 install: $(BUILD)/ptxrun $(MAN_PAGES)
 	install -D -m 755 $(BUILD)/ptxrun "$(TARGET)/bin/ptxrun"
+	install -D -m 644 $(BUILD)/libptxrun-capture.so "$(TARGET)/lib/ptxrun/libptxrun-capture.so"
 	install -D -m 644 $(BUILD)/ptxrun.1 "$(TARGET)/share/man/man1/ptxrun.1"
 	install -D -m 644 $(BUILD)/ptxrun-spec.5 "$(TARGET)/share/man/man5/ptxrun-spec.5"
 	install -D -m 644 scripts/packaging/ptxrun.bash "$(TARGET)/share/bash-completion/completions/ptxrun"
@@ -37,7 +38,7 @@ uninstall:
 	rm -f "$(TARGET)/bin/ptxrun" "$(TARGET)/share/man/man1/ptxrun.1" \
 		"$(TARGET)/share/man/man5/ptxrun-spec.5" \
 		"$(TARGET)/share/bash-completion/completions/ptxrun" "$(TARGET)/$(ZSH_FOLDER)/_ptxrun"
-	rm -rf "$(TARGET)/share/doc/ptxrun" "$(TARGET)/share/ptxrun"
+	rm -rf "$(TARGET)/lib/ptxrun" "$(TARGET)/share/doc/ptxrun" "$(TARGET)/share/ptxrun"
 
 deb:
 	@scripts/packages check build manual deb
