@@ -1,4 +1,4 @@
-# --check on the GPU, and the rerun that explains a fault. The tests named "stand-in" need no GPU.
+# Checking on the GPU, and the rerun that explains a fault without it. The tests named "stand-in" need no GPU.
 
 load helpers
 load standin
@@ -100,20 +100,45 @@ END
 @test "a GPU fault is explained by a rerun, also for a spec on standard input" {
     need_gpu
     unchecked faults/global_misaligned_vector
-    ptxrun_exits 3 - --json <plain.ini
+    ptxrun_exits 3 - --json --no-check <plain.ini
     json_holds '.error.kind == "misaligned"' '.faults | length == 1' '.faults[0].element == "x[1]"' \
         '.error.message | contains("x[1]")'
-    stderr_has 'was run again with --check'
+    stderr_has 'was run again'
 }
 
-@test "a fatbin is checked through its PTX" {
+@test "sound kernels that keep addresses between launches pass, with their own code's values" {
+    need_gpu
+    ptxrun_exits 0 test "$DATA/modules/sound" --strict
+    stdout_has '5 passed'
+}
+
+@test "the largest cooperative grid that fits without checks also fits with them" {
+    need_gpu
+    printf '%s\n' '[module]' "file = $DATA/modules/sound/sound.cu" '[vars]' 'blocks = 100000' \
+        '[buffers]' 'x = i32[blocks * 256]: 1' 'y = i32[blocks * 512]' '[launch]' \
+        'kernel = wait_for_grid' 'grid = blocks' 'block = 256' 'cooperative = true' 'params = x, y' \
+        '[expect y]' 'equals = 4' >k.ini
+    ptxrun_exits 4 k.ini --no-check
+    # shellcheck disable=SC2154 # set by bats
+    [[ $stderr =~ largest\ grid\ that\ fits\ is\ ([0-9]+) ]]
+    ptxrun_exits 0 k.ini -D blocks="${BASH_REMATCH[1]}"
+}
+
+@test "a fatbin is checked through the PTX of the code that runs" {
     need_gpu
     need nvcc
     unchecked faults/global_write_past_end
-    nvcc -fatbin -arch=sm_75 "$ROOT/kernels/faults/global.cu" -o module.fatbin
     sed -i 's/^file *=.*/file = module.fatbin/' plain.ini
-    ptxrun_exits 3 plain.ini --check
+    local number
+    number=$("$PTXRUN" devices | grep -m 1 '^gpu:' | grep -o 'sm_[0-9]*' | cut -c 4-)
+    nvcc -fatbin -arch="sm_$number" "$ROOT/kernels/faults/global.cu" -o module.fatbin
+    ptxrun_exits 3 plain.ini
     stderr_has 'thread (36,0,0)' '4 bytes at y[100]'
+    [ "$number" != 75 ] || return 0
+    nvcc -fatbin -gencode "arch=compute_$number,code=sm_$number" \
+        -gencode arch=compute_75,code=compute_75 "$ROOT/kernels/faults/global.cu" -o module.fatbin
+    ptxrun_exits 3 plain.ini
+    stderr_has 'its PTX is for another target (sm_75)' 'at y[100]' 'beside the buffer'
 }
 
 @test "a bad bulk copy ends the launch, and is still placed" {
@@ -123,12 +148,12 @@ END
     json_holds '.faults | length == 1' '.faults[0] | .element == "y[0]" and .size == 256'
 }
 
-@test "a cubin's read past a buffer meets an unmapped page, and the limits are told" {
+@test "a cubin's read past a buffer meets an unmapped page" {
     need_gpu
     need ptxas
     as_cubin ./stencil_faulty
     ptxrun_exits 3 cubin.ini --check
-    stderr_has 'out-of-bounds access' 'holds only machine code' 'misses reads before a buffer'
+    stderr_has 'out-of-bounds access'
 }
 
 @test "a cubin's write just past a buffer is found afterwards" {
@@ -143,7 +168,7 @@ END
 @test "stand-in: a fault brings one rerun, which prints nothing" {
     use_standin
     unchecked ./params_pointers
-    STANDIN_PRINT=2 STANDIN_RESULT=700 ptxrun_exits 3 - <plain.ini
+    STANDIN_PRINT=2 STANDIN_RESULT=700 ptxrun_exits 3 - --no-check <plain.ini
     traced 2 cuInit
     traced 1 cuDevicePrimaryCtxRelease
     traced 1 cuMemHostAlloc
@@ -151,12 +176,12 @@ END
     stdout_is 'line 0' 'line 1'
 }
 
-@test "stand-in: --no-rerun and --check bring none" {
+@test "stand-in: --no-rerun and a checked run bring none" {
     use_standin
-    STANDIN_RESULT=700 ptxrun_exits 3 "$ROOT/specs/saxpy.ini" --no-rerun
+    STANDIN_RESULT=700 ptxrun_exits 3 "$ROOT/specs/saxpy.ini" --no-check --no-rerun
     STANDIN_RESULT=700 ptxrun_exits 3 "$ROOT/specs/saxpy.ini" --check
     traced 2 cuInit
-    STANDIN_RESULT=700 ptxrun_exits 1 test "$ROOT/specs/saxpy.ini" --no-rerun
+    STANDIN_RESULT=700 ptxrun_exits 1 test "$ROOT/specs/saxpy.ini" --no-check --no-rerun
     traced 3 cuInit
 }
 
@@ -164,7 +189,7 @@ END
     use_standin
     unchecked ./saxpy
     sed -i 's/^x = .*/x = f32[n]: file("-", "csv")/' plain.ini
-    STANDIN_RESULT=700 ptxrun_exits 3 plain.ini -D n=2 <<<$'1\n2'
+    STANDIN_RESULT=700 ptxrun_exits 3 plain.ini --no-check -D n=2 <<<$'1\n2'
     stderr_has 'standard input has been read'
     traced 1 cuInit
 }
@@ -176,8 +201,6 @@ END
     traced 0 cuMemMap
     ptxrun_exits 0 plain.ini --check
     traced 1 cuMemMap
-    traced 1 cuMemUnmap
-    traced 1 cuMemAddressFree
 }
 
 @test "stand-in: accesses that are left unchecked are named" {
@@ -192,6 +215,50 @@ END
     multimem.ld_reduce.add.u32 %r, [%a];
 }
 END
-    ptxrun_exits 0 - --check <<<$'[module]\nfile = k.ptx\n[launch]\ngrid = 1\nblock = 1\nparams = null'
-    stderr_has 'of 1 instruction are not checked' 'k.ptx:7: multimem.ld_reduce.add.u32 %r, [%a];'
+    ptxrun_exits 0 - -v <<<$'[module]\nfile = k.ptx\n[launch]\ngrid = 1\nblock = 1\nparams = null'
+    stderr_has 'k.ptx:7' 'not checked on the GPU: multimem.ld_reduce.add.u32 %r, [%a];'
+}
+
+@test "stand-in: without room for the checks' copy of a buffer, the run says so and does not start" {
+    use_standin
+    unchecked ./saxpy
+    STANDIN_FREE=$((7 << 20)) ptxrun_exits 4 plain.ini -D n=2**19
+    stderr_has 'out of memory' 'a second copy' --no-check
+    traced 0 cuLaunchKernel
+}
+
+@test "stand-in: a launch makes as many driver calls however many buffers there are" {
+    use_standin
+    local count calls=()
+    for count in 100 200 400; do
+        {
+            printf '[module]\nfile = %s\n[buffers]\n' "$ROOT/ptx/saxpy.ptx"
+            seq -f 'x%g = f32[4]' "$count"
+            seq -f '[launch]%%ngrid = 1%%nblock = 4%%nparams = 4, 2, x1, x%g' "$count" | sed 's/%n/\n/g'
+        } >many.ini
+        : >"$STANDIN_TRACE"
+        ptxrun_exits 0 many.ini
+        calls+=("$(wc -l <"$STANDIN_TRACE")")
+    done
+    [ $((calls[2] - calls[1])) -eq $((2 * (calls[1] - calls[0]))) ]
+}
+
+@test "stand-in: a fatbin's PTX is instrumented only where it is that of the code that runs" {
+    use_standin
+    need nvcc
+    echo '__global__ void k(int *x) { *x = 1; }' >k.cu
+    nvcc -fatbin -gencode arch=compute_90,code=sm_90 -gencode 'arch=compute_80,code=[sm_80,compute_80]' \
+        -gencode arch=compute_75,code=compute_75 k.cu -o k.fatbin
+    printf '%s\n' '[module]' 'file = k.fatbin' '[buffers]' 'x = i32[1]' '[launch]' 'grid = 1' \
+        'block = 1' 'params = x' >k.ini
+    export STANDIN_PARAMS=8
+    STANDIN_ARCH=90 ptxrun_exits 0 k.ini
+    stderr_has 'checked like a cubin'
+    local pair
+    for pair in 75=sm_75 86=sm_80 120=sm_80; do
+        STANDIN_ARCH=${pair%=*} ptxrun_exits 0 inspect k.fatbin --json
+        json_holds ".files[0].target == \"${pair#*=}\""
+        STANDIN_ARCH=${pair%=*} ptxrun_exits 0 k.ini
+        stderr_lacks 'like a cubin'
+    done
 }

@@ -77,6 +77,8 @@ with_module_key() {
 @test "a broken driver is an error, even for auto" {
     STANDIN_FAIL=cuInit=803 ptxrun_exits 4 --device auto k.ini
     stderr_has 'the NVIDIA driver does not work' 'cuInit failed' reboot '--device cpu'
+    STANDIN_FAIL=cuInit=804 ptxrun_exits 4 k.ini
+    stderr_has cuda-compat
     STANDIN_VERSION=11080 ptxrun_exits 4 --device auto k.ini
     stderr_has 'CUDA 11.8' '12.0'
     STANDIN_FAIL=cuDevicePrimaryCtxRetain=46 ptxrun_exits 4 --device auto k.ini
@@ -115,6 +117,9 @@ shared = 64KiB
 params = 1, x
 [expect x]
 equals = i
+vacuous = true
+[test]
+check = false
 INI
     ptxrun_exits 0 all.ini
     # A failed cuModuleLoad is tried again for its log, and a failed release only warns.
@@ -132,7 +137,7 @@ INI
     traced 0 cuLinkCreate
     sed 's/entry k/entry other/' k.ptx >other.ptx
     spec 'k.ptx, other.ptx' 'kernel = k' 'block = 1' | with_module_key 'maxregs = 40' >two.ini
-    ptxrun_exits 0 two.ini
+    ptxrun_exits 0 two.ini --no-check
     traced 2 cuLinkAddData
     traced 1 'maxregs 40'
     STANDIN_FAIL=cuLinkComplete=999 ptxrun_exits 2 two.ini
@@ -180,7 +185,7 @@ INI
 @test "kernelParams holds the address of each value" {
     sed -i 's/k()/k(.param .u8 a, .param .f64 b, .param .u16 c, .param .u64 d)/' k.ptx
     echo 'params = 7, 1.0, 0x1234, ptr(0x10005)' >>k.ini
-    STANDIN_PARAMS=1,8,2,8 ptxrun_exits 0 k.ini
+    STANDIN_PARAMS=1,8,2,8 ptxrun_exits 0 k.ini --no-check
     traced 1 'param 0 0x7'
     traced 1 'param 1 0x3ff0000000000000'
     traced 1 'param 2 0x1234'
@@ -205,7 +210,7 @@ INI
     ptxrun_exits 0 - < <(probe fill_shared 'shared = 8KiB' 'params = 1, null')
     traced 0 cuFuncSetAttribute
     ptxrun_exits 0 - < <(probe fill_shared 'shared = 8KiB + 4' 'params = 1, null')
-    traced 1 cuFuncSetAttribute
+    traced 2 cuFuncSetAttribute # for the checked code too
     STANDIN_SHARED=65536 ptxrun_exits 4 - < <(probe fill_shared 'shared = 32KiB' 'params = 1, null')
     stderr_has '73728 bytes' 'this GPU is 65536' 'at most 24576'
 }
@@ -218,7 +223,7 @@ INI
 
 @test "clusters and cooperative grids are held to the GPU's limits" {
     ptxrun_exits 0 - < <(spec k.ptx 'block = 256' 'cooperative = true' | sed 's/grid = 1/grid = 16/')
-    traced 1 cuLaunchKernelEx
+    traced 2 cuLaunchKernelEx
     ptxrun_exits 4 - < <(spec k.ptx 'block = 256' 'cooperative = true' | sed 's/grid = 1/grid = 17/')
     stderr_has 'the largest grid that fits is 16'
     STANDIN_ARCH=80 ptxrun_exits 4 - < <(spec k.ptx 'block = 1' 'cluster = 1')
@@ -232,7 +237,7 @@ INI
 }
 
 @test "data survives the trip through staging memory on many threads" {
-    printf '[buffers]\nx = u32[5000001]: i\n[expect x]\nequals = i\n' >>k.ini
+    printf '[buffers]\nx = u32[5000001]: i\n[expect x]\nequals = i\nvacuous = true\n' >>k.ini
     PTXRUN_THREADS=4 ptxrun_exits 0 k.ini
     grep -qx cuMemHostRegister "$STANDIN_TRACE"
     STANDIN_FAIL=cuMemHostRegister=2 PTXRUN_THREADS=4 ptxrun_exits 0 k.ini
@@ -244,13 +249,18 @@ INI
     stderr_lacks lost
 }
 
-@test "printf output that may have been lost names the key" {
+@test "a printf buffer that is too small is enlarged, and the text appears once" {
     probe print_lines | with_module_key 'printf = 1MiB' >small.ini
-    STANDIN_PRINT=5000 ptxrun_exits 0 small.ini
-    stderr_has 'may have been lost' '4096 calls' "\`printf\` in [module]"
-    STANDIN_PRINT=5000 ptxrun_exits 0 - < <(probe print_lines)
-    stderr_lacks lost
-    [ "${#lines[@]}" -eq 5000 ]
+    for flag in --check --no-check; do
+        STANDIN_PRINT=5000 ptxrun_exits 0 small.ini "$flag"
+        [ "$output" = "$(seq -f 'line %g' 0 4999)" ]
+    done
+    traced 4 cuDevicePrimaryCtxRetain
+    # Once something has been reported the spec cannot start again.
+    printf '%s\n' '[buffers]' 'x = i32[1]' '[launch]' 'kernel = empty' 'grid = 1' 'block = 1' \
+        '[output]' 'values = x[i]' | cat - small.ini >late.ini
+    STANDIN_PRINT=5000 ptxrun_exits 2 late.ini
+    stderr_has 'printf buffer of 1 MiB' 'printf = 5 * 2**20'
 }
 
 @test "a failed assertion gives its text, place and thread" {
@@ -259,7 +269,7 @@ INI
 }
 
 @test "each of the driver's faults has its kind" {
-    for pair in 700=out-of-bounds 716=misaligned 710=assert 719=trap 714=stack-overflow 715=other; do
+    for pair in 700=out-of-bounds 716=misaligned 710=assert 719=trap 714=stack-overflow 715=other 721=other; do
         printf '[expect-error]\nkind = %s\n' "${pair#*=}" | cat k.ini - >fault.ini
         STANDIN_RESULT=${pair%=*} ptxrun_exits 0 fault.ini
     done
@@ -289,7 +299,9 @@ INI
     ptxrun_exits 0 test -j 1 .
     traced 1 cuDevicePrimaryCtxRetain
     traced 1 cuModuleLoad
-    traced 1 cuMemAlloc
+    traced 1 cuModuleLoadDataEx # the checked copy
+    traced 1 cuMemMap
+    traced 3 cuMemAlloc # x, and two tables of the checks
 }
 
 @test "a module with variables is loaded afresh for each spec" {
@@ -323,7 +335,7 @@ INI
 
 @test "a worker whose driver call failed takes no further case" {
     printf '%s\n' '[buffers]' 'x = i32[4]: i' | cat - k.ini >1.ini
-    STANDIN_FAIL=cuMemcpyHtoDAsync=214 ptxrun_exits 1 test -j 1 1.ini k.ini
+    STANDIN_FAIL=cuMemcpyHtoDAsync=214 ptxrun_exits 1 test -j 1 1.ini k.ini --no-check
     stdout_has '1 passed, 1 failed'
     traced 2 cuInit
 }
@@ -348,12 +360,12 @@ INI
 }
 
 @test "a timed launch waits behind a gate, after a flush unless it is hot" {
-    ptxrun_exits 0 bench k.ini --hot
+    ptxrun_exits 0 bench k.ini --hot --no-check
     stdout_has '250.0 us'
     samples=$(($(grep -cx cuEventElapsedTime "$STANDIN_TRACE") / 2))
     traced $((8192 + 3 * samples)) cuEventRecord
     traced 0 cuMemAlloc
-    ptxrun_exits 0 bench k.ini
+    ptxrun_exits 0 bench k.ini --no-check
     traced 1 cuMemAlloc
     STANDIN_FAIL=cuEventRecord=999 exits 4 "$PTXRUN" bench k.ini
 }

@@ -86,13 +86,24 @@ variant() {
     ptxrun_exits 0 - < <(probe 'maxregs = 64' many_registers 'block = 1024' 'params = x')
 }
 
-@test "lost printf output is noticed, and the key cures it" {
-    ptxrun_exits 0 - < <(probe 'printf = 1MiB' print_lines 'block = 1024' | sed 's/grid = 1/grid = 6/')
-    [ "${#lines[@]}" -lt 6144 ]
-    stderr_has 'may have been lost'
-    ptxrun_exits 0 - < <(probe 'printf = 4MiB' print_lines 'block = 1024' | sed 's/grid = 1/grid = 6/')
-    [ "${#lines[@]}" -eq 6144 ]
-    stderr_lacks lost
+@test "no printf text is lost, and none appears twice" {
+    probe '' print_lines 'block = 1024' | sed 's/grid = 1/grid = 256/' >many.ini
+    "$PTXRUN" many.ini >printed
+    [ "$(wc -l <printed)" -eq 262144 ]
+    [ "$(sort -u printed | wc -l)" -eq 262144 ]
+    sed 's/grid = 256/grid = 40/' many.ini | "$PTXRUN" - --no-check >printed
+    [ "$(wc -l <printed)" -eq 40960 ]
+}
+
+@test "a timeout and Ctrl-C keep what was printed, and name the kernel" {
+    echo '__global__ void stuck(volatile int *x) { printf("stuck at %d\n", 7); while (!*x) {} }' >k.cu
+    probe '' stuck 'block = 1' 'params = x' | sed 's/^file = .*/file = k.cu/' >k.ini
+    ptxrun_exits 124 k.ini --timeout 3
+    stdout_is 'stuck at 7'
+    stderr_has 'running stuck'
+    run --separate-stderr timeout --foreground -s INT 3 "$PTXRUN" k.ini --no-check
+    stdout_is 'stuck at 7'
+    stderr_has interrupted 'running stuck'
 }
 
 @test "a failed assertion gives its text and what was printed before" {
@@ -117,7 +128,8 @@ variant() {
 
 @test "neither the heap nor a limit carries over to the next spec" {
     take() {
-        probe "$1" take_heap 'block = 1' "params = $2, x" '[expect x]' "equals = $3" 'where = i == 0'
+        probe "$1" take_heap 'block = 1' "params = $2, x" '[expect x]' "equals = $3" 'where = i == 0' \
+            'vacuous = true'
     }
     take '' 5MiB 1 >1.ini
     take '' 5MiB 1 >2.ini

@@ -356,12 +356,23 @@ CUresult cuMemGetInfo(size_t *available, size_t *total)
     return CUDA_SUCCESS;
 }
 
+// Counts memory against STANDIN_FREE. None is given back.
+static bool has_room(size_t size)
+{
+    static size_t taken;
+    long limit = standin_setting("STANDIN_FREE", 0);
+    if (size > MEMORY / 2 || (limit && taken + size > (size_t)limit))
+        return false;
+    taken += size;
+    return true;
+}
+
 CUresult cuMemAlloc(CUdeviceptr *address, size_t size)
 {
     ENTER();
     if (size == 0)
         return CUDA_ERROR_INVALID_VALUE;
-    return size > MEMORY / 2 ? CUDA_ERROR_OUT_OF_MEMORY : allocate(address, size);
+    return has_room(size) ? allocate(address, size) : CUDA_ERROR_OUT_OF_MEMORY;
 }
 
 CUresult cuMemFree(CUdeviceptr address)
@@ -399,7 +410,7 @@ CUresult cuMemSetAccess(CUdeviceptr address, size_t size, const CUmemAccessDesc 
                         size_t count)
 {
     ENTER();
-    bool fits = size <= MEMORY / 2 && mprotect(host(address), size, PROT_READ | PROT_WRITE) == 0;
+    bool fits = has_room(size) && mprotect(host(address), size, PROT_READ | PROT_WRITE) == 0;
     return fits ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
 }
 

@@ -9,6 +9,7 @@
 //   STANDIN_BROKEN     the one that refuses a context (none)
 //   STANDIN_ARCH       theirs (90)
 //   STANDIN_SHARED     their shared memory for a block (232448)
+//   STANDIN_FREE       the bytes that can be allocated in all (no limit, but 512 MiB at a time)
 //   STANDIN_REGISTERS  that each kernel takes (32)
 //   STANDIN_STATIC     bytes of shared memory that each kernel declares (0)
 //   STANDIN_STACK      bytes of stack that each launch raises the limit to (0)
