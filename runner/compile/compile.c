@@ -1,75 +1,85 @@
 #include "compile/compile.h"
 
-#include <inttypes.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "compile/cache.h"
+#include "compile/diagnosis.h"
 #include "compile/headers.h"
+#include "compile/nvcc.h"
+#include "compile/nvrtc.h"
 
 // That of the CPU device, so that a dry run compiles what a run there will.
 enum { DEFAULT_ARCH = 90 };
-
-// The name under which the lines added to a source appear in the compiler's messages.
-#define ADDED_LINES "options"
 
 struct Compiler {
     Arena *arena;
     CompileRecord *record;
     Notes *notes;
-    const Nvrtc *nvrtc;
+    CompileSettings settings;
     CompileOptions options;
-    Words arguments;
-    Words templates;
+    unsigned arch;
+    Strings instances; // an expression for each template
+    const Nvrtc *nvrtc;
+    const Nvcc *nvcc; // NULL unless it is the one that serves
 };
 
-static void add_folders(Arena *arena, const Words *folders, Words *arguments)
+// A list of parameters picks one of several templates of the same name.
+static const char *instance_expression(Arena *arena, const char *name)
 {
-    for (size_t i = 0; i < folders->count; i++)
-        *LIST_ADD(arena, arguments) = arena_printf(arena, "--include-path=%s", folders->items[i]);
-}
-
-static void choose_arguments(Compiler *compiler, bool is_linked, unsigned arch)
-{
-    Arena *arena = compiler->arena;
-    const CompileOptions *options = &compiler->options;
-    Words *arguments = &compiler->arguments;
-    *LIST_ADD(arena, arguments) =
-        options->arch ? arena_printf(arena, "-arch=compute_%s", options->arch)
-                      : arena_printf(arena, "-arch=compute_%u",
-                                     nvrtc_nearest_arch(arch ? arch : DEFAULT_ARCH));
-    *LIST_ADD(arena, arguments) = "--device-int128";
-    if (!options->sets_debug_info)
-        *LIST_ADD(arena, arguments) = "-lineinfo";
-    if (is_linked && !options->sets_relocatable)
-        *LIST_ADD(arena, arguments) = "-rdc=true";
-    add_folders(arena, &options->include_folders, arguments);
-    add_folders(arena, &compiler->nvrtc->include_folders, arguments);
-    for (size_t i = 0; i < options->others.count; i++)
-        *LIST_ADD(arena, arguments) = options->others.items[i];
+    size_t length = strlen(name);
+    for (size_t depth = 0; string_ends_with(name, ")") && length-- > 0;) {
+        depth += name[length] == ')';
+        if (name[length] == '(' && --depth == 0)
+            return arena_printf(arena, "(void (*)%s)%.*s", name + length, (int)length, name);
+    }
+    return name;
 }
 
 Compiler *compiler_create(Arena *arena, const CompileSettings *settings, CompileRecord *record,
                           Notes *notes, Error *error)
 {
     Compiler *compiler = ARENA_NEW(arena, Compiler);
-    *compiler = (Compiler){arena, record, notes, .templates = settings->templates};
-    record->instances = ARENA_ARRAY(arena, Instance, settings->templates.count);
-    if (!compile_options_parse(arena, settings->options, settings->folder, &compiler->options,
-                               error) ||
-        !(compiler->nvrtc = nvrtc_open(error)))
+    *compiler = (Compiler){arena, record, notes, .settings = *settings};
+    CompileOptions *options = &compiler->options;
+    if (!compile_options_parse(arena, settings->options, settings->folder, options, error))
         return NULL;
-    choose_arguments(compiler, settings->is_linked, settings->arch);
+    compiler->arch = options->arch    ? (unsigned)strtoul(options->arch, NULL, 10)
+                     : settings->arch ? settings->arch
+                                      : DEFAULT_ARCH;
+    record->instances = ARENA_ARRAY(arena, Instance, settings->templates.count);
+    for (size_t i = 0; i < settings->templates.count; i++)
+        *LIST_ADD(arena, &compiler->instances) =
+            instance_expression(arena, settings->templates.items[i]);
     return compiler;
 }
 
-static void add_macros(const CompileOptions *options, Text *out)
+static void add_all(Arena *arena, const char *prefix, const Strings *words, Strings *arguments)
 {
-    text_add(out, "#line 1 \"" ADDED_LINES "\"\n");
-    for (size_t i = 0; i < options->macros.count; i++)
-        text_printf(out, "#define %s\n", options->macros.items[i].definition);
+    for (size_t i = 0; i < words->count; i++)
+        *LIST_ADD(arena, arguments) = arena_printf(arena, "%s%s", prefix, words->items[i]);
+}
+
+static const char *arch_argument(const Compiler *compiler, Arena *arena, const Archs *archs)
+{
+    return compiler->options.arch
+               ? arena_printf(arena, "-arch=compute_%s", compiler->options.arch)
+               : arena_printf(arena, "-arch=compute_%u", archs_nearest(archs, compiler->arch));
+}
+
+// Those that both compilers take. `describes` asks for debugging information.
+static Strings common_arguments(const Compiler *compiler, Arena *arena, const Archs *archs,
+                                bool describes)
+{
+    Strings arguments = {0};
+    *LIST_ADD(arena, &arguments) = arch_argument(compiler, arena, archs);
+    if (describes || !compiler->options.sets_debug_info)
+        *LIST_ADD(arena, &arguments) = describes ? "-G" : "-lineinfo";
+    if (compiler->settings.is_linked && !compiler->options.sets_relocatable)
+        *LIST_ADD(arena, &arguments) = "-rdc=true";
+    return arguments;
 }
 
 // The macros are defined in the text, because as options they would also apply to NVRTC's built-in
@@ -80,7 +90,7 @@ static char *wrap_source(Arena *arena, const CompileOptions *options, const char
 {
     Text text = {0};
     text_add(&text, "#include <" IMPLICIT_HEADER ">\n");
-    add_macros(options, &text);
+    compile_options_write_macros(options, &text);
     for (size_t i = 0; i < options->first_includes.count; i++)
         text_printf(&text, "#include \"%s\"\n", options->first_includes.items[i]);
     text_add(&text, "#line 1 \"");
@@ -89,194 +99,85 @@ static char *wrap_source(Arena *arena, const CompileOptions *options, const char
     text_printf(&text, "\"\n%s\n", source);
     if (options->macros.count) {
         text_add_char(&text, '\n');
-        add_macros(options, &text);
+        compile_options_write_macros(options, &text);
     }
     return text_finish(&text, arena);
 }
 
-static void add_words(const Words *words, Text *key)
-{
-    for (size_t i = 0; i < words->count; i++)
-        text_printf(key, "%zu:%s ", strlen(words->items[i]), words->items[i]);
-    text_add_char(key, '\n');
-}
-
-static void add_digest(const char *text, Text *key)
-{
-    text_printf(key, "%zu %016" PRIx64 "\n", strlen(text), hash_bytes(text, strlen(text)));
-}
-
 // The working directory counts, because line information holds whole paths.
-static char *make_key(Arena *arena, const Nvrtc *nvrtc, const CompileJob *job, const Text *headers)
+static char *nvrtc_key(Arena *arena, const Nvrtc *nvrtc, const NvrtcJob *job, const Text *headers)
 {
     char folder[PATH_MAX];
-    FileState library = file_state(nvrtc->path);
     Text key = {0};
-    text_printf(&key, "NVRTC %d.%d %s %" PRIu64 " %" PRIu64 "\n%s\n%s\n", nvrtc->major,
-                nvrtc->minor, nvrtc->path, library.size, library.modified,
-                getcwd(folder, sizeof folder) ? folder : "", job->path);
-    add_words(&job->options, &key);
-    add_words(&job->templates, &key);
-    add_digest(job->source, &key);
+    text_printf(&key, "%s\n%s\n%s\n", nvrtc->name, getcwd(folder, sizeof folder) ? folder : "",
+                job->path);
+    cache_key_add_file(&key, nvrtc->path);
+    cache_key_add_words(&key, &job->options);
+    cache_key_add_words(&key, &job->instances);
+    cache_key_add_digest(&key, job->source);
     for (size_t i = 0; i < job->header_texts.count; i++)
-        add_digest(job->header_texts.items[i], &key);
+        cache_key_add_digest(&key, job->header_texts.items[i]);
     text_add(&key, text_string(headers));
     return text_finish(&key, arena);
 }
 
-// The place in the source that a line of the log points at: "kernel.cu(3): warning ..." or, for
-// one of the added lines, "... (declared at line 3 of kernel.cu)".
-static Location place_in_log(Arena *arena, const char *log, const char *at)
+static Compilation run_nvrtc(Compiler *compiler, Arena *arena, const SourceFile *source,
+                             bool describes)
 {
-    static const char DECLARED[] = "(declared at line ";
-    const char *start = at;
-    while (start > log && start[-1] != '\n')
-        start--;
-    char *line = arena_slice(arena, start, strcspn(start, "\n"));
-    char *declared = strstr(line, DECLARED);
-    char *file = declared ? strstr(declared, " of ") : NULL;
-    if (string_starts_with(line, ADDED_LINES "(") && file) {
-        line[strlen(line) - 1] = '\0';
-        return (Location){file + strlen(" of "),
-                          (unsigned)strtoul(declared + strlen(DECLARED), NULL, 10), 0};
-    }
-    char *end = strstr(line, "): ");
-    char *number = end ? memrchr(line, '(', (size_t)(end - line)) : NULL;
-    if (!number)
-        return NOWHERE;
-    *number = '\0';
-    return (Location){line, (unsigned)strtoul(number + 1, NULL, 10), 0};
-}
-
-static bool check_macros(Arena *arena, const CompileOptions *options, const char *log, Error *error)
-{
-    for (size_t i = 0; i < options->macros.count; i++) {
-        const char *name = options->macros.items[i].name;
-        const char *found = strstr(log, arena_printf(arena, "redefinition of macro \"%s\"", name));
-        if (found)
-            return INVALID(
-                error, place_in_log(arena, log, found),
-                "the source redefines %s, so -D%s in `options` would do nothing; put its "
-                "#define between #ifndef %s and #endif",
-                name, name, name);
-    }
-    return true;
-}
-
-static int trimmed_length(const char *log)
-{
-    size_t length = strlen(log);
-    while (length && log[length - 1] == '\n')
-        length--;
-    return (int)MIN_OF(length, ERROR_MESSAGE_SIZE / 2);
-}
-
-static bool fail_compilation(const Compiler *compiler, const char *path, const char *log,
-                             Error *error)
-{
-    error_set(error, STATUS_INVALID, NOWHERE, "cannot compile '%s'\n%.*s", path,
-              trimmed_length(log), log);
-    bool lacks_header = strstr(log, "open source file") != NULL;
-    if (strstr(log, "host function") || strstr(log, "host variable"))
-        error_append(error,
-                     "\nNVRTC compiles device code only: put host code, such as main, between "
-                     "#ifndef __CUDACC_RTC__ and #endif");
-    else if (lacks_header && !compiler->nvrtc->include_folders.count)
-        error_append(error,
-                     "\nthe toolkit's headers were not found beside %s; name their folder "
-                     "with -I in `options`",
-                     compiler->nvrtc->path);
-    else if (lacks_header)
-        error_append(error,
-                     "\nname a header's folder with -I in `options`; the host's C++ library is "
-                     "not available, so use <cuda/std/...>, or include it only #ifndef "
-                     "__CUDACC_RTC__");
-    return false;
-}
-
-static Compiled compile_or_recall(Compiler *compiler, Arena *arena, const char *path,
-                                  const char *source)
-{
-    CompileRecord *record = compiler->record;
+    const Nvrtc *nvrtc = compiler->nvrtc;
+    CompileOptions *options = &compiler->options;
     HeaderSearch search = {.arena = compiler->arena,
-                           .options = &compiler->options,
-                           .toolkit_folders = &compiler->nvrtc->include_folders,
-                           .stamps = record->inputs};
-    headers_search(&search, path, source);
-    CompileJob job = {.path = path,
-                      .source = wrap_source(arena, &compiler->options, path, source),
-                      .options = compiler->arguments,
-                      .templates = compiler->templates};
+                           .options = options,
+                           .toolkit_folders = &nvrtc->include_folders,
+                           .stamps = compiler->record->inputs};
+    headers_search(&search, source->path, source->text);
+    NvrtcJob job = {.path = source->path,
+                    .source = wrap_source(arena, options, source->path, source->text),
+                    .options = common_arguments(compiler, arena, &nvrtc->archs, describes),
+                    .instances = compiler->instances};
+    *LIST_ADD(arena, &job.options) = "--device-int128";
+    if (nvrtc->has_own_cache)
+        *LIST_ADD(arena, &job.options) = "--no-cache";
+    add_all(arena, "--include-path=", &options->include_folders, &job.options);
+    add_all(arena, "--include-path=", &nvrtc->include_folders, &job.options);
+    add_all(arena, "", &options->early_macros, &job.options);
+    add_all(arena, "", &options->for_nvrtc, &job.options);
     headers_list_stand_ins(arena, &search.namesakes, &job.header_names, &job.header_texts);
-    const char *key = make_key(arena, compiler->nvrtc, &job, &search.fingerprint);
+
+    Compilation result = {.shelf = "nvrtc",
+                          .key = nvrtc_key(arena, nvrtc, &job, &search.fingerprint),
+                          .how = "taken from the cache",
+                          .has_hidden_inputs = search.is_partial};
     text_free(&search.fingerprint);
-    record->has_hidden_inputs |= search.is_partial;
-
-    Compiled compiled;
-    const char *how = "taken from the cache";
-    if (search.is_partial || !compile_cache_get(arena, key, job.templates.count, &compiled)) {
-        compiled = nvrtc_compile(arena, &job);
-        Error *trouble = ARENA_NEW(arena, Error);
-        how = search.is_partial ? "compiled, and not cached: a macro names a header" : "compiled";
-        // A file that changed meanwhile may not be what the key describes.
-        if (compiled.ptx && !search.is_partial && stamps_are_current(record->inputs) &&
-            !compile_cache_put(key, job.templates.count, &compiled, trouble))
-            how = arena_printf(arena, "compiled, and not cached: %s", trouble->message);
+    if (!search.is_partial &&
+        compile_cache_get(arena, result.shelf, result.key, &result.compiled)) {
+        result.key = NULL;
+        return result;
     }
-    notes_add(compiler->notes, NOTE_DETAIL, (Location){path, 0, 0}, "NVRTC %d.%d, %s: %s",
-              compiler->nvrtc->major, compiler->nvrtc->minor, job.options.items[0], how);
-    return compiled;
+    result.compiled = nvrtc_compile(nvrtc, arena, &job);
+    result.how = "compiled";
+    if (result.compiled.output)
+        compilation_store(arena, &result, search.stamps);
+    return result;
 }
 
-static void keep_instances(Compiler *compiler, const char *path, const Compiled *compiled)
+static bool run_nvcc(Compiler *compiler, Arena *arena, const SourceFile *source, bool describes,
+                     Compilation *result, Error *error)
 {
-    Arena *arena = compiler->arena;
-    for (size_t i = 0; i < compiler->templates.count; i++) {
-        Instance *kept = &compiler->record->instances[i];
-        const Instance *made = &compiled->instances[i];
-        if (made->mangled)
-            *kept = (Instance){arena_string(arena, made->mangled), NULL};
-        else if (made->failure && !kept->mangled)
-            kept->failure = arena_printf(arena, "%s\n  %s: %s", kept->failure ? kept->failure : "",
-                                         path, made->failure);
-    }
-}
-
-static bool compile_source(Compiler *compiler, Arena *arena, const char *path, const char *source,
-                           Text *ptx, Error *error)
-{
-    Compiled compiled = compile_or_recall(compiler, arena, path, source);
-    if (!check_macros(arena, &compiler->options, compiled.log, error))
-        return false;
-    if (!compiled.ptx)
-        return fail_compilation(compiler, path, compiled.log, error);
-    if (!compiled.ptx[0])
-        return INVALID(error, NOWHERE, "NVRTC made no PTX of '%s'; leave -dlto out of `options`",
-                       path);
-    if (compiled.log[0] && !compiler->options.hides_warnings)
-        notes_add(compiler->notes, NOTE_WARNING, NOWHERE, "compiling '%s':\n%.*s", path,
-                  trimmed_length(compiled.log), compiled.log);
-    keep_instances(compiler, path, &compiled);
-    text_add(ptx, compiled.ptx);
-    return true;
-}
-
-bool compiler_run(Compiler *compiler, const char *path, const char *source, Text *ptx, Error *error)
-{
-    Arena arena = {0};
-    bool compiled = compile_source(compiler, &arena, path, source, ptx, error);
-    arena_free(&arena);
-    return compiled;
-}
-
-const char *compiler_describe(Compiler *compiler, Arena *arena, const char *path,
-                              const char *source)
-{
-    Compiler debug = *compiler;
-    debug.notes = NULL;
-    debug.arguments.capacity = debug.arguments.count;
-    *LIST_ADD(arena, &debug.arguments) = "-G";
-    return compile_or_recall(&debug, arena, path, source).ptx;
+    ToolJob job = {.tool = &compiler->nvcc->tool,
+                   .path = source->path,
+                   .source = source->text,
+                   .extension = ".cu",
+                   .options = &compiler->options,
+                   .arguments =
+                       common_arguments(compiler, arena, &compiler->nvcc->archs, describes),
+                   .deadline = compiler->settings.deadline,
+                   .inputs = compiler->record->inputs,
+                   .input_arena = compiler->arena};
+    *LIST_ADD(arena, &job.arguments) = "-ptx";
+    *LIST_ADD(arena, &job.arguments) = "-Wno-deprecated-gpu-targets";
+    add_all(arena, "", &compiler->options.for_nvcc, &job.arguments);
+    return nvcc_compile(arena, job, &compiler->instances, result, error);
 }
 
 static bool is_used_by_others(const CompileOptions *options, const Macro *macro)
@@ -288,16 +189,218 @@ static bool is_used_by_others(const CompileOptions *options, const Macro *macro)
     return false;
 }
 
-void compiler_finish(const Compiler *compiler)
+static void warn_of_unused_macros(const Compiler *compiler)
 {
     for (size_t i = 0; i < compiler->options.macros.count; i++) {
         const Macro *macro = &compiler->options.macros.items[i];
         bool is_used = macro->is_mentioned || is_used_by_others(&compiler->options, macro);
-        for (size_t j = 0; j < compiler->templates.count; j++)
-            is_used |= strstr(compiler->templates.items[j], macro->name) != NULL;
+        for (size_t j = 0; j < compiler->instances.count; j++)
+            is_used |= strstr(compiler->instances.items[j], macro->name) != NULL;
         if (!is_used && !compiler->record->has_hidden_inputs)
             notes_add(compiler->notes, NOTE_WARNING, NOWHERE,
                       "no source mentions %s, so -D%s in `options` does nothing; is it misspelt?",
                       macro->name, macro->name);
     }
+}
+
+// The sources of a program, and what each compiler has made of them.
+typedef struct Batch {
+    Compiler *compiler;
+    Arena arena;
+    const SourceFile *sources;
+    size_t count;
+    Compilation *by_nvrtc; // each is NULL unless that compiler has run
+    Compilation *by_nvcc;
+} Batch;
+
+// The index of the first source that did not compile, or `count`.
+static size_t first_failure(const Batch *batch, const Compilation *results)
+{
+    size_t index = 0;
+    while (index < batch->count && results[index].compiled.output)
+        index++;
+    return index;
+}
+
+// A template's arguments may name a type of the host's library, which only nvcc knows.
+static bool has_all_instances(const Batch *batch, const Compilation *results)
+{
+    for (size_t i = 0; i < batch->compiler->instances.count; i++) {
+        bool is_made = false;
+        for (size_t k = 0; k < batch->count; k++)
+            is_made |= results[k].compiled.instances.items[i].mangled != NULL;
+        if (!is_made)
+            return false;
+    }
+    return true;
+}
+
+static void keep_instances(Compiler *compiler, const char *path, const Compiled *compiled)
+{
+    Arena *arena = compiler->arena;
+    for (size_t i = 0; i < compiler->instances.count; i++) {
+        Instance *kept = &compiler->record->instances[i];
+        const Instance *made = &compiled->instances.items[i];
+        if (made->mangled)
+            *kept = (Instance){arena_string(arena, made->mangled), NULL};
+        else if (made->failure && !kept->mangled)
+            kept->failure = arena_printf(arena, "%s\n  %s: %s", kept->failure ? kept->failure : "",
+                                         path, made->failure);
+    }
+}
+
+static bool accept_results(Batch *batch, const Compilation *results, Error *error)
+{
+    Compiler *compiler = batch->compiler;
+    const Nvcc *nvcc = compiler->nvcc;
+    const char *name = compiler->record->compiler = nvcc ? nvcc->tool.name : compiler->nvrtc->name;
+    const char *arch =
+        arch_argument(compiler, &batch->arena, nvcc ? &nvcc->archs : &compiler->nvrtc->archs);
+    // That a spec which leaves the choice open gets nvcc is news, since it then needs nvcc.
+    bool is_news = nvcc && compiler->settings.compiler == COMPILER_AUTO;
+    for (size_t i = 0; i < batch->count; i++) {
+        const char *path = batch->sources[i].path;
+        const Compiled *compiled = &results[i].compiled;
+        if (!log_check_macros(&batch->arena, &compiler->options, compiled->log, error))
+            return false;
+        notes_add(compiler->notes, is_news ? NOTE_INFO : NOTE_DETAIL, (Location){path, 0, 0},
+                  "%s, %s: %s", name, arch, results[i].how);
+        if (compiled->log[0] && !compiler->options.hides_warnings) {
+            error_set(error, STATUS_PASS, NOWHERE, "compiling '%s':", path);
+            log_append(compiled->log, error);
+            notes_add(compiler->notes, NOTE_WARNING, NOWHERE, "%s", error->message);
+        }
+        compiler->record->has_hidden_inputs |= results[i].has_hidden_inputs;
+        keep_instances(compiler, path, compiled);
+        text_add(batch->sources[i].ptx, compiled->output);
+    }
+    warn_of_unused_macros(compiler);
+    return true;
+}
+
+static bool refuse(Batch *batch, const char *name, const Compilation *results, Error *error)
+{
+    size_t failed = first_failure(batch, results);
+    const char *log = results[failed].compiled.log;
+    if (!log_check_macros(&batch->arena, &batch->compiler->options, log, error))
+        return false;
+    error_set(error, STATUS_INVALID, NOWHERE, "cannot compile '%s' with %s",
+              batch->sources[failed].path, name);
+    log_append(log, error);
+    const Nvrtc *nvrtc = results == batch->by_nvrtc ? batch->compiler->nvrtc : NULL;
+    if (!log_shows_missing_header(log) || (nvrtc && log_shows_host_code(&batch->arena, log)))
+        return false;
+    if (nvrtc && !nvrtc->include_folders.count)
+        error_append(error, "\nthe toolkit's headers were not found beside %s", nvrtc->path);
+    error_append(error, "\nname a header's folder with -I in `options`");
+    return false;
+}
+
+// `no_nvcc` tells why nvcc cannot take over; NULL where the spec has ruled it out.
+static bool settle_for_nvrtc(Batch *batch, const Error *no_nvcc, Error *error)
+{
+    batch->compiler->nvcc = NULL;
+    size_t failed = first_failure(batch, batch->by_nvrtc);
+    if (failed == batch->count)
+        return accept_results(batch, batch->by_nvrtc, error);
+    refuse(batch, batch->compiler->nvrtc->name, batch->by_nvrtc, error);
+    if (!log_shows_host_code(&batch->arena, batch->by_nvrtc[failed].compiled.log))
+        return false;
+    error_append(error, "\nNVRTC takes device code only, so this source needs nvcc");
+    if (no_nvcc) {
+        error->status = no_nvcc->status;
+        error_append(error, ", but %s", no_nvcc->message);
+    } else {
+        error_append(error, "; remove `compiler = nvrtc`");
+    }
+    return false;
+}
+
+// The fault may be nvcc's own, for want of a host compiler.
+static bool explain_nvcc_failure(Batch *batch, Error *error)
+{
+    size_t failed = first_failure(batch, batch->by_nvcc);
+    const char *log = batch->by_nvcc[failed].compiled.log;
+    const char *name = batch->compiler->nvcc->tool.name;
+    if (!strstr(log, "host compiler") && !strstr(log, "host_config.h"))
+        return refuse(batch, name, batch->by_nvcc, error);
+    Error *broken = ARENA_NEW(&batch->arena, Error);
+    error_set(broken, STATUS_UNAVAILABLE, NOWHERE,
+              "%s has no host compiler that it can use; install g++, or set NVCC_CCBIN to a "
+              "version that it supports",
+              name);
+    log_append(log, broken);
+    if (batch->by_nvrtc)
+        return settle_for_nvrtc(batch, broken, error);
+    *error = *broken;
+    return false;
+}
+
+static bool try_nvcc(Batch *batch, Error *error)
+{
+    Compiler *compiler = batch->compiler;
+    batch->by_nvcc = ARENA_ARRAY(&batch->arena, Compilation, batch->count);
+    for (size_t i = 0; i < batch->count; i++) {
+        if (!run_nvcc(compiler, &batch->arena, &batch->sources[i], false, &batch->by_nvcc[i],
+                      error))
+            return false;
+        if (batch->by_nvcc[i].compiled.output)
+            continue;
+        return batch->by_nvrtc && first_failure(batch, batch->by_nvrtc) == batch->count
+                   ? settle_for_nvrtc(batch, NULL, error)
+                   : explain_nvcc_failure(batch, error);
+    }
+    // NVRTC's refusals are kept now that they are known to be no accident, to save the next try.
+    for (size_t i = 0; batch->by_nvrtc && i < batch->count; i++) {
+        if (!batch->by_nvrtc[i].compiled.output)
+            compilation_store(&batch->arena, &batch->by_nvrtc[i], compiler->record->inputs);
+    }
+    return accept_results(batch, batch->by_nvcc, error);
+}
+
+static bool compile_batch(Batch *batch, Error *error)
+{
+    Compiler *compiler = batch->compiler;
+    CompilerChoice choice = compiler->settings.compiler;
+    compiler->nvrtc = choice == COMPILER_NVCC ? NULL : nvrtc_open(compiler->arch, error);
+    if (compiler->nvrtc) {
+        batch->by_nvrtc = ARENA_ARRAY(&batch->arena, Compilation, batch->count);
+        for (size_t i = 0; i < batch->count; i++)
+            batch->by_nvrtc[i] = run_nvrtc(compiler, &batch->arena, &batch->sources[i], false);
+        if (choice == COMPILER_NVRTC || (first_failure(batch, batch->by_nvrtc) == batch->count &&
+                                         has_all_instances(batch, batch->by_nvrtc)))
+            return settle_for_nvrtc(batch, NULL, error);
+    }
+    if (choice == COMPILER_NVRTC)
+        return false;
+
+    Error *no_nvcc = choice == COMPILER_NVCC ? error : ARENA_NEW(&batch->arena, Error);
+    compiler->nvcc = nvcc_open(compiler->arch, no_nvcc);
+    if (compiler->nvcc)
+        return try_nvcc(batch, error);
+    return compiler->nvrtc && settle_for_nvrtc(batch, no_nvcc, error);
+}
+
+bool compiler_run(Compiler *compiler, const SourceFile *sources, size_t count, Error *error)
+{
+    Batch batch = {.compiler = compiler, .sources = sources, .count = count};
+    bool ok = compile_batch(&batch, error);
+    arena_free(&batch.arena);
+    return ok;
+}
+
+const char *compiler_describe(Compiler *compiler, Arena *arena, const char *path,
+                              const char *source)
+{
+    SourceFile file = {path, source, NULL};
+    if (!compiler->nvcc)
+        return run_nvrtc(compiler, arena, &file, true).compiled.output;
+    // The program may have been kept from an earlier run, whose time is up.
+    Deadline *deadline = &compiler->settings.deadline;
+    if (deadline_passed(*deadline))
+        *deadline = deadline_after(deadline->seconds);
+    Compilation result = {0};
+    return run_nvcc(compiler, arena, &file, true, &result, ARENA_NEW(arena, Error))
+               ? result.compiled.output
+               : NULL;
 }

@@ -18,7 +18,7 @@ typedef struct Walk {
     Arena arena;
     Map tried;
     Map found; // by device and inode, since "a/../a/x.h" could go on for ever
-    Words queue;
+    Strings queue;
 } Walk;
 
 static bool mentions(const char *text, const char *word)
@@ -117,14 +117,14 @@ static void follow_stand_in(Walk *walk, const char *folder, const char *name)
     if (!text || map_get(&walk->tried, asked))
         return;
     map_put(&walk->tried, &walk->arena, asked, asked);
-    const Words *folders = &walk->search->options->include_folders;
+    const Strings *folders = &walk->search->options->include_folders;
     bool is_found = folder && note_namesake(walk, folder, name);
     for (size_t i = 0; !is_found && i < folders->count; i++)
         is_found = note_namesake(walk, folders->items[i], name);
     scan(walk, name, text);
 }
 
-static void try_folders(Walk *walk, const Words *folders, const char *name)
+static void try_folders(Walk *walk, const Strings *folders, const char *name)
 {
     for (size_t i = 0; i < folders->count; i++)
         try_place(walk, folders->items[i], name);
@@ -221,7 +221,7 @@ void headers_search(HeaderSearch *search, const char *path, const char *source)
 {
     Walk walk = {.search = search};
     Error *ignored = ARENA_NEW(&walk.arena, Error);
-    const Words *first = &search->options->first_includes;
+    const Strings *first = &search->options->first_includes;
     for (size_t i = 0; i < first->count; i++)
         scan(&walk, path, arena_printf(&walk.arena, "#include \"%s\"", first->items[i]));
     scan(&walk, path, source);

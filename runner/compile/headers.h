@@ -12,7 +12,7 @@
 #define IMPLICIT_HEADER "ptxrun_implicit.h"
 
 // NVRTC prefers a stand-in to any file of its name, so each includes its namesake, if it has one.
-void headers_list_stand_ins(Arena *arena, const Map *namesakes, Words *names, Words *texts);
+void headers_list_stand_ins(Arena *arena, const Map *namesakes, Strings *names, Strings *texts);
 // The text for a name such as "math.h", or NULL.
 const char *headers_find_stand_in(const char *name);
 // Without two false warnings: that a header defines the stand-ins' macros anew, as the toolkit's
@@ -22,7 +22,7 @@ char *headers_tidy_log(Arena *arena, const char *log);
 typedef struct HeaderSearch {
     Arena *arena;
     CompileOptions *options; // learns which of its macros are mentioned
-    const Words *toolkit_folders;
+    const Strings *toolkit_folders;
     Stamps *stamps;   // gains each place that was looked at
     Text fingerprint; // gains a line for each header, which changes with its contents
     Map namesakes;    // from a stand-in's name to the lines that read the user's own such header

@@ -2,38 +2,33 @@
 #ifndef PTXRUN_COMPILE_NVRTC_H
 #define PTXRUN_COMPILE_NVRTC_H
 
-#include "compile/compile.h"
+#include "compile/compiled.h"
+#include "compile/toolkit.h"
 
 typedef struct Nvrtc {
     const char *path;
-    int major;
-    int minor;
-    Words include_folders; // none where the toolkit's headers were not found
+    const char *name; // "NVRTC 13.0"
+    Archs archs;
+    Strings include_folders; // none where the toolkit's headers were not found
+    bool has_own_cache;      // which starts the driver, unless it is turned off
+    struct NvrtcCalls *calls;
 } Nvrtc;
 
-// Opened once, for the life of the process. STATUS_UNAVAILABLE where there is none.
-const Nvrtc *nvrtc_open(Error *error);
-// The newest architecture that it knows up to `arch`; failing that, the oldest.
-unsigned nvrtc_nearest_arch(unsigned arch);
+// The first one found that can compile for `arch`, else STATUS_UNAVAILABLE. It stays open for the
+// life of the process. Thread-safe.
+const Nvrtc *nvrtc_open(unsigned arch, Error *error);
 
 // Everything that goes into a compilation, apart from the headers on disk.
-typedef struct CompileJob {
+typedef struct NvrtcJob {
     const char *path;
     const char *source;
-    Words options;
-    Words templates;    // "gemm<float>"
-    Words header_names; // of headers that are given as text, and found before any on disk
-    Words header_texts;
-} CompileJob;
-
-// The strings lie in the caller's arena.
-typedef struct Compiled {
-    const char *ptx; // NULL after a failure
-    const char *log;
-    Instance *instances; // one for each template
-} Compiled;
+    Strings options;
+    Strings instances;    // an expression for each: "gemm<float>"
+    Strings header_names; // of headers that are given as text, and found before any on disk
+    Strings header_texts;
+} NvrtcJob;
 
 // A template that the source lacks is no failure of the whole: another file may have it.
-Compiled nvrtc_compile(Arena *arena, const CompileJob *job);
+Compiled nvrtc_compile(const Nvrtc *nvrtc, Arena *arena, const NvrtcJob *job);
 
 #endif

@@ -146,7 +146,7 @@ static const struct {
       "limits.h", "climits"}},
 };
 
-void headers_list_stand_ins(Arena *arena, const Map *namesakes, Words *names, Words *texts)
+void headers_list_stand_ins(Arena *arena, const Map *namesakes, Strings *names, Strings *texts)
 {
     for (size_t i = 0; i < COUNT_OF(STAND_INS); i++) {
         for (size_t j = 0; j < COUNT_OF(STAND_INS[i].names) && STAND_INS[i].names[j]; j++) {

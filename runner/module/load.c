@@ -108,17 +108,13 @@ static bool read_contents(ProgramStore *store, ProgramFile *file, Error *error)
 static bool load_file(ProgramStore *store, ProgramFile *file, Error *error)
 {
     Unit *unit = &store->units[file->index];
-    if (!read_contents(store, file, error))
-        return false;
     if (file->is_compiled) {
         file->differs_from_disk = true;
-        unit->source = unit->contents;
-        unit->contents = (Text){0};
-        return decode(file->path, &unit->source, error) &&
-               compiler_run(store->compiler, file->path, text_string(&unit->source),
-                            &unit->contents, error) &&
-               read_ptx(store, file, inner_name(store, file), &unit->contents, error);
+        file->compiler = store->compiled.compiler;
+        return read_ptx(store, file, inner_name(store, file), &unit->contents, error);
     }
+    if (!read_contents(store, file, error))
+        return false;
     file->kind = kind_of(file->path, &unit->contents);
     if (file->kind == FILE_CUBIN)
         return cubin_read(file->path, &unit->contents, &unit->interface, error);
@@ -155,8 +151,9 @@ static Compiler *create_compiler(ProgramStore *store, const ProgramRequest *requ
     Map listed = {0};
     for (size_t i = 0; i < request->kernel_count; i++) {
         const char *name = request->kernels[i] ? request->kernels[i] : "";
-        char *instance = arena_slice(arena, name, name_length_without_params(name));
-        if (strchr(instance, '<') && !strchr(instance, '\n') && !map_get(&listed, instance)) {
+        char *instance = arena_string(arena, name);
+        if (memchr(name, '<', name_length_without_params(name)) && !strchr(instance, '\n') &&
+            !map_get(&listed, instance)) {
             map_put(&listed, arena, instance, instance);
             *LIST_ADD(arena, &settings.templates) = instance;
         }
@@ -169,11 +166,29 @@ static Compiler *create_compiler(ProgramStore *store, const ProgramRequest *requ
     return compiler;
 }
 
+static bool compile_sources(ProgramStore *store, Error *error)
+{
+    LIST(SourceFile) sources = {0};
+    for (size_t i = 0; i < store->program.files.count; i++) {
+        ProgramFile *file = &store->program.files.items[i];
+        Unit *unit = &store->units[i];
+        if (!file->is_compiled)
+            continue;
+        if (!read_contents(store, file, error) || !decode(file->path, &unit->contents, error))
+            return false;
+        unit->source = unit->contents;
+        unit->contents = (Text){0};
+        *LIST_ADD(&store->arena, &sources) =
+            (SourceFile){file->path, text_string(&unit->source), &unit->contents};
+    }
+    return compiler_run(store->compiler, sources.items, sources.count, error);
+}
+
 bool store_load_files(ProgramStore *store, const ProgramRequest *request, Error *error)
 {
     if (list_files(store, request)) {
         store->compiler = create_compiler(store, request, error);
-        if (!store->compiler)
+        if (!store->compiler || !compile_sources(store, error))
             return false;
     } else if (request->options && request->options[0]) {
         return INVALID(error, NOWHERE,
@@ -188,8 +203,6 @@ bool store_load_files(ProgramStore *store, const ProgramRequest *request, Error 
         file->size = store->units[i].contents.length;
         file->arch = store->units[i].interface.arch;
     }
-    if (store->compiler)
-        compiler_finish(store->compiler);
     store->is_reusable &= !store->compiled.has_hidden_inputs;
     return true;
 }

@@ -4,9 +4,11 @@
 
 load helpers
 load modules
+load standin
 
 setup() {
     common_setup
+    export PTXRUN_NVCC=absent
     [[ $BATS_TEST_DESCRIPTION == 'without NVRTC'* ]] || need_nvrtc
     cat >k.cu <<'CUDA'
 #include "value.h"
@@ -154,7 +156,7 @@ CUDA
     for i in 1 2 3 4; do "$PTXRUN" k.ini -q --print out >"$i.txt" & done
     wait
     [ "$(cat ./?.txt | tr -d '\n')" = 7777 ]
-    truncate -s 100 "$XDG_CACHE_HOME"/ptxrun/nvrtc/*.json
+    truncate -s 100 "$XDG_CACHE_HOME"/ptxrun/nvrtc/*
     gives 7
     stderr_has ': compiled'
     XDG_CACHE_HOME=$PWD/k.cu gives 7
@@ -186,11 +188,52 @@ CUDA
     gives 7
     stderr_has 'k.cu(2): warning' idle
     echo 'int main() {}' >>k.cu
+    ptxrun_exits 4 k.ini
+    stderr_has 'k.cu(3): error' 'needs nvcc, but nvcc was not found' 'conda install'
+    spec 'file = k.cu\ncompiler = nvrtc'
     ptxrun_exits 2 k.ini
-    stderr_has 'k.cu(3): error' '__CUDACC_RTC__'
-    spec 'file = k.cu\noptions = --no-such-option'
-    ptxrun_exits 2 k.ini
-    stderr_has no-such-option
+    stderr_has 'remove `compiler = nvrtc`'
+}
+
+@test "without NVRTC too, options that could start a program or write a file are refused" {
+    local option
+    for option in '-ccbin ./cc' -ccbin=./cc '--options-file o' '-optf o' '-o x' -keep -time=x -MF=x \
+        --create-pch=x -fplugin=x.so @o '-Xptxas -v,-o,x' '-Xcicc x' '-Xlinker x' --run \
+        --fdevice-time-trace=x '-std=c++17|x' -arch=sm_90\&x '-D__X=`x`' -U\&x other.cu; do
+        spec "file = k.cu\noptions = $option"
+        PTXRUN_NVRTC=absent.so ptxrun_exits 2 k.ini
+        stderr_has 'in `options`'
+    done
+}
+
+# fake_nvrtc FOLDER STATUS OLDEST: a library whose calls all give STATUS, and compile nothing.
+fake_nvrtc() {
+    mkdir -p "$1/lib"
+    {
+        echo "int nvrtcVersion(int *major, int *minor) { *major = 99; *minor = 0; return $2; }"
+        echo "int nvrtcGetNumSupportedArchs(int *count) { *count = 1; return $2; }"
+        echo "int nvrtcGetSupportedArchs(int *archs) { *archs = $3; return $2; }"
+        printf 'int nvrtc%s() { return 1; }\n' {Create,Destroy,Compile}Program AddNameExpression \
+            Get{ProgramLog,PTX}{,Size} GetLoweredName
+    } | "${CC:-cc}" -shared -fPIC -xc - -o "$1/lib/libnvrtc.so.99"
+}
+
+@test "a stub, and an NVRTC that is too new for the device, are passed over" {
+    fake_nvrtc stub 11 50
+    fake_nvrtc new 0 100
+    spec 'file = k.cu'
+    PTXRUN_NVRTC=$PWD/stub/lib/libnvrtc.so.99 ptxrun_exits 4 k.ini
+    stderr_has 'only a stub'
+    PTXRUN_NVRTC=$PWD/new/lib/libnvrtc.so.99 ptxrun_exits 4 k.ini
+    stderr_has 'NVRTC 99.0 cannot compile for sm_90' 'nvidia-cuda-nvrtc-cu12'
+    [ -n "${PTXRUN_NVRTC-}" ] || CUDA_HOME=$PWD/stub CUDA_PATH=$PWD/new gives 7
+}
+
+@test "compiling for the CPU device does not start the driver" {
+    use_standin
+    spec 'file = k.cu'
+    LD_DEBUG=libs gives 7 --device cpu
+    [ -z "$(loaded libcuda.so)" ]
 }
 
 @test "templates are instantiated, in whichever of the linked sources has them" {
