@@ -1,10 +1,11 @@
 #!/usr/bin/env python3
-"""Has NumPy write the fixtures in runner/tests/data/npy. Needs numpy and ml_dtypes."""
+"""Has NumPy write the fixtures in runner/tests/data/npy. Needs numpy, ml_dtypes and safetensors."""
 
 from pathlib import Path
 
 import ml_dtypes
 import numpy as np
+import safetensors.numpy
 
 FOLDER = Path(__file__).resolve().parent.parent / "runner/tests/data/npy"
 COUNTING = np.arange(6).reshape(2, 3)
@@ -31,6 +32,7 @@ def arrays() -> dict[str, np.ndarray]:
         "negative": np.array([5, -1], "i8"),
         "bfloat16": np.array([1.5, -2], ml_dtypes.bfloat16),
         "e5m2": np.array([1.5, -2], ml_dtypes.float8_e5m2),
+        "e2m1": np.array([0.5, -6, 3], ml_dtypes.float4_e2m1fn),
         "packed": np.array(BODIES, BODY),
         "aligned": np.frombuffer(aligned_bodies(), np.dtype(BODY, align=True)),
         "swapped": np.array([(1, 2)], [("y", ">f4"), ("x", "<f8")]),
@@ -48,13 +50,23 @@ def aligned_bodies() -> bytes:
     return bodies.tobytes()
 
 
+def save_safetensors() -> None:
+    types = {"bf16": ml_dtypes.bfloat16, "e4m3": ml_dtypes.float8_e4m3fn, "f32": np.float32}
+    types |= {"e5m2": ml_dtypes.float8_e5m2, "i64": np.int64}
+    tensors = {f"layer.{name}": (COUNTING - 2).astype(dtype) for name, dtype in types.items()}
+    safetensors.numpy.save_file(tensors, FOLDER / "several.safetensors", {"format": "np"})
+
+
 def main() -> None:
     for name, array in arrays().items():
         np.save(FOLDER / f"{name}.npy", array)
     for major in (2, 3):
         with open(FOLDER / f"version{major}.npy", "wb") as file:
             np.lib.format.write_array(file, COUNTING.astype("f4"), (major, 0))
-    np.savez(FOLDER / "archive.npz", x=np.zeros(1))
+    np.savez(FOLDER / "archive.npz", x=np.arange(3.0))
+    named = ["f4", "big_i2", "fortran", "bfloat16", "packed"]
+    np.savez_compressed(FOLDER / "several.npz", **{name: arrays()[name] for name in named})
+    save_safetensors()
 
 
 if __name__ == "__main__":

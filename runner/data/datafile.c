@@ -10,10 +10,12 @@
 
 #include "base/encoding.h"
 #include "base/file.h"
+#include "data/archive.h"
 #include "data/csv.h"
 #include "data/infile.h"
 #include "data/npy.h"
 #include "value/convert.h"
+#include "value/packed.h"
 
 enum { SCRATCH_BYTES = 96 << 10, LARGEST_CSV = 1 << 30 };
 
@@ -28,6 +30,8 @@ struct DataFile {
     bool has_big_endian;
     size_t stride;
     Leaf *sources; // where each leaf of the element comes from; NULL where nothing is converted
+    // Where the elements are e2m1 and the file has their bits: how many lie in each of its bytes.
+    unsigned numbers_per_byte;
 };
 
 static bool refuse_file(const DataFile *file, Error *error)
@@ -125,7 +129,7 @@ static bool need_element(const DataFile *file, Error *error)
 {
     return file->type.element ||
            REFUSE(file, error,
-                  "only a .npy file tells its type; state one, as in f32[]: file(...)");
+                  "this format does not tell its type; state one, as in f32[]: file(...)");
 }
 
 static bool cut_bytes_into_elements(DataFile *file, uint64_t bytes, Error *error)
@@ -146,6 +150,18 @@ static bool starts_as_npy(const DataFile *file)
            npy_has_magic(prefix, sizeof prefix);
 }
 
+// Makes an array of bytes, each two e2m1 numbers, one of those numbers.
+static void unpack_shape(DataFile *file, const Shape *declared)
+{
+    Shape *shape = &file->type.shape;
+    if (shape->rank == 0)
+        *shape = (Shape){1, {1}};
+    shape->extents[shape->rank - 1] *= 2;
+    if (declared && shape_count(declared) + 1 == shape_count(shape))
+        *shape = *declared;
+    file->numbers_per_byte = 2;
+}
+
 static bool open_raw(DataFile *file, const DataRequest *request, Error *error)
 {
     if (!request->format && starts_as_npy(file))
@@ -155,7 +171,11 @@ static bool open_raw(DataFile *file, const DataRequest *request, Error *error)
     if (!need_element(file, error))
         return false;
     file->stride = file->type.element->size;
-    return cut_bytes_into_elements(file, file->input.size, error);
+    if (!cut_bytes_into_elements(file, file->input.size, error))
+        return false;
+    if (type_is_packed(file->type.element))
+        unpack_shape(file, request->shape);
+    return true;
 }
 
 static bool load_text(DataFile *file, Text *text, Error *error)
@@ -167,14 +187,18 @@ static bool load_text(DataFile *file, Text *text, Error *error)
            encoding_decode(file->input.name, file->input.mapping, file->input.size, text, error);
 }
 
-static bool open_csv(DataFile *file, const DataRequest *request, char decimal_mark, Error *error)
+static bool open_csv(DataFile *file, const DataRequest *request, Error *error)
 {
+    const char *format = request->format ? request->format : "";
+    int decimal_mark = strcasecmp(format, "csv-decimal-point") == 0   ? '.'
+                       : strcasecmp(format, "csv-decimal-comma") == 0 ? ','
+                                                                      : 0;
     if (request->reinterpret)
         return REFUSE(file, error, "a CSV file holds numbers, not bits; read it with file(...)");
     if (!need_element(file, error))
         return false;
     const Type *element = file->type.element;
-    CsvRequest csv = {file->input.name, element, decimal_mark,
+    CsvRequest csv = {file->input.name, element, (char)decimal_mark,
                       request->shape ? shape_count(request->shape) * element->leaf_count : 0};
     Text text = {0};
     CsvTable table = {0};
@@ -216,18 +240,25 @@ static bool read_npy_header(DataFile *file, Arena *types, Error *error)
 }
 
 // Elements and items must correspond, or an f32 file would pass for twice as many bf16.
-static bool plan_reinterpretation(DataFile *file, Error *error)
+static bool plan_reinterpretation(DataFile *file, const Shape *declared, Error *error)
 {
     const Type *element = file->type.element;
     size_t item_size = file->stored.item.size;
     file->stride = element->size;
+    if (type_is_packed(element) && item_size == 1) {
+        // The ml_dtypes package gives each number an untyped byte of its own.
+        file->numbers_per_byte = 1;
+        if (file->stored.item.type)
+            unpack_shape(file, declared);
+        return true;
+    }
     if (element->size % item_size == 0 &&
         fold_last_axes(&file->type.shape, element->size / item_size) &&
         (item_size == 1 || element->size == item_size || file->stored.shape.rank > 1 ||
          item_size == scalar_info(element->leaves[0].scalar)->size))
         return true;
     if (element == type_of_scalar(SCALAR_U8) || element == type_of_scalar(SCALAR_I8))
-        return cut_bytes_into_elements(file, file->input.size - file->data_start, error);
+        return cut_bytes_into_elements(file, shape_count(&file->stored.shape) * item_size, error);
     return REFUSE(file, error,
                   "its elements have %zu byte%s, but %s has %zu; use file(...) to convert them",
                   item_size, plural(item_size), element->name, element->size);
@@ -314,11 +345,9 @@ static bool check_routes(DataFile *file, Error *error)
     return true;
 }
 
-static bool open_npy(DataFile *file, const DataRequest *request, Error *error)
+// For a file that describes its items, once `stored` holds that description.
+static bool route_stored(DataFile *file, const DataRequest *request, Error *error)
 {
-    bool lends_type = request->type_arena && !request->element;
-    if (!read_npy_header(file, lends_type ? request->type_arena : &file->arena, error))
-        return false;
     const NpyItem *item = &file->stored.item;
     file->type.shape = file->stored.shape;
     for (size_t i = 0; item->type && i < item->type->leaf_count; i++)
@@ -328,7 +357,7 @@ static bool open_npy(DataFile *file, const DataRequest *request, Error *error)
         return false;
 
     if (request->reinterpret && request->element)
-        return plan_reinterpretation(file, error);
+        return plan_reinterpretation(file, request->shape, error);
     // The file does not tell whether 128 bits are signed.
     bool tells_type = item->type != NULL;
     for (size_t i = 0; tells_type && !request->element && i < item->type->leaf_count; i++)
@@ -342,49 +371,9 @@ static bool open_npy(DataFile *file, const DataRequest *request, Error *error)
     return route_numbers(file, request->shape != NULL, error) && check_routes(file, error);
 }
 
-typedef enum Format { FORMAT_NPY, FORMAT_RAW, FORMAT_CSV } Format;
-
-// Each name serves as an extension too.
-static const struct {
-    const char *name;
-    Format format;
-    char decimal_mark;
-} FORMATS[] = {
-    {"npy", FORMAT_NPY, 0},
-    {"npz", FORMAT_NPY, 0}, // for its message
-    {"bin", FORMAT_RAW, 0},
-    {"raw", FORMAT_RAW, 0},
-    {"csv", FORMAT_CSV, 0},
-    {"tsv", FORMAT_CSV, 0},
-    {"txt", FORMAT_CSV, 0},
-    {"csv-decimal-point", FORMAT_CSV, '.'},
-    {"csv-decimal-comma", FORMAT_CSV, ','},
-};
-
-static bool open_by_format(DataFile *file, const DataRequest *request, Error *error)
-{
-    const char *dot = strrchr(path_name(request->path), '.');
-    const char *name = request->format ? request->format : dot ? dot + 1 : "";
-    for (size_t i = 0; i < COUNT_OF(FORMATS); i++) {
-        if (strcasecmp(name, FORMATS[i].name) != 0)
-            continue;
-        if (FORMATS[i].format == FORMAT_CSV)
-            return open_csv(file, request, FORMATS[i].decimal_mark, error);
-        return (FORMATS[i].format == FORMAT_NPY ? open_npy : open_raw)(file, request, error);
-    }
-    if (request->format)
-        return REFUSE(file, error, "the format \"%s\" is unknown; use \"npy\", \"bin\" or \"csv\"",
-                      name);
-    if (starts_as_npy(file))
-        return open_npy(file, request, error);
-    return REFUSE(file, error,
-                  "its name does not tell its format; add \"bin\" or \"csv\", as in "
-                  "file(\"%s\", \"bin\")",
-                  request->path);
-}
-
-// So that an endless pipe does not fill the disk. No format takes so many bytes for a number.
-static uint64_t pipe_limit(const DataRequest *request)
+// So that neither an endless pipe nor a compressed array can fill the disk. No format takes so many
+// bytes for a number.
+static uint64_t spool_limit(const DataRequest *request)
 {
     enum { HEADER_BYTES = 16 << 20, NUMBER_BYTES = 256 };
     bool is_csv = request->format && string_starts_with(request->format, "csv");
@@ -396,11 +385,96 @@ static uint64_t pipe_limit(const DataRequest *request)
     return (uint64_t)limit;
 }
 
+static bool open_npy(DataFile *file, const DataRequest *request, Error *error)
+{
+    bool lends_type = request->type_arena && !request->element;
+    return read_npy_header(file, lends_type ? request->type_arena : &file->arena, error) &&
+           route_stored(file, request, error);
+}
+
+static bool open_npz(DataFile *file, const DataRequest *request, Error *error)
+{
+    if (!npz_extract(&file->input, request->name, spool_limit(request), error))
+        return refuse_file(file, error);
+    return open_npy(file, request, error);
+}
+
+static bool open_safetensors(DataFile *file, const DataRequest *request, Error *error)
+{
+    StoredTensor tensor;
+    if (!safetensors_find(&file->input, request->name, &tensor, error))
+        return refuse_file(file, error);
+    file->stored = tensor.header;
+    file->data_start = tensor.data_start;
+    bool wants_packed = !request->element || type_is_packed(request->element);
+    if (tensor.packed_shape.rank == 0 || (request->reinterpret && !wants_packed))
+        return route_stored(file, request, error);
+    file->type = (ArrayType){type_of_scalar(SCALAR_E2M1), tensor.packed_shape};
+    file->numbers_per_byte = 2;
+    return wants_packed ||
+           REFUSE(file, error, "the array is fp4; read it as e2m1[], and convert by a formula");
+}
+
+// Each name serves as an extension too.
+static const struct Format {
+    const char *name;
+    bool (*open)(DataFile *file, const DataRequest *request, Error *error);
+    bool is_archive;
+} FORMATS[] = {
+    {"npy", open_npy, false},
+    {"npz", open_npz, true},
+    {"safetensors", open_safetensors, true},
+    {"bin", open_raw, false},
+    {"raw", open_raw, false},
+    {"csv", open_csv, false},
+    {"tsv", open_csv, false},
+    {"txt", open_csv, false},
+    {"csv-decimal-point", open_csv, false},
+    {"csv-decimal-comma", open_csv, false},
+};
+
+static const struct Format *find_format(const char *path, const char *name)
+{
+    const char *dot = strrchr(path_name(path), '.');
+    for (size_t i = 0; i < COUNT_OF(FORMATS); i++) {
+        if (strcasecmp(name ? name : dot ? dot + 1 : "", FORMATS[i].name) == 0)
+            return &FORMATS[i];
+    }
+    return NULL;
+}
+
+bool datafile_is_archive(const char *path)
+{
+    const struct Format *format = find_format(path, NULL);
+    return format && format->is_archive;
+}
+
+static bool open_by_format(DataFile *file, const DataRequest *request, Error *error)
+{
+    const struct Format *format = find_format(request->path, request->format);
+    if (format && request->name && !format->is_archive)
+        return REFUSE(file, error, "the format \"%s\" holds one array; leave out the name \"%s\"",
+                      format->name, request->name);
+    if (format)
+        return format->open(file, request, error);
+    if (request->format)
+        return REFUSE(file, error,
+                      "the format \"%s\" is unknown; use \"npy\", \"bin\" or \"csv\", or name an "
+                      "array as in file(PATH, \"npz\", NAME) or file(PATH, \"safetensors\", NAME)",
+                      request->format);
+    if (starts_as_npy(file))
+        return open_npy(file, request, error);
+    return REFUSE(file, error,
+                  "its name does not tell its format; add \"bin\" or \"csv\", as in "
+                  "file(\"%s\", \"bin\")",
+                  request->path);
+}
+
 DataFile *datafile_open(const DataRequest *request, Error *error)
 {
     DataFile *file = memory_alloc(1, sizeof *file);
     file->type.element = request->element;
-    if (infile_open(arena_string(&file->arena, request->path), pipe_limit(request), &file->input,
+    if (infile_open(arena_string(&file->arena, request->path), spool_limit(request), &file->input,
                     error) &&
         open_by_format(file, request, error) && adopt_declared_shape(file, request->shape, error))
         return file;
@@ -500,7 +574,8 @@ static bool convert_elements(const DataFile *file, uint64_t first, size_t count,
     return true;
 }
 
-bool datafile_read(DataFile *file, uint64_t first, size_t count, void *elements, Error *error)
+static bool read_elements(DataFile *file, uint64_t first, size_t count, void *elements,
+                          Error *error)
 {
     size_t size = file->type.element->size;
     if (file->loaded) {
@@ -523,6 +598,23 @@ bool datafile_read(DataFile *file, uint64_t first, size_t count, void *elements,
     }
     free(scratch);
     return ok;
+}
+
+bool datafile_read(DataFile *file, uint64_t first, size_t count, void *elements, Error *error)
+{
+    if (file->numbers_per_byte == 0 || count == 0)
+        return read_elements(file, first, count, elements, error);
+    if (file->numbers_per_byte == 1) {
+        if (!read_elements(file, first, count, elements, error))
+            return false;
+        nibbles_pack(elements, count, elements);
+        first = 0;
+    } else if (!read_elements(file, first / 2, (first + count + 1) / 2 - first / 2, elements,
+                              error)) {
+        return false;
+    }
+    nibbles_unpack(elements, first, count, elements);
+    return true;
 }
 
 void datafile_close(DataFile *file)

@@ -20,46 +20,60 @@ static bool cannot_read(const InFile *file, Status status, const char *cause, Er
                 path_hint(file->name));
 }
 
-static int open_temporary(void)
+static bool cannot_spool(Error *error)
 {
-    const char *folder = getenv("TMPDIR");
-    int descriptor = open(folder ? folder : "/tmp", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
-    return descriptor >= 0 ? descriptor : memfd_create("ptxrun-input", MFD_CLOEXEC);
+    return UNAVAILABLE(
+        error, NOWHERE,
+        "cannot keep a temporary copy of the data: %s; set TMPDIR to a folder with room",
+        strerror(errno));
 }
 
-// Returns 0 or an errno value.
-static int copy_stream(int stream, uint64_t limit, InFile *file)
+bool infile_open_temporary(InFile *file, Error *error)
+{
+    const char *folder = getenv("TMPDIR");
+    file->descriptor = open(folder ? folder : "/tmp", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+    if (file->descriptor < 0)
+        file->descriptor = memfd_create("ptxrun-input", MFD_CLOEXEC);
+    return file->descriptor >= 0 || cannot_spool(error);
+}
+
+bool infile_append(InFile *file, const char *bytes, size_t size, Error *error)
+{
+    for (size_t done = 0; done < size;) {
+        ssize_t written = write(file->descriptor, bytes + done, size - done);
+        if (written < 0)
+            return cannot_spool(error);
+        done += (size_t)written;
+    }
+    file->size += size;
+    return true;
+}
+
+static bool copy_stream(int stream, uint64_t limit, InFile *file, Error *error)
 {
     char block[COPY_STEP];
     while (file->size <= limit) {
         ssize_t count = read(stream, block, sizeof block);
         if (count == 0)
-            return 0;
+            return true;
         if (count < 0 && errno == EAGAIN)
             poll(&(struct pollfd){stream, POLLIN, 0}, 1, -1);
         else if (count < 0 && errno != EINTR)
-            return errno;
-        for (ssize_t done = 0, written = 0; done < count; done += written) {
-            written = write(file->descriptor, block + done, (size_t)(count - done));
-            if (written < 0)
-                return errno;
-            file->size += (uint64_t)written;
-        }
+            return cannot_read(file, STATUS_UNAVAILABLE, strerror(errno), error);
+        else if (count > 0 && !infile_append(file, block, (size_t)count, error))
+            return false;
     }
-    return EFBIG;
+    return INVALID(error, NOWHERE,
+                   "the data in '%s' goes on past %s, more than can be used; cut it with head",
+                   file->name, byte_size(limit).text);
 }
 
 static bool spool(InFile *file, uint64_t limit, Error *error)
 {
     int stream = file->descriptor;
-    file->descriptor = open_temporary();
-    int cause = file->descriptor < 0 ? errno : copy_stream(stream, limit, file);
+    bool ok = infile_open_temporary(file, error) && copy_stream(stream, limit, file, error);
     close(stream);
-    if (file->size > limit)
-        return INVALID(error, NOWHERE,
-                       "the data in '%s' goes on past %s, more than can be used; cut it with head",
-                       file->name, byte_size(limit).text);
-    return cause == 0 || cannot_read(file, STATUS_UNAVAILABLE, strerror(cause), error);
+    return ok;
 }
 
 bool infile_open(const char *path, uint64_t pipe_limit, InFile *file, Error *error)

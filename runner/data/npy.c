@@ -43,9 +43,10 @@ bool npy_has_magic(const char *bytes, size_t size)
 bool npy_parse_prefix(const char *prefix, size_t *text_start, size_t *data_start, Error *error)
 {
     if (string_starts_with(prefix, "PK\3\4"))
-        return INVALID(error, NOWHERE,
-                       "it is a zip archive, as np.savez and torch.save write; save one array "
-                       "with np.save");
+        return INVALID(
+            error, NOWHERE,
+            "it is a zip archive, as np.savez and torch.save write; end its name in .npz if "
+            "it is NumPy's, or save it as .safetensors");
     if (!npy_has_magic(prefix, NPY_PREFIX_SIZE))
         return INVALID(error, NOWHERE,
                        "it does not start as a .npy file does; write it with np.save, or name its "

@@ -152,6 +152,8 @@ FaultTarget fault_target(Arena *arena, const char *space, uint64_t address, uint
     int64_t within = (offset % element_size + element_size) % element_size;
     target.buffer = region->name;
     target.index = offset / element_size - (offset % element_size < 0);
+    if (type_is_packed(region->type.element))
+        target.index *= 2;
 
     Text text = {0};
     array_format_type(&region->type, &text);

@@ -86,7 +86,7 @@ static bool compile_items(ListCompiler *list, const Node *node)
 static bool compile_list(Compiler *compiler, Contents *contents)
 {
     ListCompiler list = {.compiler = compiler, .contents = contents};
-    contents->bytes = arena_alloc(compiler->arena, 1, array_bytes(&contents->type));
+    contents->bytes = arena_alloc(compiler->arena, 1, array_host_bytes(&contents->type));
     bool ok = compile_items(&list, contents->body);
     arena_free(&list.scratch);
     return ok;
@@ -109,6 +109,10 @@ bool contents_compile(Scope *scope, Contents *contents, Error *error)
     setting.shape = has_index ? &contents->type.shape : NULL;
     setting.is_param = setting.is_param && !has_index;
     Compiler compiler = compiler_start(scope, contents->source, setting, error);
+    if (contents->place.setting.is_param && type_is_packed(contents->type.element))
+        return REFUSE(&compiler, contents->node,
+                      "e2m1 numbers cannot be passed by value; pass a buffer of them, or their "
+                      "bytes as u8");
     bool ok = contents->kind == CONTENTS_FORMULA ? compile_formula(&compiler, contents)
               : contents->kind == CONTENTS_LIST  ? compile_list(&compiler, contents)
                                                  : true;

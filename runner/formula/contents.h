@@ -36,6 +36,7 @@ typedef struct LateItem {
 typedef struct FileCall {
     Template path;
     const char *format;
+    Template name; // of an array in an archive; may have no parts
     bool reinterpret;
     bool is_golden; // --update may rewrite it
 } FileCall;
@@ -72,14 +73,13 @@ void contents_close(Contents *contents);
 
 bool node_is_file_call(const Node *node);
 bool compile_file_call(Compiler *compiler, const Node *node, FileCall *call);
-// These two give the path that is read in this round.
+// The path that is read in this round.
 const char *file_call_path(const FileCall *call, const char *folder, const uint64_t *counters,
                            Arena *arena);
-const char *contents_path(const Contents *contents, const uint64_t *counters, Arena *arena);
 // Adds the cure to an error about the file that an expectation equals, if it does not exist.
 void explain_missing_golden(const char *path, Error *error);
 // For contents whose `file` is NULL.
-DataFile *contents_open(const Contents *contents, const char *path, Error *error);
+DataFile *contents_open(const Contents *contents, const uint64_t *counters, Error *error);
 
 // Writes the span's elements to `out`. `file` is that of CONTENTS_FILE. Thread-safe.
 bool contents_produce(const Contents *contents, DataFile *file, Evaluator *evaluator, Span span,

@@ -19,31 +19,41 @@ bool node_is_file_call(const Node *node)
             string_equals(node->name, "golden"));
 }
 
-static bool compile_path(Compiler *compiler, const Node *node, Template *path)
+static bool compile_quoted(Compiler *compiler, const Node *node, Template *text)
 {
     if (node->kind == NODE_TEXT)
         return template_compile(compiler->scope,
-                                (TextSpan){compiler->source, node->start, node->end}, path,
+                                (TextSpan){compiler->source, node->start, node->end}, text,
                                 compiler->error);
-    TemplatePart *part = LIST_ADD(compiler->arena, path);
+    TemplatePart *part = LIST_ADD(compiler->arena, text);
     return compile_text(compiler, node, &part->text) &&
-           (part->text || REFUSE(compiler, node, "a path goes in quotes, as in file(\"x.npy\")"));
+           (part->text ||
+            REFUSE(compiler, node, "a path or name goes in quotes, as in file(\"x.npy\")"));
 }
 
 bool compile_file_call(Compiler *compiler, const Node *node, FileCall *call)
 {
     size_t count = node_child_count(node);
-    if (count < 1 || count > 2)
+    if (count < 1 || count > 3)
         return REFUSE(compiler, node, "write %s(\"PATH\") or %s(\"PATH\", \"FORMAT\")", node->name,
                       node->name);
     *call = (FileCall){.reinterpret = string_equals(node->name, "bits"),
                        .is_golden = string_equals(node->name, "golden")};
-    const Node *format = node->children->next;
-    if (!compile_path(compiler, node->children, &call->path) ||
-        (format && !compile_text(compiler, format, &call->format)))
+    if (!compile_quoted(compiler, node->children, &call->path))
+        return false;
+    // An archive's extension tells its format, so its second argument is the array's name.
+    bool is_archive = datafile_is_archive(call->path.items[call->path.count - 1].text);
+    const Node *format = is_archive && count == 2 ? NULL : node->children->next;
+    const Node *name = format ? format->next : node->children->next;
+    if ((format && !compile_text(compiler, format, &call->format)) ||
+        (name && !compile_quoted(compiler, name, &call->name)))
         return false;
     if (format && !call->format)
         return REFUSE(compiler, format, "a format goes in quotes: \"npy\", \"bin\" or \"csv\"");
+    if (call->is_golden && (is_archive || name))
+        return REFUSE(compiler, node,
+                      "--update cannot record into an archive; name a .npy file, or compare with "
+                      "file(...)");
     if (call->path.count > 1 || !string_equals(call->path.items[0].text, "-"))
         return true;
     if (compiler->scope->stdin_taken)
@@ -59,38 +69,37 @@ const char *file_call_path(const FileCall *call, const char *folder, const uint6
     return string_equals(path, "-") ? path : path_join(arena, folder, path);
 }
 
-const char *contents_path(const Contents *contents, const uint64_t *counters, Arena *arena)
-{
-    return file_call_path(&contents->call, contents->folder, counters, arena);
-}
-
 void explain_missing_golden(const char *path, Error *error)
 {
     if (!string_equals(path, "-") && access(path, F_OK) != 0)
         error_append(error, "; `ptxrun test --update` records it");
 }
 
-static DataFile *open_file(const Contents *contents, const char *path, bool has_shape,
+static DataFile *open_file(const Contents *contents, const uint64_t *counters, bool has_shape,
                            Arena *type_arena, Error *error)
 {
-    DataRequest request = {.path = path,
-                           .format = contents->call.format,
-                           .element = contents->type.element,
-                           .shape = has_shape ? &contents->type.shape : NULL,
-                           .reinterpret = contents->call.reinterpret,
-                           .type_arena = type_arena};
+    Arena scratch = {0};
+    const FileCall *call = &contents->call;
+    DataRequest request = {
+        .path = file_call_path(call, contents->folder, counters, &scratch),
+        .name = call->name.count ? template_render(&call->name, counters, &scratch) : NULL,
+        .format = call->format,
+        .element = contents->type.element,
+        .shape = has_shape ? &contents->type.shape : NULL,
+        .reinterpret = call->reinterpret,
+        .type_arena = type_arena};
     DataFile *file = datafile_open(&request, error);
-    if (file)
-        return file;
-    if (contents->place.is_expected)
-        explain_missing_golden(path, error);
-    error_locate(error, contents_location(contents));
-    return NULL;
+    if (!file && contents->place.is_expected && !request.name)
+        explain_missing_golden(request.path, error);
+    if (!file)
+        error_locate(error, contents_location(contents));
+    arena_free(&scratch);
+    return file;
 }
 
-DataFile *contents_open(const Contents *contents, const char *path, Error *error)
+DataFile *contents_open(const Contents *contents, const uint64_t *counters, Error *error)
 {
-    return open_file(contents, path, true, NULL, error);
+    return open_file(contents, counters, true, NULL, error);
 }
 
 void contents_close(Contents *contents)
@@ -110,16 +119,15 @@ static bool declare_file(Declaration *declaration)
         return REFUSE(
             compiler, contents->body,
             "golden(...) is for what an expectation equals; read an input with file(...)");
-    bool changes = contents->call.path.count > 1;
+    bool changes = contents->call.path.count > 1 || contents->call.name.count > 1;
     if (declaration->has_shape && (changes || contents->place.defers_file))
         return true;
     if (changes)
         return REFUSE(compiler, contents->body,
                       "a file that changes with the [repeat] needs a stated type and count, as in "
                       "f32[n]: file(...)");
-    contents->file =
-        open_file(contents, contents_path(contents, NULL, compiler->arena), declaration->has_shape,
-                  compiler->scope->type_arena, compiler->error);
+    contents->file = open_file(contents, NULL, declaration->has_shape, compiler->scope->type_arena,
+                               compiler->error);
     if (contents->file && !declaration->has_shape) {
         contents->type = *datafile_type(contents->file);
         contents->states_type = true;

@@ -36,6 +36,11 @@ static bool compile_field(Compiler *compiler, const Node *node, Field *field)
         return REFUSE(compiler, type->children,
                       "%s is aligned to %zu bytes, and alignas cannot lower that; remove it",
                       field->type->name, field->type->alignment);
+    if (type_is_packed(field->type))
+        return REFUSE(compiler, node,
+                      "a field cannot be e2m1, since two such numbers share a byte; declare '%s' "
+                      "as u8, with half as many elements",
+                      node->name);
     return shape_count(&field->shape) > 0 ||
            REFUSE(compiler, node, "the field '%s' has no elements; leave it out", node->name);
 }

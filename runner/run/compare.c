@@ -72,8 +72,8 @@ static bool produce_expected(const Walk *walk, const Chunk *chunk, void *want, E
     Device *device = chunk->reader->storage->device;
     size_t size = check->expect->type.element->size;
     if (check->expected_at)
-        return device->ops->read(device, want, check->expected_at + chunk->span.first * size,
-                                 chunk->span.count * size, error);
+        return elements_read(device, check->expect->type.element, check->expected_at,
+                             chunk->span.first * size, chunk->span.count * size, want, error);
     return contents_produce(check->expect->equals, walk->file, &chunk->reader->evaluator,
                             chunk->span, want, error);
 }

@@ -123,13 +123,13 @@ static bool keep_value(Session *session, const OutputStep *output, Error *error)
     const Array *array = &output->whole->array;
     if (!check_can_keep(&output->table, error))
         return false;
-    size_t size = array_bytes(&array->type);
+    size_t size = array_host_bytes(&array->type);
     KeptValue *value = LIST_ADD(&result->arena, &result->values);
     value->name = arena_string(&result->arena, output->table.columns[0].name);
     value->type = array->type;
     value->elements = arena_alloc(&result->arena, 1, size);
-    return size == 0 || device->ops->read(device, value->elements,
-                                          session->storage.addresses[array->index], size, error);
+    return elements_read(device, array->type.element, session->storage.addresses[array->index], 0,
+                         size, value->elements, error);
 }
 
 static bool write_and_commit(Session *session, const OutputStep *output, OutFile *file,

@@ -55,7 +55,8 @@ static size_t choose_chunk_count(const Pass *pass, uint64_t count, unsigned work
     uint64_t most = MIN_OF(CHUNK_BYTES / pass->element_size, count);
     if (workers > 1 && (pass->is_costly || (pass->where && pass->where->is_costly)))
         most = MIN_OF(most, MAX_OF(count / workers / CHUNKS_PER_WORKER, SHORTEST_CHUNK));
-    return MAX_OF(most, 1);
+    // Even, so that no two chunks share a byte of a packed type.
+    return most > 1 && most < count ? most / 2 * 2 : MAX_OF(most, 1);
 }
 
 bool pass_run(const Storage *storage, const Pass *pass, Error *error)

@@ -1,7 +1,10 @@
 #include "run/reader.h"
 
+#include <assert.h>
 #include <stdlib.h>
 #include <string.h>
+
+#include "value/packed.h"
 
 enum {
     // Read on both sides of a window, so that x[i - 1] and x[i + 1] need no second transfer.
@@ -84,6 +87,30 @@ static bool reserve_block(Device *device, HostBlock *block, size_t size, Error *
                                        byte_size(size).text);
 }
 
+bool elements_read(Device *device, const Type *element, uint64_t address, uint64_t offset,
+                   uint64_t size, void *to, Error *error)
+{
+    if (size == 0)
+        return true;
+    if (!type_is_packed(element))
+        return device->ops->read(device, to, address + offset, size, error);
+    if (!device->ops->read(device, to, address + offset / 2, (offset + size + 1) / 2 - offset / 2,
+                           error))
+        return false;
+    nibbles_unpack(to, offset, size, to);
+    return true;
+}
+
+bool elements_write(Device *device, const Type *element, uint64_t address, uint64_t offset,
+                    uint64_t size, void *from, Error *error)
+{
+    if (!type_is_packed(element))
+        return device->ops->write(device, address + offset, from, size, error);
+    assert(offset % 2 == 0);
+    nibbles_pack(from, size, from);
+    return device->ops->write(device, address + offset / 2, from, (size + 1) / 2, error);
+}
+
 // Works out the whole elements that hold the bytes asked for.
 static bool produce_bytes(const Reader *reader, const Contents *contents, unsigned char *to,
                           uint64_t offset, uint64_t size, Error *error)
@@ -114,7 +141,8 @@ static bool read_bytes(const Reader *reader, Extract extract, void *to, uint64_t
 {
     Device *device = reader->storage->device;
     return extract.contents ? produce_bytes(reader, extract.contents, to, offset, size, error)
-                            : device->ops->read(device, to, extract.address + offset, size, error);
+                            : elements_read(device, extract.array->type.element, extract.address,
+                                            offset, size, to, error);
 }
 
 static Mirror *make_mirror(Reader *reader, Extract extract, Error *error)
@@ -198,7 +226,7 @@ static const void *fetch(void *context, const Array *array, bool is_old, uint64_
     Extract extract = {array,
                        is_old ? storage->old_regions[array->index].address
                               : storage->addresses[array->index],
-                       .size = array_bytes(&array->type)};
+                       .size = array_host_bytes(&array->type)};
     if (array == storage->stand_in.array && !is_old) {
         extract.contents = storage->stand_in.contents;
         if (!extract.contents)

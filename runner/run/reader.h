@@ -43,6 +43,13 @@ typedef struct Reader {
 void reader_open(Reader *reader, const Storage *storage, Mirrors *mirrors);
 void reader_close(Reader *reader);
 
+// Move elements between an array at `address` and the host, given in the host's bytes. Writing
+// starts at an even element, and may change `from`.
+bool elements_read(Device *device, const Type *element, uint64_t address, uint64_t offset,
+                   uint64_t size, void *to, Error *error);
+bool elements_write(Device *device, const Type *element, uint64_t address, uint64_t offset,
+                    uint64_t size, void *from, Error *error);
+
 void reader_start_chunk(Reader *reader, size_t count);
 
 // Elements of an array as they are now, valid until the next read or evaluation.

@@ -17,9 +17,7 @@ bool storage_open_file(const Storage *storage, const Contents *contents, DataFil
     *file = contents->file;
     if (contents->kind != CONTENTS_FILE || *file)
         return true;
-    Arena scratch = {0};
-    *file = contents_open(contents, contents_path(contents, storage->counters, &scratch), error);
-    arena_free(&scratch);
+    *file = contents_open(contents, storage->counters, error);
     return *file != NULL;
 }
 
@@ -42,8 +40,8 @@ static bool fill_chunk(void *context, const Chunk *chunk, Error *error)
     else if (!contents_produce(fill->contents, fill->file, &chunk->reader->evaluator, chunk->span,
                                bytes, error))
         return false;
-    return device->ops->write(device, fill->address + chunk->span.first * size, bytes,
-                              chunk->span.count * size, error);
+    return elements_write(device, fill->contents->type.element, fill->address,
+                          chunk->span.first * size, chunk->span.count * size, bytes, error);
 }
 
 // Neighbouring arrays get bytes that lie far apart, whichever type they are read as.

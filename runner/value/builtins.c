@@ -41,6 +41,7 @@ static const char *const SPELLINGS[][12] = {
     {"f64", "double"},
     {"e4m3", "__nv_fp8_e4m3"},
     {"e5m2", "__nv_fp8_e5m2"},
+    {"e2m1", "fp4"},
     {"half2", "__half2"},
     {"bfloat162", "nv_bfloat162", "__nv_bfloat162"},
     {"uint3", "dim3"},

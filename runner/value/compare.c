@@ -71,12 +71,14 @@ static bool run_surely_agrees(const Type *type, const char *got, const char *wan
 }
 
 // A real's place in the row of all values of its type; both zeros are at 0.
-static Integer rank_of_real(const char *element, unsigned size)
+static Integer rank_of_real(Scalar scalar, const char *element)
 {
+    unsigned size = scalar_info(scalar)->size;
     uint64_t bits = 0;
     memcpy(&bits, element, size);
-    uint64_t sign = (uint64_t)1 << (8 * size - 1);
-    return bits & sign ? -(Integer)(bits ^ sign) : (Integer)bits;
+    uint64_t sign = (uint64_t)1 << (scalar == SCALAR_E2M1 ? 3 : 8 * size - 1);
+    Integer magnitude = bits & (sign - 1);
+    return bits & sign ? -magnitude : magnitude;
 }
 
 static Integer distance(Integer a, Integer b)
@@ -95,10 +97,9 @@ static bool reals_agree(Scalar scalar, const char *got, const char *want,
                (tolerance->nan_equal && isnan(got_real) && isnan(want_real));
     }
     *gap = fabs(got_real - want_real);
-    unsigned size = scalar_info(scalar)->size;
     return is_near(got_real, want_real, tolerance->atol, tolerance->rtol) ||
            (tolerance->ulp > 0 &&
-            distance(rank_of_real(got, size), rank_of_real(want, size)) <= tolerance->ulp);
+            distance(rank_of_real(scalar, got), rank_of_real(scalar, want)) <= tolerance->ulp);
 }
 
 static bool scalars_agree(Scalar scalar, const char *got, const char *want,

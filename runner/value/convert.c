@@ -19,7 +19,7 @@ VECTORIZED static bool any_reaches(const double *values, size_t count, double li
 {
     int64_t reaching = 0;
     for (size_t i = 0; i < count; i++)
-        reaching += fabs(values[i]) >= limit;
+        reaching += !(fabs(values[i]) < limit);
     return reaching != 0;
 }
 
@@ -39,7 +39,7 @@ static size_t reals_to_reals(const double *values, Strided to, size_t count)
     if (!any_reaches(values, count, overflow))
         return count;
     for (size_t i = 0; i < count; i++) {
-        if (fabs(values[i]) >= overflow && (!isinf(values[i]) || to.scalar == SCALAR_E4M3))
+        if (!scalar_holds_real(to.scalar, values[i]))
             return i;
         // The store saturated it, though the type has an infinity.
         if (isinf(values[i]) && to.scalar == SCALAR_E5M2)

@@ -6,6 +6,7 @@
 
 #include "base/vectorized.h"
 #include "value/minifloat.h"
+#include "value/packed.h"
 
 #define INTEGER_MAX ((Integer)(~(Unsigned128)0 >> 1))
 
@@ -42,11 +43,19 @@ static const ScalarInfo SCALARS[SCALAR_COUNT] = {
     [SCALAR_PTR] = UNSIGNED("ptr", 8, UINT64_MAX),
     [SCALAR_I128] = SIGNED("i128", 16, INTEGER_MAX),
     [SCALAR_U128] = UNSIGNED("u128", 16, INTEGER_MAX),
+    [SCALAR_E2M1] = REAL("e2m1", 1, 7, 0x1p-1),
 };
 
 const ScalarInfo *scalar_info(Scalar scalar)
 {
     return &SCALARS[scalar];
+}
+
+bool scalar_holds_real(Scalar scalar, double value)
+{
+    if (isfinite(value))
+        return fabs(value) < SCALARS[scalar].overflow;
+    return scalar != SCALAR_E2M1 && (isnan(value) || scalar != SCALAR_E4M3);
 }
 
 // The loops below convert the narrow reals without a branch, so that they vectorise. The tests
@@ -164,6 +173,8 @@ VECTORIZED static void load_reals(Scalar scalar, const char *restrict from, size
         LOAD(float, element);
     } else if (scalar == SCALAR_F64) {
         LOAD(double, element);
+    } else if (scalar == SCALAR_E2M1) {
+        LOAD(uint8_t, e2m1_decode(element));
     } else {
         Narrow narrow = narrow_format(scalar);
         if (SCALARS[scalar].size == 2)
@@ -180,6 +191,8 @@ VECTORIZED static void store_reals(Scalar scalar, const double *restrict from, s
         STORE(float, from[i]);
     } else if (scalar == SCALAR_F64) {
         STORE(double, from[i]);
+    } else if (scalar == SCALAR_E2M1) {
+        STORE(uint8_t, e2m1_encode(from[i]));
     } else {
         Narrow narrow = narrow_format(scalar);
         if (SCALARS[scalar].size == 2)

@@ -35,6 +35,7 @@ typedef enum Scalar {
     SCALAR_PTR,
     SCALAR_I128,
     SCALAR_U128,
+    SCALAR_E2M1, // see packed.h
     SCALAR_COUNT,
 } Scalar;
 
@@ -52,6 +53,10 @@ typedef struct ScalarInfo {
 const ScalarInfo *scalar_info(Scalar scalar);
 
 enum { LARGEST_SCALAR = 16 };
+
+// Whether a real type has the value but for rounding: it is in range, or an infinity or NaN that
+// the type has.
+bool scalar_holds_real(Scalar scalar, double value);
 
 // i128 and u128.
 static inline bool scalar_is_wide(Scalar scalar)
@@ -84,7 +89,7 @@ static inline bool scalar_has_top_bit(Scalar integer, Integer value)
 
 // In these four, `stride` is the distance in bytes between elements, which need not be aligned.
 void scalar_load_reals(Scalar scalar, const void *from, size_t stride, size_t count, double *to);
-// For the real types. Rounds once, to nearest even. Past the range: infinity, but the fp8 types
+// For the real types. Rounds once, to nearest even. Past the range: infinity, but fp8 and fp4
 // saturate, as in CUDA.
 void scalar_store_reals(Scalar scalar, const double *from, size_t count, void *to, size_t stride);
 // For the types that are neither real nor wide. A u64 or ptr keeps its bits; a bool is its byte.

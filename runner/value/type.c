@@ -153,6 +153,12 @@ uint64_t shape_count(const Shape *shape)
 
 uint64_t array_bytes(const ArrayType *array)
 {
+    uint64_t bytes = array_host_bytes(array);
+    return type_is_packed(array->element) ? (bytes + 1) / 2 : bytes;
+}
+
+uint64_t array_host_bytes(const ArrayType *array)
+{
     return shape_count(&array->shape) * array->element->size;
 }
 

@@ -61,6 +61,12 @@ static inline bool type_is_scalar(const Type *type)
     return type->field_count == 0;
 }
 
+// Whether two elements share a byte on a device (packed.h). No struct holds such a type.
+static inline bool type_is_packed(const Type *type)
+{
+    return type->leaves[0].scalar == SCALAR_E2M1 && type_is_scalar(type);
+}
+
 // Whether an element is just a row of scalars of one type, as a vector is.
 bool type_is_uniform(const Type *type);
 
@@ -69,7 +75,9 @@ void type_format_element(const Type *type, const void *element, Text *out);
 
 // Whoever makes a shape sees to it that these cannot overflow.
 uint64_t shape_count(const Shape *shape);
+// On a device, and on the host. They differ for a packed type.
 uint64_t array_bytes(const ArrayType *array);
+uint64_t array_host_bytes(const ArrayType *array);
 
 // "[4, 4]", or nothing at rank 0.
 void shape_format(const Shape *shape, Text *out);

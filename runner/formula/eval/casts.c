@@ -122,7 +122,7 @@ VECTORIZED static bool any_reaches(const double *reals, double limit, size_t cou
 {
     int64_t found = 0;
     for (size_t k = 0; k < count; k++)
-        found += fabs(reals[k]) >= limit ? 1 : 0;
+        found += fabs(reals[k]) < limit ? 0 : 1;
     return found != 0;
 }
 
@@ -135,12 +135,13 @@ static bool check_reals_fit(Evaluator *evaluator, const Expr *expr, const Lanes 
         return true;
     for (size_t k = 0; k < evaluator->count; k++) {
         double value = values->reals[k];
-        if ((isfinite(value) || store.scalar == SCALAR_E4M3) && fabs(value) >= info->overflow &&
-            lane_counts(evaluator, k, evaluator->count))
+        if (!scalar_holds_real(store.scalar, value) && lane_counts(evaluator, k, evaluator->count))
             return evaluator_refuse(evaluator, expr, k,
-                                    "is %s, which is too large for %s; use a wider type, or write "
+                                    "is %s, which is %s for %s; use a wider type, or write "
                                     "%s(...) to convert it anyway",
-                                    real_format(value).text, info->name, info->name);
+                                    real_format(value).text,
+                                    isnan(value) ? "no value" : "too large", info->name,
+                                    info->name);
     }
     return true;
 }

@@ -165,9 +165,27 @@ bool evaluate_load(Evaluator *evaluator, const Expr *expr, Lanes *out)
     return ok && (!expr->access.is_sign_unknown || check_sign(evaluator, expr, out));
 }
 
+// Turns indices into an e2m1 array into those of its bytes.
+static bool halve_indices(Evaluator *evaluator, const Expr *expr, Lanes *index)
+{
+    lanes_spread(index, evaluator->count);
+    for (size_t k = 0; k < evaluator->count; k++) {
+        if (index->bits[k] % 2 && lane_counts(evaluator, k, evaluator->count))
+            return evaluator_refuse(evaluator, expr, k,
+                                    "lies in the middle of a byte, which two e2m1 numbers share; "
+                                    "take the address at an even index");
+        index->bits[k] /= 2;
+    }
+    index->form = evaluator->count == 1 ? LANES_UNIFORM : LANES_VARIED;
+    index->low /= 2;
+    index->high /= 2;
+    return true;
+}
+
 bool evaluate_address(Evaluator *evaluator, const Expr *expr, Lanes *out)
 {
-    if (!evaluate(evaluator, expr->operands[0], out))
+    if (!evaluate(evaluator, expr->operands[0], out) ||
+        (type_is_packed(expr->access.array->type.element) && !halve_indices(evaluator, expr, out)))
         return false;
     uint64_t base =
         evaluator->environment.addresses[expr->access.array->index] + expr->access.offset;

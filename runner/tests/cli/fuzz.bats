@@ -13,5 +13,6 @@ replay() {
 @test "formulas" { replay formula; }
 @test "PTX" { replay ptx; }
 @test ".npy files" { replay npy; }
+@test ".npz and .safetensors files" { replay archive; }
 @test "CSV files" { replay csv; }
 @test "kernels on the CPU device" { replay cpu; }

@@ -96,7 +96,8 @@ static void read_as(const DataRequest *request)
 
 void fuzz_read_data(const uint8_t *data, size_t size, const char *extension)
 {
-    static const char *const TYPES[] = {"f64", "f16", "i64", "u8", "bool", "float2", "int3"};
+    static const char *const TYPES[] = {"f64",  "f16",    "i64",  "u8",
+                                        "bool", "float2", "int3", "e2m1"};
     static const Shape SHAPE = {2, {2, 3}};
     const char *path = fuzz_file(data, size, extension);
     read_as(&(DataRequest){.path = path});

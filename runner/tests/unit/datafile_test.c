@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "data/datafile.h"
 #include "data/table.h"
+#include "value/packed.h"
 
 #define NPY(name) "runner/tests/data/npy/" name ".npy"
 #define SHAPE(...) (&(Shape){COUNT_OF(((uint64_t[]){__VA_ARGS__})), {__VA_ARGS__}})
@@ -121,7 +122,6 @@ TEST(counts_and_shapes_must_agree)
     REFUSES("no elements", NPY("empty"));
     REFUSES("strings", NPY("strings"));
     REFUSES("Python objects", NPY("objects"));
-    REFUSES("zip archive", "runner/tests/data/npy/archive.npz");
     REFUSES("No such file", NPY("absent"));
     REFUSES("Is a directory", "runner", "bin");
 }
@@ -156,7 +156,7 @@ static void raw_files_are_read_past_32_bits(void **state)
 {
     const char *path = save(state, "x.bin", "\1\0\2\0\3", 5);
     REFUSES("5 bytes are no whole number of u16", path, NULL, T("u16"));
-    REFUSES("only a .npy file tells its type", path);
+    REFUSES("does not tell its type", path);
     REFUSES("does not tell its format", save(state, "x.dat", "a", 1), NULL, T("u8"));
 
     OutFile *sparse = outfile_open(NULL, path, &error);
@@ -386,10 +386,12 @@ static void our_npy_files_are_numpys_byte_for_byte(void **state)
 static void check_round_trip(void **state, const Type *element, uint64_t *seed)
 {
     ArrayType type = {element, {2, {5, 7}}};
-    char *elements = arena_alloc(&arena, 1, array_bytes(&type));
+    char *elements = arena_alloc(&arena, 1, array_host_bytes(&type));
     for (size_t i = 0; i < array_bytes(&type); i++)
         elements[i] = (char)(next_random(seed) & (element == T("bool") ? 1 : 0xFF));
     const char *raw = save(state, "original.bin", elements, array_bytes(&type));
+    if (type_is_packed(element))
+        nibbles_unpack(elements, 0, shape_count(&type.shape), elements);
     const char *expected = describe((DataRequest){raw, NULL, element, .shape = &type.shape});
     static const char *const NAMES[] = {"x.npy", "x.csv", "x.bin", "x.txt"};
     for (size_t i = 0; i < COUNT_OF(NAMES); i++)
