@@ -59,6 +59,11 @@ static bool parse_guard(Parser *parser, PtxInstruction *instruction)
     PtxOperand guard = {.kind = PTX_OPERAND_NAME};
     if (lexer->token.kind == PTX_TOKEN_WORD)
         ptx_scope_resolve(&parser->scopes, &lexer->token, &guard);
+    bool is_of_module = guard.kind == PTX_OPERAND_VARIABLE && guard.variable->type == PTX_PRED;
+    if (is_of_module || (guard.kind == PTX_OPERAND_SPECIAL && string_equals(guard.name, "%is_explicit_cluster")))
+        return lexer->error && UNAVAILABLE(lexer->error, ptx_token_location(lexer, &lexer->token),
+                                           "ptxrun reads only a function's own registers as guards; "
+                                           "copy this one with mov.pred");
     if (guard.kind != PTX_OPERAND_REGISTER || guard.reg->type != PTX_PRED)
         return PTX_EXPECTED(lexer, "a declared .pred register");
     instruction->guard = guard.reg;
@@ -173,6 +178,8 @@ static bool parse_loc_attribute(Parser *parser, PtxLoc *loc)
     if (!call)
         return false;
     const PtxLoc *known = map_get_slice(&parser->locs, (const char *)call, PLACE_SIZE);
+    if (!known)
+        ptx_flaw(lexer, "inlined_at names a place that no earlier .loc has");
     loc->inlined_at = known ? known : call;
     return true;
 }
@@ -196,7 +203,9 @@ static bool parse_declaration(Parser *parser)
     PtxLexer *lexer = &parser->lexer;
     uint32_t start = ptx_offset(lexer);
     PtxVariable common = {.linkage = ptx_parse_linkage(lexer)};
-    if (ptx_token_space(&lexer->token) == PTX_GENERIC)
+    if (common.linkage != PTX_PRIVATE)
+        ptx_flaw(lexer, "a variable with .extern, .visible or .weak belongs outside the function");
+    if (!ptx_at_declaration(lexer))
         return PTX_EXPECTED(lexer, "an instruction or a declaration");
     if (!ptx_parse_specifiers(lexer, &common))
         return false;
@@ -236,6 +245,7 @@ static bool parse_statement(Parser *parser)
         ptx_scope_close(&parser->scopes);
         return ptx_accept(lexer, '}');
     case ';':
+        ptx_flaw(lexer, "this ';' ends no statement");
         return ptx_accept(lexer, ';');
     case PTX_TOKEN_DOTTED:
         return parse_directive(parser);
@@ -254,6 +264,7 @@ bool ptx_body_parse(const PtxModule *module, const PtxFunction *function, PtxBod
     body->function = function;
     Parser parser = {.body = body, .scopes.body = body};
     parser.lexer = ptx_lexer_at(module, function->body.start, function->body_line, error);
+    parser.lexer.flaw = &body->flaw;
     parser.operands = (PtxOperandReader){.lexer = &parser.lexer, .scopes = &parser.scopes};
     ptx_scopes_start(&parser.scopes);
     bool parsed = parser.lexer.token.kind == '{' || PTX_EXPECTED(&parser.lexer, "'{'");

@@ -48,6 +48,7 @@ typedef struct PtxLabel {
     uint32_t index;       // in PtxBody.labels
     uint32_t instruction; // the one that follows; the instruction count at the end of the body
     unsigned line;
+    uint32_t declared_at;
     const PtxFunction *prototype; // its params and results
     PtxOperand *targets;          // functions, or labels
     uint32_t target_count;
@@ -78,6 +79,7 @@ struct PtxOperand {
     bool negated; // !p
     bool minus;   // -r, in video instructions
     bool generic; // generic(x)
+    bool has_offset; // x+4, and x+0 too
     uint32_t count;
     PtxSpan span;
     union {
@@ -141,6 +143,8 @@ typedef struct PtxBody {
     LIST(PtxRegister *) registers;
     LIST(PtxVariable *) variables; // .local, .shared and .param; rarely .const and .global
     LIST(PtxLabel *) labels;
+    LIST(PtxVariable) declarations; // of registers and ranges, as written, whether mentioned or not
+    PtxFlaw flaw;
 } PtxBody;
 
 // `function` must have a body. `body` starts zeroed, and is freed by the caller either way.

@@ -1,5 +1,6 @@
 #include "ptx/parse/constant.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 #include "value/scalar.h"
@@ -118,6 +119,8 @@ static bool parse_number(PtxLexer *lexer, PtxConstant *value)
         return PTX_EXPECTED(lexer, "a number");
     if (!read_number(token, value))
         return PTX_EXPECTED(lexer, "a well-formed number of at most 64 bits");
+    if (value->kind == PTX_CONSTANT_F64 && (token->text[1] | 0x20) != 'd' && isinf(real_of(*value)))
+        ptx_flaw(lexer, "%.*s is too large for a real", (int)token->length, token->text);
     ptx_advance(lexer);
     return true;
 }
@@ -233,6 +236,10 @@ static bool fail_on_real(const PtxLexer *lexer, const PtxToken *sign)
 static bool combine(const PtxLexer *lexer, const PtxToken *sign, PtxConstant *left,
                     PtxConstant right)
 {
+    if (left->kind == PTX_CONSTANT_F32 || right.kind == PTX_CONSTANT_F32)
+        ptx_flaw(lexer, "a constant written as 0f... cannot be part of an expression");
+    else if (ptx_constant_is_real(*left) != ptx_constant_is_real(right))
+        ptx_flaw(lexer, "an expression cannot mix integers and reals");
     if (ptx_constant_is_real(*left) || ptx_constant_is_real(right))
         return combine_reals(sign->kind, real_of(*left), real_of(right), left) ||
                fail_on_real(lexer, sign);
@@ -244,6 +251,8 @@ static bool combine(const PtxLexer *lexer, const PtxToken *sign, PtxConstant *le
 
 static bool apply_unary(const PtxLexer *lexer, const PtxToken *sign, PtxConstant *value)
 {
+    if (value->kind == PTX_CONSTANT_F32)
+        ptx_flaw(lexer, "a constant written as 0f... takes no sign; set its first bit instead");
     if (sign->kind == '+')
         return true;
     if (ptx_constant_is_real(*value)) {
@@ -370,6 +379,8 @@ bool ptx_parse_count(PtxLexer *lexer, uint32_t *value)
 bool ptx_parse_offset(PtxLexer *lexer, int64_t *offset)
 {
     int64_t more = 0;
+    if (lexer->token.kind == '-')
+        ptx_flaw(lexer, "a negative offset is written as +-4, not as -4");
     if ((lexer->token.kind == '+' || lexer->token.kind == '-') && !ptx_parse_integer(lexer, &more))
         return false;
     *offset = (int64_t)((uint64_t)*offset + (uint64_t)more);

@@ -18,11 +18,21 @@ PtxLinkage ptx_parse_linkage(PtxLexer *lexer)
     return PTX_PRIVATE;
 }
 
-PtxSpace ptx_token_space(const PtxToken *token)
+static PtxSpace token_space(const PtxToken *token)
 {
     if (token->kind != PTX_TOKEN_DOTTED)
         return PTX_GENERIC;
     return ptx_space_find_slice(token->text + 1, token->length - 1);
+}
+
+static bool at_attribute(const PtxLexer *lexer)
+{
+    return ptx_token_is(&lexer->token, ".align") || ptx_token_is(&lexer->token, ".attribute");
+}
+
+bool ptx_at_declaration(const PtxLexer *lexer)
+{
+    return token_space(&lexer->token) != PTX_GENERIC || at_attribute(lexer);
 }
 
 static bool parse_alignment(PtxLexer *lexer, PtxVariable *common)
@@ -52,9 +62,29 @@ static bool parse_attributes(PtxLexer *lexer, PtxVariable *common)
     return true;
 }
 
+// The order that ptxas wants: .global .align 8 .v2 .u32, or .param .u64 .ptr .global .align 8.
+static bool is_in_place(const PtxLexer *lexer, const PtxVariable *common)
+{
+    const PtxToken *word = &lexer->token;
+    bool has_type = common->type != PTX_NO_TYPE;
+    if (at_attribute(lexer))
+        return has_type ? common->owner == PTX_OF_PARAMS : common->lanes == 1;
+    if (ptx_token_is(word, ".ptr"))
+        return has_type && common->owner == PTX_OF_PARAMS && !common->is_pointer;
+    if (token_space(word) != PTX_GENERIC)
+        return token_space(word) >= PTX_GLOBAL && token_space(word) <= PTX_LOCAL &&
+               common->is_pointer && !common->pointee_space;
+    if (ptx_token_is(word, ".v2") || ptx_token_is(word, ".v4"))
+        return !has_type && common->lanes == 1;
+    return !has_type && ptx_type_find_slice(word->text + 1, word->length - 1) != PTX_NO_TYPE;
+}
+
 static bool parse_specifier(PtxLexer *lexer, PtxVariable *common)
 {
     PtxToken word = lexer->token;
+    if (!is_in_place(lexer, common))
+        ptx_flaw(lexer, "%.*s does not belong here; a declaration reads like .global .align 8 .v2 .u32 x",
+                 (int)word.length, word.text);
     ptx_advance(lexer);
     PtxType type = ptx_type_find_slice(word.text + 1, word.length - 1);
     if (type != PTX_NO_TYPE)
@@ -65,8 +95,8 @@ static bool parse_specifier(PtxLexer *lexer, PtxVariable *common)
         common->is_pointer = true;
     else if (ptx_token_is(&word, ".v2") || ptx_token_is(&word, ".v4") || ptx_token_is(&word, ".v8"))
         common->lanes = (unsigned)(word.text[2] - '0');
-    else if (common->is_pointer && ptx_token_space(&word) != PTX_GENERIC)
-        common->pointee_space = ptx_token_space(&word);
+    else if (common->is_pointer && token_space(&word) != PTX_GENERIC)
+        common->pointee_space = token_space(&word);
     else
         return parse_attributes(lexer, common);
     return true;
@@ -74,12 +104,18 @@ static bool parse_specifier(PtxLexer *lexer, PtxVariable *common)
 
 bool ptx_parse_specifiers(PtxLexer *lexer, PtxVariable *common)
 {
-    common->space = ptx_token_space(&lexer->token);
     common->line = lexer->token.line;
     common->span.start = ptx_offset(lexer);
     common->lanes = 1;
+    while (at_attribute(lexer)) {
+        if (!parse_specifier(lexer, common))
+            return false;
+    }
+    common->space = token_space(&lexer->token);
     if (common->space == PTX_GENERIC)
         return PTX_EXPECTED(lexer, "a state space such as .param");
+    if (memchr(lexer->token.text, ':', lexer->token.length))
+        ptx_flaw(lexer, "a declaration names its state space without '::'");
     ptx_advance(lexer);
     bool has_bank = common->space == PTX_CONST && lexer->token.kind == '[';
     if (has_bank && !ptx_skip_brackets(lexer))
@@ -106,6 +142,8 @@ static bool parse_dimension(PtxLexer *lexer, PtxDeclarator *declarator)
         return PTX_FAIL(lexer, &declarator->name, "an array has at most %d dimensions",
                         PTX_MAX_DIMENSIONS);
     int64_t extent = 0;
+    if (lexer->token.kind != ']' && (lexer->token.kind != PTX_TOKEN_NUMBER || ptx_peek(lexer) != ']'))
+        ptx_flaw(lexer, "an array's size must be a plain number");
     if (lexer->token.kind != ']' && !ptx_parse_integer(lexer, &extent))
         return false;
     if (extent == 0 && declarator->rank > 0)
@@ -125,6 +163,8 @@ static bool parse_dimension(PtxLexer *lexer, PtxDeclarator *declarator)
 bool ptx_parse_declarator(PtxLexer *lexer, const PtxVariable *common, PtxDeclarator *declarator)
 {
     *declarator = (PtxDeclarator){.variable = *common, .name = lexer->token};
+    if (ptx_token_is(&lexer->token, "_") && common->owner != PTX_OF_PROTOTYPE)
+        ptx_flaw(lexer, "_ cannot be declared");
     if (!ptx_accept(lexer, PTX_TOKEN_WORD))
         return PTX_EXPECTED(lexer, "a name");
     if (ptx_accept(lexer, '<')) {
@@ -153,6 +193,9 @@ static bool parse_param(PtxLexer *lexer, Arena *arena, PtxOwner owner, PtxParams
     if (!ptx_parse_specifiers(lexer, &common) || !ptx_parse_declarator(lexer, &common, &declarator))
         return false;
     uint64_t offset = align_up(ptx_params_size(params), common.alignment);
+
+    if (declarator.is_range)
+        ptx_flaw(lexer, "a parameter cannot be a range");
 
     PtxVariable *param = LIST_ADD(arena, params);
     *param = declarator.variable;

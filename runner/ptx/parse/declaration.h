@@ -18,10 +18,10 @@ typedef struct PtxDeclarator {
 
 // Passes .visible, .extern, .weak or .common if one is there.
 PtxLinkage ptx_parse_linkage(PtxLexer *lexer);
-// PTX_GENERIC unless the token names a state space.
-PtxSpace ptx_token_space(const PtxToken *token);
+// Whether the current token, which follows any linkage, starts a variable's declaration.
+bool ptx_at_declaration(const PtxLexer *lexer);
 
-// The words before the first name, from the state space on. Fills `common`, which starts zeroed
+// The words before the first name, after the linkage. Fills `common`, which starts zeroed
 // but for its linkage.
 bool ptx_parse_specifiers(PtxLexer *lexer, PtxVariable *common);
 // A name with its range or its dimensions.

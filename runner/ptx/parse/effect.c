@@ -194,6 +194,13 @@ static void find_space(const PtxInstruction *instruction, unsigned nth, PtxAcces
     }
 }
 
+PtxSpace ptx_address_space(const PtxInstruction *instruction, unsigned nth)
+{
+    PtxAccess access = {.kind = ptx_opcode_access(instruction->op, nth)};
+    find_space(instruction, nth, &access);
+    return access.space;
+}
+
 static void find_accesses(const PtxInstruction *instruction, PtxMemoryEffect *effect)
 {
     unsigned nth = 0;

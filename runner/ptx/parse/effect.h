@@ -69,6 +69,9 @@ typedef struct PtxMemoryEffect {
 // Each address of an unknown opcode is an opaque PTX_ACCESS_ATOMIC.
 PtxMemoryEffect ptx_memory_effect(const PtxInstruction *instruction);
 
+// The state space of the nth operand in square brackets, counting from 0.
+PtxSpace ptx_address_space(const PtxInstruction *instruction, unsigned nth);
+
 // The M, N and K of a modifier such as .m16n8k16. False where it has none.
 bool ptx_instruction_shape(const PtxInstruction *instruction, uint32_t sizes[3]);
 

@@ -6,6 +6,7 @@
 typedef struct Filler {
     PtxLexer *lexer;
     Arena *arena;
+    const PtxDeclarator *declarator;
     const PtxVariable *variable;
     PtxInitializer *initializer;
     Text bytes;
@@ -56,17 +57,26 @@ static bool parse_masked(Filler *filler, uint64_t mask, uint64_t *bits)
 static bool parse_bits(Filler *filler, uint64_t *bits)
 {
     PtxLexer *lexer = filler->lexer;
-    if (ptx_at_name(lexer))
+    const PtxVariable *variable = filler->variable;
+    const PtxTypeInfo *type = ptx_type_info(variable->type);
+    if (ptx_at_name(lexer)) {
+        if (type->size < 4 || (type->kind != PTX_CLASS_UNSIGNED && type->kind != PTX_CLASS_BITS))
+            ptx_flaw(lexer, "'%s' is .%s, which cannot hold an address", variable->name, type->name);
         return parse_address(filler, (PtxRelocation){.offset = filler->bytes.length,
                                                      .size = MIN_OF(filler->element_size, 8)});
+    }
     PtxConstant constant;
     if (!ptx_parse_constant(lexer, &constant))
         return false;
     if (lexer->token.kind == '(')
         return parse_masked(filler, constant.bits, bits);
+    bool is_real = ptx_constant_is_real(constant);
+    if (type->kind != PTX_CLASS_BITS && is_real != (type->kind == PTX_CLASS_FLOAT))
+        ptx_flaw(lexer, "'%s' is .%s, so its initial values must be %s", variable->name, type->name,
+                 is_real ? "integers" : "reals, such as 1.0");
     // ptxas stores the bits of 0f... as they are, even in a wider element.
     *bits = constant.kind == PTX_CONSTANT_F32 ? constant.bits
-                                              : ptx_constant_bits(constant, filler->variable->type);
+                                              : ptx_constant_bits(constant, variable->type);
     return true;
 }
 
@@ -87,16 +97,22 @@ static bool parse_element(Filler *filler)
 static bool parse_values(Filler *filler, unsigned depth)
 {
     PtxLexer *lexer = filler->lexer;
+    if (depth > 0 && depth < filler->rank && lexer->token.kind != '{')
+        ptx_flaw(lexer, "each row of '%s' needs braces of its own", filler->variable->name);
     if (depth == filler->rank || (depth > 0 && lexer->token.kind != '{'))
         return parse_element(filler);
     if (!ptx_expect(lexer, '{'))
         return false;
-    if (ptx_accept(lexer, '}'))
-        return true;
-    do {
+    uint64_t count = 0;
+    for (bool more = lexer->token.kind != '}'; more; more = ptx_accept(lexer, ','), count++) {
         if (!parse_values(filler, depth + 1))
             return false;
-    } while (ptx_accept(lexer, ','));
+    }
+    bool is_vector = depth == filler->declarator->rank;
+    uint64_t extent = is_vector ? filler->variable->lanes : filler->declarator->extents[depth];
+    if (is_vector ? count != extent : extent && count > extent)
+        ptx_flaw(lexer, "these braces hold %llu values, where '%s' has %llu",
+                 (unsigned long long)count, filler->variable->name, (unsigned long long)extent);
     return ptx_accept(lexer, '}') || PTX_EXPECTED(lexer, "',' or '}'");
 }
 
@@ -122,7 +138,8 @@ bool ptx_parse_initializer(PtxLexer *lexer, Arena *arena, const PtxDeclarator *d
 
     Filler filler = {.lexer = lexer,
                      .arena = arena,
-                     .variable = variable,
+                     .declarator = declarator,
+.variable = variable,
                      .initializer = ARENA_NEW(arena, PtxInitializer),
                      .element_size = type->size,
                      .rank = declarator->rank + (variable->lanes > 1)};

@@ -1,5 +1,6 @@
 #include "ptx/parse/lexer.h"
 
+#include <stdarg.h>
 #include <stdio.h>
 
 #include "base/text.h"
@@ -224,6 +225,17 @@ void ptx_set_expected(const PtxLexer *lexer, const char *what)
     error_set(lexer->error, STATUS_INVALID, ptx_token_location(lexer, &lexer->token),
               "expected %s, found ", what);
     append_found(lexer->error, &lexer->token);
+}
+
+void ptx_flaw(const PtxLexer *lexer, const char *format, ...)
+{
+    if (!lexer->flaw || lexer->flaw->line)
+        return;
+    lexer->flaw->line = lexer->token.line;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(lexer->flaw->message, sizeof lexer->flaw->message, format, arguments);
+    va_end(arguments);
 }
 
 bool ptx_expect(PtxLexer *lexer, char mark)

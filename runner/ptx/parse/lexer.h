@@ -35,6 +35,7 @@ typedef struct PtxToken {
 typedef struct PtxLexer {
     const PtxModule *module;
     Error *error; // NULL to fail without a word
+    PtxFlaw *flaw; // NULL to pass over flaws
     PtxToken token;
     const char *next; // where the search for the following token starts
     unsigned line;    // of `next`
@@ -102,6 +103,9 @@ void ptx_set_expected(const PtxLexer *lexer, const char *what);
 #define PTX_FAIL(lexer, token, ...)                                                                \
     ((lexer)->error && INVALID((lexer)->error, ptx_token_location(lexer, token), __VA_ARGS__))
 #define PTX_EXPECTED(lexer, what) (ptx_set_expected(lexer, what), false)
+
+// Notes a flaw at the current token, unless there is one already.
+void ptx_flaw(const PtxLexer *lexer, const char *format, ...) PRINTF_LIKE(2, 3);
 
 // Passes one punctuation mark, or fails.
 bool ptx_expect(PtxLexer *lexer, char mark);

@@ -10,12 +10,15 @@
 
 // A few bytes of x<N> stand for N variables, so their number needs a limit of its own.
 enum { MOST_RANGE_VARIABLES = 1 << 16, LONGEST_RANGE_NAME = 256 };
+enum { FIRST_ABI_ONLY_VERSION = 30 };
 
 typedef struct Reader {
     PtxModule *module;
     PtxLexer lexer;
     PtxSkimmer skimmer;
     uint64_t range_variables;
+    bool has_unified_samplers;
+    Map file_numbers;
 } Reader;
 
 static bool parse_version(Reader *reader)
@@ -37,6 +40,22 @@ static bool parse_version(Reader *reader)
     return true;
 }
 
+static void note_target_option(Reader *reader, const PtxToken *word)
+{
+    enum { FIRST_WITH_F64 = 13 };
+    PtxModule *module = reader->module;
+    if (ptx_token_is(word, "debug"))
+        module->is_debug = true;
+    else if (ptx_token_is(word, "texmode_independent"))
+        module->has_independent_samplers = true;
+    else if (ptx_token_is(word, "texmode_unified"))
+        reader->has_unified_samplers = true;
+    else if (!ptx_token_is(word, "map_f64_to_f32") || module->arch >= FIRST_WITH_F64)
+        ptx_flaw(&reader->lexer, ".target has no option '%.*s' here", (int)word->length, word->text);
+    if (module->has_independent_samplers && reader->has_unified_samplers)
+        ptx_flaw(&reader->lexer, ".target can have only one texmode");
+}
+
 // After .target.
 static bool parse_target(Reader *reader)
 {
@@ -47,13 +66,14 @@ static bool parse_target(Reader *reader)
         uint32_t start = ptx_offset(lexer);
         if (!ptx_accept(lexer, PTX_TOKEN_WORD))
             return PTX_EXPECTED(lexer, "a target such as sm_75");
-        module->is_debug |= ptx_token_is(&word, "debug");
         if (string_starts_with(word.text, "sm_") || string_starts_with(word.text, "compute_")) {
             module->target = ptx_token_copy(&word, &module->arena);
             unsigned long arch = strtoul(strchr(module->target, '_') + 1, NULL, 10);
             module->arch = (unsigned)MIN_OF(arch, 9999);
             module->target_span = ptx_span_since(lexer, start);
             module->target_line = word.line;
+        } else {
+            note_target_option(reader, &word);
         }
     } while (ptx_accept(lexer, ','));
     return module->target || PTX_EXPECTED(lexer, "a target such as sm_75");
@@ -99,6 +119,11 @@ static bool check_new_variable(const Reader *reader, const PtxDeclarator *declar
     const PtxVariable *known = ptx_find_variable(reader->module, name);
     if (function)
         return fail_twice(reader, &declarator->name, function->line);
+    const PtxVariable *fresh = &declarator->variable;
+    if (known && (known->space != fresh->space || known->type != fresh->type ||
+                  (known->size != fresh->size && !known->is_unsized && !fresh->is_unsized) ||
+                  (known->linkage == PTX_EXTERN && fresh->linkage == PTX_PRIVATE)))
+        ptx_flaw(&reader->lexer, "'%s' differs from its declaration at line %u", name, known->line);
     return !known || known->linkage == PTX_EXTERN || declarator->variable.linkage == PTX_EXTERN ||
            fail_twice(reader, &declarator->name, known->line);
 }
@@ -112,11 +137,13 @@ static PtxVariable *add_variable(Reader *reader, const PtxDeclarator *declarator
     PtxModule *module = reader->module;
     PtxVariable *known = map_get(&module->variables_by_name, name);
     uint32_t index = known ? known->index : (uint32_t)module->variables.count;
+    uint32_t declared_at = known ? known->declared_at : declarator->variable.span.start;
     bool replaces = known && declarator->variable.linkage != PTX_EXTERN;
     PtxVariable *variable = replaces ? known : ARENA_NEW(&module->arena, PtxVariable);
     *variable = declarator->variable;
     variable->name = name;
     variable->index = index;
+    variable->declared_at = declared_at;
     variable->span.end = reader->lexer.previous_end;
     if (!known) {
         *LIST_ADD(&module->arena, &module->variables) = variable;
@@ -166,6 +193,8 @@ static bool parse_variables(Reader *reader, PtxLinkage linkage, uint32_t start)
     if (!ptx_parse_specifiers(&reader->lexer, &common))
         return false;
     common.span.start = start;
+    if (common.space == PTX_LOCAL || common.space == PTX_REG)
+        reader->module->uses_abi &= reader->module->version >= FIRST_ABI_ONLY_VERSION;
     do {
         if (!parse_variable(reader, &common))
             return false;
@@ -184,6 +213,7 @@ static bool skip_unknown_directive(Reader *reader)
 {
     PtxLexer *lexer = &reader->lexer;
     PtxModule *module = reader->module;
+    ptx_flaw(lexer, "PTX has no directive %.*s", (int)lexer->token.length, lexer->token.text);
     if (!module->unknown_directive) {
         module->unknown_directive = ptx_token_copy(&lexer->token, &module->arena);
         module->unknown_directive_line = lexer->token.line;
@@ -193,12 +223,19 @@ static bool skip_unknown_directive(Reader *reader)
     return lexer->token.kind != '(' || ptx_skip_brackets(lexer);
 }
 
+static bool parse_bound(PtxLexer *lexer, uint32_t *bound)
+{
+    if (ptx_token_is(&lexer->token, "0"))
+        ptx_flaw(lexer, "this directive takes numbers above 0");
+    return ptx_parse_count(lexer, bound);
+}
+
 static bool parse_extents(PtxLexer *lexer, uint32_t extents[3])
 {
     extents[1] = extents[2] = 1;
     int axis = 0;
     do {
-        if (!ptx_parse_count(lexer, &extents[axis++]))
+        if (!parse_bound(lexer, &extents[axis++]))
             return false;
     } while (axis < 3 && ptx_accept(lexer, ','));
     return true;
@@ -214,6 +251,7 @@ static bool parse_function_directive(Reader *reader, PtxFunction *function)
         uint32_t *extents;
         uint32_t *number;
         bool *flag;
+        bool is_for_func; // rather than for a kernel
     } directives[] = {
         {".reqntid", .extents = bounds->reqntid},
         {".maxntid", .extents = bounds->maxntid},
@@ -222,19 +260,24 @@ static bool parse_function_directive(Reader *reader, PtxFunction *function)
         {".maxnctapersm", .number = &bounds->minnctapersm}, // its name before ISA 2.0
         {".maxnreg", .number = &bounds->maxnreg},
         {".maxclusterrank", .number = &bounds->maxclusterrank},
-        {".abi_preserve", .number = &ignored},
-        {".abi_preserve_control", .number = &ignored},
+        {".abi_preserve", .number = &ignored, .is_for_func = true},
+        {".abi_preserve_control", .number = &ignored, .is_for_func = true},
         {".explicitcluster", .flag = &bounds->explicit_cluster},
         {".blocksareclusters", .flag = &bounds->blocks_are_clusters},
-        {".noreturn", .flag = &function->no_return},
+        {".noreturn", .flag = &function->no_return, .is_for_func = true},
     };
+    if (ptx_token_is(&lexer->token, ".maxnctapersm") && reader->module->version > 20)
+        ptx_flaw(lexer, ".maxnctapersm ended with .version 2.0; write .minnctapersm");
     for (size_t i = 0; i < COUNT_OF(directives); i++) {
-        if (!ptx_accept_text(lexer, directives[i].name))
+        if (!ptx_token_is(&lexer->token, directives[i].name))
             continue;
+        if (directives[i].is_for_func == function->is_entry)
+            ptx_flaw(lexer, "%s is for %s", directives[i].name, function->is_entry ? "a .func" : "a kernel");
+        ptx_advance(lexer);
         if (directives[i].extents)
             return parse_extents(lexer, directives[i].extents);
         if (directives[i].number)
-            return ptx_parse_count(lexer, directives[i].number);
+            return directives[i].is_for_func ? ptx_parse_count(lexer, directives[i].number) : parse_bound(lexer, directives[i].number);
         *directives[i].flag = true;
         return true;
     }
@@ -242,6 +285,20 @@ static bool parse_function_directive(Reader *reader, PtxFunction *function)
         return skip_unknown_directive(reader);
     skip_arguments(lexer);
     return ptx_expect(lexer, ';');
+}
+
+static bool at_function(const PtxLexer *lexer)
+{
+    return ptx_token_is(&lexer->token, ".entry") || ptx_token_is(&lexer->token, ".func");
+}
+
+// Whether a new statement starts here. A prototype before one needs no semicolon.
+static bool at_statement(const PtxLexer *lexer)
+{
+    PtxLexer ahead = *lexer;
+    return lexer->token.kind == PTX_TOKEN_END || ptx_parse_linkage(&ahead) != PTX_PRIVATE ||
+           at_function(lexer) || ptx_at_declaration(lexer) || ptx_token_is(&lexer->token, ".file") ||
+           ptx_token_is(&lexer->token, ".section") || ptx_token_is(&lexer->token, ".alias");
 }
 
 // From after .entry or .func to the body or semicolon.
@@ -266,7 +323,7 @@ static bool parse_function_head(Reader *reader, PtxFunction *function, PtxToken 
         return false;
     function->param_list = ptx_span_since(lexer, start);
     function->param_size = ptx_params_size(&function->params);
-    while (lexer->token.kind == PTX_TOKEN_DOTTED) {
+    while (lexer->token.kind == PTX_TOKEN_DOTTED && !at_statement(lexer)) {
         if (!parse_function_directive(reader, function))
             return false;
     }
@@ -284,12 +341,43 @@ static PtxFunction *add_function(Reader *reader, const PtxFunction *head)
     return function;
 }
 
+static bool same_params(const PtxParams *a, const PtxParams *b)
+{
+    for (size_t i = 0; i < a->count && i < b->count; i++) {
+        const PtxVariable *x = &a->items[i];
+        const PtxVariable *y = &b->items[i];
+        if (x->space != y->space || x->type != y->type || x->size != y->size ||
+            x->is_array != y->is_array || x->alignment != y->alignment)
+            return false;
+    }
+    return a->count == b->count;
+}
+
+bool ptx_same_prototype(const PtxFunction *a, const PtxFunction *b)
+{
+    return a->is_entry == b->is_entry && a->no_return == b->no_return &&
+           same_params(&a->params, &b->params) && same_params(&a->results, &b->results);
+}
+
+static void note_redeclaration(const Reader *reader, const PtxFunction *known,
+                               const PtxFunction *head)
+{
+    bool keeps_linkage = head->linkage == known->linkage ||
+                         (head->linkage == PTX_PRIVATE && known->linkage != PTX_EXTERN);
+    if (known->has_body)
+        ptx_flaw(&reader->lexer, "'%s' is declared again after its definition", head->name);
+    else if (!keeps_linkage || !ptx_same_prototype(known, head))
+        ptx_flaw(&reader->lexer, "'%s' differs from its declaration at line %u", head->name,
+                 known->line);
+}
+
 static bool parse_function(Reader *reader, PtxLinkage linkage, uint32_t start)
 {
     PtxLexer *lexer = &reader->lexer;
     PtxFunction head = {.is_entry = ptx_token_is(&lexer->token, ".entry"),
                         .linkage = linkage,
-                        .line = lexer->token.line};
+                        .line = lexer->token.line,
+.declared_at = start};
     PtxToken name;
     ptx_advance(lexer);
     if (!parse_function_head(reader, &head, &name))
@@ -299,14 +387,20 @@ static bool parse_function(Reader *reader, PtxLinkage linkage, uint32_t start)
     if (variable)
         return fail_twice(reader, &name, variable->line);
     PtxFunction *function = map_get(&reader->module->functions_by_name, head.name);
-    if (!function)
+    if (function)
+        note_redeclaration(reader, function, &head);
+    else
         function = add_function(reader, &head);
+    if (linkage == PTX_COMMON)
+        ptx_flaw(lexer, "a function cannot be .common");
+    reader->module->uses_abi &= head.results.count <= 1;
     if (lexer->token.kind != '{')
-        return ptx_accept(lexer, ';') || PTX_EXPECTED(lexer, "'{' or ';'");
+        return ptx_accept(lexer, ';') || at_statement(lexer) || PTX_EXPECTED(lexer, "'{' or ';'");
     if (function->has_body || function->alias_of)
         return fail_twice(reader, &name, function->line);
 
     head.index = function->index;
+    head.declared_at = function->declared_at;
     *function = head;
     if (!ptx_skim_body(&reader->skimmer, lexer, function))
         return false;
@@ -345,6 +439,10 @@ static bool parse_file(Reader *reader)
     uint32_t number = 0;
     if (!ptx_parse_count(lexer, &number))
         return false;
+    if (map_get_slice(&reader->file_numbers, (const char *)&number, sizeof number))
+        ptx_flaw(lexer, "there is a .file %u already", number);
+    map_put_slice(&reader->file_numbers, &module->arena, arena_copy(&module->arena, &number, sizeof number),
+                  sizeof number, module);
     const char *path = NULL;
     // clang may give the folder and the name as two strings.
     for (int part = 0; part < 2 && lexer->token.kind == PTX_TOKEN_STRING; part++) {
@@ -364,6 +462,7 @@ static void read_debug_strings(PtxModule *module, PtxLexer lexer)
 {
     Text string = {0};
     lexer.error = NULL;
+    lexer.flaw = NULL;
     while (lexer.token.kind != '}' && lexer.token.kind != PTX_TOKEN_END) {
         PtxToken label = lexer.token;
         ptx_advance(&lexer);
@@ -381,6 +480,7 @@ static void read_debug_strings(PtxModule *module, PtxLexer lexer)
 static bool parse_section(Reader *reader)
 {
     PtxLexer *lexer = &reader->lexer;
+    reader->module->has_debug_info |= ptx_token_is(&lexer->token, ".debug_info");
     bool holds_strings = ptx_token_is(&lexer->token, ".debug_str");
     ptx_advance(lexer);
     if (lexer->token.kind != '{')
@@ -396,6 +496,14 @@ static bool skip_annotation(Reader *reader)
     return true;
 }
 
+static bool skip_pragma(Reader *reader)
+{
+    skip_arguments(&reader->lexer);
+    if (!ptx_accept(&reader->lexer, ';'))
+        ptx_flaw(&reader->lexer, "the .pragma before this needs a ';'");
+    return true;
+}
+
 static bool parse_statement(Reader *reader)
 {
     static const struct {
@@ -403,14 +511,14 @@ static bool parse_statement(Reader *reader)
         bool (*parse)(Reader *reader);
     } DIRECTIVES[] = {
         {".file", parse_file},        {".section", parse_section}, {".alias", parse_alias},
-        {".pragma", skip_annotation}, {".loc", skip_annotation},   {".target", skip_annotation},
+        {".pragma", skip_pragma}, {".loc", skip_annotation},   {".target", skip_annotation},
     };
     PtxLexer *lexer = &reader->lexer;
     uint32_t start = ptx_offset(lexer);
     PtxLinkage linkage = ptx_parse_linkage(lexer);
-    if (ptx_token_is(&lexer->token, ".entry") || ptx_token_is(&lexer->token, ".func"))
+    if (at_function(lexer))
         return parse_function(reader, linkage, start);
-    if (ptx_token_space(&lexer->token) != PTX_GENERIC)
+    if (ptx_at_declaration(lexer))
         return parse_variables(reader, linkage, start);
     if (linkage != PTX_PRIVATE)
         return PTX_EXPECTED(lexer, ".entry, .func or a state space");
@@ -424,6 +532,7 @@ static bool parse_statement(Reader *reader)
     if (lexer->token.kind == PTX_TOKEN_DOTTED)
         return skip_unknown_directive(reader) &&
                (lexer->token.kind != '{' || ptx_skip_brackets(lexer));
+    ptx_flaw(lexer, "this ';' ends no statement");
     return ptx_accept(lexer, ';') || PTX_EXPECTED(lexer, "a directive such as .entry");
 }
 
@@ -456,7 +565,9 @@ bool ptx_module_parse(const char *path, const char *text, size_t size, PtxModule
         return INVALID(error, ((Location){path, 0, 0}), "the PTX is larger than the limit of %s",
                        byte_size(PTX_MAX_SIZE).text);
     Reader reader = {.module = module, .lexer = ptx_lexer_at(module, 0, 1, error)};
+    reader.lexer.flaw = &module->flaw;
     reader.skimmer.module = module;
+    module->uses_abi = true;
     bool parsed = parse_header(&reader);
     while (parsed && reader.lexer.token.kind != PTX_TOKEN_END)
         parsed = parse_statement(&reader);

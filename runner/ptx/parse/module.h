@@ -20,6 +20,13 @@ typedef struct PtxSpan {
     uint32_t end;
 } PtxSpan;
 
+// The first thing that the parser understood or passed over, but that ptxas would refuse. It is kept
+// for ptx/verify rather than failed on, since on a GPU the driver is the judge.
+typedef struct PtxFlaw {
+    unsigned line; // 0 where there is none
+    char message[256];
+} PtxFlaw;
+
 typedef enum PtxLinkage {
     PTX_PRIVATE, // no linking directive: seen in this file alone
     PTX_VISIBLE,
@@ -79,6 +86,7 @@ struct PtxVariable {
     const PtxInitializer *initializer; // NULL where there is none
     unsigned line;
     PtxSpan span; // the declaration; for a parameter, without its comma
+    uint32_t declared_at; // where a variable of the module is first declared
 };
 
 // How a body mentions a name.
@@ -123,6 +131,7 @@ struct PtxFunction {
     PtxBounds bounds;
     const PtxFunction *alias_of; // from .alias; such a function has no body of its own
     unsigned line;
+    uint32_t declared_at; // where it is first declared
     PtxSpan span;       // from its first directive to the end of its body
     PtxSpan param_list; // with the parentheses; where there are none, empty and after the name
 
@@ -156,12 +165,16 @@ typedef struct PtxModule {
     PtxSpan target_span;
     unsigned target_line;
     bool is_debug;         // .target ..., debug
+    bool has_debug_info; // a .debug_info section
+    bool has_independent_samplers; // .target ..., texmode_independent
+    bool uses_abi; // false where an old construct makes ptxas give up its calling convention
     unsigned address_size; // 32 where the text does not say, as the ISA has it
     bool has_address_size;
     uint32_t header_end; // just after .version, .target and .address_size
     // The first directive that this program does not know, and passed over; or NULL.
     const char *unknown_directive;
     unsigned unknown_directive_line;
+    PtxFlaw flaw; // outside the bodies
 
     LIST(PtxFunction *) functions;
     LIST(PtxVariable *) variables;
@@ -180,6 +193,8 @@ void ptx_module_free(PtxModule *module);
 // By the name in the PTX; NULL where there is none.
 const PtxFunction *ptx_find_function(const PtxModule *module, const char *name);
 const PtxVariable *ptx_find_variable(const PtxModule *module, const char *name);
+// Whether their parameters and results agree in all but names.
+bool ptx_same_prototype(const PtxFunction *a, const PtxFunction *b);
 // The path that .file gives to `number`, or NULL.
 const char *ptx_source_file(const PtxModule *module, uint32_t number);
 

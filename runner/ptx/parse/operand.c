@@ -83,13 +83,16 @@ static bool parse_address(PtxOperandReader *reader, unsigned depth, PtxOperand *
     address->kind = PTX_OPERAND_ADDRESS;
     PtxOperandSyntax syntax = reader->syntax;
     reader->syntax = PTX_SYNTAX_ADDRESS;
+    reader->open_addresses++;
     bool parsed = parse_items(reader, depth, ']', address);
+    reader->open_addresses--;
     reader->syntax = syntax;
     if (!parsed || !address->items)
         return false;
     PtxOperand *base = &address->items[0];
     address->offset = base->offset;
     base->offset = 0;
+    base->has_offset = false;
     if (base->kind == PTX_OPERAND_CONSTANT && address->count == 1) {
         address->offset = (int64_t)base->constant.bits;
         address->count = 0;
@@ -121,6 +124,10 @@ static bool parse_element(PtxOperandReader *reader, PtxOperand *operand)
     PtxLexer *lexer = reader->lexer;
     uint64_t size = ptx_element_size(operand->variable);
     int64_t index = 0;
+    if (!operand->variable->is_array)
+        ptx_flaw(lexer, "'%s' is not an array", operand->variable->name);
+    if (reader->open_addresses)
+        ptx_flaw(lexer, "x[i] is an address already, and takes no brackets around it");
     bool parsed = ptx_at_name(lexer)
                       ? parse_index_register(reader, operand) && ptx_parse_offset(lexer, &index)
                       : ptx_parse_integer(lexer, &index);
@@ -156,6 +163,9 @@ static bool parse_name(PtxOperandReader *reader, PtxOperand *operand)
     parse_selector(reader, operand);
     if (operand->kind == PTX_OPERAND_VARIABLE && ptx_accept(lexer, '['))
         return parse_element(reader, operand);
+    operand->has_offset = lexer->token.kind == '+' || lexer->token.kind == '-';
+    if (operand->has_offset && operand->selector)
+        ptx_flaw(lexer, "an offset cannot follow .%s", operand->selector);
     return ptx_parse_offset(lexer, &operand->offset);
 }
 
@@ -164,6 +174,7 @@ static bool parse_generic(PtxOperandReader *reader, PtxOperand *operand)
     PtxLexer *lexer = reader->lexer;
     ptx_advance(lexer);
     operand->generic = true;
+    ptx_flaw(lexer, "generic() is for initial values; an instruction converts with cvta");
     return ptx_expect(lexer, '(') && parse_name(reader, operand) && ptx_expect(lexer, ')') &&
            ptx_parse_offset(lexer, &operand->offset);
 }

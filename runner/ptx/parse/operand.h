@@ -18,6 +18,7 @@ typedef struct PtxOperandReader {
     PtxLexer *lexer;
     PtxScopes *scopes;
     PtxOperandSyntax syntax;
+    unsigned open_addresses;
     LIST(PtxOperand) stack; // the items of the lists that are open, in the scopes' arena
     uint64_t range_bytes;   // the least text that the labels of all L<N> so far must take
 } PtxOperandReader;

@@ -1,5 +1,7 @@
 #include "ptx/parse/scope.h"
 
+#include <stdio.h>
+
 enum { MOST_INDEX_DIGITS = 10 };
 
 // What a name stands for: one of the two.
@@ -21,6 +23,30 @@ typedef struct PtxBinding {
     uint32_t range;
     Map members;
 } Binding;
+
+// Splits a name such as %r12 into the length of its stem, which it returns, and its number. The
+// number is UINT64_MAX where there is none.
+static size_t split_member(const char *name, size_t length, uint64_t *index)
+{
+    size_t stem = length;
+    while (stem > 1 && name[stem - 1] >= '0' && name[stem - 1] <= '9')
+        stem--;
+    *index = stem < length && length - stem <= MOST_INDEX_DIGITS ? 0 : UINT64_MAX;
+    for (size_t i = stem; i < length && *index != UINT64_MAX; i++)
+        *index = 10 * *index + (uint64_t)(name[i] - '0');
+    return stem;
+}
+
+// The innermost range that has the name as a member.
+static Binding *find_range(const PtxScopes *scopes, const PtxToken *name)
+{
+    uint64_t index = 0;
+    size_t stem = split_member(name->text, name->length, &index);
+    Binding *range = index == UINT64_MAX ? NULL : map_get_slice(&scopes->ranges, name->text, stem);
+    while (range && index >= range->range)
+        range = range->hidden;
+    return range;
+}
 
 static Binding *bind(PtxScopes *scopes, Map *map, const char *name, size_t length)
 {
@@ -56,7 +82,6 @@ static PtxVariable *add_variable(PtxBody *body, const PtxVariable *pattern, cons
 {
     PtxVariable *variable = arena_copy(&body->arena, pattern, sizeof *pattern);
     variable->name = name;
-    variable->owner = PTX_OF_BODY;
     variable->index = (uint32_t)body->variables.count;
     *LIST_ADD(&body->arena, &body->variables) = variable;
     return variable;
@@ -67,6 +92,11 @@ static void bind_params(PtxScopes *scopes, const PtxParams *params)
     for (size_t i = 0; i < params->count; i++) {
         const PtxVariable *param = &params->items[i];
         Binding *binding = bind(scopes, &scopes->names, param->name, strlen(param->name));
+        PtxFlaw *flaw = &scopes->body->flaw;
+        if (binding->hidden && !flaw->line) {
+            flaw->line = param->line;
+            snprintf(flaw->message, sizeof flaw->message, "two parameters are named '%s'", param->name);
+        }
         if (param->space == PTX_REG) {
             PtxRegister *reg = add_register(scopes->body, param, param->name);
             reg->param = param;
@@ -125,22 +155,61 @@ void ptx_scopes_free(PtxScopes *scopes)
     arena_free(&scopes->arena);
 }
 
+// Parameters count as names of the body's outermost scope.
+static bool is_of_this_scope(const PtxScopes *scopes, const Binding *binding)
+{
+    return binding && MAX_OF(binding->depth, 1) == scopes->depth;
+}
+
+// Variables, labels and the members of ranges share one name space.
+static void note_clash(PtxScopes *scopes, const PtxLexer *lexer, const PtxToken *name)
+{
+    if (is_of_this_scope(scopes, map_get_slice(&scopes->names, name->text, name->length)) ||
+        is_of_this_scope(scopes, map_get_slice(&scopes->labels, name->text, name->length)) ||
+        is_of_this_scope(scopes, find_range(scopes, name)))
+        ptx_flaw(lexer, "'%.*s' is declared twice in one scope", (int)name->length, name->text);
+
+    // For a range that follows, it is enough to know the lowest number that each stem has.
+    uint64_t index = 0;
+    size_t stem = split_member(name->text, name->length, &index);
+    if (index > UINT32_MAX)
+        return;
+    Binding *lowest = map_get_slice(&scopes->stems, name->text, stem);
+    if (!is_of_this_scope(scopes, lowest) || index < lowest->range)
+        bind(scopes, &scopes->stems, name->text, stem)->range = (uint32_t)index;
+}
+
+static void note_range_clash(const PtxScopes *scopes, const PtxLexer *lexer,
+                             const PtxDeclarator *range)
+{
+    const Binding *lowest = map_get_slice(&scopes->stems, range->name.text, range->name.length);
+    if (is_of_this_scope(scopes, lowest) && lowest->range < range->range)
+        ptx_flaw(lexer, "'%.*s%u' is declared twice in one scope", (int)range->name.length,
+                 range->name.text, lowest->range);
+}
+
 bool ptx_scope_declare(PtxScopes *scopes, const PtxLexer *lexer, const PtxDeclarator *declarator,
                        PtxVariable **variable)
 {
     *variable = NULL;
+    if (declarator->is_range)
+        note_range_clash(scopes, lexer, declarator);
+    else
+        note_clash(scopes, lexer, &declarator->name);
     Map *map = declarator->is_range ? &scopes->ranges : &scopes->names;
     Binding *binding = bind_once(scopes, map, lexer, &declarator->name);
     if (!binding)
         return false;
     PtxVariable pattern = declarator->variable;
     pattern.span.end = lexer->previous_end;
+    pattern.name = ptx_token_copy(&declarator->name, &scopes->body->arena);
+    pattern.owner = PTX_OF_BODY;
     if (declarator->is_range || pattern.space == PTX_REG) {
         binding->pattern = arena_copy(&scopes->arena, &pattern, sizeof pattern);
         binding->range = declarator->range;
+        *LIST_ADD(&scopes->body->arena, &scopes->body->declarations) = pattern;
     } else {
-        PtxBody *body = scopes->body;
-        *variable = add_variable(body, &pattern, ptx_token_copy(&declarator->name, &body->arena));
+        *variable = add_variable(scopes->body, &pattern, pattern.name);
         binding->meaning.variable = *variable;
     }
     return true;
@@ -148,6 +217,7 @@ bool ptx_scope_declare(PtxScopes *scopes, const PtxLexer *lexer, const PtxDeclar
 
 PtxLabel *ptx_scope_add_label(PtxScopes *scopes, const PtxLexer *lexer, const PtxToken *name)
 {
+    note_clash(scopes, lexer, name);
     Binding *binding = bind_once(scopes, &scopes->labels, lexer, name);
     if (!binding)
         return NULL;
@@ -157,40 +227,22 @@ PtxLabel *ptx_scope_add_label(PtxScopes *scopes, const PtxLexer *lexer, const Pt
     label->index = (uint32_t)body->labels.count;
     label->instruction = (uint32_t)body->instructions.count;
     label->line = name->line;
+    label->declared_at = ptx_offset(lexer);
     *LIST_ADD(&body->arena, &body->labels) = label;
     binding->label = label;
     return label;
 }
 
-// The innermost range that has the name as a member. A stem may itself end in digits.
-static Binding *find_range(const PtxScopes *scopes, const PtxToken *name)
-{
-    Binding *best = NULL;
-    uint64_t index = 0;
-    uint64_t weight = 1;
-    for (size_t digits = 1; digits < name->length && digits <= MOST_INDEX_DIGITS; digits++) {
-        char digit = name->text[name->length - digits];
-        if (digit < '0' || digit > '9')
-            break;
-        index += weight * (uint64_t)(digit - '0');
-        weight *= 10;
-        if (digit == '0' && digits > 1)
-            continue;
-        Binding *range = map_get_slice(&scopes->ranges, name->text, name->length - digits);
-        while (range && index >= range->range)
-            range = range->hidden;
-        if (range && (!best || range->depth > best->depth))
-            best = range;
-    }
-    return best;
-}
-
 static Meaning *member_of(PtxScopes *scopes, Binding *range, const PtxToken *name)
 {
-    Meaning *member = map_get_slice(&range->members, name->text, name->length);
+    // By its number, since r01 is r1.
+    uint64_t index = 0;
+    split_member(name->text, name->length, &index);
+    Meaning *member = map_get_slice(&range->members, (const char *)&index, sizeof index);
     if (!member) {
         member = ARENA_NEW(&scopes->arena, Meaning);
-        map_put_slice(&range->members, &scopes->arena, name->text, name->length, member);
+        map_put_slice(&range->members, &scopes->arena, arena_copy(&scopes->arena, &index, sizeof index),
+                      sizeof index, member);
     }
     return member;
 }

@@ -12,6 +12,7 @@ typedef struct PtxScopes {
     size_t depth;
     Map names;
     Map ranges; // %r<N>, by the stem
+    Map stems;  // of the single names that end in a number
     Map labels;
     LIST(struct PtxBinding *) bindings; // of the open scopes, innermost last
     LIST(PtxOperand *) waiting;         // names that may be labels further down

@@ -149,7 +149,9 @@ static void skim_declaration(Skim *skim)
     PtxLexer *lexer = skim->lexer;
     // These errors are dropped, and finding the column of each could take quadratic time.
     Error *error = lexer->error;
+    PtxFlaw *flaw = lexer->flaw;
     lexer->error = NULL;
+    lexer->flaw = NULL;
     PtxVariable common = {0};
     PtxDeclarator declarator;
     bool more = ptx_parse_specifiers(lexer, &common);
@@ -161,6 +163,7 @@ static void skim_declaration(Skim *skim)
         more = ptx_accept(lexer, ',');
     }
     lexer->error = error;
+    lexer->flaw = flaw;
 }
 
 // It has no semicolon, and may share its line with an instruction.
@@ -186,7 +189,7 @@ static void skim_directive(Skim *skim)
         ptx_skip_line(lexer);
     } else {
         ptx_parse_linkage(lexer);
-        if (ptx_token_space(&lexer->token) != PTX_GENERIC)
+        if (ptx_at_declaration(lexer))
             skim_declaration(skim);
         skim_operands(skim, &first);
     }

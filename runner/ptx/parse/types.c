@@ -40,6 +40,14 @@ PtxType ptx_type_find(const char *name)
     return ptx_type_find_slice(name, strlen(name));
 }
 
+bool ptx_type_is_fundamental(PtxType type)
+{
+    const PtxTypeInfo *info = &TYPES[type];
+    if (info->kind == PTX_CLASS_FLOAT)
+        return type == PTX_F16 || type == PTX_F16X2 || type == PTX_F32 || type == PTX_F64;
+    return type == PTX_PRED || (info->elements == 1 && info->bits >= 8 && info->bits <= 128);
+}
+
 const char *ptx_space_name(PtxSpace space)
 {
     return SPACES[space];

@@ -1,0 +1,148 @@
+#include "ptx/verify/grammar.h"
+
+#include <assert.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "ptx/isa/forms.h"
+
+bool words_contain(const Words *words, const char *word)
+{
+    for (size_t i = 0; i < words->count; i++) {
+        if (string_equals(words->items[i], word))
+            return true;
+    }
+    return false;
+}
+
+static Words split(Arena *arena, const char *text, const char *separators)
+{
+    Words words = {0};
+    char *rest = arena_string(arena, text ? text : "");
+    while (rest) {
+        const char *word = strsep(&rest, separators);
+        if (*word)
+            *LIST_ADD(arena, &words) = word;
+    }
+    return words;
+}
+
+// The text of the set whose name follows `open`, a '<'.
+static const char *set_at(const Grammar *grammar, const char *open)
+{
+    const char *text = map_get_slice(&grammar->sets, open + 1, strcspn(open + 1, ">"));
+    assert(text);
+    return text;
+}
+
+Words grammar_split(Grammar *grammar, const char *text, const char *separators)
+{
+    for (const char *open; (open = strchr(text, '<'));)
+        text = arena_printf(&grammar->arena, "%.*s%s%s", (int)(open - text), text,
+                            set_at(grammar, open), strchr(open, '>') + 1);
+    return split(&grammar->arena, text, separators);
+}
+
+// Adds each of "a|b|x<set>y". What stands around a set goes around each of its members.
+static void add_alternatives(Grammar *grammar, Words *words, const char *text)
+{
+    Arena *arena = &grammar->arena;
+    Words alternatives = split(arena, text, "|");
+    for (size_t i = 0; i < alternatives.count; i++) {
+        const char *word = alternatives.items[i];
+        const char *open = strchr(word, '<');
+        if (!open) {
+            *LIST_ADD(arena, words) = word;
+            continue;
+        }
+        size_t first = words->count;
+        const char *tail = strchr(open, '>') + 1;
+        add_alternatives(grammar, words, set_at(grammar, open));
+        for (size_t j = first; j < words->count && (open > word || *tail); j++)
+            words->items[j] =
+                arena_printf(arena, "%.*s%s%s", (int)(open - word), word, words->items[j], tail);
+    }
+}
+
+static Choices parse_choices(Grammar *grammar, const char *text)
+{
+    Choices choices = {0};
+    Words terms = split(&grammar->arena, text, " ]");
+    for (size_t i = 0; i < terms.count; i++) {
+        const char *term = terms.items[i];
+        Choice choice = {.is_optional = *term == '[', .is_negated = *term == '!'};
+        add_alternatives(grammar, &choice.words, term + (choice.is_optional || choice.is_negated));
+        *LIST_ADD(&grammar->arena, &choices) = choice;
+    }
+    return choices;
+}
+
+// Whether the names of an INSTRUCTIONS row include `name`.
+static bool lists_name(const char *names, const char *name)
+{
+    while (*names) {
+        size_t length = strcspn(names, " ");
+        bool is_prefix = names[length - 1] == '*';
+        if (strncmp(names, name, length - is_prefix) == 0 && (is_prefix || !name[length]))
+            return true;
+        names += length + (names[length] == ' ');
+    }
+    return false;
+}
+
+static void read_syntax(Grammar *grammar, Syntax *syntax)
+{
+    bool applies = false;
+    for (const PtxRow *row = PTX_ROWS; row < PTX_ROWS + PTX_ROW_COUNT; row++) {
+        const char *const *columns = row->columns;
+        if (row->kind == PTX_ROW_INSTRUCTIONS)
+            applies = lists_name(columns[0], syntax->name);
+        else if (applies && row->kind == PTX_ROW_FORM)
+            *LIST_ADD(&grammar->arena, &syntax->forms) = (Form){
+                parse_choices(grammar, columns[0]), columns[1], parse_choices(grammar, columns[2])};
+        else if (applies && row->kind == PTX_ROW_NEEDS)
+            *LIST_ADD(&grammar->arena, &syntax->rules) =
+                (Rule){parse_choices(grammar, columns[0]), parse_choices(grammar, columns[1])};
+        else if (applies && row->kind == PTX_ROW_IGNORES)
+            add_alternatives(grammar, &syntax->ignored, columns[0]);
+        else if (applies && row->kind == PTX_ROW_REPEATS)
+            add_alternatives(grammar, &syntax->repeatable, columns[0]);
+    }
+    assert(syntax->forms.count > 0);
+}
+
+static void index_rows(Grammar *grammar)
+{
+    Arena *arena = &grammar->arena;
+    for (const PtxRow *row = PTX_ROWS; row < PTX_ROWS + PTX_ROW_COUNT; row++) {
+        if (row->kind == PTX_ROW_SET)
+            map_put(&grammar->sets, arena, row->columns[0], arena_string(arena, row->columns[1]));
+        if (row->kind != PTX_ROW_INSTRUCTIONS)
+            continue;
+        Words names = split(arena, row->columns[0], " ");
+        for (size_t i = 0; i < names.count; i++) {
+            const char *name = names.items[i];
+            if (strchr(name, '*') || map_get(&grammar->syntaxes, name))
+                continue;
+            Syntax *syntax = ARENA_NEW(arena, Syntax);
+            syntax->name = *LIST_ADD(arena, &grammar->names) = name;
+            map_put(&grammar->syntaxes, arena, name, syntax);
+        }
+    }
+}
+
+const Syntax *grammar_find(Grammar *grammar, const char *mnemonic)
+{
+    enum { LONGEST_NAME = 64 };
+    if (!grammar->names.count)
+        index_rows(grammar);
+    for (size_t length = strnlen(mnemonic, LONGEST_NAME); length > 0; length--) {
+        bool ends_word = !mnemonic[length] || mnemonic[length] == '.';
+        Syntax *syntax = ends_word ? map_get_slice(&grammar->syntaxes, mnemonic, length) : NULL;
+        if (syntax && !syntax->forms.count)
+            read_syntax(grammar, syntax);
+        if (syntax)
+            return syntax;
+    }
+    return NULL;
+}

@@ -1,0 +1,34 @@
+#include "ptx/verify/verifier.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+void refuse(Verifier *verifier, bool is_certain, unsigned line, const char *format, ...)
+{
+    verifier->is_certain = is_certain;
+    Error *error = verifier->error;
+    if (!error)
+        return;
+    Location where = {verifier->module->path, line ? line : verifier->instruction->line, 0};
+    error_set(error, STATUS_INVALID, where, "%s", "");
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(error->message, sizeof error->message, format, arguments);
+    va_end(arguments);
+}
+
+bool stands(const Verifier *verifier)
+{
+    return verifier->is_certain || verifier->module->version <= PTX_ISA_VERSION;
+}
+
+bool require(Verifier *verifier, unsigned line, const char *what, unsigned version, unsigned arch)
+{
+    const PtxModule *module = verifier->module;
+    if (module->arch < arch)
+        return REFUSE_AT(verifier, line, "%s needs .target sm_%u or later; the module has .target %s",
+                         what, arch, module->target);
+    return module->version >= version ||
+           REFUSE_AT(verifier, line, "%s needs .version %u.%u or later; the module has .version %u.%u",
+                     what, version / 10, version % 10, module->version / 10, module->version % 10);
+}

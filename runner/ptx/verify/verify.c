@@ -1,0 +1,116 @@
+#include "ptx/verify/verify.h"
+
+#include <stdlib.h>
+
+#include "base/parallel.h"
+#include "ptx/verify/verifier.h"
+
+// Less text than this for each thread is not worth starting it.
+enum { BYTES_PER_WORKER = 512 << 10 };
+
+static Verifier verifier_for(const PtxModule *module, Error *error)
+{
+    return (Verifier){.module = module, .target = ptx_target_parse(module->target), .error = error};
+}
+
+static bool check_flaw(Verifier *verifier, const PtxFlaw *flaw)
+{
+    if (flaw->line)
+        refuse(verifier, false, flaw->line, "%s", flaw->message);
+    return !flaw->line;
+}
+
+// All the tcgen05 instructions of a function work on one block, or all on a pair.
+static bool check_cta_groups(Verifier *verifier)
+{
+    const PtxBody *body = verifier->body;
+    bool has_single = false;
+    bool has_pair = false;
+    for (size_t i = 0; verifier->target.suffix && i < body->instructions.count; i++) {
+        const PtxInstruction *instruction = &body->instructions.items[i];
+        if (instruction->op < PTX_OP_TCGEN05_ALLOC || instruction->op > PTX_OP_TCGEN05_WAIT_ST)
+            continue;
+        has_single |= ptx_has_modifier(instruction, "cta_group::1");
+        has_pair |= ptx_has_modifier(instruction, "cta_group::2");
+        if (has_single && has_pair) {
+            refuse(verifier, false, instruction->line,
+                   "'%s' has both .cta_group::1 and .cta_group::2", body->function->name);
+            return false;
+        }
+    }
+    return true;
+}
+
+// With `is_strict`, every refusal counts, even in a module that is newer than the table.
+static bool check_body(Verifier *verifier, const PtxBody *body, bool is_strict)
+{
+    verifier->body = body;
+    for (size_t i = 0; i < body->declarations.count; i++) {
+        if (!verify_variable(verifier, &body->declarations.items[i]) &&
+            (is_strict || stands(verifier)))
+            return false;
+    }
+    for (size_t i = 0; i < body->variables.count; i++) {
+        if (!verify_variable(verifier, body->variables.items[i]) && (is_strict || stands(verifier)))
+            return false;
+    }
+    for (size_t i = 0; i < body->instructions.count; i++) {
+        verifier->instruction = &body->instructions.items[i];
+        if (!verify_instruction(verifier) && (is_strict || stands(verifier)))
+            return false;
+    }
+    return (check_flaw(verifier, &body->flaw) && verify_labels(verifier) &&
+            check_cta_groups(verifier)) ||
+           (!is_strict && !stands(verifier));
+}
+
+static bool check_function_body(void *verifiers, unsigned worker, uint64_t index, Error *error)
+{
+    Verifier *verifier = (Verifier *)verifiers + worker;
+    const PtxModule *module = verifier->module;
+    const PtxFunction *function = module->functions.items[index];
+    if (!function->has_body)
+        return true;
+    verifier->error = error;
+    PtxBody body = {0};
+    bool is_valid = ptx_body_parse(module, function, &body, error)
+                        ? check_body(verifier, &body, false)
+                        : module->version > PTX_ISA_VERSION || error->status != STATUS_INVALID;
+    ptx_body_free(&body);
+    return is_valid;
+}
+
+bool ptx_verify(const PtxModule *module, Error *error)
+{
+    unsigned workers = (unsigned)MIN_OF(parallel_workers(), 1 + module->size / BYTES_PER_WORKER);
+    Verifier *verifiers = memory_alloc(workers, sizeof *verifiers);
+    for (unsigned i = 0; i < workers; i++)
+        verifiers[i] = verifier_for(module, error);
+    bool is_valid =
+        (check_flaw(verifiers, &module->flaw) || !stands(verifiers)) &&
+        verify_interface(verifiers) && verify_limits(verifiers) &&
+        parallel_for(module->functions.count, workers, check_function_body, verifiers, error);
+    for (unsigned i = 0; i < workers; i++)
+        arena_free(&verifiers[i].grammar.arena);
+    free(verifiers);
+    return is_valid;
+}
+
+bool ptx_parse_known_body(const PtxModule *module, const PtxFunction *function, PtxBody *body,
+                          Error *error)
+{
+    bool is_known = ptx_body_parse(module, function, body, error);
+    if (module->version <= PTX_ISA_VERSION)
+        return is_known;
+    Verifier verifier = verifier_for(module, error);
+    is_known = is_known && check_body(&verifier, body, true);
+    arena_free(&verifier.grammar.arena);
+    if (!is_known) {
+        error->status = STATUS_UNAVAILABLE;
+        error_prepend(error, "the CPU device knows PTX up to .version %u.%u, by which ",
+                      PTX_ISA_VERSION / 10, PTX_ISA_VERSION % 10);
+        error_append(error, "\nThe module has .version %u.%u, which may allow this; run it on a GPU.",
+                     module->version / 10, module->version % 10);
+    }
+    return is_known;
+}

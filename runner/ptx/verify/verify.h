@@ -1,0 +1,16 @@
+// Refuses the PTX that ptxas refuses, with no toolkit. docs/ptx-validity.md lists the differences.
+#ifndef PTXRUN_PTX_VERIFY_VERIFY_H
+#define PTXRUN_PTX_VERIFY_VERIFY_H
+
+#include "ptx/parse/body.h"
+
+// Checks the whole module, and fails with STATUS_INVALID at a fault. In a module newer than the ISA
+// table, what a later ISA could have made valid is let through.
+bool ptx_verify(const PtxModule *module, Error *error);
+
+// Parses a function of a verified module, in order to run it. What ptx_verify let through for
+// being newer than the table fails here, with STATUS_UNAVAILABLE. `body` is as for ptx_body_parse.
+bool ptx_parse_known_body(const PtxModule *module, const PtxFunction *function, PtxBody *body,
+                          Error *error);
+
+#endif
