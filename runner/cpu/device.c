@@ -11,6 +11,7 @@
 #include "cpu/ops/opcodes.h"
 #include "device/limits.h"
 #include "device/object.h"
+#include "module/verify.h"
 
 enum { ARCH = 90 };
 
@@ -52,6 +53,8 @@ static LoadedProgram *cpu_load(Device *device, const Program *program, Error *er
             return NULL;
         }
     }
+    if (!program_verify(program, error))
+        return NULL;
     LoadedProgram *loaded = memory_alloc(1, sizeof *loaded);
     loaded->image = (Image){.program = program, .memory = memory_of(device)};
     loaded->kernels = ARENA_ARRAY(&loaded->image.arena, Code *, program->kernels.count);
@@ -237,7 +240,8 @@ bool cpu_can_run(const Program *program, const Kernel *kernel, Error *error)
 {
     Image image = {.program = program};
     Code code = {0};
-    bool ok = code_decode(&CPU_INSTRUCTIONS, &image, kernel, &code, error);
+    bool ok = program_verify(program, error) &&
+              code_decode(&CPU_INSTRUCTIONS, &image, kernel, &code, error);
     code_free(&code);
     image_free(&image);
     return ok;

@@ -15,6 +15,8 @@ typedef struct ProgramMemo {
     struct NameIndex *kernel_names;
     struct NameIndex *symbol_names;
     Map sources; // from a path to its SourceText
+    bool is_verified;
+    const Error *refusal; // NULL where the PTX is valid
 } ProgramMemo;
 
 // The value of an enumerator such as "Op::Add", where the kernel's source is at hand and plain.

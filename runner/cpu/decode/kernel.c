@@ -6,6 +6,7 @@
 
 #include "cpu/decode/flow.h"
 #include "cpu/decode/statement.h"
+#include "ptx/verify/verify.h"
 
 // Where a basic block has ended up.
 typedef struct Extent {
@@ -89,7 +90,7 @@ static bool decode_function(Decoder *decoder, const Callee *callee)
     Code *code = decoder->draft.code;
     PtxBody *body = ARENA_NEW(&code->arena, PtxBody);
     *LIST_ADD(&code->arena, &code->bodies) = body;
-    if (!ptx_body_parse(callee->file->ptx, callee->function, body, decoder->error))
+    if (!ptx_parse_known_body(callee->file->ptx, callee->function, body, decoder->error))
         return false;
     decoder->set->rewrite(body);
     start_function(decoder, callee, body);

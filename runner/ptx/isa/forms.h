@@ -15,12 +15,15 @@
 // A condition is a modifier, a least version (7.8) or a least target (sm_90). sm_90a is that target
 // alone, and sm_100f its family. "a|b" holds if either does, and "!a|b" if neither does.
 //
-// Operands are separated by commas; opcodes.def says which are results. Each is some of these words:
+// Operands are separated by commas; opcodes.def says which are results. Each is some of these
+// words:
 //
 //   u32, pred, ...   its type
 //   T, U, V, W       the first to fourth type among the modifiers: 2T is twice as wide, T/2 half as
-//                    wide, T* the register that a matrix packs T into, and T+ may be a wider register
-//   {4}              a vector. The count may be a letter, then *N, /N or -N: v of .v4, x of .x2, d of
+//                    wide, T* the register that a matrix packs T into, and T+ may be a wider
+//                    register
+//   {4}              a vector. The count may be a letter, then *N, /N or -N: v of .v4, x of .x2, d
+//   of
 //                    .3d, g and o for a texture's coordinates and offsets, A, B and C for fragments
 //   []               an address in the state space that the modifiers name
 //   [tmem]           an address in tensor memory

@@ -60,10 +60,12 @@ static bool parse_guard(Parser *parser, PtxInstruction *instruction)
     if (lexer->token.kind == PTX_TOKEN_WORD)
         ptx_scope_resolve(&parser->scopes, &lexer->token, &guard);
     bool is_of_module = guard.kind == PTX_OPERAND_VARIABLE && guard.variable->type == PTX_PRED;
-    if (is_of_module || (guard.kind == PTX_OPERAND_SPECIAL && string_equals(guard.name, "%is_explicit_cluster")))
-        return lexer->error && UNAVAILABLE(lexer->error, ptx_token_location(lexer, &lexer->token),
-                                           "ptxrun reads only a function's own registers as guards; "
-                                           "copy this one with mov.pred");
+    if (is_of_module ||
+        (guard.kind == PTX_OPERAND_SPECIAL && string_equals(guard.name, "%is_explicit_cluster")))
+        return lexer->error &&
+               UNAVAILABLE(lexer->error, ptx_token_location(lexer, &lexer->token),
+                           "ptxrun reads only a function's own registers as guards; "
+                           "copy this one with mov.pred");
     if (guard.kind != PTX_OPERAND_REGISTER || guard.reg->type != PTX_PRED)
         return PTX_EXPECTED(lexer, "a declared .pred register");
     instruction->guard = guard.reg;

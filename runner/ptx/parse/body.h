@@ -76,9 +76,9 @@ typedef enum PtxOperandKind {
 
 struct PtxOperand {
     PtxOperandKind kind;
-    bool negated; // !p
-    bool minus;   // -r, in video instructions
-    bool generic; // generic(x)
+    bool negated;    // !p
+    bool minus;      // -r, in video instructions
+    bool generic;    // generic(x)
     bool has_offset; // x+4, and x+0 too
     uint32_t count;
     PtxSpan span;

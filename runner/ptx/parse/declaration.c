@@ -83,7 +83,8 @@ static bool parse_specifier(PtxLexer *lexer, PtxVariable *common)
 {
     PtxToken word = lexer->token;
     if (!is_in_place(lexer, common))
-        ptx_flaw(lexer, "%.*s does not belong here; a declaration reads like .global .align 8 .v2 .u32 x",
+        ptx_flaw(lexer,
+                 "%.*s does not belong here; a declaration reads like .global .align 8 .v2 .u32 x",
                  (int)word.length, word.text);
     ptx_advance(lexer);
     PtxType type = ptx_type_find_slice(word.text + 1, word.length - 1);
@@ -142,7 +143,8 @@ static bool parse_dimension(PtxLexer *lexer, PtxDeclarator *declarator)
         return PTX_FAIL(lexer, &declarator->name, "an array has at most %d dimensions",
                         PTX_MAX_DIMENSIONS);
     int64_t extent = 0;
-    if (lexer->token.kind != ']' && (lexer->token.kind != PTX_TOKEN_NUMBER || ptx_peek(lexer) != ']'))
+    if (lexer->token.kind != ']' &&
+        (lexer->token.kind != PTX_TOKEN_NUMBER || ptx_peek(lexer) != ']'))
         ptx_flaw(lexer, "an array's size must be a plain number");
     if (lexer->token.kind != ']' && !ptx_parse_integer(lexer, &extent))
         return false;

@@ -61,7 +61,8 @@ static bool parse_bits(Filler *filler, uint64_t *bits)
     const PtxTypeInfo *type = ptx_type_info(variable->type);
     if (ptx_at_name(lexer)) {
         if (type->size < 4 || (type->kind != PTX_CLASS_UNSIGNED && type->kind != PTX_CLASS_BITS))
-            ptx_flaw(lexer, "'%s' is .%s, which cannot hold an address", variable->name, type->name);
+            ptx_flaw(lexer, "'%s' is .%s, which cannot hold an address", variable->name,
+                     type->name);
         return parse_address(filler, (PtxRelocation){.offset = filler->bytes.length,
                                                      .size = MIN_OF(filler->element_size, 8)});
     }
@@ -139,7 +140,7 @@ bool ptx_parse_initializer(PtxLexer *lexer, Arena *arena, const PtxDeclarator *d
     Filler filler = {.lexer = lexer,
                      .arena = arena,
                      .declarator = declarator,
-.variable = variable,
+                     .variable = variable,
                      .initializer = ARENA_NEW(arena, PtxInitializer),
                      .element_size = type->size,
                      .rank = declarator->rank + (variable->lanes > 1)};

@@ -34,7 +34,7 @@ typedef struct PtxToken {
 // Holds no memory, so a copy can look ahead.
 typedef struct PtxLexer {
     const PtxModule *module;
-    Error *error; // NULL to fail without a word
+    Error *error;  // NULL to fail without a word
     PtxFlaw *flaw; // NULL to pass over flaws
     PtxToken token;
     const char *next; // where the search for the following token starts

@@ -51,7 +51,8 @@ static void note_target_option(Reader *reader, const PtxToken *word)
     else if (ptx_token_is(word, "texmode_unified"))
         reader->has_unified_samplers = true;
     else if (!ptx_token_is(word, "map_f64_to_f32") || module->arch >= FIRST_WITH_F64)
-        ptx_flaw(&reader->lexer, ".target has no option '%.*s' here", (int)word->length, word->text);
+        ptx_flaw(&reader->lexer, ".target has no option '%.*s' here", (int)word->length,
+                 word->text);
     if (module->has_independent_samplers && reader->has_unified_samplers)
         ptx_flaw(&reader->lexer, ".target can have only one texmode");
 }
@@ -272,12 +273,14 @@ static bool parse_function_directive(Reader *reader, PtxFunction *function)
         if (!ptx_token_is(&lexer->token, directives[i].name))
             continue;
         if (directives[i].is_for_func == function->is_entry)
-            ptx_flaw(lexer, "%s is for %s", directives[i].name, function->is_entry ? "a .func" : "a kernel");
+            ptx_flaw(lexer, "%s is for %s", directives[i].name,
+                     function->is_entry ? "a .func" : "a kernel");
         ptx_advance(lexer);
         if (directives[i].extents)
             return parse_extents(lexer, directives[i].extents);
         if (directives[i].number)
-            return directives[i].is_for_func ? ptx_parse_count(lexer, directives[i].number) : parse_bound(lexer, directives[i].number);
+            return directives[i].is_for_func ? ptx_parse_count(lexer, directives[i].number)
+                                             : parse_bound(lexer, directives[i].number);
         *directives[i].flag = true;
         return true;
     }
@@ -297,8 +300,9 @@ static bool at_statement(const PtxLexer *lexer)
 {
     PtxLexer ahead = *lexer;
     return lexer->token.kind == PTX_TOKEN_END || ptx_parse_linkage(&ahead) != PTX_PRIVATE ||
-           at_function(lexer) || ptx_at_declaration(lexer) || ptx_token_is(&lexer->token, ".file") ||
-           ptx_token_is(&lexer->token, ".section") || ptx_token_is(&lexer->token, ".alias");
+           at_function(lexer) || ptx_at_declaration(lexer) ||
+           ptx_token_is(&lexer->token, ".file") || ptx_token_is(&lexer->token, ".section") ||
+           ptx_token_is(&lexer->token, ".alias");
 }
 
 // From after .entry or .func to the body or semicolon.
@@ -377,7 +381,7 @@ static bool parse_function(Reader *reader, PtxLinkage linkage, uint32_t start)
     PtxFunction head = {.is_entry = ptx_token_is(&lexer->token, ".entry"),
                         .linkage = linkage,
                         .line = lexer->token.line,
-.declared_at = start};
+                        .declared_at = start};
     PtxToken name;
     ptx_advance(lexer);
     if (!parse_function_head(reader, &head, &name))
@@ -441,8 +445,8 @@ static bool parse_file(Reader *reader)
         return false;
     if (map_get_slice(&reader->file_numbers, (const char *)&number, sizeof number))
         ptx_flaw(lexer, "there is a .file %u already", number);
-    map_put_slice(&reader->file_numbers, &module->arena, arena_copy(&module->arena, &number, sizeof number),
-                  sizeof number, module);
+    map_put_slice(&reader->file_numbers, &module->arena,
+                  arena_copy(&module->arena, &number, sizeof number), sizeof number, module);
     const char *path = NULL;
     // clang may give the folder and the name as two strings.
     for (int part = 0; part < 2 && lexer->token.kind == PTX_TOKEN_STRING; part++) {
@@ -510,7 +514,7 @@ static bool parse_statement(Reader *reader)
         const char *name;
         bool (*parse)(Reader *reader);
     } DIRECTIVES[] = {
-        {".file", parse_file},        {".section", parse_section}, {".alias", parse_alias},
+        {".file", parse_file},    {".section", parse_section}, {".alias", parse_alias},
         {".pragma", skip_pragma}, {".loc", skip_annotation},   {".target", skip_annotation},
     };
     PtxLexer *lexer = &reader->lexer;

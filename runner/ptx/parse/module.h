@@ -20,8 +20,8 @@ typedef struct PtxSpan {
     uint32_t end;
 } PtxSpan;
 
-// The first thing that the parser understood or passed over, but that ptxas would refuse. It is kept
-// for ptx/verify rather than failed on, since on a GPU the driver is the judge.
+// The first thing that the parser understood or passed over, but that ptxas would refuse. It is
+// kept for ptx/verify rather than failed on, since on a GPU the driver is the judge.
 typedef struct PtxFlaw {
     unsigned line; // 0 where there is none
     char message[256];
@@ -85,7 +85,7 @@ struct PtxVariable {
 
     const PtxInitializer *initializer; // NULL where there is none
     unsigned line;
-    PtxSpan span; // the declaration; for a parameter, without its comma
+    PtxSpan span;         // the declaration; for a parameter, without its comma
     uint32_t declared_at; // where a variable of the module is first declared
 };
 
@@ -132,8 +132,8 @@ struct PtxFunction {
     const PtxFunction *alias_of; // from .alias; such a function has no body of its own
     unsigned line;
     uint32_t declared_at; // where it is first declared
-    PtxSpan span;       // from its first directive to the end of its body
-    PtxSpan param_list; // with the parentheses; where there are none, empty and after the name
+    PtxSpan span;         // from its first directive to the end of its body
+    PtxSpan param_list;   // with the parentheses; where there are none, empty and after the name
 
     bool has_body;
     PtxSpan body; // with the braces
@@ -164,8 +164,8 @@ typedef struct PtxModule {
     unsigned arch;      // 90
     PtxSpan target_span;
     unsigned target_line;
-    bool is_debug;         // .target ..., debug
-    bool has_debug_info; // a .debug_info section
+    bool is_debug;                 // .target ..., debug
+    bool has_debug_info;           // a .debug_info section
     bool has_independent_samplers; // .target ..., texmode_independent
     bool uses_abi; // false where an old construct makes ptxas give up its calling convention
     unsigned address_size; // 32 where the text does not say, as the ISA has it

@@ -95,7 +95,8 @@ static void bind_params(PtxScopes *scopes, const PtxParams *params)
         PtxFlaw *flaw = &scopes->body->flaw;
         if (binding->hidden && !flaw->line) {
             flaw->line = param->line;
-            snprintf(flaw->message, sizeof flaw->message, "two parameters are named '%s'", param->name);
+            snprintf(flaw->message, sizeof flaw->message, "two parameters are named '%s'",
+                     param->name);
         }
         if (param->space == PTX_REG) {
             PtxRegister *reg = add_register(scopes->body, param, param->name);
@@ -241,8 +242,8 @@ static Meaning *member_of(PtxScopes *scopes, Binding *range, const PtxToken *nam
     Meaning *member = map_get_slice(&range->members, (const char *)&index, sizeof index);
     if (!member) {
         member = ARENA_NEW(&scopes->arena, Meaning);
-        map_put_slice(&range->members, &scopes->arena, arena_copy(&scopes->arena, &index, sizeof index),
-                      sizeof index, member);
+        map_put_slice(&range->members, &scopes->arena,
+                      arena_copy(&scopes->arena, &index, sizeof index), sizeof index, member);
     }
     return member;
 }

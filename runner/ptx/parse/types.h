@@ -27,15 +27,15 @@ typedef enum PtxClass {
     X(B32, "b32", 32, 1, BITS)                                                                     \
     X(B64, "b64", 64, 1, BITS)                                                                     \
     X(B128, "b128", 128, 1, BITS)                                                                  \
-    X(B1024, "b1024", 1024, 1, BITS) \
-    X(U2, "u2", 2, 1, UNSIGNED) \
+    X(B1024, "b1024", 1024, 1, BITS)                                                               \
+    X(U2, "u2", 2, 1, UNSIGNED)                                                                    \
     X(U4, "u4", 4, 1, UNSIGNED)                                                                    \
     X(U8, "u8", 8, 1, UNSIGNED)                                                                    \
     X(U16, "u16", 16, 1, UNSIGNED)                                                                 \
     X(U32, "u32", 32, 1, UNSIGNED)                                                                 \
     X(U64, "u64", 64, 1, UNSIGNED)                                                                 \
     X(U16X2, "u16x2", 32, 2, UNSIGNED)                                                             \
-    X(S2, "s2", 2, 1, SIGNED) \
+    X(S2, "s2", 2, 1, SIGNED)                                                                      \
     X(S4, "s4", 4, 1, SIGNED)                                                                      \
     X(S8, "s8", 8, 1, SIGNED)                                                                      \
     X(S16, "s16", 16, 1, SIGNED)                                                                   \
@@ -54,20 +54,20 @@ typedef enum PtxClass {
     X(E4M3X2, "e4m3x2", 16, 2, FLOAT)                                                              \
     X(E5M2, "e5m2", 8, 1, FLOAT)                                                                   \
     X(E5M2X2, "e5m2x2", 16, 2, FLOAT)                                                              \
-    X(E4M3X4, "e4m3x4", 32, 4, FLOAT) \
-    X(E5M2X4, "e5m2x4", 32, 4, FLOAT) \
-    X(E2M3, "e2m3", 8, 1, FLOAT) \
-    X(E2M3X2, "e2m3x2", 16, 2, FLOAT) \
-    X(E2M3X4, "e2m3x4", 32, 4, FLOAT) \
-    X(E3M2, "e3m2", 8, 1, FLOAT) \
-    X(E3M2X2, "e3m2x2", 16, 2, FLOAT) \
-    X(E3M2X4, "e3m2x4", 32, 4, FLOAT) \
-    X(E2M1, "e2m1", 4, 1, FLOAT) \
-    X(E2M1X2, "e2m1x2", 8, 2, FLOAT) \
-    X(E2M1X4, "e2m1x4", 16, 4, FLOAT) \
-    X(UE8M0, "ue8m0", 8, 1, FLOAT) \
-    X(UE8M0X2, "ue8m0x2", 16, 2, FLOAT) \
-    X(UE4M3, "ue4m3", 8, 1, FLOAT) \
+    X(E4M3X4, "e4m3x4", 32, 4, FLOAT)                                                              \
+    X(E5M2X4, "e5m2x4", 32, 4, FLOAT)                                                              \
+    X(E2M3, "e2m3", 8, 1, FLOAT)                                                                   \
+    X(E2M3X2, "e2m3x2", 16, 2, FLOAT)                                                              \
+    X(E2M3X4, "e2m3x4", 32, 4, FLOAT)                                                              \
+    X(E3M2, "e3m2", 8, 1, FLOAT)                                                                   \
+    X(E3M2X2, "e3m2x2", 16, 2, FLOAT)                                                              \
+    X(E3M2X4, "e3m2x4", 32, 4, FLOAT)                                                              \
+    X(E2M1, "e2m1", 4, 1, FLOAT)                                                                   \
+    X(E2M1X2, "e2m1x2", 8, 2, FLOAT)                                                               \
+    X(E2M1X4, "e2m1x4", 16, 4, FLOAT)                                                              \
+    X(UE8M0, "ue8m0", 8, 1, FLOAT)                                                                 \
+    X(UE8M0X2, "ue8m0x2", 16, 2, FLOAT)                                                            \
+    X(UE4M3, "ue4m3", 8, 1, FLOAT)                                                                 \
     X(TEXREF, "texref", 64, 1, OPAQUE)                                                             \
     X(SAMPLERREF, "samplerref", 64, 1, OPAQUE)                                                     \
     X(SURFREF, "surfref", 64, 1, OPAQUE)

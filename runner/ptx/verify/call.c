@@ -15,7 +15,8 @@ static bool refuse_argument(Verifier *verifier, const PtxOperand *actual, const 
                             const char *callee, const char *problem)
 {
     Arena *arena = &verifier->grammar.arena;
-    const char *shape = formal->is_array ? arena_printf(arena, "[%llu]", (unsigned long long)formal->count) : "";
+    const char *shape =
+        formal->is_array ? arena_printf(arena, "[%llu]", (unsigned long long)formal->count) : "";
     return REFUSE_ALWAYS(verifier, "'%s' %s; '%s' declares %s as .align %u .%s%s",
                          ptx_span_text(verifier->module, actual->span, arena), problem, callee,
                          formal->name, formal->alignment, ptx_type_info(formal->type)->name, shape);
@@ -41,18 +42,22 @@ static const char *argument_problem(const PtxOperand *actual, const PtxVariable 
         return "must be a plain name";
     bool fits = !formal->is_array;
     switch (actual->kind) {
-    case PTX_OPERAND_VARIABLE: return variable_problem(actual->variable, formal);
-    case PTX_OPERAND_SINK: return is_result ? NULL : "cannot be passed";
+    case PTX_OPERAND_VARIABLE:
+        return variable_problem(actual->variable, formal);
+    case PTX_OPERAND_SINK:
+        return is_result ? NULL : "cannot be passed";
     case PTX_OPERAND_REGISTER:
         fits &= actual->reg->lanes == formal->lanes &&
                 type_fits(formal->type, actual->reg->type, false);
         break;
     case PTX_OPERAND_CONSTANT: {
         PtxClass kind = ptx_type_info(formal->type)->kind;
-        fits &= !is_result && (kind == PTX_CLASS_BITS || (kind == PTX_CLASS_FLOAT) == ptx_constant_is_real(actual->constant));
+        fits &= !is_result && (kind == PTX_CLASS_BITS ||
+                               (kind == PTX_CLASS_FLOAT) == ptx_constant_is_real(actual->constant));
         break;
     }
-    default: return "must be copied to a register to be passed";
+    default:
+        return "must be copied to a register to be passed";
     }
     return fits ? NULL : "has the wrong type or size";
 }
@@ -160,9 +165,10 @@ bool verify_labels(Verifier *verifier)
         for (uint32_t j = 0; j < label->target_count; j++) {
             const PtxOperand *target = &label->targets[j];
             if (target->kind != (lists_labels ? PTX_OPERAND_LABEL : PTX_OPERAND_FUNCTION))
-                return REFUSE_AT(verifier, label->line, "'%s' in the list '%s' is not a %s",
-                                 ptx_span_text(body->module, target->span, &verifier->grammar.arena),
-                                 label->name, lists_labels ? "label in scope" : "function");
+                return REFUSE_AT(
+                    verifier, label->line, "'%s' in the list '%s' is not a %s",
+                    ptx_span_text(body->module, target->span, &verifier->grammar.arena),
+                    label->name, lists_labels ? "label in scope" : "function");
         }
     }
     return true;

@@ -23,7 +23,8 @@ static bool check_header(Verifier *verifier)
     if (module->is_debug && !module->has_debug_info)
         return REFUSE_AT(verifier, module->target_line,
                          "the target says debug, but the module has no debug information");
-    return !module->has_address_size || require(verifier, module->target_line, ".address_size", 23, 0);
+    return !module->has_address_size ||
+           require(verifier, module->target_line, ".address_size", 23, 0);
 }
 
 static bool refuse_variable(Verifier *verifier, const PtxVariable *variable, const char *problem)
@@ -41,7 +42,8 @@ static const char *type_problem(const Verifier *verifier, const PtxVariable *var
         if (variable->type == PTX_SAMPLERREF && !verifier->module->has_independent_samplers)
             return "is a sampler, which needs texmode_independent in .target";
         bool is_global = variable->space == PTX_GLOBAL && variable->owner == PTX_OF_MODULE;
-        return is_global || is_kernel_param ? NULL : "must be a .global of the module or a parameter";
+        return is_global || is_kernel_param ? NULL
+                                            : "must be a .global of the module or a parameter";
     }
     if (!ptx_type_is_fundamental(variable->type))
         return "has a type that only instructions take; declare it as bits, such as .b16";
@@ -154,7 +156,8 @@ static bool check_bounds(Verifier *verifier, const PtxFunction *function)
     unsigned line = function->line;
     bool has_cluster = bounds->cluster[0] || bounds->maxclusterrank || bounds->explicit_cluster;
     return (!has_cluster || require(verifier, line, "a directive about clusters", 78, 90)) &&
-           (!bounds->blocks_are_clusters || require(verifier, line, ".blocksareclusters", 90, 90)) &&
+           (!bounds->blocks_are_clusters ||
+            require(verifier, line, ".blocksareclusters", 90, 90)) &&
            (!function->no_return || require(verifier, line, ".noreturn", 64, 30));
 }
 
@@ -174,7 +177,8 @@ static bool check_function(Verifier *verifier, const PtxFunction *function)
 {
     unsigned line = function->line;
     if (function->has_body && function->linkage == PTX_EXTERN)
-        return REFUSE_AT(verifier, line, "'%s' has a body, and so cannot be .extern", function->name);
+        return REFUSE_AT(verifier, line, "'%s' has a body, and so cannot be .extern",
+                         function->name);
     if (!function->has_body && !function->alias_of && function->linkage != PTX_EXTERN)
         return REFUSE_AT(verifier, line,
                          "'%s' is declared but never defined; mark it .extern if another file "
@@ -187,7 +191,8 @@ static bool check_function(Verifier *verifier, const PtxFunction *function)
         !require(verifier, line, "a kernel with over 4352 bytes of parameters", 81, 70))
         return false;
     return check_params(verifier, function, &function->results) &&
-           check_params(verifier, function, &function->params) && check_bounds(verifier, function) &&
+           check_params(verifier, function, &function->params) &&
+           check_bounds(verifier, function) &&
            (function->linkage != PTX_WEAK || require(verifier, line, ".weak", 31, 0)) &&
            (!function->alias_of || check_alias(verifier, function));
 }

@@ -69,25 +69,28 @@ static bool check_shared(Verifier *verifier)
     unsigned limit = ptx_target_shared_limit(verifier->target);
     uint64_t total = 0;
     for (size_t i = 0; i < module->variables.count; i++)
-        total += module->variables.items[i]->space == PTX_SHARED ? module->variables.items[i]->size : 0;
+        total +=
+            module->variables.items[i]->space == PTX_SHARED ? module->variables.items[i]->size : 0;
     for (size_t i = 0; i < module->functions.count; i++)
         total += module->functions.items[i]->shared_size;
     if (total <= limit || !ptx_target_version(verifier->target))
         return true;
 
     Arena *arena = &verifier->grammar.arena;
-    Walk walk = {.function_seen_by = ARENA_ARRAY(arena, const PtxFunction *, module->functions.count),
-                 .variable_seen_by = ARENA_ARRAY(arena, const PtxFunction *, module->variables.count),
-                 .arena = arena};
+    Walk walk = {
+        .function_seen_by = ARENA_ARRAY(arena, const PtxFunction *, module->functions.count),
+        .variable_seen_by = ARENA_ARRAY(arena, const PtxFunction *, module->variables.count),
+        .arena = arena};
     for (size_t i = 0; i < module->functions.count; i++) {
         const PtxFunction *kernel = module->functions.items[i];
         uint64_t size = kernel->is_entry ? shared_size_of(&walk, kernel) : 0;
         if (size > limit)
-            return REFUSE_AT(verifier, kernel->line,
-                             "'%s' has %llu bytes (%s) of static shared memory, and the limit for %s "
-                             "is %u (%s); use dynamic shared memory for more",
-                             kernel->name, (unsigned long long)size, byte_size(size).text,
-                             module->target, limit, byte_size(limit).text);
+            return REFUSE_AT(
+                verifier, kernel->line,
+                "'%s' has %llu bytes (%s) of static shared memory, and the limit for %s "
+                "is %u (%s); use dynamic shared memory for more",
+                kernel->name, (unsigned long long)size, byte_size(size).text, module->target, limit,
+                byte_size(limit).text);
     }
     return true;
 }

@@ -219,7 +219,8 @@ static bool refuse_name(Verifier *verifier)
     return false;
 }
 
-// Whether any form has the modifier. If none has, `suggestion` is left with the nearest that one has.
+// Whether any form has the modifier. If none has, `suggestion` is left with the nearest that one
+// has.
 static bool knows_modifier(const Syntax *syntax, Suggestion *suggestion)
 {
     for (size_t i = 0; i < syntax->forms.count; i++) {
@@ -422,7 +423,8 @@ bool verify_instruction(Verifier *verifier)
         candidates = ARENA_NEW(arena, Candidates);
         if (!find_candidates(verifier, candidates))
             return false;
-        map_put(&verifier->mnemonics, arena, arena_string(arena, instruction->mnemonic), candidates);
+        map_put(&verifier->mnemonics, arena, arena_string(arena, instruction->mnemonic),
+                candidates);
     }
     return instruction->op == PTX_OP_CALL ? verify_call(verifier)
                                           : check_operands(verifier, candidates);

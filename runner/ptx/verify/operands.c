@@ -141,8 +141,8 @@ static bool check_range(const Check *check, const PtxOperand *operand)
                 : arena_printf(arena, "be from %lld to %lld", (long long)pattern->lowest,
                                (long long)pattern->highest));
     if (value % pattern->multiple)
-        return refuse_operand(
-            check, operand, arena_printf(arena, "be a multiple of %d", (int)pattern->multiple));
+        return refuse_operand(check, operand,
+                              arena_printf(arena, "be a multiple of %d", (int)pattern->multiple));
     size_t count = pattern->values.count;
     for (size_t i = 0; i < count; i++) {
         if (strtoll(pattern->values.items[i], NULL, 10) == value)
@@ -150,7 +150,10 @@ static bool check_range(const Check *check, const PtxOperand *operand)
     }
     const char *must = "be ";
     for (size_t i = 0; i < count; i++)
-        must = arena_printf(arena, "%s%s%s", must, !i ? "" : i + 1 < count ? ", " : " or ",
+        must = arena_printf(arena, "%s%s%s", must,
+                            !i              ? ""
+                            : i + 1 < count ? ", "
+                                            : " or ",
                             pattern->values.items[i]);
     return !count || refuse_operand(check, operand, must);
 }
@@ -170,8 +173,8 @@ static bool check_constant(const Check *check, const PtxOperand *operand)
            refuse_operand(check, operand, "be an integer");
 }
 
-// Whether the selector is `letter` and then digits up to `highest`; exactly `count` of them, or, for
-// a mask, any number in falling order.
+// Whether the selector is `letter` and then digits up to `highest`; exactly `count` of them, or,
+// for a mask, any number in falling order.
 static bool is_selector(const char *selector, char letter, char highest, size_t count)
 {
     size_t digits = strlen(selector + 1);
@@ -212,7 +215,11 @@ typedef struct Shape {
 
 static PtxType bits_type(unsigned bits)
 {
-    return bits == 1 ? PTX_PRED : bits == 8 ? PTX_B8 : bits == 16 ? PTX_B16 : bits == 32 ? PTX_B32 : PTX_B64;
+    return bits == 1    ? PTX_PRED
+           : bits == 8  ? PTX_B8
+           : bits == 16 ? PTX_B16
+           : bits == 32 ? PTX_B32
+                        : PTX_B64;
 }
 
 static bool find_shape(const Check *check, const PtxOperand *operand, Shape *shape)
@@ -243,10 +250,10 @@ static bool check_register(const Check *check, const PtxOperand *operand, unsign
     if (!find_shape(check, operand, &shape))
         return false;
     if (shape.lanes != lanes && !(flags & MAY_BE_PADDED && shape.lanes > lanes))
-        return refuse_operand(check, operand,
-                              lanes == 1 ? "be a scalar"
-                                         : arena_printf(&check->verifier->grammar.arena,
-                                                        "be a vector of %u", lanes));
+        return refuse_operand(
+            check, operand,
+            lanes == 1 ? "be a scalar"
+                       : arena_printf(&check->verifier->grammar.arena, "be a vector of %u", lanes));
     if (operand->has_offset) {
         // ptxas takes r+4 for an address, whose width it does not check.
         if (flags & IS_RESULT)
@@ -346,11 +353,14 @@ static bool check_scalar(const Check *check, const PtxOperand *operand)
         return operand->selector || check_type(check, operand, operand->variable->type);
     switch (operand->kind) {
     case PTX_OPERAND_REGISTER:
-    case PTX_OPERAND_SPECIAL: return check_register(check, operand, 1);
+    case PTX_OPERAND_SPECIAL:
+        return check_register(check, operand, 1);
     case PTX_OPERAND_VARIABLE:
     case PTX_OPERAND_ELEMENT:
-    case PTX_OPERAND_FUNCTION: return check_symbol(check, operand);
-    case PTX_OPERAND_SINK: return flags & MAY_BE_SINK || refuse_operand(check, operand, "be a register");
+    case PTX_OPERAND_FUNCTION:
+        return check_symbol(check, operand);
+    case PTX_OPERAND_SINK:
+        return flags & MAY_BE_SINK || refuse_operand(check, operand, "be a register");
     default:
         return refuse_operand(check, operand,
                               flags & IS_RESULT ? "be a register" : "be a register or a constant");
@@ -404,7 +414,8 @@ static bool check_elements(const Check *check, const PtxOperand *vector)
         unsigned bits = ptx_type_info(type)->bits;
         if (common != PTX_NO_TYPE && ptx_type_info(common)->bits != bits)
             return refuse_operand(check, vector, "hold registers of one size");
-        common = is_integer(type) || (common != PTX_NO_TYPE && common != type) ? bits_type(bits) : type;
+        common =
+            is_integer(type) || (common != PTX_NO_TYPE && common != type) ? bits_type(bits) : type;
     }
     if (has_integer && has_real)
         return refuse_operand(check, vector, "hold either integers or reals");
@@ -460,7 +471,8 @@ static bool check_param_access(const Check *check, const PtxVariable *param)
     if (instruction->op == PTX_OP_LD && param->owner == PTX_OF_RESULTS)
         return REFUSE_ALWAYS(check->verifier, "the result '%s' cannot be read", param->name);
     return !instruction->guard || param->owner != PTX_OF_BODY ||
-           REFUSE_ALWAYS(check->verifier, "an access to '%s', which is for a call, cannot have a guard",
+           REFUSE_ALWAYS(check->verifier,
+                         "an access to '%s', which is for a call, cannot have a guard",
                          param->name);
 }
 
@@ -485,7 +497,8 @@ static bool check_base(const Check *check, const PtxOperand *base)
     if (!check_index(check, base))
         return false;
     const PtxModule *module = check->verifier->module;
-    bool is_short = base->kind == PTX_OPERAND_REGISTER && ptx_type_info(base->reg->type)->bits == 32;
+    bool is_short =
+        base->kind == PTX_OPERAND_REGISTER && ptx_type_info(base->reg->type)->bits == 32;
     if (is_short && module->address_size == 64 && (space == PTX_GENERIC || space == PTX_GLOBAL))
         return REFUSE_ALWAYS(check->verifier, "a %s address has 64 bits, but '%s' has 32",
                              ptx_space_name(space), base->reg->name);
@@ -562,19 +575,26 @@ static bool check_label(const Check *check, const PtxOperand *operand, PtxLabelK
 static bool check_operand(const Check *check, const PtxOperand *operand)
 {
     const Pattern *pattern = &check->pattern;
-    if (pattern->version && (!(pattern->flags & MAY_BE_PAIR) || operand->kind == PTX_OPERAND_PAIR) &&
-        !require(check->verifier, 0, text_of(check->verifier, operand), pattern->version, pattern->arch))
+    if (pattern->version &&
+        (!(pattern->flags & MAY_BE_PAIR) || operand->kind == PTX_OPERAND_PAIR) &&
+        !require(check->verifier, 0, text_of(check->verifier, operand), pattern->version,
+                 pattern->arch))
         return false;
     switch (check->pattern.kind) {
     case PATTERN_VALUE:
         return check->pattern.flags & MAY_BE_PAIR ? check_result_pair(check, operand)
                                                   : check_value(check, operand);
     case PATTERN_ADDRESS:
-    case PATTERN_TMEM: return check_address(check, operand);
-    case PATTERN_LABEL: return check_label(check, operand, PTX_LABEL_CODE);
-    case PATTERN_LABELS: return check_label(check, operand, PTX_LABEL_BRANCH_TARGETS);
-    case PATTERN_SINK: return operand->kind == PTX_OPERAND_SINK || refuse_operand(check, operand, "be _");
-    default: return check_object(check, operand);
+    case PATTERN_TMEM:
+        return check_address(check, operand);
+    case PATTERN_LABEL:
+        return check_label(check, operand, PTX_LABEL_CODE);
+    case PATTERN_LABELS:
+        return check_label(check, operand, PTX_LABEL_BRANCH_TARGETS);
+    case PATTERN_SINK:
+        return operand->kind == PTX_OPERAND_SINK || refuse_operand(check, operand, "be _");
+    default:
+        return check_object(check, operand);
     }
 }
 

@@ -43,12 +43,12 @@ typedef struct Pattern {
     PatternKind kind;
     unsigned flags;
     PtxType type;
-    unsigned lanes;  // 0 unless it is a vector
-    PtxSpace space;  // of an address or a symbol
+    unsigned lanes;   // 0 unless it is a vector
+    PtxSpace space;   // of an address or a symbol
     unsigned version; // with `arch`, what the operand needs; for a pair, its second half
     unsigned arch;
-    Words values;    // if there are any, a constant must be one of them
-    int64_t lowest;  // and within these,
+    Words values;   // if there are any, a constant must be one of them
+    int64_t lowest; // and within these,
     int64_t highest;
     int64_t multiple; // and a multiple of this
 } Pattern;

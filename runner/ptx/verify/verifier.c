@@ -26,9 +26,11 @@ bool require(Verifier *verifier, unsigned line, const char *what, unsigned versi
 {
     const PtxModule *module = verifier->module;
     if (module->arch < arch)
-        return REFUSE_AT(verifier, line, "%s needs .target sm_%u or later; the module has .target %s",
-                         what, arch, module->target);
+        return REFUSE_AT(verifier, line,
+                         "%s needs .target sm_%u or later; the module has .target %s", what, arch,
+                         module->target);
     return module->version >= version ||
-           REFUSE_AT(verifier, line, "%s needs .version %u.%u or later; the module has .version %u.%u",
-                     what, version / 10, version % 10, module->version / 10, module->version % 10);
+           REFUSE_AT(verifier, line,
+                     "%s needs .version %u.%u or later; the module has .version %u.%u", what,
+                     version / 10, version % 10, module->version / 10, module->version % 10);
 }

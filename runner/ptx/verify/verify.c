@@ -109,7 +109,8 @@ bool ptx_parse_known_body(const PtxModule *module, const PtxFunction *function, 
         error->status = STATUS_UNAVAILABLE;
         error_prepend(error, "the CPU device knows PTX up to .version %u.%u, by which ",
                       PTX_ISA_VERSION / 10, PTX_ISA_VERSION % 10);
-        error_append(error, "\nThe module has .version %u.%u, which may allow this; run it on a GPU.",
+        error_append(error,
+                     "\nThe module has .version %u.%u, which may allow this; run it on a GPU.",
                      module->version / 10, module->version % 10);
     }
     return is_known;

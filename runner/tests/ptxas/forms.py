@@ -105,7 +105,9 @@ def is_true(word: str, instruction: Instruction) -> bool:
     arch, wanted = int(target.rstrip("af")), int(word[3:].rstrip("af"))
     if word[-1] == "a":
         return target == word[3:]
-    return arch >= wanted and (word[-1] != "f" or (target[-1] in "af" and arch // 10 == wanted // 10))
+    return arch >= wanted and (
+        word[-1] != "f" or (target[-1] in "af" and arch // 10 == wanted // 10)
+    )
 
 
 def holds(conditions: str, instruction: Instruction) -> bool:

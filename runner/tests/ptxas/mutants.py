@@ -101,7 +101,9 @@ def mutate_guard(random: Random, instruction: Instruction) -> None:
 
 def mutate_version(random: Random, instruction: Instruction) -> None:
     since = TARGETS[instruction.target]
-    instruction.version = random.choice([v for v in VERSIONS if v >= since or random.random() < 0.03])
+    instruction.version = random.choice(
+        [v for v in VERSIONS if v >= since or random.random() < 0.03]
+    )
 
 
 def mutate_target(random: Random, instruction: Instruction) -> None:
@@ -178,7 +180,11 @@ def module_mutant(random: Random) -> str:
         tokens[place : place + 2] = reversed(tokens[place : place + 2])
     else:
         del tokens[random.randrange(len(tokens))]
-    text = re.sub(r"\b(ld|st|mov|add|cvta|call|brx)( \.[\w:]+)+", lambda m: m[0].replace(" ", ""), " ".join(tokens))
+    text = re.sub(
+        r"\b(ld|st|mov|add|cvta|call|brx)( \.[\w:]+)+",
+        lambda m: m[0].replace(" ", ""),
+        " ".join(tokens),
+    )
     return f".version {version} .target sm_{target} .address_size 64 {text}"
 
 

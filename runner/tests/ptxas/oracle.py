@@ -24,8 +24,19 @@ def assemble(text: str) -> tuple[int, str]:
     with tempfile.NamedTemporaryFile("w", suffix=".ptx") as file:
         file.write(text + "\n")
         file.flush()
-        command = ["timeout", "10", "ptxas", "-O0", f"-arch=sm_{arch}", file.name, "-o", "/dev/null"]
-        done = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
+        command = [
+            "timeout",
+            "10",
+            "ptxas",
+            "-O0",
+            f"-arch=sm_{arch}",
+            file.name,
+            "-o",
+            "/dev/null",
+        ]
+        done = subprocess.run(
+            command, capture_output=True, text=True, errors="replace", check=False
+        )
     return done.returncode, done.stderr
 
 
