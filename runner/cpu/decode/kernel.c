@@ -98,6 +98,11 @@ static bool decode_function(Decoder *decoder, const Callee *callee)
     Flow flow;
     bool ok = !decoder->has_failed && flow_order(body, &scratch, &flow, decoder->error) &&
               decode_blocks(decoder, &flow, &scratch);
+    // The PTX has been verified, so whatever the decoder objects to is a form that it lacks.
+    if (!ok && decoder->error->status == STATUS_INVALID) {
+        decoder->error->status = STATUS_UNAVAILABLE;
+        error_prepend(decoder->error, "the CPU device cannot run this, though ptxas takes it: ");
+    }
     arena_free(&scratch);
     return ok;
 }

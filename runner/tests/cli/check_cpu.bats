@@ -227,7 +227,7 @@ unwritten() {
 }
 
 @test "a fault in a function lists the calls that led there" {
-    kernel '.func inner() { st.global.u32 [0], 1; }
+    kernel '.func inner() { .reg .b64 a; mov.b64 a, 0; st.global.u32 [a], 1; }
         .func outer() { call inner; }' <<<'call outer;'
     launch 3 1 1 --check
     stderr_has $'called from k.ptx:5\n    called from k.ptx:10'

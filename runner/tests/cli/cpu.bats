@@ -64,6 +64,7 @@ EOF
 
 @test "registers at module scope and unsized parameters are lacking, not invalid" {
     kernel '.reg .u32 outer;' <<<'mov.u32 outer, 1;'
+    sed -i 's/8\.7/2.3/; s/sm_90/sm_20/' k.ptx
     launch 4 1 1
     stderr_has 'a register at module scope'
     kernel '.func f(.param .align 4 .b8 rest[]) { .reg .u32 x; ld.param.u32 x, [rest+4]; }' \
@@ -204,12 +205,12 @@ EOF
 
 @test "no address reaches anything but the kernel's memory" {
     local access
-    for access in 'ld.u32 %r1, [0]' 'mov.u64 %d1, -4; st.u32 [%d1], 0' 'st.shared.u32 [0], 0' \
+    for access in 'ld.u32 %r1, [%d0]' 'mov.u64 %d1, -4; st.u32 [%d1], 0' 'st.shared.u32 [%r0], 0' \
         'ld.local.u32 %r1, [%own]' 'ld.const.u32 %r1, [%own]' 'ld.param.u32 %r1, [%own]' \
         'cvta.shared.u64 %d1, slot; ld.global.u32 %r1, [%d1]' 'cvta.const.u64 %d1, fixed; st.u32 [%d1], 0' \
         'mov.u64 %d1, k; ld.u32 %r1, [%d1]' 'atom.add.u32 %r1, [%own+-256], 1' \
         'cp.async.ca.shared.global [slot+4], [%own], 4; cp.async.wait_all'; do
-        kernel '.shared .b32 slot; .const .b32 fixed = 1;' <<<"$access;"
+        kernel '.shared .b32 slot; .const .b32 fixed = 1;' <<<"mov.u64 %d0, 0; mov.u32 %r0, 0; $access;"
         launch 3 1 32
         stderr_has out-of-bounds
     done
@@ -347,25 +348,13 @@ EOF
     stderr_has 'the special register %pm0'
 }
 
-@test "faulty PTX is refused at its line" {
-    local faulty
-    while IFS='|' read -r faulty cause; do
-        kernel '.func f(.param .b32 a) {} .const .b8 big[70000] = {1};' <<<"$faulty;"
-        launch 2 1 1
-        stderr_has 'k.ptx:' "$cause"
-    done <<'EOF'
-add.u32 %r1, %r2|too few operands
-add.u32 %r1, %r2, %r3, %r4|too many operands
-add.u32 %r1, %d1, 1|'%d1' is not a register of the size
-add.u32 %r1, %r99, 1|'%r99' is not declared
-mov.u32 5, %r1|'5' cannot be written
-bra NOWHERE|not a label
-ld.v2.u32 %r1, [%out]|needs 2 registers
-ld.param.u32 %r1, [out+8]|outside out
-ld.shared.u32 %r1, [big]|constants take more than the 64 KiB
-call f, ()|has 0 arguments
-.local .b8 huge[600000]|of local memory that a thread can have
-EOF
+@test "what ptxas takes but no thread could do is named at its line" {
+    kernel <<<'ld.param.u32 %r1, [out+8];'
+    launch 4 1 1
+    stderr_has 'k.ptx:9:' 'outside out'
+    kernel <<<'.local .b8 huge[600000];'
+    launch 4 1 1
+    stderr_has 'of local memory that a thread can have'
 }
 
 @test "launch limits are those of a GPU" {

@@ -19,6 +19,7 @@ $1
 st.global.f32 [%out], %f0;
 ret;
 }
+.section .debug_info { }
 END
     printf '%s\n' '[module]' 'file = k.ptx' '[buffers]' 'out = f32[1]' \
         '[launch]' 'grid = 1' 'block = 32' 'params = out' >k.ini
@@ -55,7 +56,7 @@ gives() {
 @test "forms that the device lacks are named, not approximated" {
     local statement
     while read -r statement; do
-        kernel "$statement"
+        kernel "$statement" sm_100a
         ptxrun_exits 4 k.ini
         stderr_has 'k.ptx:9' "${statement%% *}"
     done <<'END'
@@ -66,7 +67,6 @@ cvt.rn.satfinite.e2m3x2.f32 %h, %f1, %f2;
 vadd.u32.u32.u32.sat %r0, %r1, %r2;
 vadd.u32.u32.u32.min %r0, %r1, %r2, %r3;
 vadd.u32.u32.u32 %r0.h1, %r1, %r2, %r3;
-mma.sync.aligned.m16n8k64.row.col.f32.f16.f16.f32 {%f0}, {%r1}, {%r2}, {%f0};
 ldmatrix.sync.aligned.m16n16.x1.trans.shared.b8 {%r0,%r1}, [tile];
 END
 }
@@ -79,10 +79,10 @@ END
         stderr_has 'k.ptx:9' "$cause"
     done <<'END'
 mul.s32 %r0, %r1, %r2;|needs .lo, .hi or .wide
-add.s64 %x, %x, %r1;|not a register of the size
-vadd4.u32.u32.u32 %r0, %r1.b9, %r2, %r3;|selector
-ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%r0,%r1}, [tile];|needs 4 registers
-mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%f0,%f1}, {%r1,%r2}, {%r3}, {%f0,%f1};|needs 4 registers
+add.s64 %x, %x, %r1;|must be .s64
+vadd4.u32.u32.u32 %r0, %r1.b9, %r2, %r3;|must select bytes
+ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%r0,%r1}, [tile];|vector of 4
+mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%f0,%f1}, {%r1,%r2}, {%r3}, {%f0,%f1};|vector of 4
 END
 }
 
