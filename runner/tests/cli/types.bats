@@ -73,3 +73,11 @@ EOF
     ptxrun_exits 1 spec.ini
     stderr_has -1267650600228229401496703205376 -1267650600209782657422993653760
 }
+
+@test "alignas moves a field and pads a struct, as nvcc does" {
+    gives '16 16 64 32' 'A = alignas(16) { f32 v[3] }' 'B = { u8 tag, alignas(8) i32 value }' \
+        'C = { u8 tag, A a, alignas(32) u8 last }' 'D = { alignas(double) u8 a[17], u8 b[8] }' \
+        '[buffers]' 'x = u32[]: [sizeof(A), sizeof(B), sizeof(C), sizeof(D)]'
+    refuses 'alignas cannot lower that' 'A = { alignas(2) f32 v }' '[buffers]' 'x = A[1]'
+    refuses 'power of two' 'A = alignas(12) { f32 v }' '[buffers]' 'x = A[1]'
+}
