@@ -1,0 +1,122 @@
+// Races whose grade depends on the values, on what a read is for, or on the cache that it uses.
+#include "litmus.cuh"
+
+// harmless: the value is the same in either order
+LITMUS(same_value)
+{
+    if (RACY || is_thread(0, 0))
+        data[0] = 7;
+    SEE(0, 0);
+}
+
+// harmless: the value is the same in either order
+LITMUS(read_of_agreed_value)
+{
+    int *slot = data + (RACY ? 0 : BLOCK * 128 + THREAD);
+    *slot = 7;
+    keep_order();
+    SEE(*slot, 7);
+}
+
+// Each stores what the one before it left, but not what the first stored.
+// fault: race in shared memory
+LITMUS(same_value_after_another)
+{
+    __shared__ int value;
+    if (THREAD == 0) {
+        value = 6;
+        keep_order();
+        value = 7;
+    }
+    RACY ? keep_order() : __syncthreads();
+    if (THREAD == 32)
+        value = 7;
+    __syncthreads();
+    SEE(value, 7);
+}
+
+// All lanes read 0 and store 1.
+// fault: race in global memory
+LITMUS(lost_update)
+{
+    if (WARP == 0 && RACY)
+        data[BLOCK] += 1;
+    else if (WARP == 0)
+        atomicAdd(data + BLOCK, 1);
+    __syncthreads();
+    SEE(data[BLOCK], 32);
+}
+
+// warning: with these inputs the store happens to change nothing
+LITMUS(equal_by_chance)
+{
+    int candidate = data[1 + BLOCK];
+    if (THREAD == 0 && RACY)
+        data[0] = max(data[0], candidate);
+    else if (THREAD == 0)
+        atomicMax(data, candidate);
+    SEE(0, 0);
+}
+
+// harmless: the read only guards an atomic
+LITMUS(read_before_cas)
+{
+    int *sum = data + BLOCK;
+    for (int found = RACY ? *sum : 0, guess = -1; found != guess;) {
+        guess = found;
+        found = atomicCAS(sum, guess, guess + 2);
+    }
+    __syncthreads();
+    SEE(atomicAdd(sum, 0), 256);
+}
+
+// harmless: the read only guards an atomic
+LITMUS(read_before_max)
+{
+    if (!RACY || data[BLOCK] < THREAD)
+        atomicMax(data + BLOCK, THREAD);
+    __syncthreads();
+    SEE(atomicAdd(data + BLOCK, 0), 127);
+}
+
+// fault: conflicts with an earlier
+LITMUS(read_of_unfinished_max)
+{
+    atomicMax(data + BLOCK, THREAD);
+    RACY ? keep_order() : __syncthreads();
+    SEE(data[BLOCK], 127);
+}
+
+// fault: conflicts with an earlier
+LITMUS(test_before_add)
+{
+    if (RACY ? data[BLOCK] < 50 : THREAD < 50)
+        atomicAdd(data + BLOCK, 1);
+    SEE(0, 0);
+}
+
+// fault: may give a stale value of whatever the launch writes
+LITMUS(read_only_load_after_write)
+{
+    int *own = data + BLOCK * 128;
+    own[THREAD] = 7;
+    __syncthreads();
+    SEE(RACY ? __ldg(own + (THREAD ^ 32)) : own[THREAD ^ 32], 7);
+}
+
+// warning: write to memory that is loaded as read-only
+LITMUS(write_after_read_only_load)
+{
+    int *own = data + BLOCK * 128;
+    SEE(RACY ? __ldg(own + (THREAD ^ 32)) : own[THREAD ^ 32], 0);
+    __syncthreads();
+    own[THREAD] = 7;
+}
+
+// harmless: the thread overwrites what it read by ld.global.nc
+LITMUS(read_only_load_in_place)
+{
+    int *own = data + BLOCK * 128 + THREAD;
+    *own = 7 + (RACY ? __ldg(own) : *own);
+    SEE(0, 0);
+}
