@@ -149,7 +149,7 @@ LITMUS(chain_of_barriers)
 {
     __shared__ int value;
     if (THREAD == 0)
-        value = 7;
+        value = data[0] + 7;
     if (WARP == 0 || (WARP == 1 && !RACY))
         asm volatile("bar.sync 1, %0;" ::"n"(RACY ? 32 : 64) : "memory");
     if (WARP == 1 || WARP == 2)

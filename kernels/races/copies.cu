@@ -137,10 +137,10 @@ LITMUS(bulk_load_over_readers)
     tile[THREAD] = 7;
     FENCE_PROXY();
     __syncthreads();
-    if (WARP == 0)
+    if (WARP == 3)
         SEE(tile[THREAD], 7);
     RACY ? keep_order() : __syncthreads();
-    if (THREAD == 127)
+    if (THREAD == 0)
         bulk_load(tile, data, &full);
     mbarrier_wait(&full, 0);
 }

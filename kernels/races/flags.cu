@@ -284,7 +284,7 @@ LITMUS(flag_in_shared_memory)
         flag = 0;
     __syncthreads();
     if (THREAD == 0) {
-        value = 7;
+        value = data[0] + 7;
         RACY ? keep_order() : __threadfence_block();
         *(volatile int *)&flag = 1;
     } else if (THREAD == 32) {

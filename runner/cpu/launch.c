@@ -137,6 +137,8 @@ static bool run_grid(Grid *grid, const LaunchOutput *output, Error *error)
     if (grid->settings->check) {
         unwritten_attach(grid);
         races_attach(grid);
+        if (output->coverage)
+            *output->coverage |= COVERS_BOUNDS | COVERS_RACES | COVERS_UNWRITTEN;
     }
     bool ok = true;
     unsigned started = 0;

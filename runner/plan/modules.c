@@ -1,4 +1,6 @@
 // Plans [module] sections.
+#include <ctype.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
@@ -89,6 +91,42 @@ static bool collect_kernel_names(Names *names, const PlannedModules *modules, St
     return true;
 }
 
+// So that "a.cu:1 a.cu:2" is two lines.
+static bool ends_source_line(const char *item, size_t length)
+{
+    size_t digits = 0;
+    while (digits < length && isdigit((unsigned char)item[length - 1 - digits]))
+        digits++;
+    return digits > 0 && digits < length && item[length - 1 - digits] == ':';
+}
+
+// Like the limits, these hold for the whole device.
+static bool accept_races(Plan *plan, Keys keys)
+{
+    Strings lines = {0};
+    if (!key_texts(keys, "accept_races", ends_source_line, &lines))
+        return false;
+    DeviceSettings *settings = &plan->settings;
+    Location *all =
+        ARENA_ARRAY(&plan->arena, Location, settings->accepted_race_count + lines.count);
+    for (size_t i = 0; i < settings->accepted_race_count; i++)
+        all[i] = settings->accepted_races[i];
+    settings->accepted_races = all;
+    for (size_t i = 0; i < lines.count; i++) {
+        const char *text = lines.items[i], *colon = strrchr(text, ':');
+        unsigned long line =
+            ends_source_line(text, strlen(text)) ? strtoul(colon + 1, NULL, 10) : 0;
+        if (line == 0 || line > UINT32_MAX || colon == text)
+            return INVALID(keys.error, section_find(keys.section, "accept_races")->value_where,
+                           "'%s' is not a source line; write FILE:LINE as the race's report does, "
+                           "such as kernel.cu:14",
+                           text);
+        all[settings->accepted_race_count++] = (Location){
+            arena_printf(&plan->arena, "%.*s", (int)(colon - text), text), (unsigned)line, 0};
+    }
+    return true;
+}
+
 static bool read_request(Keys keys, ProgramRequest *request)
 {
     Strings paths = {0};
@@ -166,7 +204,7 @@ bool plan_modules(Plan *plan, TargetQuery target, Error *error)
     for (size_t i = 0; i < plan->modules.count; i++) {
         PlannedModule *module = &plan->modules.items[i];
         Keys keys = plan_keys(plan, module->section, error);
-        if (!raise_limit(keys, "heap", &plan->settings.heap) ||
+        if (!accept_races(plan, keys) || !raise_limit(keys, "heap", &plan->settings.heap) ||
             !raise_limit(keys, "stack", &plan->settings.stack) ||
             !raise_limit(keys, "printf", &plan->settings.printf_size))
             return false;

@@ -57,6 +57,7 @@ static const KeyRule KEYS[] = {
     {SECTION_MODULE, KEY_OPTIONAL, "heap", "bytes for the kernels' malloc", NULL},
     {SECTION_MODULE, KEY_OPTIONAL, "stack", "bytes of stack for each thread", NULL},
     {SECTION_MODULE, KEY_OPTIONAL, "printf", "bytes for the kernels' printf", NULL},
+    {SECTION_MODULE, KEY_OPTIONAL, "accept_races", "lines whose races are known, as kernel.cu:14", " accept accept_race races known_races allow_races ignore_races suppress "},
 
     {SECTION_TEXTURE, KEY_REQUIRED, "buffer", "the buffer that holds the texels", " data source "},
     {SECTION_TEXTURE, KEY_OPTIONAL, "memory", "array, or linear for tex1Dfetch", " resource restype "},

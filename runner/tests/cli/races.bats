@@ -35,3 +35,105 @@ litmus() {
 @test "values, guards and read-only loads" { litmus values; }
 @test "asynchronous copies and wgmma" { litmus copies; }
 @test "clusters" { litmus clusters; }
+
+# racy FAMILY TEST [LINE...]: writes k.ini, which launches the racy twin with these lines in [module].
+racy() {
+    printf '%s\n' '[module]' "file = '$ROOT/ptx/races/$1.ptx'" "${@:3}" '[test]' 'check = true' \
+        '[buffers]' 'out = i32[256]' 'data = i32[256]' 'flags = i32[4]' \
+        '[launch]' "kernel = $2_racy" 'grid = 2' 'block = 128' 'params = out, data, flags' >k.ini
+}
+
+# line_of FAMILY TEST TEXT: the first line of the test that has the text.
+line_of() {
+    awk -v test="LITMUS($2" -v text="$3" 'index($0, test) { found = 1 }
+        found && index($0, text) { print NR; exit }' "$ROOT/kernels/races/$1.cu"
+}
+
+@test "a report names both accesses, with the calls that they were inlined into" {
+    racy copies own_copy_pending
+    ptxrun_exits 3 k.ini
+    stderr_has "copies.cu:$(line_of copies own_copy_pending SEE) (copies.ptx:" \
+        "called from copies.cu:$(line_of copies own_copy_pending 'copy(')" ', checked for'
+}
+
+@test "a spec accepts a race by either of its lines, or by a caller's" {
+    local read call
+    read=$(line_of copies own_copy_pending SEE)
+    call=$(line_of copies own_copy_pending 'copy(')
+    for lines in "copies.cu:$read" "other.cu:3, races/copies.cu:$call" "other.cu:3 copies.cu:$read"; do
+        racy copies own_copy_pending "accept_races = $lines"
+        ptxrun_exits 0 k.ini --strict
+    done
+    for lines in "copies.cu:$((read + 1))" "pies.cu:$read" "flags.cu:$read"; do
+        racy copies own_copy_pending "accept_races = $lines"
+        ptxrun_exits 3 k.ini
+    done
+    for lines in copies.cu "$read" ":$read" copies.cu:0 copies.cu:99999999999; do
+        racy copies own_copy_pending "accept_races = $lines"
+        ptxrun_exits 2 k.ini
+        stderr_has 'k.ini:3:' 'write FILE:LINE'
+    done
+}
+
+@test "an accepted store does not hide the race of the lines around it" {
+    kernel <<<'setp.eq.u32 %p1, %t, 0; setp.eq.u32 %p2, %t, 32; setp.eq.u32 %p3, %t, 64; @%p1 st.u32 [%out], 1;
+        @%p2 st.u32 [%out], 2;
+        @%p3 ld.u32 %r1, [%out]; @%p3 st.u32 [%own], %r1;'
+    OUT_IS='i32[96]' MODULE='accept_races = k.ptx:10' launch 3 1 96 --check --json
+    json_holds '.faults | length == 1'
+}
+
+@test "one pair of source lines is reported once, however often it is unrolled" {
+    local round body='.loc 1 5 1
+        xor.b32 %r1, %t, 32; mad.wide.u32 %d1, %r1, 4, %out;'
+    for round in 1 2 3; do
+        body+="
+        .loc 1 6 1
+        st.u32 [%own], $round;
+        .loc 1 7 1
+        ld.u32 %r2, [%d1];"
+    done
+    kernel '.file 1 "loop.cu"' <<<"$body"
+    launch 3 1 64 --check --json
+    json_holds '.faults | length == 1'
+}
+
+@test "the verdict is the same on any number of cores" {
+    local cores
+    # Every block reads out[0], and one in the middle writes it, or its own element.
+    kernel <<<'mov.u32 %r1, %ctaid.x; ld.u32 %r2, [%out]; setp.eq.u32 %p1, %r1, 3000;
+        setp.eq.and.u32 %p1, %t, 5, %p1; add.u32 %r2, %r2, 1; @%p1 st.u32 [%out+OFFSET], %r2;'
+    cp k.ptx template.ptx
+    for cores in 1 2 7; do
+        sed 's/OFFSET/0/' template.ptx >k.ptx
+        PTXRUN_THREADS=$cores launch 3 6000 64 --check
+        sed 's/OFFSET/4/' template.ptx >k.ptx
+        PTXRUN_THREADS=$cores launch 0 6000 64 --check --strict
+    done
+}
+
+@test "clocks outlast a hundred thousand barriers" {
+    local loop='mov.u32 %r1, 0; L: bar.sync 0; add.u32 %r1, %r1, 1; setp.lt.u32 %p1, %r1, 100000; @%p1 bra L;
+        xor.b32 %r2, %t, 32; mad.wide.u32 %d1, %r2, 4, %out; st.u32 [%own], 1;'
+    kernel <<<"$loop ld.u32 %r3, [%d1];"
+    launch 3 1 64 --check
+    kernel <<<"$loop bar.sync 0; ld.u32 %r3, [%d1];"
+    launch 0 1 64 --check --strict
+}
+
+# Each block reads out[1] and then counts itself, but for block LATE, which does so the other way
+# round. The last block waits for the count, and overwrites out[1].
+counted_readers() {
+    kernel <<<"mov.u32 %r1, %ctaid.x; setp.eq.u32 %p1, %r1, $1; setp.eq.u32 %p2, %r1, 2999;
+        @%p1 red.release.gpu.add.u32 [%out], 1; ld.u32 %r2, [%out+4]; @!%p1 red.release.gpu.add.u32 [%out], 1;
+        @!%p2 ret; L: ld.acquire.gpu.u32 %r3, [%out]; setp.ne.u32 %p3, %r3, 3000; @%p3 bra L;
+        add.u32 %r2, %r2, 1; st.u32 [%out+4], %r2;"
+}
+
+@test "one unordered reader is found among thousands of ordered ones" {
+    counted_readers 2500
+    launch 3 3000 1 --check
+    stderr_has 'earlier read by block (2500,0,0)'
+    counted_readers 3000
+    launch 0 3000 1 --check --strict
+}

@@ -205,7 +205,10 @@ static void explain_pending(const Conflict *conflict, Text *out)
     Channel channel = channel_of(earlier);
     const char *work = channel == CHANNEL_WGMMA ? "wgmma" : "copy";
     if (channel == CHANNEL_MBARRIERS) {
-        text_add(out, "the copy may still be under way: wait for the phase of its mbarrier first");
+        text_add(
+            out,
+            "the copy may still be under way: wait for the phase of its mbarrier first; "
+            "or, if this access is meant to come first, the copy must wait for a barrier after it");
         return;
     }
     if (earlier->block == check->stamp.block) {

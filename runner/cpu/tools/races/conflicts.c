@@ -369,6 +369,8 @@ static inline bool check_group(LineCheck *line, RecordGroup *group)
         line->repeats_other_block = group->is_mixed;
         return false;
     }
+    if (group->is_full && group->crowded & line->own.bytes)
+        atomic_store_explicit(&check->cluster->detector->has_gaps, true, memory_order_relaxed);
     bool is_fussy = needs_more_than_order(check->traits, group->traits);
     FOR_EACH_RECORD(record, group, line->own.bytes)
     {

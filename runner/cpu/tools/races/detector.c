@@ -62,6 +62,11 @@ static bool launch_start(Observer *self, Grid *grid, Error *error)
 static void launch_end(Observer *self, Grid *grid)
 {
     Detector *detector = (Detector *)self;
+    if (atomic_load(&detector->has_gaps))
+        notes_add(grid->settings->notes, NOTE_INFO, grid->launch->where,
+                  "thousands of warps of %s access one place, and only the first of them were "
+                  "checked for races there; a smaller grid checks them all",
+                  grid->launch->kernel->source_name);
     for (size_t i = 0; i < grid->memory->global.count; i++) {
         Window *window = &grid->memory->global.items[i];
         const WindowRaces *shadow = OBSERVER_STATE(self, window);

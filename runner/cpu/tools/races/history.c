@@ -7,9 +7,10 @@ enum {
     SMALLEST_CHUNK = 8 << 10,
     LARGEST_CHUNK = 4 << 20,
     LARGEST_FULL_GROUP = 16, // a larger one keeps a quarter of its slots empty
-    // Where any two threads might synchronise, every reader counts. These bound the cost of that:
-    // a group that outgrows them counts as crowded.
-    MOST_RECORDS = 1024,
+    // Where any two threads might synchronise, every record counts. These bound the cost of that: a
+    // group that outgrows them is full, and counts as crowded. Each read looks at all the writes.
+    MOST_READS = 16384,
+    MOST_WRITES = 1024,
     MOST_RECORDS_WHEN_SHORT = 32,
     SHORT_OF_MEMORY = 1 << 30,
 };
@@ -201,8 +202,11 @@ static bool rebuild(RecordGroup **link, GroupPool *pool, const Record *record, W
     bool is_short = atomic_load_explicit(pool->total, memory_order_relaxed) > SHORT_OF_MEMORY;
     if (witnesses != WITNESSES_NONE && count > 1 && (old->is_mixed || witnesses == WITNESSES_WARPS))
         count = find_crowded(old, count, witnesses, true);
-    if (count >= (is_short ? MOST_RECORDS_WHEN_SHORT : MOST_RECORDS))
+    size_t most = old->traits & TRAIT_WRITE ? MOST_WRITES : MOST_READS;
+    if (count >= (is_short ? MOST_RECORDS_WHEN_SHORT : most)) {
         find_crowded(old, count, WITNESSES_NONE, false);
+        old->is_full = true;
+    }
     memset(old->records + count, 0, (group_capacity(old) - count) * sizeof(Record));
 
     // Some to spare, or a group that gains and loses one record at a time is rebuilt for each.

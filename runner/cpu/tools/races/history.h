@@ -86,6 +86,7 @@ typedef struct RecordGroup {
     uint32_t size_class : 4;
     uint32_t is_contested : 1; // some record is
     uint32_t is_mixed : 1;     // the records may be of several blocks
+    uint32_t is_full : 1;      // accesses were left out that its records cannot stand for
     uint16_t used;             // slots, emptied ones too
     WordMask observed;         // of strong writes: a tested read has come after the last
     Record records[];

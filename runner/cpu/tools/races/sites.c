@@ -57,11 +57,12 @@ static bool is_partial_barrier(const PtxInstruction *statement)
     }
 }
 
+// A thread that ignores what it has read cannot know which store that was, even if it acquires.
 static bool is_strong_read(const Origin *origin, Traits traits)
 {
     PtxOpcode op = origin->statement->op;
     return traits & TRAIT_STRONG && (op == PTX_OP_LD || op == PTX_OP_ATOM) &&
-           (!origin->ignores_result || order_acquires(origin->order));
+           !origin->ignores_result;
 }
 
 static void note_statement(KernelTraits *kernel, const Origin *origin, Traits traits)

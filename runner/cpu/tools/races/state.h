@@ -18,6 +18,7 @@ typedef struct Detector {
     Witnesses global_witnesses;
     Stripe *stripes; // NULL unless the kernel has strong reads
     atomic_size_t pool_total;
+    atomic_bool has_gaps; // an access was compared with a full group
 
     pthread_mutex_t lock; // for all below
     Arena arena;
