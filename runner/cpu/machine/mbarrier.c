@@ -122,13 +122,31 @@ static void flip(const MbarrierUse *use)
     tell(use, MBARRIER_FLIP, use->lanes, NULL);
 }
 
+static MbarrierUse use_by(const AsyncWork *work)
+{
+    return (MbarrierUse){
+        work->warp,
+        work->instruction,
+        work->lanes,
+        {PTX_SHARED, work->window->base + work->offset, work->window, work->offset}};
+}
+
+// For an object whose life ends. A copy that nothing expected has come too late for its phase.
+static bool check_all_expected(const MbarrierUse *use)
+{
+    Queued queued = find_queued(use->place.window, use->place.offset);
+    if (!queued.last_copy || queued.bytes <= bytes_of(object_of(use)))
+        return true;
+    MbarrierUse copier = use_by(queued.last_copy);
+    report_surplus(&copier, queued);
+    use->warp->block->is_stopped = true;
+    return false;
+}
+
 // The work must be taken out of its queue afterwards.
 static void signal_object(AsyncWork *work)
 {
-    MbarrierUse use = {work->warp,
-                       work->instruction,
-                       work->lanes,
-                       {PTX_SHARED, work->window->base + work->offset, work->window, work->offset}};
+    MbarrierUse use = use_by(work);
     if (work->kind == ASYNC_ARRIVAL && work->warp->async) {
         AsyncWork *copy = work->warp->async->queues[ASYNC_COPY].oldest;
         for (; copy && copy->serial < work->serial; copy = copy->next) {
@@ -211,6 +229,8 @@ void mbarrier_init(const MbarrierUse *use, uint32_t count)
                       MOST_COUNT, count);
         return;
     }
+    if (!check_all_expected(use))
+        return;
     run_queued(use, false);
     *object_of(use) = (Mbarrier){count & MOST_COUNT, count & MOST_COUNT, .is_valid = true};
     tell(use, MBARRIER_INIT, use->lanes, NULL);
@@ -218,6 +238,8 @@ void mbarrier_init(const MbarrierUse *use, uint32_t count)
 
 void mbarrier_invalidate(const MbarrierUse *use)
 {
+    if (!check_all_expected(use))
+        return;
     run_queued(use, false);
     *object_of(use) = (Mbarrier){0};
     tell(use, MBARRIER_INVALIDATE, use->lanes, NULL);
@@ -368,23 +390,27 @@ static void report_exit(Block *block, const AsyncWork *work, const char *what)
 
 void mbarrier_check_exit(Block *block)
 {
+    const AsyncWork *own = NULL;
     for (unsigned rank = 0; rank < block->grid->cluster_size; rank++) {
         const Block *target = block->cluster->blocks[rank];
-        for (const AsyncWork *work = target->signals.oldest; work && !block->is_stopped;
-             work = work->next) {
+        for (const AsyncWork *work = target->signals.oldest; work; work = work->next) {
             bool is_own = work->warp->block == block;
             if (work->kind != ASYNC_TX)
                 continue;
-            if (target == block && !is_own)
-                report_exit(block, work, "write");
-            else if (target != block && is_own && work->reads_own_block)
-                report_exit(block, work, "read");
-            else if (target == block && block->grid->settings->check)
-                report_hint(work->warp, work->instruction, lowest_lane(work->lanes),
-                            "the block exits while this copy may still write its shared memory: no "
-                            "thread has seen the copy's mbarrier complete its phase");
+            if (target == block ? !is_own : is_own && work->reads_own_block) {
+                report_exit(block, work, is_own ? "read" : "write");
+                return;
+            }
+            own = target == block ? work : own;
         }
     }
+    if (!own)
+        return;
+    MbarrierUse use = use_by(own);
+    if (check_all_expected(&use) && block->grid->settings->check)
+        report_hint(own->warp, own->instruction, lowest_lane(own->lanes),
+                    "the block exits while this copy may still write its shared memory: no thread "
+                    "has seen the copy's mbarrier complete its phase");
 }
 
 bool mbarrier_lacks_only_bytes(const FailedWait *wait)

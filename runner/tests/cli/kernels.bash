@@ -5,7 +5,7 @@
 kernel() {
     cat >k.ptx <<EOF
 .version 8.7
-.target sm_90
+.target ${TARGET:-sm_90a}
 .address_size 64
 ${1-}
 .visible .entry k(.param .u64 out) {
@@ -31,6 +31,10 @@ gives() {
     local AFTER=$'[expect out]\nequals = '$1
     launch 0 1 64 --no-check
     launch 0 1 64
+    ! has_sm_90 || launch 0 1 64 --device gpu
+}
+
+has_sm_90() {
     [ -e "$BATS_FILE_TMPDIR/devices" ] || "$PTXRUN" devices >"$BATS_FILE_TMPDIR/devices" || true
-    ! grep -q '^gpu:.*sm_9' "$BATS_FILE_TMPDIR/devices" || launch 0 1 64 --device gpu
+    grep -q '^gpu:.*sm_90' "$BATS_FILE_TMPDIR/devices"
 }

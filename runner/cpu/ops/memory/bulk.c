@@ -151,7 +151,7 @@ bool bulk_add_run(BulkCopy *copy, uint64_t address, uint32_t offset, uint32_t si
 }
 
 // Checks the bytes of the tile that the copy touches. Those are all, unless its rows are narrower
-// than the swizzle, or it ends within a swizzled line.
+// than the swizzle, or it ends within one.
 static uint8_t *locate_tile(BulkCopy *copy, bool is_target)
 {
     const BulkLayout *layout = &copy->layout;
@@ -159,7 +159,7 @@ static uint8_t *locate_tile(BulkCopy *copy, bool is_target)
     Access access = copy_access(copy, PTX_SHARED, tile_size(layout), is_target);
     if (!access_is_aligned(&access, lane, copy->tile_address, layout->alignment))
         return NULL;
-    if (layout->row_size == layout->pitch)
+    if (layout->row_size == layout->pitch && access.size % MAX_OF(layout->swizzle, 1) == 0)
         return access_range(&access, lane, copy->tile_address);
     access.size = BULK_UNIT;
     uint8_t *tile = NULL;

@@ -1,12 +1,19 @@
 // cp.async.bulk.tensor and cp.reduce.async.bulk.tensor: which bytes of the tensor go with which of
 // the tile. bulk.c moves them.
 //
-// A tile is a sequence of rows along axis 0. In tiled mode the rows fill a box. In im2col mode each
-// is a pixel, and they walk a bounding box of the image from the given place on, wrapping into the
-// next image. What lies outside the tensor is filled by a load, and left out by a store.
+// A tile is a sequence of rows. A row lies along axis 0, and the other axes are walked. In tiled
+// mode the walk fills a box. In im2col mode each row is a pixel: the walk starts within a bounding
+// box of the image, and wraps into the next image. What lies outside the tensor is filled by a
+// load, and left out by a store.
+//
+// An interleaved tensor has the axes (W, H, D, C, N), and each element of it is 16 or 32 bytes of
+// channels. There a row is one element, and the axis that is not walked is C.
+//
+// The ISA leaves much of this open. specs/hopper/tensor_cases.ini holds it to what a GPU does.
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "cpu/decode/statement.h"
 #include "cpu/machine/findings.h"
@@ -17,6 +24,7 @@
 // The coordinates follow the map, and the offsets of im2col follow those.
 enum { MAP = BULK_OWN_OPERANDS, FIRST_COORDINATE };
 enum { MAP_ALIGNMENT = 64, TILE_ALIGNMENT = 128, NAN_FILL = 0x7FF7 };
+#define LARGEST_SIZE (UINT64_C(1) << 31) // along an axis, though the driver encodes up to 2^32
 
 // One lane's copy.
 typedef struct TensorCopy {
@@ -30,9 +38,33 @@ typedef struct TensorCopy {
     BulkLayout tile;
 } TensorCopy;
 
-static uint32_t steps_along(const TensorLayout *tensor, unsigned axis)
+static unsigned channel_axis(const TensorLayout *tensor)
 {
-    return (tensor->box[axis] + tensor->steps[axis] - 1) / tensor->steps[axis];
+    return tensor->interleave ? tensor->rank - 2 : 0;
+}
+
+// For im2col: which of W, H and D the axis is, or -1.
+static int image_axis(const TensorLayout *tensor, unsigned axis)
+{
+    if (!tensor->is_im2col || axis == channel_axis(tensor) || axis == tensor->rank - 1)
+        return -1;
+    return tensor->interleave ? (int)axis : (int)axis - 1;
+}
+
+// The coordinates that the walk takes along an axis, from `first` up to `end`.
+typedef struct Extent {
+    int64_t first;
+    int64_t end;
+} Extent;
+
+static Extent extent_along(const TensorCopy *copy, unsigned axis)
+{
+    const TensorLayout *tensor = &copy->tensor;
+    int image = image_axis(tensor, axis);
+    if (image >= 0)
+        return (Extent){tensor->lower[image], (int64_t)tensor->sizes[axis] + tensor->upper[image]};
+    bool is_last = axis == tensor->rank - 1;
+    return (Extent){copy->start[axis], is_last ? INT64_MAX : copy->start[axis] + tensor->box[axis]};
 }
 
 // Adds the part of a row that lies within the tensor.
@@ -40,33 +72,36 @@ static bool add_row(BulkCopy *bulk, const TensorCopy *copy, const int64_t *at, u
 {
     const TensorLayout *tensor = &copy->tensor;
     uint64_t address = tensor->address;
-    for (unsigned axis = 1; axis < tensor->rank; axis++) {
-        uint64_t index = (uint64_t)(at[axis] + copy->offsets[axis]);
+    for (unsigned axis = tensor->interleave ? 0 : 1; axis < tensor->rank; axis++) {
+        int image = image_axis(tensor, axis);
+        uint64_t index = (uint64_t)(at[axis] + (image < 0 ? 0 : copy->offsets[image]));
         if (index >= tensor->sizes[axis])
             return true;
         address += index * tensor->strides[axis];
     }
-    int64_t size = (int64_t)tensor->strides[0];
-    int64_t first = MAX_OF(at[0], 0);
-    int64_t end = MIN_OF(at[0] + copy->tile.row_size / size, (int64_t)tensor->sizes[0]);
-    return first >= end || bulk_add_run(bulk, address + (uint64_t)(first * size),
-                                        offset + (uint32_t)((first - at[0]) * size),
-                                        (uint32_t)((end - first) * size));
+    if (tensor->interleave)
+        return bulk_add_run(bulk, address, offset, tensor->interleave);
+    int64_t start = at[0] * (int64_t)tensor->strides[0];
+    uint64_t width = tensor->sizes[0] * tensor->strides[0];
+    // A store writes whole units, even where the tensor ends within one.
+    if (copy->form.is_store)
+        width = align_up(width, BULK_UNIT);
+    int64_t first = MAX_OF(start, 0), end = MIN_OF(start + copy->tile.row_size, (int64_t)width);
+    return first >= end ||
+           bulk_add_run(bulk, address + (uint64_t)first, offset + (uint32_t)(first - start),
+                        (uint32_t)(end - first));
 }
 
 static void next_row(const TensorCopy *copy, int64_t *at)
 {
-    const TensorLayout *tensor = &copy->tensor;
-    for (unsigned axis = 1; axis < tensor->rank; axis++) {
-        int64_t first = copy->start[axis], end = first + tensor->box[axis];
-        if (tensor->is_im2col) {
-            first = tensor->lower[axis - 1];
-            end = (int64_t)tensor->sizes[axis] + tensor->upper[axis - 1];
-        }
-        at[axis] += tensor->steps[axis];
-        if (at[axis] < end || axis + 1 == tensor->rank)
+    for (unsigned axis = 0; axis < copy->tensor.rank; axis++) {
+        if (axis == channel_axis(&copy->tensor))
+            continue;
+        Extent extent = extent_along(copy, axis);
+        at[axis] += copy->tensor.steps[axis];
+        if (at[axis] < extent.end)
             return;
-        at[axis] = first;
+        at[axis] = extent.first;
     }
 }
 
@@ -74,11 +109,11 @@ static void add_rows(BulkCopy *bulk, const void *context)
 {
     const TensorCopy *copy = context;
     int64_t at[TENSOR_MAP_MAX_RANK];
-    for (unsigned axis = 0; axis < TENSOR_MAP_MAX_RANK; axis++)
-        at[axis] = copy->start[axis];
-    for (uint32_t row = 0; row < copy->tile.rows && add_row(bulk, copy, at, row * copy->tile.pitch);
-         row++)
-        next_row(copy, at);
+    memcpy(at, copy->start, sizeof at);
+    for (uint32_t row = 0; row < copy->tile.rows; row++, next_row(copy, at)) {
+        if (!add_row(bulk, copy, at, row * copy->tile.pitch))
+            return;
+    }
 }
 
 // A GPU stops at all of these with an illegal instruction. Returns false.
@@ -115,10 +150,30 @@ static bool read_map(TensorCopy *copy, uint64_t address)
     return true;
 }
 
+static bool can_reduce(Update update, PtxType type)
+{
+    bool compares = update == MIN || update == MAX;
+    switch (type) {
+    case PTX_U32:
+        return true;
+    case PTX_S32:
+    case PTX_U64:
+        return update != INC && update != DEC;
+    case PTX_S64:
+        return compares;
+    case PTX_F16:
+    case PTX_BF16:
+        return compares || update == ADD;
+    default:
+        return update == ADD && (type == PTX_F32 || type == PTX_F64);
+    }
+}
+
 static bool check_map(const TensorCopy *copy)
 {
     const TensorLayout *tensor = &copy->tensor;
-    if (tensor->address == 0 || tensor->type == PTX_NO_TYPE || tensor->rank > TENSOR_MAP_MAX_RANK)
+    if (tensor->address == 0 || tensor->type == PTX_NO_TYPE || tensor->rank > TENSOR_MAP_MAX_RANK ||
+        (tensor->interleave && tensor->rank < 3))
         return refuse(copy, "the 128 bytes at that address are not a tensor map");
     if (tensor->rank != copy->form.rank)
         return refuse(copy, "the instruction is for %u dimension%s, and the tensor map has %u",
@@ -126,6 +181,16 @@ static bool check_map(const TensorCopy *copy)
     if (tensor->is_im2col != copy->form.is_im2col)
         return refuse(copy, "the tensor map is %s, and the instruction is not",
                       tensor->is_im2col ? "for im2col" : "tiled");
+    for (unsigned axis = 0; axis < tensor->rank; axis++) {
+        if (tensor->sizes[axis] > LARGEST_SIZE)
+            return refuse(copy,
+                          "the tensor map has %" PRIu64 " elements along axis %u, and may have "
+                          "2^31; a size of 0 counts as 2^32",
+                          tensor->sizes[axis], axis);
+    }
+    if (copy->form.update >= 0 && !can_reduce((Update)copy->form.update, tensor->type))
+        return refuse(copy, "the tensor map holds %s, for which there is no such reduction",
+                      ptx_type_info(tensor->type)->name);
     return true;
 }
 
@@ -137,11 +202,19 @@ static bool check_start(const TensorCopy *copy)
                       "the innermost coordinate is %" PRId64 ", and must be a multiple of "
                       "%" PRIu64 " elements, which is %d bytes",
                       copy->start[0], BULK_UNIT / tensor->strides[0], BULK_UNIT);
-    for (unsigned axis = 0; copy->form.is_store && axis < tensor->rank; axis++) {
-        if (copy->start[axis] < 0)
+    for (unsigned axis = 0; axis < tensor->rank; axis++) {
+        int64_t start = copy->start[axis];
+        Extent extent = extent_along(copy, axis);
+        if (start < extent.first || start >= extent.end)
             return refuse(copy,
-                          "a coordinate is %" PRId64 "; only a load may start before the tensor",
-                          copy->start[axis]);
+                          "coordinate %u is %" PRId64 ", outside the bounding box of im2col, "
+                          "which goes from %" PRId64 " to %" PRId64,
+                          axis, start, extent.first, extent.end - 1);
+        if (copy->form.is_store && extent.first < 0)
+            return refuse(copy,
+                          "along axis %u the box starts at %" PRId64 ", and only a load may "
+                          "start before the tensor",
+                          axis, extent.first);
     }
     return true;
 }
@@ -150,12 +223,15 @@ static bool lay_out_tile(TensorCopy *copy)
 {
     const TensorLayout *tensor = &copy->tensor;
     uint64_t rows = 1;
-    for (unsigned axis = 1; axis < tensor->rank; axis++)
-        rows *= steps_along(tensor, axis);
+    for (unsigned axis = 0; axis < tensor->rank; axis++) {
+        if (axis != channel_axis(tensor))
+            rows *= (tensor->box[axis] + tensor->steps[axis] - 1) / tensor->steps[axis];
+    }
     rows = tensor->is_im2col ? tensor->pixels : rows;
-    uint32_t row_size = tensor->box[0] * (uint32_t)tensor->strides[0];
-    uint32_t pitch = MAX_OF(row_size, tensor->swizzle);
-    if (row_size % BULK_UNIT != 0 || (tensor->swizzle && row_size > tensor->swizzle))
+    uint32_t row_size = (uint32_t)tensor->strides[0] * (tensor->interleave ? 1 : tensor->box[0]);
+    // A row that is narrower than its swizzle leaves a gap.
+    uint32_t pitch = tensor->swizzle && !tensor->interleave ? tensor->swizzle : row_size;
+    if (row_size % BULK_UNIT != 0 || row_size > pitch)
         return refuse(copy,
                       "a row of the box has %u bytes; it must have a multiple of %d, and no "
                       "more than the swizzle",
@@ -184,7 +260,7 @@ HANDLER(copy_tensor)
         for (unsigned axis = 0; axis < rank; axis++)
             copy.start[axis] = ((const LaneS32 *)OPERAND(FIRST_COORDINATE + axis))[lane];
         for (unsigned i = 0; copy.form.is_im2col && !copy.form.is_store && i + 2 < rank; i++)
-            copy.offsets[i + 1] =
+            copy.offsets[i] =
                 (uint16_t)((const LaneU32 *)OPERAND(FIRST_COORDINATE + rank + i))[lane];
         if (!read_map(&copy, ((const LaneU64 *)OPERAND(MAP))[lane]) || !check_map(&copy) ||
             !check_start(&copy) || !lay_out_tile(&copy))

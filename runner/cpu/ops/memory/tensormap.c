@@ -52,9 +52,9 @@ static const struct {
     [FIELD_SIZE] = {256, 32, 1},
     [FIELD_STEP] = {416, 3, 1},
     [FIELD_BOX] = {440, 8, 1},
-    [FIELD_PIXELS] = {448, 16, 1},
-    [FIELD_LOWER_CORNER] = {480, 16, 0}, // shared evenly by the axes of the image
-    [FIELD_UPPER_CORNER] = {496, 16, 0},
+    [FIELD_PIXELS] = {480, 16, 1},
+    [FIELD_LOWER_CORNER] = {448, 16, 0}, // shared evenly by the axes of the image
+    [FIELD_UPPER_CORNER] = {464, 16, 0},
 };
 
 enum { STRIDE_UNIT = 16 };
