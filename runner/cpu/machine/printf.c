@@ -162,11 +162,12 @@ static bool print_conversion(Printer *printer, const Conversion *conversion)
 }
 #pragma GCC diagnostic pop
 
-static void warn_of_garbage(const Caller *caller)
+// The text here would be right, and would pass an [expect-stdout] that a GPU fails.
+static void report_garbage(const Caller *caller, const char *text)
 {
-    report_hint(caller->warp, caller->instruction, caller->lane,
-                "a GPU prints garbage here: its printf takes at most 32 arguments, and knows "
-                "neither the lengths hh, z, j and t nor a precision of *");
+    report(caller->warp, caller->instruction, caller->lane,
+           &(Incident){FAULT_OTHER, "invalid printf", text,
+                       .is_hint = !caller->warp->block->grid->settings->check});
 }
 
 static void print_format(Printer *printer, const char *at)
@@ -175,8 +176,14 @@ static void print_format(Printer *printer, const char *at)
         text_append(printer->out, at, (size_t)(percent - at));
         Conversion conversion;
         at = parse_conversion(printer, percent + 1, &conversion);
-        if (conversion.is_foreign || (printer->taken >= MOST_ARGUMENTS && conversion.letter != '%'))
-            warn_of_garbage(printer->caller);
+        if (conversion.is_foreign)
+            report_garbage(printer->caller,
+                           "a GPU prints garbage here: its printf knows neither the lengths hh, z, "
+                           "j and t nor a precision of *; use %llu or %d with a cast, and write "
+                           "the precision as a number");
+        else if (printer->taken >= MOST_ARGUMENTS && conversion.letter != '%')
+            report_garbage(printer->caller, "a GPU prints garbage here: its printf takes at most "
+                                            "32 arguments; split it into several calls");
         if (print_conversion(printer, &conversion))
             at++;
         else

@@ -298,11 +298,16 @@ EOF
     [ "$output" = "$(seq 0 2999)" ]
 }
 
-@test "a conversion that a GPU lacks gets a warning, and a format without an end is a fault" {
+@test "a conversion that a GPU lacks is a fault, and so is a format without an end" {
     kernel "$PRINTF .global .b8 format[] = {37, 122, 117, 0};" <<<"mov.u32 %r1, 5; $(print_r1 format)"
+    launch 3 1 1
+    stderr_has 'invalid printf' 'a GPU prints garbage here' '%llu'
+    launch 0 1 1 --no-check
+    stdout_is 5
+    stderr_has 'warning: a GPU prints garbage here'
+    sed -i 's/122, 117, 0/108, 117, 0/' k.ptx
     launch 0 1 1
     stdout_is 5
-    stderr_has 'a GPU prints garbage here'
     sed -i 's/117, 0/117/' k.ptx
     launch 3 1 1
     stderr_has 'format[3]'
@@ -392,6 +397,57 @@ EOF
         L: bra L;'
     TIMEOUT=1 launch 124 1 64
     stderr_has 'thread (37,0,0) was still running' 'k.ptx:10: bra L;'
+}
+
+@test "a timeout or an interrupt keeps what each block has printed, and names the kernel" {
+    kernel "$PRINTF .global .b8 format[] = {37, 100, 10, 0};" <<<"mov.u32 %r1, %ctaid.x; $(print_r1 format)
+        setp.eq.u32 %p1, %r1, 2; L: @%p1 bra L;"
+    TIMEOUT=0.3 launch 124 3 1
+    stdout_is 0 1 2
+    stderr_has 'running k'
+    exits 130 timeout --preserve-status --signal INT 1 "$PTXRUN" k.ini
+    stdout_is 0 1 2
+    stderr_has 'running k' 'block (2,0,0) thread (0,0,0) was still running'
+}
+
+@test "a .local at module scope is each thread's own, in every function" {
+    kernel '.local .align 4 .b32 cells[2];
+        .func bump() { .reg .b32 x; ld.local.u32 x, [cells+4]; add.u32 x, x, 100; st.local.u32 [cells+4], x; }' \
+        <<<'.local .b32 own; st.local.u32 [own], 7; st.local.u32 [cells+4], %t; call bump; call bump;
+        cvta.local.u64 %d1, cells; ld.u32 %r1, [%d1+4]; ld.local.u32 %r2, [own]; add.u32 %r1, %r1, %r2;
+        st.u32 [%own], %r1;'
+    sed -i 's/^.version.*/.version 2.3/; s/sm_90a/sm_20/' k.ptx
+    AFTER=$'[expect out]\nequals = i + 207' launch 0 2 64
+}
+
+@test "discard loses its 128 bytes, until they are written again" {
+    local discard='setp.eq.u32 %p1, %t, 0; @%p1 discard.global.L2 [%out+128], 128; bar.sync 0;'
+    kernel <<<"$discard setp.ge.u32 %p2, %t, 32; @%p2 st.u32 [%own], 5;"
+    OUT_IS='i32[64]: 1' gives 'i < 32 ? 1 : 5'
+    kernel <<<"$discard ld.u32 %r1, [%own]; setp.eq.u32 %p2, %r1, 3; @%p2 trap;"
+    launch 3 1 64
+    stderr_has 'out[32]'
+    kernel <<<'discard.global.L2 [%out+64], 128;'
+    launch 3 1 1
+    stderr_has 'misaligned' 'multiple of 128'
+    kernel <<<'discard.global.L2 [%out+256], 128;'
+    launch 3 1 1
+    stderr_has 'out-of-bounds write'
+}
+
+@test "loads and stores of 256 bits, whose sinks touch no memory" {
+    local TARGET=sm_100 VERSION=8.8 OUT_IS='i32[64]: i' row='mad.wide.u32 %d1, %t, 32, %out;'
+    kernel <<<"$row ld.global.v8.b32 {%r0, %r1, %r2, %r3, %r4, %r5, %r6, %r7}, [%d1];
+        st.global.L2::evict_last.v8.b32 [%d1], {%r7, %r6, %r5, %r4, %r3, %r2, %r1, %r0};"
+    AFTER=$'[expect out]\nequals = xor(i, 7)' launch 0 1 8
+    kernel <<<"$row ld.global.v4.b64 {%d2, _, %d3, _}, [%d1]; st.global.v4.b64 [%d1], {%d3, _, %d2, _};"
+    AFTER=$'[expect out]\nequals = i % 4 < 2 ? xor(i, 4) : i' launch 0 1 8
+    local elements
+    for elements in '%d2, %d3, %d4, %d5' '%d2, _, %d4, %d5'; do
+        kernel <<<"ld.global.v4.b64 {$elements}, [%out+16];"
+        launch 3 1 1
+        stderr_has 'misaligned read' 'multiple of 32'
+    done
 }
 
 @test "a pointer to a variable of a function that has returned is explained" {

@@ -4,7 +4,7 @@
 # `out` in %out and out[%t] in %own, and has registers %p, %h, %r, %f, %d and %fd of 16 each.
 kernel() {
     cat >k.ptx <<EOF
-.version 8.7
+.version ${VERSION:-8.7}
 .target ${TARGET:-sm_90a}
 .address_size 64
 ${1-}
