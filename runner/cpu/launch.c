@@ -151,6 +151,8 @@ static bool run_grid(Grid *grid, const LaunchOutput *output, Error *error)
     if (ok)
         schedule_run(grid, output->counts ? output->counts : &unused);
     NOTIFY(grid, launch_end, grid);
+    if (output->coverage && grid->settings->check)
+        *output->coverage |= COVERS_BOUNDS | COVERS_RACES | COVERS_UNWRITTEN;
     return ok && conclude(grid, output, error);
 }
 

@@ -183,6 +183,7 @@ typedef struct Code {
     bool stack_grows;     // by calls or alloca
     bool uses_heap;
     bool has_cluster_barrier;
+    bool has_discard;
     bool reads_workspace; // as a grid-wide barrier does
 
     Presets launch_presets;

@@ -165,9 +165,11 @@ static bool print_conversion(Printer *printer, const Conversion *conversion)
 // The text here would be right, and would pass an [expect-stdout] that a GPU fails.
 static void report_garbage(const Caller *caller, const char *text)
 {
-    report(caller->warp, caller->instruction, caller->lane,
-           &(Incident){FAULT_OTHER, "invalid printf", text,
-                       .is_hint = !caller->warp->block->grid->settings->check});
+    if (caller->warp->block->grid->settings->check)
+        report_misuse(caller->warp, caller->instruction, caller->lane, "invalid printf", "%s",
+                      text);
+    else
+        report_hint(caller->warp, caller->instruction, caller->lane, text);
 }
 
 static void print_format(Printer *printer, const char *at)

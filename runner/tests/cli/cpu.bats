@@ -446,7 +446,7 @@ EOF
     for elements in '%d2, %d3, %d4, %d5' '%d2, _, %d4, %d5'; do
         kernel <<<"ld.global.v4.b64 {$elements}, [%out+16];"
         launch 3 1 1
-        stderr_has 'misaligned read' 'multiple of 32'
+        stderr_has 'misaligned read' '32 bytes at out[4]'
     done
 }
 

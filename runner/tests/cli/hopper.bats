@@ -99,6 +99,18 @@ store_box() {
     OUT_IS='i32[6]: 1' AFTER=$'[expect out]\nequals = [8, 7, 7, 7, 1, 8]' launch 0 1 1 --no-check
 }
 
+@test "a store that every lane of a warp repeats is no race, unless they store different tiles" {
+    local fill='mov.u32 %r1, tile; mad.lo.u32 %r2, %t, 16, %r1; st.shared.v4.u32 [%r2], {%t, %t, %t, %t};
+        fence.proxy.async; bar.sync 0; setp.lt.u32 %p1, %t, 32;'
+    kernel "$SHARED" <<<"$fill @%p1 cp.async.bulk.global.shared::cta.bulk_group [%out], [%r1], 256; $DRAIN"
+    gives 'i // 4'
+    kernel "$SHARED" <<<"$fill @%p1 cp.reduce.async.bulk.global.shared::cta.bulk_group.add.u32 [%out], [%r1], 256; $DRAIN"
+    gives '32 * (i // 4)'
+    kernel "$SHARED" <<<"$fill @%p1 cp.async.bulk.global.shared::cta.bulk_group [%out], [%r2], 256; $DRAIN"
+    launch 3 1 64
+    stderr_has 'race'
+}
+
 @test "a block that exits before its own copies are done gets a warning" {
     ends 0 "$INIT $(expect 16) $LOAD [tile], [%out], 16, [bar];" 'warning' 'may still write its shared memory'
     ends 0 'st.shared.v4.u32 [tile], {7, 7, 7, 7}; fence.proxy.async;

@@ -187,6 +187,25 @@ static BulkCopy *start_copy(Warp *warp, const Instruction *instruction, unsigned
     return copy;
 }
 
+Lanes bulk_distinct_lanes(Warp *warp, const Instruction *instruction, Lanes lanes, unsigned words)
+{
+    BulkForm form = bulk_form(instruction);
+    if (!form.is_store || form.update >= 0)
+        return lanes;
+    unsigned first = lowest_lane(lanes);
+    FOR_EACH_LANE (lane, lanes & (lanes - 1)) {
+        bool is_same = true;
+        for (unsigned i = BULK_TILE; i <= BULK_OWN_OPERANDS + words; i++) {
+            Width width = i == BULK_TILE || i == BULK_OWN_OPERANDS ? WIDTH_PAIR : WIDTH_WORD;
+            if (i != BULK_MBARRIER && i != BULK_MULTICAST)
+                is_same &=
+                    lane_value(OPERAND(i), width, lane) == lane_value(OPERAND(i), width, first);
+        }
+        lanes &= ~((Lanes)is_same << lane);
+    }
+    return lanes;
+}
+
 void bulk_issue(Warp *warp, const Instruction *instruction, unsigned lane, const BulkLayout *layout,
                 BulkRunFinder *add_runs, const void *context)
 {
@@ -268,21 +287,22 @@ enum { RUN_ADDRESS = BULK_OWN_OPERANDS, RUN_SIZE };
 
 static void add_only_run(BulkCopy *copy, const void *address)
 {
-    if (copy->layout.row_size > 0)
-        bulk_add_run(copy, *(const LaneU64 *)address, 0, copy->layout.row_size);
+    bulk_add_run(copy, *(const LaneU64 *)address, 0, copy->layout.row_size);
 }
 
 HANDLER(copy_in_bulk)
 {
     BulkForm form = bulk_form(instruction);
-    FOR_EACH_LANE (lane, lanes) {
+    FOR_EACH_LANE (lane, bulk_distinct_lanes(warp, instruction, lanes, 1)) {
         uint32_t size = ((const LaneU32 *)OPERAND(RUN_SIZE))[lane];
         if (size % BULK_UNIT != 0) {
             report_fatal(warp, instruction, lane, FAULT_OTHER, "invalid copy",
                          "a bulk copy moves a multiple of %d bytes, not %u", BULK_UNIT, size);
             return;
         }
-        BulkLayout layout = {size > 0, size, size, .alignment = BULK_UNIT};
+        if (size == 0)
+            continue;
+        BulkLayout layout = {1, size, size, .alignment = BULK_UNIT};
         if (form.update >= 0)
             layout.reduction = (Reduction){(Update)form.update, form.type, .flushes = false};
         bulk_issue(warp, instruction, lane, &layout, add_only_run,
@@ -342,6 +362,7 @@ void decode_st_bulk(Decoder *decoder)
 // What was there is lost, and reads as an `undef` buffer does.
 void decode_discard(Decoder *decoder)
 {
+    decoder->draft.code->has_discard = true;
     take_modifier(decoder, "L2");
     emit_fill(decoder, 128, 0xFF);
 }

@@ -47,6 +47,11 @@ typedef struct BulkCopy BulkCopy;
 // Offsets must rise. Returns false after a fault.
 bool bulk_add_run(BulkCopy *copy, uint64_t address, uint32_t offset, uint32_t size);
 
+// Leaves out the lanes whose plain store only repeats that of the first. CUTLASS has a whole warp
+// issue each of its stores. The instruction's own operands are an address and then `words` of 32
+// bits.
+Lanes bulk_distinct_lanes(Warp *warp, const Instruction *instruction, Lanes lanes, unsigned words);
+
 // Issues one lane's copy: for a multicast, one to each block, for which `add_runs` is called anew.
 typedef void BulkRunFinder(BulkCopy *copy, const void *context);
 void bulk_issue(Warp *warp, const Instruction *instruction, unsigned lane, const BulkLayout *layout,

@@ -254,9 +254,9 @@ static bool lay_out_tile(TensorCopy *copy)
 
 HANDLER(copy_tensor)
 {
-    FOR_EACH_LANE (lane, lanes) {
+    unsigned rank = bulk_form(instruction).rank;
+    FOR_EACH_LANE (lane, bulk_distinct_lanes(warp, instruction, lanes, rank)) {
         TensorCopy copy = {warp, instruction, lane, .form = bulk_form(instruction)};
-        unsigned rank = copy.form.rank;
         for (unsigned axis = 0; axis < rank; axis++)
             copy.start[axis] = ((const LaneS32 *)OPERAND(FIRST_COORDINATE + axis))[lane];
         for (unsigned i = 0; copy.form.is_im2col && !copy.form.is_store && i + 2 < rank; i++)

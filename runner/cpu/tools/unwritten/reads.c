@@ -166,5 +166,6 @@ void unwritten_check_range(const Access *access, unsigned lane, const Place *pla
     if (access->reads && !memchr(unwritten, 0, access->size))
         report_read(access, lane, place);
     if (access->writes)
-        memset(unwritten, 0, access->size);
+        memset(unwritten, access->instruction->origin->statement->op == PTX_OP_DISCARD,
+               access->size);
 }

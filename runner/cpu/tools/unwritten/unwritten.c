@@ -29,6 +29,19 @@ static bool track(Window *window)
     return (window->unwritten = pages_allocate(window->size)) != NULL;
 }
 
+// A discard makes bytes unwritten in any buffer, not only in one that started so.
+static bool launch_start(Observer *self, Grid *grid, Error *error)
+{
+    (void)self;
+    for (size_t i = 0; grid->code->has_discard && i < grid->memory->global.count; i++) {
+        Window *window = &grid->memory->global.items[i];
+        if (window->bytes && !window->unwritten && !track(window))
+            return UNAVAILABLE(error, NOWHERE, "out of memory for checking %s",
+                               window->region->name);
+    }
+    return true;
+}
+
 static bool cluster_create(Observer *self, Cluster *cluster)
 {
     (void)self;
@@ -100,6 +113,7 @@ static void registers_restored(Observer *self, Warp *warp, const Function *funct
 void unwritten_attach(Grid *grid)
 {
     static const ObserverOps OPS = {
+        .launch_start = launch_start,
         .cluster_create = cluster_create,
         .cluster_start = cluster_start,
         .cluster_end = cluster_end,
