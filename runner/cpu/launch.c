@@ -13,12 +13,20 @@
 
 enum { WORKSPACE_SIZE = 64 };
 
+// A GPU has the rank from bit 24 of a shared address on, and some kernels reach another block by
+// changing those bits. Only a kernel with too many variables for the bits below has it higher.
+enum {
+    GPU_RANK_SHIFT = 24,
+    HIGH_RANK_SHIFT = 28,
+    MOST_BELOW_GPU_RANK = (1 << (GPU_RANK_SHIFT - SMALL_WINDOW_BITS)) - 1,
+    MOST_IN_CLUSTERS = (1 << (HIGH_RANK_SHIFT - SMALL_WINDOW_BITS)) - 1,
+};
+
 static bool check_limits(const Code *code, const Launch *launch, Error *error)
 {
     CompiledKernel compiled = {.static_shared = code->static_shared};
     if (!limits_check(&WIDEST_LIMITS, launch, &compiled, error))
         return false;
-    enum { MOST_IN_CLUSTERS = (1 << (RANK_SHIFT - SMALL_WINDOW_BITS)) - 1 };
     if (dim3_count(launch_cluster(launch)) > 1 && code->shared.count > MOST_IN_CLUSTERS)
         return UNAVAILABLE(error, NOWHERE,
                            "the CPU device does not support more than %d shared variables in a "
@@ -70,6 +78,8 @@ static void describe_clusters(Grid *grid)
     grid->cluster_size = (uint32_t)dim3_count(size);
     grid->clusters = (Dim3){all.x / size.x, all.y / size.y, all.z / size.z};
     grid->cluster_count = dim3_count(grid->clusters);
+    grid->rank_shift =
+        grid->code->shared.count <= MOST_BELOW_GPU_RANK ? GPU_RANK_SHIFT : HIGH_RANK_SHIFT;
 }
 
 static void describe_params(Grid *grid)

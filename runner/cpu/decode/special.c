@@ -34,6 +34,7 @@ static const struct {
     {"%gridid", SPECIAL_FIXED, 1},
     {"%dynamic_smem_size", SPECIAL_DYNAMIC_SHARED, 0},
     {"%total_smem_size", SPECIAL_TOTAL_SHARED, 0},
+    {"%aggr_smem_size", SPECIAL_AGGREGATE_SHARED, 0},
     {"%clock", SPECIAL_CYCLES, 0},
     {"%clock64", SPECIAL_CYCLES, 0},
     {"%clock_hi", SPECIAL_CYCLES, 32},

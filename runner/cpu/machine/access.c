@@ -66,7 +66,7 @@ static const char *explain_stray(const Access *access, const Place *place)
     if (access->space == PTX_GLOBAL && space_of(place->address) != PTX_GLOBAL)
         return "the address points into another memory space";
     const Block *block = access->warp->block;
-    uint32_t own = shared_address_in((uint32_t)place->address, block->rank);
+    uint32_t own = shared_address_in(block->grid, (uint32_t)place->address, block->rank);
     if (place->space == PTX_SHARED && !place->window &&
         windows_find(&block->shared, PTX_SHARED, own))
         return block->grid->cluster_size > 1
@@ -86,7 +86,7 @@ static void resolve_in_cluster(const Access *access, uint64_t address, Place *pl
 {
     access_resolve(access, address, place);
     const Cluster *cluster = access->warp->block->cluster;
-    uint64_t rank = place->address >> RANK_SHIFT;
+    uint32_t rank = shared_address_rank(cluster->grid, place->address);
     if (!place->window && place->space == PTX_SHARED && rank < cluster->grid->cluster_size)
         place->window = windows_find(&cluster->blocks[rank]->shared, PTX_SHARED, place->address);
 }

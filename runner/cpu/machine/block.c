@@ -75,7 +75,7 @@ static bool create_shared(Block *block)
     size_t count = grid->code->shared.count;
     block->shared = (Windows){.items = memory_alloc(count + 1, sizeof(Window)),
                               .count = count + 1,
-                              .origin = (uint64_t)block->rank << RANK_SHIFT};
+                              .origin = (uint64_t)block->rank << grid->rank_shift};
     block->shared_regions = memory_alloc(count + 1, sizeof(Region));
     for (size_t i = 0; i < count; i++) {
         Region *region = &block->shared_regions[i];

@@ -42,6 +42,7 @@ typedef struct Grid {
     uint32_t stack_size;   // a thread
     Dim3 cluster;          // in blocks; (1,1,1) where the launch has no clusters
     uint32_t cluster_size; // their product
+    uint32_t rank_shift;   // the lowest bit of a block's rank in a shared address
     struct Observer *observers[MOST_OBSERVERS];
     unsigned observer_count;
 
@@ -212,6 +213,21 @@ static inline Dim3 position_in(Dim3 size, uint64_t index)
 {
     return (Dim3){(uint32_t)(index % size.x), (uint32_t)(index / size.x % size.y),
                   (uint32_t)(index / size.x / size.y)};
+}
+
+// The rank of the block that a shared address points into.
+static inline uint32_t shared_address_rank(const Grid *grid, uint64_t address)
+{
+    return (uint32_t)address >> grid->rank_shift;
+}
+
+// The same place in the shared memory of the block of that rank. For a rank that no cluster has, it
+// is an address at which nothing lies.
+static inline uint32_t shared_address_in(const Grid *grid, uint32_t address, uint32_t rank)
+{
+    return rank >= LARGEST_CLUSTER
+               ? address % LARGEST_SMALL_OBJECT
+               : address % (1U << grid->rank_shift) + (rank << grid->rank_shift);
 }
 
 // One lane of a register that is not a predicate.

@@ -211,8 +211,9 @@ bool mbarrier_locate(MbarrierUse *use, PtxSpace space, uint64_t address, bool ne
 
 bool mbarrier_is_beside(const MbarrierUse *use, unsigned lane, uint64_t address)
 {
-    unsigned rank = (uint32_t)address >> RANK_SHIFT, own = use->place.window->block->rank;
-    if (rank == own || rank >= use->warp->block->grid->cluster_size)
+    const Grid *grid = use->warp->block->grid;
+    unsigned rank = shared_address_rank(grid, address), own = use->place.window->block->rank;
+    if (rank == own || rank >= grid->cluster_size)
         return true;
     MbarrierUse one = {use->warp, use->instruction, 1U << lane, use->place};
     report_object(&one, "invalid barrier",

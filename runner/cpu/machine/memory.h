@@ -5,9 +5,10 @@
 // object was meant. Shared, local, const and param addresses have 32 bits; the generic address of
 // one has the number of its space above those.
 //
-// A shared address has three parts. The top 4 bits are the rank of the block in its cluster. The
-// low 18 are the place at which a GPU would pack the variable, which is all that a wgmma descriptor
-// keeps, and what swizzles and banks go by. Those between pick the window.
+// A shared address has three parts. The top bits, from Grid.rank_shift on, are the rank of the
+// block in its cluster. The low 18 are the place at which a GPU would pack the variable, which is
+// all that a wgmma descriptor keeps, and what swizzles and banks go by. Those between pick the
+// window.
 #ifndef PTXRUN_CPU_MACHINE_MEMORY_H
 #define PTXRUN_CPU_MACHINE_MEMORY_H
 
@@ -19,7 +20,6 @@ enum {
     SMALL_WINDOW_BITS = 19,
     MOST_SMALL_WINDOWS = 1 << (32 - SMALL_WINDOW_BITS),
     LARGEST_SMALL_OBJECT = 1 << (SMALL_WINDOW_BITS - 1),
-    RANK_SHIFT = 28,
     STACK_BASE = 1 << 24, // the local address at which each thread's stack starts
 };
 #define LARGEST_BUFFER (UINT64_C(1) << (GLOBAL_WINDOW_BITS - 1))
@@ -63,14 +63,6 @@ typedef struct Memory {
 static inline uint32_t small_window_base(size_t index)
 {
     return (uint32_t)(index << SMALL_WINDOW_BITS) + LARGEST_SMALL_OBJECT;
-}
-
-// The same place in the shared memory of the block of that rank. For a rank that no cluster has, it
-// is an address at which nothing lies.
-static inline uint32_t shared_address_in(uint32_t address, uint32_t rank)
-{
-    return rank >> (32 - RANK_SHIFT) ? address % LARGEST_SMALL_OBJECT
-                                     : address % (1U << RANK_SHIFT) + (rank << RANK_SHIFT);
 }
 
 static inline uint64_t generic_address(PtxSpace space, uint64_t address)

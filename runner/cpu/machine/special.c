@@ -1,6 +1,6 @@
 #include "cpu/machine/special.h"
 
-enum { CYCLES_A_STATEMENT = 4 };
+enum { CYCLES_A_STATEMENT = 4, SHARED_ALLOCATION_UNIT = 128 };
 
 bool special_varies(SpecialKind kind)
 {
@@ -61,7 +61,9 @@ uint64_t special_value(const Warp *warp, Special special, unsigned lane)
     case SPECIAL_DYNAMIC_SHARED:
         return launch->shared;
     case SPECIAL_TOTAL_SHARED:
-        return launch->shared + block->grid->code->static_shared;
+        return align_up(launch->shared + block->grid->code->static_shared, SHARED_ALLOCATION_UNIT);
+    case SPECIAL_AGGREGATE_SHARED:
+        return launch->shared + block->grid->code->static_shared + RESERVED_SHARED_SIZE;
     case SPECIAL_WORKSPACE:
         return (uint32_t)(block->grid->workspace >> argument);
     case SPECIAL_CYCLES:

@@ -157,6 +157,34 @@ store_box() {
     ends 3 "$PAIR $INIT $(expect 4) $MEET $send $MEET" 'exits while this copy may still write'
 }
 
+@test "the rank lies from bit 24 of a shared address on, and many variables still work" {
+    local LAUNCH='cluster = 2' AFTER=$'[expect out]\nequals = i < 2 ? 11 - i : 0' i declared='' used=''
+    local send='add.u32 %r5, %r1, 10; st.shared::cluster.u32 [%r2], %r5;'
+    local keep='ld.shared.u32 %r5, [tile]; mad.wide.u32 %d1, %r1, 4, %out; st.u32 [%d1], %r5;'
+    kernel "$SHARED" <<<"$PAIR mov.u32 %r2, tile; xor.b32 %r2, %r2, 0x1000000; $MEET $send $MEET $keep"
+    launch 0 2 1
+    ! has_sm_90 || launch 0 2 1 --device gpu
+    for i in {1..40}; do
+        declared+=".shared .b32 v$i;" used+="st.shared.u32 [v$i], 0;"
+    done
+    kernel "$declared $SHARED" <<<"$used $PAIR $MEET $send $MEET $keep"
+    launch 0 2 1
+}
+
+@test "the sizes of shared memory are those that a GPU gives" {
+    kernel '.shared .align 8 .b8 all[8200];' <<<'mov.u32 %r1, all; add.u32 %r1, %r1, %t; st.volatile.shared.u8 [%r1], 0;
+        mov.u32 %r1, %total_smem_size; mov.u32 %r2, %aggr_smem_size; setp.eq.u32 %p1, %t, 0;
+        selp.u32 %r1, %r1, %r2, %p1; st.u32 [%own], %r1;'
+    gives 'i == 0 ? 8320 : 9224'
+}
+
+@test "an atomic sum of pairs in another block gets a warning, since a GPU gets it wrong" {
+    local BLOCKS=2 clear='st.shared.u32 [tile], 0; mov.b32 %r5, 0; mov.b16 %h1, 0;'
+    ends 0 "$PAIR $clear $MEET red.shared::cluster.add.noftz.f16x2 [%r2], %r5; $MEET" 'warning' 'add each half by itself'
+    ends 0 "$PAIR $clear $MEET red.shared::cluster.add.noftz.f16 [%r2], %h1; $MEET"
+    ends 0 "$PAIR $clear $MEET red.shared::cluster.add.noftz.f16x2 [tile], %r5; $MEET"
+}
+
 @test "the cluster's barrier waits for no thread that has exited, and for every other" {
     local BLOCKS=2
     ON_GPU_TOO=1 ends 0 "$PAIR @%p1 exit; $MEET $MEET"
@@ -181,6 +209,11 @@ store_box() {
     done <<'EOF'
 1 wrong expect_tx count
 2 deadlock by a wrong expect_tx count
+3 wait for the phase of its mbarrier first
+4 race with a pending wgmma
+5 race with a pending wgmma
+6 missing proxy fence
+7 cp.async.bulk.wait_group.read
 8 the shared memory of an exited block
 EOF
 }

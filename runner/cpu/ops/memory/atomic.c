@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "cpu/machine/access.h"
+#include "cpu/machine/findings.h"
 #include "cpu/machine/spread.h"
 #include "cpu/machine/warp.h"
 #include "cpu/numeric/ieee.h"
@@ -174,6 +175,15 @@ static void note_counting(Warp *warp, const Instruction *instruction, Atomic ato
     }
 }
 
+// The hardware has no such atomic, and the code that ptxas puts in its place is wrong.
+static void warn_of_remote_pair(const Access *access, unsigned lane, const Place *place)
+{
+    if (place->space == PTX_SHARED && place->window->block != access->warp->block)
+        report_hint(access->warp, access->instruction, lane,
+                    "with CUDA 13.0, a GPU adds f16x2 and bf16x2 to another block's shared memory "
+                    "as if they were integers, and not atomically; add each half by itself");
+}
+
 VECTORIZED HANDLER(update_atomically)
 {
     Atomic atomic;
@@ -199,8 +209,11 @@ VECTORIZED HANDLER(update_atomically)
         bool writes = update_lane(warp, instruction, atomic, size, lane, at, space == PTX_GLOBAL,
                                   &has_changed);
         wrote |= (Lanes)writes << lane;
-        if (at && !is_regular)
-            access_end(&access, lane, &place, writes);
+        if (!at || is_regular)
+            continue;
+        access_end(&access, lane, &place, writes);
+        if (is_pair_type(atomic.type))
+            warn_of_remote_pair(&access, lane, &place);
     }
     if (is_regular)
         spread_end(&access, lanes, &spread, wrote);

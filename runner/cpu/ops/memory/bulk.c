@@ -209,6 +209,7 @@ Lanes bulk_distinct_lanes(Warp *warp, const Instruction *instruction, Lanes lane
 void bulk_issue(Warp *warp, const Instruction *instruction, unsigned lane, const BulkLayout *layout,
                 BulkRunFinder *add_runs, const void *context)
 {
+    const Grid *grid = warp->block->grid;
     BulkForm form = bulk_form(instruction);
     // As much as the time that it takes, so that a loop of copies keeps to its slice.
     warp->block->issued += MIN_OF(tile_size(layout), LARGEST_TILE) / SWIZZLE_LINE;
@@ -221,22 +222,22 @@ void bulk_issue(Warp *warp, const Instruction *instruction, unsigned lane, const
     uint32_t mbarrier = (uint32_t)((const LaneU64 *)OPERAND(BULK_MBARRIER))[lane];
     uint32_t ranks =
         form.multicasts ? (uint16_t)((const LaneU32 *)OPERAND(BULK_MULTICAST))[lane] : 1;
-    if (ranks >> warp->block->grid->cluster_size) {
+    if (ranks >> grid->cluster_size) {
         report_fatal(warp, instruction, lane, FAULT_OTHER, "invalid copy",
                      "the multicast mask is 0x%04x, and the cluster has %u block%s; see `cluster` "
                      "in [launch]",
-                     ranks, warp->block->grid->cluster_size,
-                     plural(warp->block->grid->cluster_size));
+                     ranks, grid->cluster_size, plural(grid->cluster_size));
         return;
     }
     FOR_EACH_LANE (rank, ranks) {
         MbarrierUse use = {warp, instruction, .lanes = 1U << lane};
         if (!mbarrier_locate(&use, PTX_SHARED,
-                             form.multicasts ? shared_address_in(mbarrier, rank) : mbarrier, true))
+                             form.multicasts ? shared_address_in(grid, mbarrier, rank) : mbarrier,
+                             true))
             return;
         BulkCopy *copy = start_copy(warp, instruction, lane, layout, ASYNC_TX);
         if (form.multicasts)
-            copy->tile_address = shared_address_in(copy->tile_address, rank);
+            copy->tile_address = shared_address_in(grid, copy->tile_address, rank);
         copy->work.bytes = layout->rows * layout->row_size;
         copy->work.reads_own_block = form.is_remote;
         mbarrier_await(&use, &copy->work, false);

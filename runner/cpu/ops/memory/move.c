@@ -173,7 +173,7 @@ HANDLER(is_in_own_block)
     const Block *block = warp->block;
     bool is_alone = block->grid->cluster_size == 1;
     SET_PREDICATE(space_of(a[lane]) == PTX_SHARED &&
-                  (is_alone || (uint32_t)a[lane] >> RANK_SHIFT == block->rank));
+                  (is_alone || shared_address_rank(block->grid, a[lane]) == block->rank));
 }
 
 void decode_isspacep(Decoder *decoder)

@@ -31,7 +31,8 @@ HANDLER(map_address)
     FOR_EACH_LANE (lane, lanes) {
         uint64_t address = lane_value(OPERAND(1), instruction->mode, lane);
         set_lane_value(OPERAND(0), instruction->mode, lane,
-                       address >> 32 << 32 | shared_address_in((uint32_t)address, ranks[lane]));
+                       address >> 32 << 32 |
+                           shared_address_in(warp->block->grid, (uint32_t)address, ranks[lane]));
     }
 }
 
@@ -39,7 +40,7 @@ HANDLER(find_rank)
 {
     FOR_EACH_LANE (lane, lanes)
         ((LaneU32 *)OPERAND(0))[lane] =
-            (uint32_t)lane_value(OPERAND(1), instruction->mode, lane) >> RANK_SHIFT;
+            shared_address_rank(warp->block->grid, lane_value(OPERAND(1), instruction->mode, lane));
 }
 
 void decode_mapa(Decoder *decoder)
