@@ -64,7 +64,7 @@ EOF
 
 @test "registers at module scope and unsized parameters are lacking, not invalid" {
     kernel '.reg .u32 outer;' <<<'mov.u32 outer, 1;'
-    sed -i 's/8\.7/2.3/; s/sm_90/sm_20/' k.ptx
+    sed -i 's/8\.7/2.3/; s/sm_90a/sm_20/' k.ptx
     launch 4 1 1
     stderr_has 'a register at module scope'
     kernel '.func f(.param .align 4 .b8 rest[]) { .reg .u32 x; ld.param.u32 x, [rest+4]; }' \
@@ -77,7 +77,7 @@ EOF
     kernel <<<'setp.ge.u32 %p1, %t, 20; @%p1 bra END;
         vote.ballot.b32 %r1, !%p1; shfl.idx.b32 %r2, %t, 3, 31; add.u32 %r1, %r1, %r2;
         st.u32 [%own], %r1; END: ret;'
-    sed -i 's/^.version.*/.version 4.3/; s/sm_90/sm_35/' k.ptx
+    sed -i 's/^.version.*/.version 4.3/; s/sm_90a/sm_35/' k.ptx
     AFTER=$'[expect out]\nequals = i < 20 ? 0xFFFFF + 3 : 0' launch 0 1 64 --check
 }
 
@@ -440,7 +440,7 @@ EOF
     kernel <<<"$row ld.global.v8.b32 {%r0, %r1, %r2, %r3, %r4, %r5, %r6, %r7}, [%d1];
         st.global.L2::evict_last.v8.b32 [%d1], {%r7, %r6, %r5, %r4, %r3, %r2, %r1, %r0};"
     AFTER=$'[expect out]\nequals = xor(i, 7)' launch 0 1 8
-    kernel <<<"$row ld.global.v4.b64 {%d2, _, %d3, _}, [%d1]; st.global.v4.b64 [%d1], {%d3, _, %d2, _};"
+    kernel <<<"$row ld.global.v4.b64 {%d2, _, %d3, _}, [%d1]; st.b64 [%d1], %d3; st.b64 [%d1+16], %d2;"
     AFTER=$'[expect out]\nequals = i % 4 < 2 ? xor(i, 4) : i' launch 0 1 8
     local elements
     for elements in '%d2, %d3, %d4, %d5' '%d2, _, %d4, %d5'; do
