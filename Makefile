@@ -39,7 +39,7 @@ SOURCES := $(filter-out runner/tests/% runner/inject/% runner/cli/main.c,$(sort 
 OBJECTS := $(SOURCES:runner/%.c=$(BUILD)/obj/%.o)
 UNIT_TESTS := $(patsubst runner/tests/unit/%.c,$(BUILD)/unit/%,$(wildcard runner/tests/unit/*_test.c))
 
-INJECT_SOURCES := $(wildcard runner/inject/*.c) $(addprefix runner/base/,map.c memory.c text.c)
+INJECT_SOURCES := $(wildcard runner/inject/*.c $(addprefix runner/base/,map.c memory.c text.c))
 # It is loaded into other programs, which have no sanitizer's runtime and must see none of its names.
 INJECT_CC = $(filter-out -fsanitize=%,$(COMPILE)) -fPIC -fvisibility=hidden
 

@@ -1,16 +1,17 @@
 #!/usr/bin/env bats
-# The Makefile and the scripts behind it, on a tree of two small sources.
+# The Makefile and the scripts behind it, on a tree of three small sources.
 
 load helpers
 
 setup() {
     common_setup
     unset MAKEFLAGS MAKELEVEL BUILD CC CFLAGS SANITIZE STATIC WERROR
-    mkdir -p runner/cli runner/base bin
+    mkdir -p runner/cli runner/base runner/inject bin
     cp -r "$ROOT/Makefile" "$ROOT/scripts" .
     cp "$ROOT/runner/cli/version.h" runner/cli
     echo 'int main(void) { return 0; }' >runner/cli/main.c
     echo 'int spare;' >runner/base/spare.c
+    echo 'int channel;' >runner/inject/channel.c
     PATH=$PWD/bin:$PATH
 }
 

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # Installs ptxrun in each of the ways that docs/install.md gives, and uses what was installed.
-# These build the last commit twice more, so `make test` leaves them to `make test-install`.
+# These build the last commit once more, so `make test` leaves them to `make test-install`.
 
 load ../cli/helpers
 
@@ -47,6 +47,7 @@ examples_run() {
     local prefix="$place/staging area/opt/gpu"
     (umask 077 && make_here install PREFIX=/opt/gpu DESTDIR="$place/staging area")
     [ "$(find "$place" -type f -not -path "$prefix/*")" = '' ]
+    [ -f "$prefix/lib/ptxrun/libptxrun-capture.so" ]
     [ -f "$prefix/share/bash-completion/completions/ptxrun" ]
     [ -f "$prefix/share/zsh/site-functions/_ptxrun" ]
     [ -f "$prefix/share/doc/ptxrun/docs/tutorial.md" ]
@@ -89,21 +90,14 @@ examples_run() {
     fi
 }
 
-@test "a clone builds with clang, without warnings, installs and runs" {
+@test "the source tarball builds without git, by clang and without warnings, installs and runs" {
     need git clang
-    git clone --quiet "file://$ROOT" clone
-    make_elsewhere clone install CC=clang WERROR=1 STATIC=1 PREFIX="$place/prefix"
-    rm -rf clone
-    exits 0 ldd prefix/bin/ptxrun
-    stdout_lacks inih jansson png
-    examples_run "$place/prefix"
-    exits 0 "$place/prefix/bin/ptxrun" test "$ROOT/specs"
-}
-
-@test "the source tarball builds and installs without git" {
-    need git
     make_here dist
     tar -xzf "$build/ptxrun-$version.tar.gz"
-    make_elsewhere "ptxrun-$version" install CFLAGS=-O0 PREFIX="$place/prefix"
+    make_elsewhere "ptxrun-$version" install CC=clang CFLAGS=-O1 WERROR=1 STATIC=1 PREFIX="$place/prefix"
+    rm -rf "ptxrun-$version"
+    exits 0 ldd prefix/bin/ptxrun
+    stdout_lacks inih jansson png csv zstd lz4 minizip gmp utf8proc
     examples_run "$place/prefix"
+    exits 0 "$place/prefix/bin/ptxrun" test "$ROOT/specs"
 }
