@@ -165,7 +165,7 @@ const Type *symbol_layout(const Program *program, const Symbol *symbol)
 const char *layout_format(const Type *layout, const char *lead, Arena *arena, Map *written,
                           Text *out)
 {
-    if (type_find_builtin(layout->name) == layout)
+    if (type_is_builtin(layout))
         return layout->name;
     Text fields = {0};
     for (const Field *field = layout->fields; field < layout->fields + layout->field_count;

@@ -115,7 +115,8 @@ typedef struct Kernel {
     PtxBounds bounds;
     Producer producer;
     const TritonMetadata *triton; // NULL without the JSON file
-    const char *triton_ir;        // the path of the .ttir file that was read, or NULL
+    uint32_t inferred_shared; // without it: the dynamic shared memory that the code can reach, or 0
+    const char *triton_ir;    // the path of the .ttir file that was read, or NULL
     Location where;
     const ProgramFile *file;
     const PtxFunction *function; // NULL in a cubin
@@ -201,6 +202,12 @@ void kernel_read_source(const Program *program, const Kernel *kernel);
 bool symbol_has_source_initializer(const Program *program, const Symbol *symbol);
 // The source's layout of one element of the symbol, where the compiler tells it; else NULL.
 const Type *symbol_layout(const Program *program, const Symbol *symbol);
+
+// A scalar or one of CUDA's vectors, as opposed to a struct of the spec's or the source's.
+static inline bool type_is_builtin(const Type *type)
+{
+    return type_is_scalar(type) || type_find_builtin(type->name) == type;
+}
 
 // Adds a line for [types], after `lead`, for each struct in a layout that `written` lacks, and
 // gives the name by which a spec then knows the layout. `written` maps those names to their fields.

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "ptx/analysis/extent.h"
 
 enum { LARGEST_METADATA = 16 << 20 };
 
@@ -227,11 +228,26 @@ static size_t count_unused_pointers(const Program *program, const Kernel *kernel
     return count;
 }
 
+static uint32_t infer_shared(const Program *program, const Kernel *kernel)
+{
+    // A bound is no exact size, so it counts only within what every GPU has.
+    enum { MOST_INFERRED = 48 << 10 };
+    PtxGraph graph = {0};
+    uint32_t bytes = 0;
+    bool is_known = kernel_reach(program, kernel)->uses_dynamic_shared &&
+                    kernel_graph(program, kernel, &graph) &&
+                    ptx_dynamic_shared_extent(&graph, kernel->bounds.reqntid[0], &bytes);
+    ptx_graph_free(&graph);
+    return is_known && bytes <= MOST_INFERRED ? bytes : 0;
+}
+
 void triton_complete(const Program *program, Kernel *kernel)
 {
     ProgramStore *store = program->store;
-    if (!kernel->triton)
+    if (!kernel->triton) {
         kernel->hidden_params = count_unused_pointers(program, kernel);
+        kernel->inferred_shared = infer_shared(program, kernel);
+    }
     const char *path = path_beside(&store->arena, kernel->file->path, ".ttir");
     if (!stamps_add(&store->inputs, &store->arena, path))
         return;

@@ -53,6 +53,7 @@ static void take_defaults(LaunchStep *launch)
     const uint32_t *required = launch->kernel->bounds.reqntid;
     const TritonMetadata *triton = launch->kernel->triton;
     launch->default_block = (Dim3){required[0], required[1], required[2]};
+    launch->default_shared = launch->kernel->inferred_shared;
     if (!triton)
         return;
     if (required[0] == 0)
@@ -71,7 +72,8 @@ static bool check_required_keys(const Step *step, const Program *program, Error 
                        "[launch] needs 'block', as %s does not fix its block size; add one such as "
                        "block = 256",
                        kernel->source_name);
-    if (launch->shared || kernel->triton || !kernel_reach(program, kernel)->uses_dynamic_shared)
+    if (launch->shared || kernel->triton || kernel->inferred_shared ||
+        !kernel_reach(program, kernel)->uses_dynamic_shared)
         return true;
     error_set(error, STATUS_INVALID, step->where,
               "%s uses dynamic shared memory (extern __shared__), but [launch] gives it none; add "

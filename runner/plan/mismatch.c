@@ -84,9 +84,8 @@ Agreement compare_with_declared(const ArrayType *given_array, const Type *declar
         return TYPES_AGREE;
     // Wide loads of any data are written as uint4 and the like.
     if (type_is_uniform(declared) && !scalar_info(first)->is_real && first != SCALAR_PTR &&
-        (first == SCALAR_U8 ||
-         (is_struct && (type_is_scalar(given) || type_find_builtin(declared->name) == declared) &&
-          !(type_is_uniform(given) && given->leaves[0].scalar == first))))
+        (first == SCALAR_U8 || (is_struct && (type_is_scalar(given) || type_is_builtin(declared)) &&
+                                !(type_is_uniform(given) && given->leaves[0].scalar == first))))
         return TYPES_UNDECIDED;
     // Scalars may be read as vectors, but a float3 read as a float4 drifts by a lane each time.
     if (is_struct && !type_is_scalar(given) && !have_same_shape(given, declared, how))
@@ -175,7 +174,7 @@ static Testimony testify_of_leaves(const CodeQuestion *question, const PtxElemen
                                    const Leaf *only, const Leaf **accused)
 {
     const Type *type = question->given->element;
-    bool is_uniform = type_is_uniform(type);
+    bool is_uniform = type_is_builtin(type);
     PtxElementUse folded = within_element(question->given, access);
     Testimony strongest = SAYS_NOTHING;
     const Leaf *first = only ? only : type->leaves;
@@ -215,41 +214,62 @@ static uint64_t place_in(const Type *type, int64_t offset)
     return (uint64_t)((offset % size + size) % size);
 }
 
-// Whether an access shows that the kernel's struct has other gaps or another size.
-static bool breaks_layout(const CodeQuestion *question, const PtxElementUse *access, Text *how)
+static bool holds_only_bytes(const Type *type)
+{
+    return type_is_uniform(type) && is_raw(type->leaves[0].scalar);
+}
+
+static bool is_computed_with(const PtxElementUse *access)
+{
+    return access->typing.reals || is_integer_use(access->typing);
+}
+
+// A struct may be copied with its padding, but nothing is computed from that.
+static bool uses_padding(const CodeQuestion *question, const PtxElementUse *access, Text *how)
 {
     const Type *type = question->given->element;
-    PtxOffset offset = access->offset;
-    uint64_t place = place_in(type, offset.constant);
-    bool is_typed = access->typing.reals || is_integer_use(access->typing);
-    bool is_one_place = offset.stride % type->size == 0;
-    // A struct may be copied with its padding, but nothing is computed from that. The top half of
-    // a word may be shifted down on the way, so that counts only where the alignment differs too.
-    bool uses_top_half =
-        access->typing.how & PTX_AS_TOP_HALF && question->alignment > type->alignment;
-    uint64_t start = place + (is_typed ? 0 : access->size / 2);
-    bool is_padding = is_one_place && (is_typed || uses_top_half);
-    for (uint64_t byte = start; is_padding && byte < place + access->size; byte++)
-        is_padding = !leaf_at(type, byte);
-    if (is_padding) {
-        text_printf(how, "%s bytes %" PRIu64 " to %" PRIu64 ", which are padding in %s",
-                    verb_of(access), start, place + access->size - 1, type->name);
-        if (question->alignment > type->alignment)
-            text_printf(how, ", and wants an alignment of %zu where %s has %zu",
-                        question->alignment, type->name, type->alignment);
-        return true;
-    }
-    // With one index in the address, its next value must fall on the same kind of field.
-    const Leaf *first = leaf_at(type, place);
-    const Leaf *next = leaf_at(type, place + offset.stride);
-    if (!is_typed || is_one_place || offset.stride != offset.largest_stride ||
-        offset.stride < access->size || shape_count(&question->given->shape) < 2 || !first ||
-        testify(question, access, first->scalar) != CONFIRMS ||
-        (next && testify(question, access, next->scalar) >= ALLOWS &&
-         (next->scalar == first->scalar || is_raw(next->scalar) || offset.stride == access->size)))
+    uint64_t place = place_in(type, access->offset.constant);
+    bool is_typed = is_computed_with(access);
+    bool wants_more_alignment = question->alignment > type->alignment;
+    // The top half of a word may be shifted down during a copy too.
+    bool uses_top_half = access->typing.how & PTX_AS_TOP_HALF && wants_more_alignment;
+    if (access->offset.stride % type->size != 0 || !(is_typed || uses_top_half))
         return false;
+    uint64_t start = place + (is_typed ? 0 : access->size / 2);
+    for (uint64_t byte = start; byte < place + access->size; byte++) {
+        if (leaf_at(type, byte))
+            return false;
+    }
+    text_printf(how, "%s bytes %" PRIu64 " to %" PRIu64 ", which are padding in %s",
+                verb_of(access), start, place + access->size - 1, type->name);
+    if (wants_more_alignment)
+        text_printf(how, ", and wants an alignment of %zu where %s has %zu", question->alignment,
+                    type->name, type->alignment);
+    return true;
+}
+
+// Whether the step from one index to the next shows that the kernel's elements have another size.
+static bool has_other_stride(const CodeQuestion *question, const PtxElementUse *access, Text *how)
+{
+    const Type *type = question->given->element;
+    uint64_t stride = access->offset.stride;
+    bool has_one_index = stride == access->offset.largest_stride && stride >= access->size;
+    if (!is_computed_with(access) || !has_one_index || stride % type->size == 0 ||
+        shape_count(&question->given->shape) < 2)
+        return false;
+    // A step of up to half the element may be one along an array inside it. It must then fall on
+    // the same kind of field each time.
+    if (stride <= type->size / 2) {
+        uint64_t place = place_in(type, access->offset.constant);
+        const Leaf *first = leaf_at(type, place);
+        const Leaf *next = leaf_at(type, place + stride);
+        if (!first || testify(question, access, first->scalar) != CONFIRMS ||
+            (next && testify(question, access, next->scalar) >= ALLOWS &&
+             (next->scalar == first->scalar || is_raw(next->scalar) || stride == access->size)))
+            return false;
+    }
     text_printf(how, "%s one %s every %" PRIu64 " bytes, and %s has %zu", verb_of(access),
-                ptx_element_type(access)->name, offset.stride, type->name, type->size);
+                ptx_element_type(access)->name, stride, type->name, type->size);
     return true;
 }
 
@@ -257,8 +277,9 @@ CodeEvidence compare_with_code(CodeQuestion question, Text *how)
 {
     const Type *type = question.given->element;
     const PtxMemoryUse *use = question.use;
-    bool is_uniform = type_is_uniform(type);
+    bool is_uniform = type_is_builtin(type);
     size_t leaves = is_uniform ? 1 : type->leaf_count;
+    bool has_layout = !type_is_scalar(type) && !holds_only_bytes(type);
     CodeEvidence evidence = {0};
     size_t work = 0;
     for (size_t i = 0; i < use->elements.count && (work += leaves) < MOST_COMPARISONS; i++) {
@@ -266,9 +287,10 @@ CodeEvidence compare_with_code(CodeQuestion question, Text *how)
         const Leaf *leaf = NULL;
         Testimony testimony = testify_of_leaves(&question, access, NULL, &leaf);
         evidence.confirms |= testimony == CONFIRMS;
-        if (access->is_vague || use->escapes || (!is_uniform && !access->size))
+        if (access->is_vague || use->escapes || (!type_is_scalar(type) && !access->size))
             continue;
-        if (!is_uniform && breaks_layout(&question, access, how))
+        if (has_layout &&
+            (uses_padding(&question, access, how) || has_other_stride(&question, access, how)))
             return (CodeEvidence){.against = access};
         if (testimony != CONTRADICTS || (work += use->elements.count, is_excused(&question, leaf)))
             continue;

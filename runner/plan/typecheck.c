@@ -57,18 +57,24 @@ static void append_pasted_line(TypeChecker *checker, const Subject *subject, con
 static bool append_cure(TypeChecker *checker, const Subject *subject, const Type *wanted)
 {
     Error *error = checker->error;
-    if (wanted && type_find_builtin(wanted->name) != wanted) {
+    const Type *given = subject->type->element;
+    bool is_vector = type_is_builtin(given) && !type_is_scalar(given);
+    if (wanted && !type_is_builtin(wanted)) {
         Text lines = {0};
         layout_format(wanted, "\n  ", &checker->arena, &(Map){0}, &lines);
         error_append(error, "\nthe source's layout, for [types], is:%s", text_string(&lines));
         text_free(&lines);
+    } else if (wanted && type_is_scalar(wanted) && !subject->declared && is_vector) {
+        error_append(error, "; make it a vector of %s", wanted->name);
     } else if (wanted && subject->name) {
         append_pasted_line(checker, subject, wanted);
     } else if (wanted) {
         error_append(error, "; make it %s", wanted->name);
+    } else if (is_vector) {
+        error_append(error, "\ngive it the kernel's element type, which has that size");
     } else {
         error_append(error, "\ngive %s the fields and the alignas(...) of the kernel's struct",
-                     subject->type->element->name);
+                     given->name);
     }
     if (subject->address)
         error_append(error, "\nif the kernel is meant to reinterpret its bytes, pass ptr(%s)",

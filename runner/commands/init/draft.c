@@ -17,7 +17,8 @@ typedef struct Argument {
     size_t number;        // counting from 1, for a name to be made of
     const char *spelling; // its type in the source; may be NULL
     const KernelInput *use;
-    bool is_target; // of another buffer's pointers
+    bool is_target;       // of another buffer's pointers
+    uint32_t multiple_of; // as promised to Triton; 0 for any value
 } Argument;
 
 void draft_line(Text *out, const char *key, const char *value, const char *comment)
@@ -82,7 +83,7 @@ static const char *buffer_contents(Draft *draft, const Argument *argument, const
     const KernelInput *use = argument->use;
     if (type == type_of_scalar(SCALAR_PTR)) {
         Argument target = {NULL, argument->number, NULL, use->element ? use->element : &UNUSED,
-                           true};
+                           .is_target = true};
         return arena_printf(&draft->arena, ": &%s", add_buffer(draft, &target, NULL, NULL));
     }
     if (use->is_written && !use->is_read)
@@ -147,7 +148,8 @@ static const char *add_scalar(Draft *draft, const Argument *argument, const Type
                                   ? "a texture or surface: declare one, and name it in `params`"
                               : counts ? "guess: a size"
                                        : "guess";
-        draft_line(&draft->vars, name, counts ? "n" : element_formula(draft, type, "1", "1.0"),
+        const char *integer = arena_printf(&draft->arena, "%u", MAX_OF(argument->multiple_of, 1));
+        draft_line(&draft->vars, name, counts ? "n" : element_formula(draft, type, integer, "1.0"),
                    comment_on(draft, argument, guessed));
     }
     return states_type ? arena_printf(&draft->arena, "%s(%s)", type->name, name) : name;
@@ -291,7 +293,7 @@ static void add_arguments(Draft *draft)
     size_t line_start = 0;
     for (size_t i = 0, number = 1; i < end; i = kernel_next_argument(kernel, i), number++) {
         Argument argument = {kernel->params[i].source_name, number, kernel->params[i].source_type,
-                             first_use(draft, i), false};
+                             first_use(draft, i), .multiple_of = kernel->params[i].multiple_of};
         const char *value = add_argument(draft, &argument, i);
         if (has_names)
             value = arena_printf(&draft->arena, ".%s = %s", argument.name, value);
@@ -310,7 +312,7 @@ static const char *symbol_value(Draft *draft, const SymbolUse *use)
     if (element && element->is_pointer && symbol->size == sizeof(uint64_t) &&
         !symbol->has_initializer) {
         Argument target = {arena_printf(&draft->arena, "%s_data", symbol->source_name),
-                           symbol->index + 1, NULL, element, false};
+                           symbol->index + 1, .use = element};
         return arena_printf(&draft->arena, "&%s", add_buffer(draft, &target, NULL, NULL));
     }
     const Type *type = symbol->type ? symbol->type : draft_guess_type(element);

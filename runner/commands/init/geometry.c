@@ -53,6 +53,8 @@ static void study_params(const Kernel *kernel, const Guess *guess, Geometry *geo
 {
     uint64_t compared = 0;
     uint64_t addressed = UINT64_MAX;
+    bool has_stride = false;
+    bool has_row_length = false; // a size that bounds a thread's place in its block
     for (size_t i = 0; i < kernel->param_count; i++) {
         for (size_t j = 0; j < guess->params[i].count; j++) {
             const KernelInput *input = guess->params[i].items[j];
@@ -61,10 +63,13 @@ static void study_params(const Kernel *kernel, const Guess *guess, Geometry *geo
                 addressed = MIN_OF(addressed, bytes / input->element->size);
             if (input->is_bound && !compared)
                 compared = step_length(input->step, geometry->block[0]);
-            geometry->has_rows |= geometry->axes == 1 && input->is_stride && input->is_compared &&
-                                  kernel->producer != PRODUCER_NUMBA;
+            has_stride |= input->is_stride;
+            has_row_length |= (input->is_stride && input->is_compared) ||
+                              (input->is_bound && !step_length(input->step, geometry->block[0]));
         }
     }
+    geometry->has_rows =
+        geometry->axes == 1 && has_stride && has_row_length && kernel->producer != PRODUCER_NUMBA;
     // Where only a thread's place in its block is checked, each block takes one row.
     uint64_t step = compared ? compared : geometry->has_rows ? 1 : addressed;
     geometry->per_block = step <= LONGEST_STEP ? step : geometry->block[0];

@@ -79,11 +79,6 @@ static void add_heading(Draft *draft, Text *out)
     Error *error = ARENA_NEW(&draft->arena, Error);
     if (!cpu_can_run(draft->program, draft->kernel, error))
         add_comment(out, "Note: ", error->message);
-    if (draft->kernel->producer == PRODUCER_TRITON && !draft->kernel->triton)
-        text_add(
-            out,
-            "; Triton's metadata is not beside the PTX. Copy its .json file there and run init\n"
-            "; again, to get the shared size and the hidden parameters right.\n");
 }
 
 static void add_module(Draft *draft, const InitRequest *request, Text *out)
@@ -152,6 +147,12 @@ static void add_shared(Draft *draft, Text *out)
     if (kernel->triton) {
         draft_line(out, "shared", arena_printf(&draft->arena, "%u", kernel->triton->shared),
                    "from Triton's metadata");
+    } else if (kernel->inferred_shared) {
+        draft_line(out, "shared", arena_printf(&draft->arena, "%u", kernel->inferred_shared),
+                   "as much as the code can reach");
+    } else if (kernel->producer == PRODUCER_TRITON &&
+               kernel_reach(draft->program, kernel)->uses_dynamic_shared) {
+        draft_line(out, "shared", "48KiB", "guess: Triton gives it as metadata.shared");
     } else if (!kernel->function) {
         draft_line(out, "shared", "0", "guess: machine code does not tell");
     } else if (kernel_reach(draft->program, kernel)->uses_dynamic_shared) {

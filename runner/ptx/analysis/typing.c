@@ -214,6 +214,15 @@ static PtxTyping use_by_conversion(const PtxInstruction *cvt, PtxTyping result)
     return result;
 }
 
+// Whether a comparison sets that input against a thread's index.
+static bool is_bound_of_index(const Typer *typer, const PtxValue *comparison, size_t input)
+{
+    if (input > 1 || comparison->inputs.count < 2)
+        return false;
+    uint32_t other = typer->typings.made[comparison->inputs.items[!input]->index].how;
+    return (other & (PTX_AS_THREAD | PTX_AS_BITS)) == PTX_AS_THREAD;
+}
+
 static PtxTyping use_by_integer_result(const Typer *typer, const PtxValue *value, size_t input)
 {
     const PtxInstruction *instruction = value->instruction;
@@ -237,7 +246,8 @@ static PtxTyping use_by_integer_result(const Typer *typer, const PtxValue *value
         ptx_has_modifier(instruction, "wide"))
         how |= sign_of(ptx_instruction_type(instruction, 0));
     if (op == PTX_OP_SETP)
-        return (PtxTyping){.how = how};
+        return (PtxTyping){.how =
+                               how | (is_bound_of_index(typer, value, input) ? PTX_AS_COUNT : 0)};
     // Arithmetic whose result is taken for a float, or whose other operand is bits, is a trick.
     bool is_trick =
         result.reals || (result.how | typer->typings.made[value->index].how) & PTX_AS_BITS;
@@ -286,7 +296,7 @@ static PtxTyping use_by(const Typer *typer, const PtxValue *value, size_t input)
         if (input == 1 && is_atomic(value))
             return use_by_atomic(value->instruction);
         if (input == 1 && ptx_shared_variable(value))
-            return own.reals ? own : (PtxTyping){.how = PTX_AS_COPY | PTX_AS_SHARED};
+            return own.reals || own.how ? own : (PtxTyping){.how = PTX_AS_COPY | PTX_AS_SHARED};
         if (input == 1)
             return (PtxTyping){.how = value->is_stack ? 0 : PTX_AS_COPY};
         // fall through
@@ -338,27 +348,83 @@ static void find_used(Typer *typer)
     typer->queue.count = 0;
 }
 
-// Where every load from a shared variable takes it for the same float, so does every store to it.
-// A variable that holds several types says nothing, since its parts are not told apart.
+// What the code does with one shared variable.
+typedef struct SharedUse {
+    uint32_t sizes;          // of its accesses, which are powers of two
+    PtxTyping loaded;        // what its loads are used as, together
+    bool has_other_load;     // some load is used as no float
+    bool has_stored_real;    // some store is of a float
+    bool starts_with_counts; // the array at its start is summed, multiplied or the like
+} SharedUse;
+
+static void note_shared_access(const Typer *typer, const PtxValue *access, SharedUse *use)
+{
+    uint32_t named = real_of(access->instruction, 0);
+    use->sizes |= access->size;
+    if (access->kind == PTX_VALUE_STORE) {
+        use->has_stored_real |= named || ptx_access_typing(&typer->typings, access).reals;
+        return;
+    }
+    PtxTyping typing = unite(typer->typings.used[access->index], (PtxTyping){.reals = named});
+    use->loaded = unite(use->loaded, typing);
+    use->has_other_load |= !typing.reals;
+    use->starts_with_counts |=
+        typing.how & PTX_AS_COUNT && ptx_access_address(access).offset.constant == 0;
+}
+
+// The bit of the one float that all of a kernel's tensor-core instructions multiply, or 0.
+static uint32_t find_factor(const PtxGraph *graph)
+{
+    uint32_t factors = 0;
+    for (size_t i = 0; i < graph->values.count; i++) {
+        const PtxInstruction *instruction = graph->values.items[i]->instruction;
+        if (!instruction ||
+            (instruction->op != PTX_OP_MMA && instruction->op != PTX_OP_WGMMA_MMA_ASYNC))
+            continue;
+        for (unsigned operand = 1; operand <= 2; operand++)
+            factors |= real_of(instruction, operand) ? real_of(instruction, operand) : UINT32_MAX;
+    }
+    return graph->is_complete && __builtin_popcount(factors) == 1 ? factors : 0;
+}
+
+// The parts of a variable are not told apart, so one that holds several types says nothing.
+static PtxTyping use_of_stored(const SharedUse *use, const PtxValue *store, uint32_t factor)
+{
+    PtxTyping loaded = use->loaded;
+    // A matrix product stages its factors, and may pass its result out through the same memory.
+    bool only_multiplies = factor && !(loaded.reals & ~factor) &&
+                           !(loaded.how & (PTX_AS_BITS | PTX_AS_INTEGER)) &&
+                           ptx_shared_variable(store)->variable->is_unsized;
+    if (only_multiplies)
+        return (PtxTyping){.reals = factor};
+    if (ptx_shared_variable(store)->escapes)
+        return (PtxTyping){0};
+    if (!use->has_other_load && __builtin_popcount(loaded.reals) == 1)
+        return (PtxTyping){.reals = loaded.reals};
+    bool holds_counts = use->starts_with_counts && !loaded.reals && !use->has_stored_real &&
+                        !(loaded.how & PTX_AS_BITS) && use->sizes == store->size &&
+                        ptx_access_address(store).offset.constant == 0;
+    return (PtxTyping){.how = holds_counts ? PTX_AS_INTEGER | PTX_AS_COUNT : 0};
+}
+
+// What is stored in shared memory is used as what is loaded from there.
 static void pass_through_shared(Typer *typer)
 {
     PtxGraph *graph = typer->graph;
-    uint32_t *reals = ARENA_ARRAY(&graph->arena, uint32_t, graph->values.count);
+    SharedUse *uses = ARENA_ARRAY(&graph->arena, SharedUse, graph->values.count);
     for (size_t i = 0; i < graph->values.count; i++) {
-        const PtxValue *load = graph->values.items[i];
-        const PtxValue *variable = load->kind == PTX_VALUE_LOAD ? ptx_shared_variable(load) : NULL;
-        uint32_t real = variable ? typer->typings.used[i].reals | real_of(load->instruction, 0) : 0;
+        const PtxValue *variable = ptx_shared_variable(graph->values.items[i]);
         if (variable)
-            reals[variable->index] |= real && !variable->escapes ? real : UINT32_MAX;
+            note_shared_access(typer, graph->values.items[i], &uses[variable->index]);
     }
+    uint32_t factor = find_factor(graph);
     for (size_t i = 0; i < graph->values.count; i++) {
         PtxValue *store = graph->values.items[i];
         const PtxValue *variable =
             store->kind == PTX_VALUE_STORE ? ptx_shared_variable(store) : NULL;
-        if (variable && __builtin_popcount(reals[variable->index]) == 1) {
-            typer->typings.used[i].reals = reals[variable->index];
+        if (variable &&
+            widen(&typer->typings.used[i], use_of_stored(&uses[variable->index], store, factor)))
             enqueue(typer, store);
-        }
     }
 }
 
