@@ -189,7 +189,7 @@ static bool is_used_by_others(const CompileOptions *options, const Macro *macro)
     return false;
 }
 
-static void warn_of_unused_macros(const Compiler *compiler)
+static void list_unused_macros(const Compiler *compiler)
 {
     for (size_t i = 0; i < compiler->options.macros.count; i++) {
         const Macro *macro = &compiler->options.macros.items[i];
@@ -197,9 +197,7 @@ static void warn_of_unused_macros(const Compiler *compiler)
         for (size_t j = 0; j < compiler->instances.count; j++)
             is_used |= strstr(compiler->instances.items[j], macro->name) != NULL;
         if (!is_used && !compiler->record->has_hidden_inputs)
-            notes_add(compiler->notes, NOTE_WARNING, NOWHERE,
-                      "no source mentions %s, so -D%s in `options` does nothing; is it misspelt?",
-                      macro->name, macro->name);
+            *LIST_ADD(compiler->arena, &compiler->record->unused_macros) = macro->name;
     }
 }
 
@@ -274,7 +272,7 @@ static bool accept_results(Batch *batch, const Compilation *results, Error *erro
         keep_instances(compiler, path, compiled);
         text_add(batch->sources[i].ptx, compiled->output);
     }
-    warn_of_unused_macros(compiler);
+    list_unused_macros(compiler);
     return true;
 }
 

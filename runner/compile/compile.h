@@ -33,7 +33,8 @@ typedef struct CompileRecord {
     bool has_hidden_inputs; // so `inputs` cannot tell whether the PTX is current
     // One for each template. A failure has a line for each source, each after a line break.
     Instance *instances;
-    const char *compiler; // which ran: "nvcc 13.0"
+    const char *compiler;  // which ran: "nvcc 13.0"
+    Strings unused_macros; // those given with -D that no source mentions
 } CompileRecord;
 
 typedef struct SourceFile {

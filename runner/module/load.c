@@ -203,6 +203,7 @@ bool store_load_files(ProgramStore *store, const ProgramRequest *request, Error 
         file->size = store->units[i].contents.length;
         file->arch = store->units[i].interface.arch;
     }
+    store->program.unused_macros = store->compiled.unused_macros;
     store->is_reusable &= !store->compiled.has_hidden_inputs;
     return true;
 }

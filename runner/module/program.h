@@ -136,6 +136,7 @@ typedef struct Program {
     LIST(Kernel) kernels;
     LIST(Symbol) symbols;
     LIST(Unresolved) unresolved; // empty unless the request allowed them
+    Strings unused_macros;       // those given with -D that no source mentions
     // Differs between any two programs of a process, so a back end can key a cache on it.
     uint64_t serial;
     struct ProgramStore *store; // these two are private
@@ -200,6 +201,11 @@ bool program_has_symbol(const Program *program, const char *name);
 void kernel_read_source(const Program *program, const Kernel *kernel);
 // Whether the source gives the symbol an initialiser. Compilers leave one of zeros out of the PTX.
 bool symbol_has_source_initializer(const Program *program, const Symbol *symbol);
+// The integer type that the source declares a scalar symbol with, where its text tells; else NULL.
+const Type *symbol_source_integer(const Program *program, const Symbol *symbol);
+// A macro of the sources that `typed` is but for its case, one letter too many or too few, or two
+// that are swapped; else NULL.
+const char *program_find_misspelt_macro(const Program *program, const char *typed, Arena *arena);
 // The source's layout of one element of the symbol, where the compiler tells it; else NULL.
 const Type *symbol_layout(const Program *program, const Symbol *symbol);
 

@@ -5,6 +5,7 @@
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 #include <sys/stat.h>
 
 #include "base/file.h"
@@ -13,6 +14,7 @@
 #include "module/triton.h"
 
 enum { LARGEST_SOURCE = 16 << 20, MOST_SOURCES = 64, LONGEST_LIST = 256 /* lines */ };
+enum { SHORTEST_MISSPELT = 4 }; // BM and BMN are different macros
 
 typedef struct SourceText {
     const char *text; // with comments blanked out; NULL where there is no such file
@@ -326,10 +328,14 @@ static bool find_next(const Program *program, const ProgramFile *file, const cha
     }
 }
 
+static const char *symbol_keyword(const Symbol *symbol)
+{
+    return symbol->space == PTX_CONST ? "__constant__" : "__device__";
+}
+
 bool symbol_has_source_initializer(const Program *program, const Symbol *symbol)
 {
     const char *name = name_without_scopes(symbol->source_name);
-    const char *keyword = symbol->space == PTX_CONST ? "__constant__" : "__device__";
     for (WordSearch search = {0}; find_next(program, symbol->file, name, &search);) {
         const char *after = skip_space(search.at + strlen(name));
         while (*after == '[' && strchr(after, ']'))
@@ -337,10 +343,86 @@ bool symbol_has_source_initializer(const Program *program, const Symbol *symbol)
         if (*after != '{' && (*after != '=' || after[1] == '='))
             continue;
         const char *text = search.source->text;
-        if (find_word(text, statement_start(text, search.at), search.at, keyword))
+        if (find_word(text, statement_start(text, search.at), search.at, symbol_keyword(symbol)))
             return true;
     }
     return false;
+}
+
+// The type in front of the name that `search` has found, if that is a declaration after `keyword`.
+static const char *declared_spelling(Arena *arena, const WordSearch *search, const char *keyword)
+{
+    const char *text = search->source->text;
+    const char *at = find_word(text, statement_start(text, search->at), search->at, keyword);
+    if (!at)
+        return NULL;
+    at += strlen(keyword);
+    return name_normalize(arena, arena_slice(arena, at, (size_t)(search->at - at)));
+}
+
+const Type *symbol_source_integer(const Program *program, const Symbol *symbol)
+{
+    const char *name = name_without_scopes(symbol->source_name);
+    Arena arena = {0};
+    const Type *type = NULL;
+    size_t declarations = 0; // several namespaces may have the name
+    for (WordSearch search = {0}; find_next(program, symbol->file, name, &search);) {
+        const char *spelling = declared_spelling(&arena, &search, symbol_keyword(symbol));
+        if (spelling && declarations++ == 0)
+            type = source_builtin_type(spelling, strlen(spelling));
+    }
+    arena_free(&arena);
+    bool fits = type && type_is_scalar(type) && type->size == symbol->size &&
+                !scalar_info(type->leaves[0].scalar)->is_real;
+    return fits && declarations == 1 ? type : NULL;
+}
+
+// Another letter or digit in one place makes another macro, as with USE_FP16 and USE_BF16.
+static bool is_misspelling(const char *typed, const char *name)
+{
+    size_t same = 0;
+    while (typed[same] && tolower((unsigned char)typed[same]) == tolower((unsigned char)name[same]))
+        same++;
+    const char *a = typed + same;
+    const char *b = name + same;
+    bool is_extra = *a && !isdigit((unsigned char)*a) && strcasecmp(a + 1, b) == 0;
+    bool is_missing = *b && !isdigit((unsigned char)*b) && strcasecmp(a, b + 1) == 0;
+    bool is_swapped = a[0] && b[0] && a[0] == b[1] && a[1] == b[0] && strcasecmp(a + 2, b + 2) == 0;
+    return (!*a && !*b) ||
+           (strlen(typed) >= SHORTEST_MISSPELT && (is_extra || is_missing || is_swapped));
+}
+
+// Among the macros that the preprocessor is asked about.
+static const char *find_misspelt_in(const SourceText *source, const char *typed, Arena *arena)
+{
+    static const char *const TESTS[] = {"ifndef", "ifdef", "defined"};
+    const char *end = line_start(source, SIZE_MAX);
+    for (size_t i = 0; i < COUNT_OF(TESTS); i++) {
+        for (const char *at = source->text; (at = find_word(source->text, at, end, TESTS[i]));) {
+            at += strlen(TESTS[i]);
+            at += strspn(at, " \t(");
+            const char *name = arena_slice(arena, at, (size_t)(skip_word(at) - at));
+            if (is_misspelling(typed, name))
+                return name;
+        }
+    }
+    return NULL;
+}
+
+const char *program_find_misspelt_macro(const Program *program, const char *typed, Arena *arena)
+{
+    const Stamps *inputs = &program->store->inputs;
+    size_t count = inputs->count; // reading a file adds it again
+    for (size_t i = 0; i < count; i++) {
+        Stamp input = inputs->items[i];
+        if (!input.state.size || ptx_is_toolkit_file(input.path))
+            continue;
+        const SourceText *source = read_text(program, input.path);
+        const char *name = source->text ? find_misspelt_in(source, typed, arena) : NULL;
+        if (name)
+            return name;
+    }
+    return NULL;
 }
 
 // Counts from the start of the braces. False where some value is not a plain number.

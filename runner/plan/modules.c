@@ -215,6 +215,8 @@ bool plan_modules(Plan *plan, TargetQuery target, Error *error)
             program_open(&module->request, plan->options->programs, plan->settings.notes, error);
         if (!module->program)
             return error_locate(error, module->where);
+        if (!plan_check_macros(plan, module, error))
+            return false;
         module->symbols = ARENA_ARRAY(&plan->arena, Variable *, module->program->symbols.count);
     }
     plan->names.scope.find_symbol = plan_find_symbol;

@@ -149,6 +149,14 @@ static OutputStep *add_closing_step(Plan *plan, const char *name, Error *error)
         variable->array.type =
             (ArrayType){type_of_scalar(SCALAR_U8), {1, {variable->symbol->size}}};
     }
+    const Type *declared =
+        variable->array.is_sign_unknown
+            ? symbol_source_integer(plan->modules.items[variable->module].program, variable->symbol)
+            : NULL;
+    if (declared) {
+        variable->array.type.element = declared;
+        variable->array.is_sign_unknown = false;
+    }
     Step *step = LIST_ADD(&plan->arena, &plan->closing_steps);
     Column column = {name, variable->array.type.element};
     step->kind = SECTION_OUTPUT;

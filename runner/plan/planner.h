@@ -13,6 +13,8 @@ static inline Keys plan_keys(Plan *plan, const Section *section, Error *error)
 bool plan_test_settings(Names *names, const Spec *spec, TestSettings *test, Error *error);
 
 bool plan_modules(Plan *plan, TargetQuery target, Error *error);
+// Refuses or warns of each -D that does nothing.
+bool plan_check_macros(Plan *plan, const PlannedModule *module, Error *error);
 // The paths of a [module], as they are written.
 bool plan_module_paths(Keys keys, Strings *paths);
 // `name` may be NULL where there is one module.

@@ -181,8 +181,8 @@ static bool print_table(Session *session, const OutputStep *output, Error *error
            write_and_commit(session, output, outfile_open(NULL, "-", error), error);
 }
 
-// --print and --save cannot cast, so they warn where a formula is refused.
-static bool warn_of_unknown_sign(Session *session, const Array *array, Error *error)
+// Either reading could be a wrong number.
+static bool check_sign(Session *session, const Array *array, Error *error)
 {
     Device *device = session->storage.device;
     Scalar scalar = array->type.element->leaves[0].scalar;
@@ -193,11 +193,12 @@ static bool warn_of_unknown_sign(Session *session, const Array *array, Error *er
                            array->type.element->size, error))
         return false;
     if (scalar_has_top_bit(scalar, bits))
-        notes_add(session->plan.settings.notes, NOTE_WARNING, NOWHERE,
-                  "'%s' is %s if signed and %s if not, and PTX does not tell which; to choose, "
-                  "show %s(%s) or %s(%s) in an [output]",
-                  array->name, scalar_format(with, &bits).text, scalar_format(without, &bits).text,
-                  scalar_info(with)->name, array->name, scalar_info(without)->name, array->name);
+        return INVALID(
+            error, NOWHERE,
+            "'%s' is %s if signed and %s if not, and PTX does not tell which; to choose, "
+            "show %s(%s) or %s(%s) in an [output]",
+            array->name, scalar_format(with, &bits).text, scalar_format(without, &bits).text,
+            scalar_info(with)->name, array->name, scalar_info(without)->name, array->name);
     return true;
 }
 
@@ -205,7 +206,7 @@ bool run_output(Session *session, const Step *step, Error *error)
 {
     const OutputStep *output = &step->output;
     if (output->whole && output->whole->array.is_sign_unknown &&
-        !warn_of_unknown_sign(session, &output->whole->array, error))
+        !check_sign(session, &output->whole->array, error))
         return false;
     if (output->path.count > 0)
         return write_file(session, step, error);

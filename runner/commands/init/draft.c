@@ -56,20 +56,45 @@ static const char *comment_on(Draft *draft, const Argument *argument, const char
                         argument->spelling ? "; " : "", guessed);
 }
 
+// Adds a struct of the source's to [types], if it is not there yet.
+static const char *type_name(Draft *draft, const Type *type)
+{
+    Text lines = {0};
+    const char *name = layout_format(type, "\n", &draft->arena, &draft->structs, &lines);
+    if (lines.length)
+        text_printf(&draft->types, "%s\n", text_string(&lines) + 1);
+    text_free(&lines);
+    map_put(&draft->names, &draft->arena, name, draft);
+    return name;
+}
+
+// The value for a field, of which `element` is the formula for each element.
+static const char *field_value(Draft *draft, const Field *field, const char *element)
+{
+    if (!field->shape.rank)
+        return element;
+    Text text = {0};
+    text_add(&text, type_name(draft, field->type));
+    shape_format(&field->shape, &text);
+    text_printf(&text, ": %s", element);
+    return text_finish(&text, &draft->arena);
+}
+
 // `integer` and `real` are the formulas for a scalar of each kind.
 static const char *element_formula(Draft *draft, const Type *type, const char *integer,
                                    const char *real)
 {
     Scalar scalar = type->leaves[0].scalar;
-    const char *leaf = scalar == SCALAR_PTR           ? "null"
-                       : scalar == SCALAR_BOOL        ? "1"
-                       : scalar_info(scalar)->is_real ? real
-                                                      : integer;
     if (type_is_scalar(type))
-        return leaf;
+        return scalar == SCALAR_PTR           ? "null"
+               : scalar == SCALAR_BOOL        ? "1"
+               : scalar_info(scalar)->is_real ? real
+                                              : integer;
     Text text = {0};
-    for (size_t i = 0; i < type->leaf_count; i++)
-        text_printf(&text, "%s%s", i ? ", " : "{", leaf);
+    for (size_t i = 0; i < type->field_count; i++)
+        text_printf(&text, "%s%s", i ? ", " : "{",
+                    field_value(draft, &type->fields[i],
+                                element_formula(draft, type->fields[i].type, integer, real)));
     text_add_char(&text, '}');
     return text_finish(&text, &draft->arena);
 }
@@ -115,7 +140,7 @@ static const char *add_buffer(Draft *draft, const Argument *argument, const Type
     const char *guessed = arena_printf(&draft->arena, "%sguess: %slength%s", role,
                                        known ? "" : "type, ", contents[0] ? ", values" : "");
     draft_line(&draft->buffers, name,
-               arena_printf(&draft->arena, "%s[%s]%s", type->name, shape, contents),
+               arena_printf(&draft->arena, "%s[%s]%s", type_name(draft, type), shape, contents),
                comment_on(draft, argument, guessed));
     if (use->is_written && (!draft->result || !use->is_read))
         draft->result = name;
@@ -135,7 +160,8 @@ static const char *add_scalar(Draft *draft, const Argument *argument, const Type
                               bool states_type)
 {
     bool counts = is_size(draft, argument, type);
-    bool is_pitch = counts && argument->use->pitch_unit > 1 && !argument->use->is_compared;
+    bool is_pitch = counts && draft->kernel->producer != PRODUCER_TRITON &&
+                    argument->use->pitch_unit > 1 && !argument->use->is_compared;
     const char *name = "n";
     if (is_pitch) {
         name = claim_name(draft, argument, "pitch");
@@ -235,6 +261,39 @@ static const char *add_struct(Draft *draft, Argument argument, const Param *para
     return value;
 }
 
+static const KernelInput *part_at(KernelInputs parts, uint64_t offset)
+{
+    for (size_t i = 0; i < parts.count; i++) {
+        if (parts.items[i]->offset == offset)
+            return parts.items[i];
+    }
+    return &UNUSED;
+}
+
+// The value of a struct that lies at `start` in a parameter, and that the source describes.
+static const char *add_fields(Draft *draft, const Argument *whole, const Type *type,
+                              KernelInputs parts, uint64_t start)
+{
+    Text values = {0};
+    for (size_t i = 0; i < type->field_count; i++) {
+        const Field *field = &type->fields[i];
+        uint64_t offset = start + field->offset;
+        Argument argument = {field->name, whole->number, .use = part_at(parts, offset)};
+        const char *value = NULL;
+        if (field->type == type_of_scalar(SCALAR_PTR))
+            value = arena_printf(&draft->arena, "&%s", add_buffer(draft, &argument, NULL, NULL));
+        else if (field->shape.rank)
+            value = element_formula(draft, field->type, "1", "1.0");
+        else if (type_is_scalar(field->type))
+            value = add_scalar(draft, &argument, field->type, false);
+        else
+            value = add_fields(draft, whole, field->type, parts, offset);
+        text_printf(&values, "%s%s", i ? ", " : "{", field_value(draft, field, value));
+    }
+    text_add_char(&values, '}');
+    return text_finish(&values, &draft->arena);
+}
+
 static const KernelInput *first_use(const Draft *draft, size_t index)
 {
     const KernelInputs *parts = &draft->guess.params[index];
@@ -265,7 +324,12 @@ static const char *add_argument(Draft *draft, const Argument *argument, size_t i
     if (param->starts_array)
         return add_numba_array(draft, *argument, index);
     if (param->is_pointer || (!type && !is_array && seems_pointer))
-        return add_buffer(draft, argument, param->pointee, NULL);
+        return add_buffer(draft, argument, param->pointee ? param->pointee : param->layout, NULL);
+    if (param->layout) {
+        const char *name = type_name(draft, param->layout);
+        return arena_printf(&draft->arena, "%s%s", name,
+                            add_fields(draft, argument, param->layout, *parts, 0));
+    }
     if (type && !type_is_scalar(type))
         return arena_printf(&draft->arena, "%s%s", type->name,
                             element_formula(draft, type, "1", "1.0"));
@@ -315,14 +379,19 @@ static const char *symbol_value(Draft *draft, const SymbolUse *use)
                            symbol->index + 1, .use = element};
         return arena_printf(&draft->arena, "&%s", add_buffer(draft, &target, NULL, NULL));
     }
-    const Type *type = symbol->type ? symbol->type : draft_guess_type(element);
+    const Type *type = symbol->type ? symbol->type : symbol_layout(draft->program, symbol);
+    type = type ? type : draft_guess_type(element);
     type = symbol->size % type->size ? type_of_scalar(SCALAR_U8) : type;
     bool changes = use->how & PTX_USE_WRITE || (address && address->is_written);
-    const char *value = changes ? "0" : element_formula(draft, type, "1", "1.0");
+    const char *value = changes ? "0"
+                        : type_is_builtin(type) || symbol->has_initializer
+                            ? element_formula(draft, type, "1", "1.0")
+                            : add_fields(draft, &(Argument){.number = symbol->index + 1}, type,
+                                         (KernelInputs){0}, 0);
     if (symbol->type && !symbol->is_array)
         return value;
-    return arena_printf(&draft->arena, "%s[%" PRIu64 "]: %s", type->name, symbol->size / type->size,
-                        value);
+    return arena_printf(&draft->arena, "%s[%" PRIu64 "]: %s", type_name(draft, type),
+                        symbol->size / type->size, value);
 }
 
 static bool is_read(const Draft *draft, const SymbolUse *use)

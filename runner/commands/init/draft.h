@@ -11,7 +11,8 @@ typedef struct Draft {
     const Kernel *kernel;
     Guess guess;
     Geometry geometry;
-    Map names; // those in use
+    Map names;   // those in use
+    Map structs; // those of the source that `types` has; see layout_format
     Text types;
     Text vars;
     Text buffers;

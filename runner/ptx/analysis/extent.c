@@ -3,6 +3,7 @@
 #include "ptx/analysis/extent.h"
 
 #include "base/text.h"
+#include "ptx/analysis/typing.h"
 
 // A bound that reaches UNBOUNDED stands for any number, negative ones too.
 enum { UNBOUNDED = 1 << 30, DEEPEST_VALUE = 256, BLOCK_ACCESS_BYTES = 16, LARGEST_SHIFT = 30 };
@@ -34,6 +35,8 @@ static uint64_t bound_of_result(Bounder *bounder, const PtxValue *value, unsigne
         in[i] = bound_of(bounder, value->inputs.items[i], depth + 1);
     uint64_t larger = MAX_OF(in[0], in[1]);
     int64_t shift = 0;
+    if (ptx_real_bit(ptx_instruction_type(instruction, 0)))
+        return UNBOUNDED;
     switch (instruction->op) {
     case PTX_OP_MOV:
     case PTX_OP_SHFL:
@@ -138,6 +141,6 @@ bool ptx_dynamic_shared_extent(PtxGraph *graph, uint32_t threads, uint32_t *byte
         uint64_t end = ptx_shared_variable(value) ? end_of(&bounder, value) : 0;
         extent = MAX_OF(extent, end);
     }
-    *bytes = (uint32_t)MIN_OF(extent, UNBOUNDED);
+    *bytes = (uint32_t)align_up(MIN_OF(extent, UNBOUNDED), BLOCK_ACCESS_BYTES);
     return graph->is_complete && threads > 0 && extent < UNBOUNDED;
 }

@@ -173,9 +173,15 @@ CUDA
 }
 
 @test "options that would do nothing are pointed out" {
-    spec 'file = k.cu\noptions = -DVALEU=3'
+    spec 'file = k.cu\noptions = -DENABLE_BF16'
     gives 7
-    stderr_has 'no source mentions VALEU'
+    stderr_has 'warning: no source mentions ENABLE_BF16'
+    spec 'file = k.cu\noptions = -DVALEU=3'
+    ptxrun_exits 2 k.ini
+    stderr_has 'no source mentions VALEU' 'write -DVALUE'
+    spec 'file = k.cu\noptions = -DAMOUNT=${v}'
+    ptxrun_exits 2 k.ini
+    stderr_has 'every value of -DAMOUNT gives the same code'
     spec "file = \"$ROOT/ptx/saxpy.ptx\"\noptions = -DVALUE=3"
     ptxrun_exits 2 k.ini
     stderr_has 'would do nothing'

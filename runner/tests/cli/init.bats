@@ -93,8 +93,8 @@ CUDA
     "$PTXRUN" init k.cu 'wide<float>' --options '-I include -DGAIN=2' >specs/first.ini
     ptxrun_exits 0 specs/first.ini --check
     output=$(<specs/first.ini)
-    stdout_has 'file = ../k.cu' '-I../include' 'from = f32[4 * n]' 'View = { ptr at0,' \
-        'view_at0 = f64[n]' 'f16(bias)' 'sizeof(f64)'
+    stdout_has 'file = ../k.cu' '-I../include' 'from = f32[4 * n]' 'View = { ptr data, u8 unused, i32 size }' \
+        'data = f64[n]' 'f16(bias)' 'sizeof(f64)'
 }
 
 @test "a pointer to pointers gets a buffer to point at" {

@@ -117,3 +117,14 @@ SPEC
     ptxrun_exits 0 inspect --json "$ROOT/ptx/saxpy.ptx"
     json_holds '.kernels[0].gpu | .registers > 0 and .spills == 0 and .occupancy == 1'
 }
+
+@test "a cubin has the same static shared memory whether or not it is relocatable" {
+    need nvcc
+    local flag
+    echo '__global__ void k(int *y) { __shared__ int s[1000]; s[y[0]] = 1; y[0] = s[y[1]]; }' >k.cu
+    for flag in -rdc=false -rdc=true; do
+        nvcc -cubin -arch=sm_90 $flag k.cu -o k.cubin
+        ptxrun_exits 0 inspect --json k.cubin
+        json_holds '.kernels[0].shared.static == 4000'
+    done
+}

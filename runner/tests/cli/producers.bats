@@ -19,14 +19,32 @@ variant() {
     variant 0 triton_softmax 's/^params = .*/&, null, null/'
 }
 
-@test "Triton: without its metadata, the message says where that should be" {
+@test "Triton: without its metadata, the code tells the hidden parameters and the shared memory" {
     cp "$ROOT/ptx/triton_softmax.ptx" .
-    variant 2 triton_softmax ''
-    stderr_has '.json file of the same name'
+    variant 0 triton_softmax '' --check
     variant 0 triton_softmax 's/^params = .*/&, null, null\nshared = 16/'
     variant 0 triton_softmax 's/^params = .*/&\nshared = 16/'
     variant 2 triton_softmax 's/^params = .*/&, 256\nshared = 16/'
     stderr_has 'Triton drops the arguments'
+}
+
+@test "Triton: shared memory that the code tells is no less than the metadata's" {
+    local metadata inferred=0
+    for metadata in "$ROOT"/ptx/corpus/triton/*.json; do
+        cp "${metadata%.json}.ptx" bare.ptx
+        "$PTXRUN" init bare.ptx >first.ini
+        grep -q 'as much as the code can reach' first.ini || continue
+        (($(awk '/^shared/ { print $3 }' first.ini) >= $(jq .shared "$metadata"))) || fail "$metadata"
+        inferred=$((inferred + 1))
+    done
+    ((inferred >= 5))
+}
+
+@test "Triton: where the code does not tell its shared memory, the message asks for it" {
+    cp "$ROOT/ptx/corpus/triton/mma_pipeline.ptx" .
+    "$PTXRUN" init mma_pipeline.ptx | sed '/^shared/d' >first.ini
+    ptxrun_exits 2 first.ini
+    stderr_has 'shared = BYTES' '.json file of the same name'
 }
 
 @test "Triton: metadata that is damaged or another kernel's is refused" {

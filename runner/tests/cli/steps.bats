@@ -323,9 +323,9 @@ signs() {
     stderr_lacks 'if signed'
 }
 
-@test "--print warns where a symbol may be negative" {
+@test "--print does not guess the sign of a symbol either" {
     signs 0
-    ptxrun_exits 0 spec.ini --print low --print small
+    ptxrun_exits 2 spec.ini --print small --print low
     stderr_has "'low' is -5 if signed and 4294967291 if not" 'i32(low) or u32(low) in an [output]'
     stderr_lacks "'small'"
 }
