@@ -10,8 +10,6 @@
 #include "cpu/cpu.h"
 #include "gpu/gpu.h"
 
-#define DEVICE_VARIABLE "PTXRUN_DEVICE"
-
 enum { MOST_ORDINAL_DIGITS = 4 };
 
 // One try is enough: a GPU that would not open is as broken for the next spec.
@@ -92,8 +90,6 @@ void backends_choose(Backends *backends, DeviceChoice choice, unsigned worker)
     backends->choice = choice;
     backends->worker = worker;
     backends->gpu = NULL;
-    if (choice.kind != DEVICE_CPU)
-        gpu_tune_environment();
 }
 
 static void probe(Backends *backends)
@@ -101,6 +97,7 @@ static void probe(Backends *backends)
     if (backends->is_probed)
         return;
     backends->is_probed = true;
+    gpu_tune_environment();
     backends->presence = gpu_probe(&backends->gpu_count, &backends->why_no_gpu);
     backends->gpus = memory_alloc(backends->gpu_count, sizeof *backends->gpus);
 }
@@ -140,6 +137,7 @@ void backends_warm_up(Backends *backends)
 {
     if (backends->choice.kind == DEVICE_CPU || backends->is_starting || backends->is_probed)
         return;
+    gpu_tune_environment(); // now, as the environment must not change beside another thread
     // The starter, and the threads that the driver makes from it, leave signals to this thread.
     sigset_t all;
     sigset_t before;
@@ -206,6 +204,17 @@ Device *backends_get(Backends *backends, DeviceNeed need, Notes *notes, Error *e
                       "the GPU is lost to this process: ", "an earlier kernel faulted or overran",
                       error);
     return backends->gpu;
+}
+
+bool backends_are_sound(Backends *backends)
+{
+    await_starter(backends);
+    bool sound = !backends->is_probed || backends->presence != GPU_BROKEN;
+    for (unsigned i = 0; i < backends->gpu_count; i++) {
+        const TriedGpu *tried = &backends->gpus[i];
+        sound &= tried->device ? !tried->device->lost : !tried->why_not;
+    }
+    return sound;
 }
 
 void backends_vacate(Backends *backends)

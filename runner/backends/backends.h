@@ -4,6 +4,8 @@
 
 #include "device/device.h"
 
+#define DEVICE_VARIABLE "PTXRUN_DEVICE"
+
 typedef enum DeviceNeed { DEVICE_ANY, DEVICE_CPU, DEVICE_GPU } DeviceNeed;
 
 // --device: DEVICE_ANY is `auto`.
@@ -24,6 +26,8 @@ void backends_warm_up(Backends *backends);
 // The device for a spec that needs `need`; it stays open for the next spec. STATUS_SKIP where the
 // choice or the machine cannot meet the need. Falling back on the CPU is said in `notes`.
 Device *backends_get(Backends *backends, DeviceNeed need, Notes *notes, Error *error);
+// False once a GPU is lost, or would not open: another process might fare better.
+bool backends_are_sound(Backends *backends);
 // After a fault on the GPU: leaves it to another process. Only backends_free may follow.
 void backends_vacate(Backends *backends);
 // Takes next to no time: the driver lets go of the GPU when the process ends.

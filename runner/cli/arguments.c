@@ -178,6 +178,8 @@ bool arguments_parse(char **argv, Arguments *arguments, Error *error)
             read_word(arguments, word);
         else
             ok &= read_flag(&parser, word, ok ? error : &later);
+        // What follows the name of a program is that program's.
+        only_operands |= arguments->command->bit == COMMAND_WARM && arguments->operands.count > 0;
     }
     return ok && (arguments->help || arguments->version || check_all(&parser, error));
 }

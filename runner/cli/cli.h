@@ -15,8 +15,9 @@ enum {
     COMMAND_INSPECT = 1 << 3,
     COMMAND_INIT = 1 << 4,
     COMMAND_DEVICES = 1 << 5,
+    COMMAND_WARM = 1 << 6,
     COMMANDS_THAT_RUN = COMMAND_RUN | COMMAND_TEST | COMMAND_BENCH,
-    COMMANDS_ALL = (1 << 6) - 1,
+    COMMANDS_ALL = (1 << 7) - 1,
 };
 
 typedef struct Command Command;
@@ -71,6 +72,8 @@ Status cli_complain(const Arguments *arguments, const Error *error);
 // A listener for Notes, whose context is the Arguments: shows the note on standard error.
 void cli_show_note(void *arguments, const Note *note);
 
+// Gives the exit status in another process's wait status, or dies of the same signal as that did.
+Status cli_end_like(int ending);
 // Arms the backstop (worker/backstop.h) to report a timeout, as text and under --json.
 void cli_limit_time(const Arguments *arguments, double seconds);
 
@@ -80,6 +83,7 @@ Status command_test(const Arguments *arguments);
 Status command_inspect(const Arguments *arguments);
 Status command_init(const Arguments *arguments);
 Status command_bench(const Arguments *arguments);
+Status command_warm(const Arguments *arguments);
 Status command_devices(const Arguments *arguments);
 
 #endif

@@ -1,6 +1,8 @@
 // The table of commands, and what they share.
+#include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/process.h"
 #include "cli/cli.h"
 #include "report/json.h"
 #include "worker/backstop.h"
@@ -12,6 +14,7 @@ const Command COMMANDS[] = {
     {COMMAND_BENCH, "bench", "SPEC|-", 1, 1, "time the launches of a spec, and compare them", command_bench},
     {COMMAND_INSPECT, "inspect", "MODULE... [KERNEL]", 1, SIZE_MAX, "describe a module's kernels and symbols", command_inspect},
     {COMMAND_INIT, "init", "MODULE... [KERNEL]", 1, SIZE_MAX, "print a first spec for a kernel", command_init},
+    {COMMAND_WARM, "warm", "[-- COMMAND...]", 0, SIZE_MAX, "run a script or a shell with a context kept ready", command_warm},
     {COMMAND_DEVICES, "devices", "", 0, 0, "list the devices of this machine", command_devices},
 };
 // clang-format on
@@ -57,6 +60,13 @@ void cli_show_note(void *arguments, const Note *note)
     Report report = cli_report(arguments, stderr, NULL);
     report_note(&report, note);
     report_to_stderr(&report);
+}
+
+Status cli_end_like(int ending)
+{
+    if (WIFSIGNALED(ending))
+        process_die_of(WTERMSIG(ending));
+    return (Status)WEXITSTATUS(ending);
 }
 
 void cli_limit_time(const Arguments *arguments, double seconds)

@@ -9,10 +9,11 @@
 #include "base/process.h"
 #include "base/progress.h"
 #include "cli/cli.h"
+#include "commands/warm/resident.h"
 #include "report/json.h"
 #include "worker/backstop.h"
+#include "worker/lease.h"
 #include "worker/serve.h"
-#include "worker/worker.h"
 
 // A closed pipe or a file size limit becomes a failed write, which is reported. A closed standard
 // stream is held by something that cannot be written, so that no file takes its number.
@@ -34,8 +35,6 @@ static void *allocate_json(size_t size)
 
 static Status run_command(const Arguments *arguments)
 {
-    if (arguments->help || arguments->version)
-        return command_help(arguments);
     progress_enable(!arguments->quiet);
     // For `test` and `bench` the limit is that of each case, which the workers keep.
     if (!(arguments->command->bit & (COMMAND_TEST | COMMAND_BENCH)))
@@ -51,21 +50,74 @@ static Status run_command(const Arguments *arguments)
     return status == STATUS_UNAVAILABLE ? status : cli_complain(arguments, &error);
 }
 
+// Under `ptxrun warm` a worker runs the command, unless it is one that borrows workers itself.
+// Tells whether that was done.
+static bool hand_over(const Arguments *arguments, Status *status)
+{
+    const char *server = getenv(WARM_VARIABLE);
+    if (!server || !*server ||
+        (arguments->command->bit & (COMMAND_TEST | COMMAND_BENCH | COMMAND_WARM)))
+        return false;
+    int ending = lease_run_command(arguments->argv);
+    if (ending == LEASE_REFUSED) {
+        cli_show_note((void *)arguments,
+                      &(Note){NOTE_DETAIL, NOWHERE,
+                              "running cold: `ptxrun warm` has ended, or has another executable, "
+                              "other limits or other CUDA variables"});
+        return false;
+    }
+    Error error;
+    error_set(&error, STATUS_UNAVAILABLE, NOWHERE,
+              "`ptxrun warm` ended during this run; have the script `wait` for what it starts");
+    *status = ending == LEASE_CUT ? cli_fail(arguments, NULL, &error) : cli_end_like(ending);
+    return true;
+}
+
+static Status run_command_line(char **argv, Workbench *workbench, bool may_hand_over)
+{
+    Arguments arguments = {.workbench = *workbench};
+    Error error;
+    Status status = STATUS_PASS;
+    if (!arguments_parse(argv, &arguments, &error))
+        status = cli_fail(&arguments, NULL, &error);
+    else if (arguments.help || arguments.version)
+        status = command_help(&arguments);
+    else if (!may_hand_over || !hand_over(&arguments, &status))
+        status = run_command(&arguments);
+    arena_free(&arguments.arena);
+    return status;
+}
+
+static Status run_for_client(char **argv, Workbench *workbench)
+{
+    return run_command_line(argv, workbench, false);
+}
+
+// ptxrun starts its workers as copies of itself, under these names.
+static bool run_as_worker(int argc, char **argv, Status *status)
+{
+    bool is_resident = argc == 2 && string_equals(argv[0], RESIDENT_NAME);
+    if (!is_resident && !(argc == 2 && string_equals(argv[0], WORKER_NAME)))
+        return false;
+    prctl(PR_SET_NAME, "ptxrun"); // not "exe"
+    int socket = (int)strtol(argv[1], NULL, 10);
+    if (is_resident)
+        *status = resident_serve(socket, run_for_client);
+    else
+        serve_as_worker(socket);
+    return true;
+}
+
 int main(int argc, char **argv)
 {
     guard_streams();
     json_set_alloc_funcs(allocate_json, free);
-    if (argc == 2 && string_equals(argv[0], WORKER_NAME)) {
-        prctl(PR_SET_NAME, "ptxrun"); // not "exe"
-        serve_as_worker((int)strtol(argv[1], NULL, 10));
-        process_exit(STATUS_PASS);
+    Status status = STATUS_PASS;
+    if (!run_as_worker(argc, argv, &status)) {
+        Workbench workbench = workbench_create();
+        status = run_command_line(argv, &workbench, true);
+        workbench_free(&workbench);
     }
-    Arguments arguments = {.workbench = workbench_create()};
-    Error error;
-    Status status = arguments_parse(argv, &arguments, &error) ? run_command(&arguments)
-                                                              : cli_fail(&arguments, NULL, &error);
-    workbench_free(&arguments.workbench);
-    arena_free(&arguments.arena);
     if (interrupt_signal())
         process_die_of(interrupt_signal());
     process_exit((int)status);

@@ -69,7 +69,8 @@ bool jobs_perform(const Jobs *jobs, Workbench *workbench, const JobListener *lis
         run(job, workbench, &result.run);
     result.is_interrupted = interrupt_signal() && result.run.status == STATUS_TIMEOUT;
     // Any failed call of the driver may have spoilt the context, as an ECC error does.
-    bool ends = result.run.device_lost || result.run.status == STATUS_UNAVAILABLE;
+    bool ends = result.run.device_lost || result.run.status == STATUS_UNAVAILABLE ||
+                (job->kind == JOB_OPEN_DEVICE && result.run.status != STATUS_PASS);
     result.ends_worker = ends;
     listener->finished(listener->context, &result);
     result_free(&result.run);

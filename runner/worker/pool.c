@@ -15,11 +15,12 @@
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include "base/parallel.h"
 #include "worker/backstop.h"
+#include "worker/lease.h"
 #include "worker/perform.h"
-#include "worker/worker.h"
 
 enum { MOST_WORKERS = 256, POLL_MILLISECONDS = 200 };
 // In seconds. Many GPUs that are not kept initialised take long to come up.
@@ -154,9 +155,11 @@ static void return_jobs(Pool *pool, Slot *slot)
 static void start_worker(Pool *pool, Slot *slot)
 {
     slot->spec = NULL;
-    slot->state = worker_start(&slot->worker, &pool->startup_error) ? SLOT_STARTING : SLOT_RETIRED;
+    bool started = (!pool->options.is_cold && lease_worker(&slot->worker)) ||
+                   worker_spawn(&slot->worker, WORKER_NAME, environ, &pool->startup_error);
+    slot->state = started ? SLOT_STARTING : SLOT_RETIRED;
     Job job = describe_job(pool, slot, 0, true);
-    if (slot->state == SLOT_STARTING)
+    if (started)
         send_jobs(slot, (Jobs){&job, 1, 1});
 }
 
@@ -166,7 +169,7 @@ static void dismiss(Slot *slot)
 {
     if (!has_process(slot) || slot->state == SLOT_LEAVING)
         return;
-    if (slot->state != SLOT_IDLE)
+    if (slot->jobs.count > 0 || (slot->state == SLOT_STARTING && slot->worker.process))
         worker_signal(&slot->worker, SIGTERM);
     shutdown(slot->worker.socket, SHUT_WR);
     slot->state = SLOT_LEAVING;
@@ -189,7 +192,7 @@ static void take_opened_device(Pool *pool, Slot *slot, const JobResult *result)
             error_set(&pool->startup_error, STATUS_UNAVAILABLE, NOWHERE,
                       "the driver did not start within %g s", STARTUP_LIMIT);
         if (!pool->options.in_process)
-            worker_finish(&slot->worker);
+            worker_wait(&slot->worker);
         slot->state = SLOT_RETIRED;
         return;
     }
@@ -235,7 +238,9 @@ static void take_result(Pool *pool, Slot *slot, JobResult *result)
 static void describe_end(int status, Error *error)
 {
     error_set(error, STATUS_UNAVAILABLE, NOWHERE, "the worker process ");
-    if (!WIFSIGNALED(status))
+    if (status == LEASE_CUT)
+        error_append(error, "was lost, as `ptxrun warm` has ended");
+    else if (!WIFSIGNALED(status))
         error_append(error, "ended with status %d", WEXITSTATUS(status));
     else if (WTERMSIG(status) == SIGKILL)
         error_append(error, "was killed, perhaps because the machine ran out of memory");
@@ -243,14 +248,18 @@ static void describe_end(int status, Error *error)
         error_append(error, "crashed: %s", strsignal(WTERMSIG(status)));
 }
 
-// The worker has closed its socket, or has taken too long to leave.
+// The worker has closed its socket.
 static void bury(Pool *pool, Slot *slot)
 {
     Error error;
     SlotState was = slot->state;
-    describe_end(worker_finish(&slot->worker), &error);
-    slot->state = was == SLOT_STARTING ? SLOT_RETIRED : SLOT_EMPTY;
-    if (was == SLOT_STARTING) {
+    int ending = worker_wait(&slot->worker);
+    describe_end(ending, &error);
+    slot->state = SLOT_EMPTY;
+    if (ending == LEASE_REFUSED) {
+        pool->options.is_cold = true;
+    } else if (was == SLOT_STARTING) {
+        slot->state = SLOT_RETIRED;
         pool->startup_error = error;
     } else if (was == SLOT_BUSY && slot->jobs.count == 1) {
         Job job = describe_job(pool, slot, slot->jobs.items[0], false);
@@ -299,7 +308,7 @@ static void wait_for_messages(Pool *pool)
         if (watched[i].revents)
             read_message(pool, slot);
         else if (slot->state == SLOT_LEAVING && now - slot->since > LEAVING_LIMIT)
-            bury(pool, slot);
+            worker_signal(&slot->worker, SIGKILL);
     }
 }
 

@@ -9,6 +9,7 @@ typedef struct PoolOptions {
     unsigned workers; // 0: one for each GPU, or for each core on the CPU device
     DeviceChoice device;
     bool in_process; // no workers, for a profiler; so a fault ends all
+    bool is_cold;    // start new workers even under `ptxrun warm`
     // Hears what opening the device had to say, and of workers that could not start. May be NULL.
     Notes *notes;
 } PoolOptions;

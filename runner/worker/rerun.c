@@ -85,7 +85,8 @@ void rerun_explain_fault(const Job *job, Backends *backends, Result *result)
     RunOptions checked = {
         .defines = job->run.defines, .timeout = seconds, .check = true, .skip_outputs = true};
     Rerun rerun = {{JOB_RUN, job->spec, checked, .most_printed = 1}, result};
-    PoolOptions options = {.workers = 1};
+    // A warm worker might wait for a benchmark, which waits for this process.
+    PoolOptions options = {.workers = 1, .is_cold = true};
     Error error;
     device_choice_parse(result->device.id, &options.device, &error);
     backends_vacate(backends);

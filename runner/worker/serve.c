@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "worker/backstop.h"
+#include "worker/turns.h"
 
 static void arm_backstop(void *socket, const Job *job)
 {
@@ -52,7 +53,7 @@ static bool take_spec(Wire *wire, Spec *spec)
     return parsed;
 }
 
-static bool take_jobs(Wire *wire, const Spec *spec, Workbench *workbench, int socket)
+static bool take_jobs(Wire *wire, const Spec *spec, Workbench *workbench, int socket, int turns)
 {
     Jobs jobs = {0};
     WIRE_EACH (wire, job, jobs) {
@@ -60,11 +61,14 @@ static bool take_jobs(Wire *wire, const Spec *spec, Workbench *workbench, int so
         job->spec = job->kind == JOB_OPEN_DEVICE ? NULL : spec;
     }
     assert(jobs.count > 0 && !wire->is_short);
-    return jobs_perform(&jobs, workbench,
-                        &(JobListener){&socket, arm_backstop, send_progress, send_result});
+    JobListener listener = {&socket, arm_backstop, send_progress, send_result};
+    turn_take(turns, jobs.items[0].kind == JOB_TIME);
+    bool can_go_on = jobs_perform(&jobs, workbench, &listener);
+    turn_end(turns);
+    return can_go_on;
 }
 
-bool serve_jobs(int socket, Workbench *workbench)
+bool serve_jobs(int socket, Workbench *workbench, int turns)
 {
     int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
     dup2(nowhere, STDOUT_FILENO);
@@ -79,7 +83,7 @@ bool serve_jobs(int socket, Workbench *workbench)
         has_message = message_receive(socket, &kind, &wire);
         if (has_message)
             can_go_on = kind == MESSAGE_SPEC ? take_spec(&wire, &spec)
-                                             : take_jobs(&wire, &spec, workbench, socket);
+                                             : take_jobs(&wire, &spec, workbench, socket, turns);
         can_go_on &= !interrupt_signal();
         text_free(&wire.bytes);
         arena_free(&arena);
@@ -99,6 +103,6 @@ void serve_as_worker(int socket)
     signal(SIGTERM, SIG_DFL);
     interrupts_catch(false);
     Workbench workbench = workbench_create();
-    serve_jobs(socket, &workbench);
+    serve_jobs(socket, &workbench, -1);
     workbench_free(&workbench);
 }

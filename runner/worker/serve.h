@@ -5,9 +5,10 @@
 #include "worker/perform.h"
 
 // Returns once the other side has shut the socket, or with false once this process can do no more.
-bool serve_jobs(int socket, Workbench *workbench);
+// `turns` is for turns.h.
+bool serve_jobs(int socket, Workbench *workbench, int turns);
 
-// All that a process which was started by worker_start has to do.
+// All that a process named WORKER_NAME has to do.
 void serve_as_worker(int socket);
 
 #endif

@@ -1,8 +1,10 @@
 #include "worker/wire.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
 typedef struct Header {
     uint64_t kind;
@@ -114,4 +116,54 @@ bool message_receive(int socket, MessageKind *kind, Wire *wire)
     *kind = (MessageKind)header.kind;
     wire->bytes = (Text){memory_alloc(header.size + 1, 1), header.size, header.size + 1};
     return receive_all(socket, wire->bytes.bytes, header.size);
+}
+
+bool message_peek(int socket, MessageKind *kind)
+{
+    Header header = {0};
+    ssize_t count = TEMP_FAILURE_RETRY(recv(socket, &header, sizeof header, MSG_PEEK));
+    *kind = (MessageKind)header.kind;
+    return count == sizeof header;
+}
+
+// Descriptors travel beside one byte.
+typedef struct Parcel {
+    char byte;
+    struct iovec part;
+    struct msghdr message;
+    _Alignas(struct cmsghdr) char control[CMSG_SPACE(MOST_SENT_DESCRIPTORS * sizeof(int))];
+} Parcel;
+
+static void parcel_init(Parcel *parcel, size_t count)
+{
+    assert(count > 0 && count <= MOST_SENT_DESCRIPTORS);
+    *parcel = (Parcel){.part = {&parcel->byte, 1},
+                       .message = {.msg_iov = &parcel->part,
+                                   .msg_iovlen = 1,
+                                   .msg_control = parcel->control,
+                                   .msg_controllen = CMSG_SPACE(count * sizeof(int))}};
+}
+
+bool descriptors_send(int socket, const int *descriptors, size_t count)
+{
+    Parcel parcel;
+    parcel_init(&parcel, count);
+    struct cmsghdr *header = (struct cmsghdr *)parcel.control;
+    header->cmsg_len = CMSG_LEN(count * sizeof(int));
+    header->cmsg_level = SOL_SOCKET;
+    header->cmsg_type = SCM_RIGHTS;
+    memcpy(CMSG_DATA(header), descriptors, count * sizeof(int));
+    return TEMP_FAILURE_RETRY(sendmsg(socket, &parcel.message, MSG_NOSIGNAL)) == 1;
+}
+
+bool descriptors_receive(int socket, int *descriptors, size_t count)
+{
+    Parcel parcel;
+    parcel_init(&parcel, count);
+    const struct cmsghdr *header = (const struct cmsghdr *)parcel.control;
+    if (TEMP_FAILURE_RETRY(recvmsg(socket, &parcel.message, MSG_CMSG_CLOEXEC)) != 1 ||
+        header->cmsg_type != SCM_RIGHTS || header->cmsg_len != CMSG_LEN(count * sizeof(int)))
+        return false;
+    memcpy(descriptors, CMSG_DATA(header), count * sizeof(int));
+    return true;
 }

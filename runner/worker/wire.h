@@ -34,6 +34,10 @@ typedef enum MessageKind {
     MESSAGE_JOBS,
     MESSAGE_PROGRESS, // from a worker
     MESSAGE_RESULT,
+    MESSAGE_LEASE, // these four are for `ptxrun warm`: see lease.h
+    MESSAGE_SETUP,
+    MESSAGE_SURROUNDINGS,
+    MESSAGE_COMMAND,
 } MessageKind;
 
 // Appends what `wire` has written to `out`, as one message, and empties the wire.
@@ -42,5 +46,14 @@ void message_format(MessageKind kind, Wire *wire, Text *out);
 bool message_send(int socket, MessageKind kind, Wire *wire);
 // Waits for a whole message. The caller frees `wire->bytes` either way.
 bool message_receive(int socket, MessageKind *kind, Wire *wire);
+// Waits for the start of the next message, and leaves it to be received.
+bool message_peek(int socket, MessageKind *kind);
+
+// The kernel's limit for one message.
+enum { MOST_SENT_DESCRIPTORS = 253 };
+
+// Passes open files to another process, where they close on exec. Both sides must know the count.
+bool descriptors_send(int socket, const int *descriptors, size_t count);
+bool descriptors_receive(int socket, int *descriptors, size_t count);
 
 #endif

@@ -6,19 +6,21 @@
 
 #include "base/error.h"
 
-// The argv[0] of a worker. Its argv[1] is the descriptor of its socket.
+// The argv[0] of a pool's worker.
 #define WORKER_NAME "ptxrun-worker"
 
 typedef struct Worker {
     int socket;
-    pid_t process;
+    pid_t process; // 0 for one that `ptxrun warm` has lent
+    int lease;     // ... and then this leads to the lender
 } Worker;
 
-// Starts this executable anew, with this process's folder, environment and streams. So the caller
-// may have threads and an open driver, neither of which a fork would survive.
-bool worker_start(Worker *worker, Error *error);
+// Starts this executable anew, with `name` as its argv[0] and the number of its socket as argv[1].
+// So the caller may have threads and an open driver, neither of which a fork would survive.
+bool worker_spawn(Worker *worker, const char *name, char **environment, Error *error);
+// Safe in a signal handler.
 void worker_signal(const Worker *worker, int signal_number);
-// Kills it if it still lives, and returns its wait status.
-int worker_finish(Worker *worker);
+// Waits for its end, or that of its lease, and releases it. Returns a wait status, or see lease.h.
+int worker_wait(Worker *worker);
 
 #endif

@@ -143,7 +143,7 @@ bool bench_measure(Bench *bench, const Baseline *baseline, Error *error)
 {
     const BenchOptions *options = bench->options;
     // One worker, as two would disturb each other.
-    PoolOptions pool = {1, options->device, options->timing.profile, options->notes};
+    PoolOptions pool = {1, options->device, options->timing.profile, .notes = options->notes};
     if (pool.device.kind == DEVICE_ANY)
         pool.device.kind = DEVICE_GPU;
     Measurer measurer = {.bench = bench, .pool = pool_create(&pool)};

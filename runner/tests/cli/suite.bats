@@ -246,7 +246,7 @@ start_slow_suite() {
     passing a.ini
     dawdling b.ini
     passing c.ini
-    "$PTXRUN" test . -j 1 --junit out.xml >log 2>&1 3>&- &
+    PTXRUN_WARM='' "$PTXRUN" test . -j 1 --junit out.xml >log 2>&1 3>&- &
     suite=$!
     wait_until grep -q a.ini log
     worker=$(children_of "$suite")

@@ -32,6 +32,7 @@ static bool act(int socket, const Job *job)
         job->number, {.launches = (uint64_t)getpid()}, .ends_worker = action == 's'};
     if (job->device.kind == DEVICE_GPU)
         result.run.status = result.run.error.status = STATUS_UNAVAILABLE;
+    result.ends_worker |= result.run.status != STATUS_PASS;
     while (action == 'l' && result.run.printed.length < LONG_TEXT)
         text_add_char(&result.run.printed, 'x');
     Wire wire = {0};
@@ -78,7 +79,8 @@ static bool finished(void *context, JobResult *result)
 static Script run_script(const char *jobs, unsigned workers, size_t group, DeviceNeed device)
 {
     Script script = {.jobs = jobs};
-    Pool *pool = pool_create(&(PoolOptions){.workers = workers, .device = {device, -1}});
+    Pool *pool =
+        pool_create(&(PoolOptions){.workers = workers, .device = {device, -1}, .is_cold = true});
     JobQueue queue = {strlen(jobs), &script, describe, finished, .group = group};
     Error error;
     assert_int_equal(pool_run(pool, &queue, &error), device == DEVICE_CPU);
