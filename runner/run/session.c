@@ -335,6 +335,9 @@ void session_close(Session *session)
 {
     goldens_close(session);
     close_storage(session);
+    Error error; // releasing may have warned too
+    if (session->result->status == STATUS_PASS && !check_warnings(session, &error))
+        record_failure(session, &error);
     ledger_free(&session->files);
     plan_free(&session->plan);
     session->result->seconds = clock_now() - session->start;

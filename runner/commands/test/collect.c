@@ -255,7 +255,7 @@ bool suite_collect(Suite *suite, Error *error)
     const Assignments *defines = &options->run.defines;
     Arena *arena = &suite->arena;
     SpecFiles files = {0};
-    if (!discover_specs(&options->paths, arena, &files, options->notes, error))
+    if (!discover_specs(&options->paths, arena, &files, error))
         return false;
     Collector collector = {.suite = suite,
                            .define_is_known = ARENA_ARRAY(arena, bool, defines->count),

@@ -15,7 +15,6 @@ typedef struct Walk {
     size_t root_length;
     Map seen;
     size_t met; // specs, and folders that were walked before and so may hold some
-    Strings empty_roots;
     Error *error;
 } Walk;
 
@@ -90,10 +89,12 @@ static bool walk_root_folder(Walk *walk, const char *path, const struct stat *fo
 {
     size_t before = walk->met;
     walk->root_length = strlen(path_join(walk->arena, path, ""));
-    bool ok = walk_folder(walk, path, folder);
-    if (walk->met == before)
-        *LIST_ADD(walk->arena, &walk->empty_roots) = path;
-    return ok;
+    return walk_folder(walk, path, folder) &&
+           (walk->met > before ||
+            INVALID(walk->error, NOWHERE,
+                    "nothing to run: there is no .ini file under '%s'; correct the path, or leave "
+                    "it out",
+                    path));
 }
 
 static bool walk_root(Walk *walk, const char *path)
@@ -123,20 +124,13 @@ static int compare_files(const void *a, const void *b)
     return strcmp(((const SpecFile *)a)->path, ((const SpecFile *)b)->path);
 }
 
-bool discover_specs(const Strings *paths, Arena *arena, SpecFiles *files, Notes *notes,
-                    Error *error)
+bool discover_specs(const Strings *paths, Arena *arena, SpecFiles *files, Error *error)
 {
     Walk walk = {.arena = arena, .files = files, .error = error};
     for (size_t i = 0; i < paths->count; i++) {
         if (!walk_root(&walk, paths->items[i]))
             return false;
     }
-    if (files->count == 0)
-        return INVALID(error, NOWHERE, "nothing to run: there is no .ini file under '%s'%s",
-                       paths->items[0], paths->count > 1 ? " or the other paths" : "");
-    for (size_t i = 0; i < walk.empty_roots.count; i++)
-        notes_add(notes, NOTE_WARNING, NOWHERE, "there is no .ini file under '%s'",
-                  walk.empty_roots.items[i]);
     qsort(files->items, files->count, sizeof *files->items, compare_files);
     return true;
 }

@@ -13,7 +13,6 @@ typedef LIST(SpecFile) SpecFiles;
 
 // Each file that is named, and each *.ini within a folder that is, once and sorted by path. Links
 // are followed; what is hidden within a folder is passed over. A folder without any gets a warning.
-bool discover_specs(const Strings *paths, Arena *arena, SpecFiles *files, Notes *notes,
-                    Error *error);
+bool discover_specs(const Strings *paths, Arena *arena, SpecFiles *files, Error *error);
 
 #endif

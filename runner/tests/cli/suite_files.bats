@@ -72,15 +72,20 @@ recording() { launch_spec "$1" fill "y, $2" '[expect y]' "equals = golden(\"$3\"
 @test "warnings reach JUnit and the annotations, and fail under --strict" {
     use_standin
     launch_spec s/a.ini fill 'y, v' '[vars]' 'v = 1' '[sweep]' 'v = 1, 2' '[buffers]' 'big = u8[4MiB]'
-    mkdir empty
     export GITHUB_ACTIONS=true
-    STANDIN_FAIL=cuMemFree=1 ptxrun_exits 0 test s empty --junit j.xml --no-check
-    stdout_has "::warning title=ptxrun test::there is no .ini file under 'empty'"
+    STANDIN_FAIL=cuMemFree=1 ptxrun_exits 0 test s --junit j.xml --no-check
     [ "$(grep -c '^::warning file=s/a.ini,.*cuMemFree' <<<"$output")" -eq 1 ]
-    [ "$(grep -c '<system-err>.*warning: ' j.xml)" -eq 3 ]
-    ptxrun_exits 1 test s empty --junit j.xml --strict --no-check
-    grep -q 'tests="3" failures="0" errors="1"' j.xml
+    [ "$(grep -c '<system-err>.*warning: ' j.xml)" -eq 2 ]
+    STANDIN_FAIL=cuMemFree=1 ptxrun_exits 1 test s --junit j.xml --strict --no-check
+    grep -q 'tests="2" failures="2"' j.xml
     ptxrun_exits 0 test s --strict --no-check
+}
+
+@test "a folder without a spec is refused, even beside one that has some" {
+    passing s/a.ini
+    mkdir empty
+    ptxrun_exits 2 test s empty
+    stderr_has "there is no .ini file under 'empty'"
 }
 
 @test "the closing lines say what was checked" {
