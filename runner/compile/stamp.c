@@ -2,10 +2,13 @@
 
 #include <string.h>
 #include <sys/stat.h>
+#include <time.h>
+
+static const uint64_t SECOND = 1000000000;
 
 static uint64_t nanoseconds(struct timespec time)
 {
-    return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
+    return (uint64_t)time.tv_sec * SECOND + (uint64_t)time.tv_nsec;
 }
 
 FileState file_state(const char *path)
@@ -20,7 +23,12 @@ FileState file_state(const char *path)
 bool stamps_add(Stamps *stamps, Arena *arena, const char *path)
 {
     Stamp *stamp = LIST_ADD(arena, stamps);
-    *stamp = (Stamp){arena_string(arena, path), file_state(path)};
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME_COARSE, &now);
+    FileState state = file_state(path);
+    // Some file systems keep whole seconds, or even every other one.
+    uint64_t tick = state.changed % SECOND == 0 ? 2 * SECOND : 0;
+    *stamp = (Stamp){arena_string(arena, path), state, state.changed + tick >= nanoseconds(now)};
     return stamp->state.inode != 0;
 }
 

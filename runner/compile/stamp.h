@@ -19,6 +19,9 @@ typedef struct FileState {
 typedef struct Stamp {
     const char *path;
     FileState state;
+    // It was taken in the same tick of the file system's clock as the file was changed in, so a
+    // further change may have left the same state.
+    bool is_doubtful;
 } Stamp;
 
 typedef LIST(Stamp) Stamps;

@@ -215,6 +215,22 @@ ProgramCache *program_cache_create(void)
     return memory_alloc(1, sizeof(ProgramCache));
 }
 
+void program_cache_drop_doubtful(ProgramCache *cache)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < cache->count; i++) {
+        const Stamps *inputs = &cache->entries[i].store->inputs;
+        bool is_doubtful = false;
+        for (size_t k = 0; k < inputs->count; k++)
+            is_doubtful |= inputs->items[k].is_doubtful;
+        if (is_doubtful)
+            drop_entry(&cache->entries[i]);
+        else
+            cache->entries[kept++] = cache->entries[i];
+    }
+    cache->count = kept;
+}
+
 void program_cache_free(ProgramCache *cache)
 {
     for (size_t i = 0; cache && i < cache->count; i++)

@@ -90,7 +90,7 @@ def report_ratio(label: str, ours: float, theirs: float, at_most: float) -> None
     """Prints a ratio beside its target."""
     ratio = ours / theirs
     verdict = "met" if ratio <= at_most else "MISSED"
-    print(f"{label}: {ratio:.2f}x (target: at most {at_most:g}x, {verdict})")
+    print(f"{label}: {ratio:.3f}x (target: at most {at_most:g}x, {verdict})")
 
 
 def require_gpu() -> None:

@@ -39,6 +39,9 @@ _ptxrun() {
     *)
         if [[ $word == -* ]]; then
             _ptxrun_offer -W "$(sed -nE 's/^  (-., |    )(--[-a-z]+).*/\2/p' <<<"$help")"
+        elif [[ $command == warm ]]; then
+            compopt -o default 2>/dev/null
+            _ptxrun_offer -c
         elif [[ $help == *"ptxrun $command MODULE"* ]]; then
             _ptxrun_offer_files ptx cubin fatbin cu
         else

@@ -32,7 +32,9 @@ for line in $help; do
     [[ -n $flag ]] && specs+=("*$flag${value:++}[$text]${value:+:${value//:/\\:}:$action}")
 done
 
-if [[ $help == *"ptxrun $subcommand MODULE"* ]]; then
+if [[ $subcommand == warm ]]; then
+    specs+=('(-):command:_command_names -e' '*::argument:_normal')
+elif [[ $help == *"ptxrun $subcommand MODULE"* ]]; then
     specs+=('1:module:_files -g "*.(ptx|cubin|fatbin|cu)"' '2::kernel: ')
 else
     specs+=('*:spec:_files -g "*.ini"')
