@@ -33,6 +33,17 @@ typedef struct Subject {
 
 static bool check_subject(TypeChecker *checker, Subject subject, unsigned depth);
 
+// The "[n]" of `f64[n]: rand()`, so that a pasted line still follows its vars; NULL for none.
+static const char *written_shape(Arena *arena, const Contents *contents)
+{
+    const Node *head = contents->node;
+    head = head && head->kind == NODE_FILLED ? head->children : head;
+    if (!head || head == contents->body || head->kind != NODE_INDEX)
+        return NULL;
+    return strchr(arena_slice(arena, contents->source->text + head->start, head->end - head->start),
+                  '[');
+}
+
 static void append_pasted_line(TypeChecker *checker, const Subject *subject, const Type *wanted)
 {
     enum { LONGEST_PASTED = 200 };
@@ -40,10 +51,15 @@ static void append_pasted_line(TypeChecker *checker, const Subject *subject, con
     const Node *body = contents->body;
     bool is_symbol = !subject->address;
     ArrayType type = {wanted, subject->type->shape};
-    if (is_symbol && wanted->size != subject->type->element->size)
+    bool is_resized = is_symbol && wanted->size != subject->type->element->size;
+    if (is_resized)
         type.shape = (Shape){1, {array_bytes(subject->type) / wanted->size}};
     Text line = {0};
-    array_format_type(&type, &line);
+    const char *shape = is_resized ? NULL : written_shape(&checker->arena, contents);
+    if (shape)
+        text_printf(&line, "%s%s", wanted->name, shape);
+    else
+        array_format_type(&type, &line);
     if (body && body->end - body->start <= LONGEST_PASTED)
         text_printf(&line, ": %.*s", (int)(body->end - body->start),
                     contents->source->text + body->start);

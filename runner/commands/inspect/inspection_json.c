@@ -47,6 +47,7 @@ static json_t *describe_params(const Kernel *kernel)
     for (size_t i = 0; i < kernel->param_count; i++) {
         const Param *param = &kernel->params[i];
         json_t *object = json_object();
+        json_put(object, "name", json_from_text(param->source_name));
         json_put(object, "type", json_from_text(kernel->function ? param->declared : NULL));
         json_put(object, "source_type", json_from_text(param->source_type));
         json_put(object, "size", json_from_count(param->size));

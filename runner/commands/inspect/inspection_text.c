@@ -31,8 +31,12 @@ static void add_params(const Kernel *kernel, Text *out)
                               : param->source_type ? param->source_type
                               : param->is_pointer  ? "a pointer"
                                                    : "";
-        text_printf(out, "  %5zu  %6zu  %4zu  %-*s%s%s\n", i + 1, param->offset, param->size,
-                    meaning[0] ? 9 : 0, param->declared, meaning[0] ? "  " : "", meaning);
+        bool has_more = meaning[0] || param->source_name;
+        text_printf(out, "  %5zu  %6zu  %4zu  %-*s%s%s", i + 1, param->offset, param->size,
+                    has_more ? 9 : 0, param->declared, has_more ? "  " : "", meaning);
+        if (param->source_name)
+            text_printf(out, "%s.%s", meaning[0] ? "  " : "", param->source_name);
+        text_add_char(out, '\n');
     }
 }
 

@@ -12,6 +12,7 @@ replay() {
 @test "specs" { replay spec; }
 @test "formulas" { replay formula; }
 @test "PTX" { replay ptx; }
+@test "C++ sources" { replay source; }
 @test ".npy files" { replay npy; }
 @test ".npz and .safetensors files" { replay archive; }
 @test "CSV files" { replay csv; }

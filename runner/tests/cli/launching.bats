@@ -35,6 +35,14 @@ named() {
     stderr_has 'nothing at hand names the parameters' -lineinfo
 }
 
+@test "inspect shows the names of parameters" {
+    copy_with_source
+    ptxrun_exits 0 inspect typed.ptx scale
+    stdout_has 'float const*  .in'
+    ptxrun_exits 0 inspect --json typed.ptx scale
+    json_holds '[.kernels[0].params[].name] == ["out", "in", "factor", "n"]'
+}
+
 @test "init writes parameters by name, and structs as the source has them" {
     "$PTXRUN" init "${TYPED}_debug.ptx" weigh >first.ini
     ptxrun_exits 0 first.ini
