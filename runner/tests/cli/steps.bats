@@ -66,7 +66,7 @@ with_params() {
     runs 1 'z = f32[n]: undef' "${LAUNCH[@]}" '[expect z]' 'equals = 1'
     stderr_has 'z looks unwritten, with 8 of them still undef'
     launched 1 '[expect y]' 'equals = 100'
-    stderr_lacks unwritten
+    stderr_lacks 'y looks'
 }
 
 @test "old() is the first fill, and forgetting it gets a hint" {
