@@ -184,8 +184,9 @@ static bool halve_indices(Evaluator *evaluator, const Expr *expr, Lanes *index)
 
 bool evaluate_address(Evaluator *evaluator, const Expr *expr, Lanes *out)
 {
+    const Type *element = expr->access.array->type.element; // NULL for a symbol of no known type
     if (!evaluate(evaluator, expr->operands[0], out) ||
-        (type_is_packed(expr->access.array->type.element) && !halve_indices(evaluator, expr, out)))
+        (element && type_is_packed(element) && !halve_indices(evaluator, expr, out)))
         return false;
     uint64_t base =
         evaluator->environment.addresses[expr->access.array->index] + expr->access.offset;
