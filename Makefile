@@ -6,7 +6,7 @@
 BUILD ?= build
 CFLAGS ?= -O2 -g
 
-LIBRARIES := inih jansson libpng libzstd liblz4 libutf8proc minizip gmp
+LIBRARIES := inih jansson libpng libzstd liblz4 libutf8proc minizip gmp libffi
 # Quiet, since scripts/packages has a better message for what is missing.
 pkg_config = $(shell pkg-config $(1) $(LIBRARIES) 2>/dev/null)
 

@@ -128,6 +128,7 @@ const Flag FLAGS[] = {
     {"check", 0, NULL, COMMANDS_THAT_RUN, store_switch, AT(run.check), "check for faults even where the spec says check = false"},
     {"no-check", 0, NULL, COMMANDS_THAT_RUN, store_switch, AT(run.no_check), "do not check memory accesses or look for races"},
     {"strict", 0, NULL, COMMANDS_THAT_RUN, store_switch, AT(run.strict), "fail on a warning, and report harmless races too"},
+    {"allow-host", 0, NULL, COMMANDS_THAT_RUN, store_switch, AT(run.allow_host), "let [host] steps run their code on this machine"},
     {"no-rerun", 0, NULL, COMMAND_RUN | COMMAND_TEST, store_switch, AT(no_rerun), "after a GPU fault, do not run again with --check to explain it"},
     {"timeout", 0, "SECONDS", COMMANDS_ALL & ~COMMAND_WARM, store_seconds, AT(run.timeout), "give up after this long"},
     {"out-dir", 0, "DIR", COMMANDS_THAT_RUN, store_text, AT(run.out_dir), "the folder for the files that a spec writes"},

@@ -10,6 +10,7 @@
 #include "base/progress.h"
 #include "cli/cli.h"
 #include "commands/warm/resident.h"
+#include "host/native.h"
 #include "report/json.h"
 #include "worker/backstop.h"
 #include "worker/lease.h"
@@ -112,6 +113,8 @@ int main(int argc, char **argv)
 {
     guard_streams();
     json_set_alloc_funcs(allocate_json, free);
+    if (argc == 2 && string_equals(argv[0], NATIVE_CALLER_NAME))
+        native_call_and_exit(argv[1]);
     Status status = STATUS_PASS;
     if (!run_as_worker(argc, argv, &status)) {
         Workbench workbench = workbench_create();

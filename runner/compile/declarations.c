@@ -1,6 +1,7 @@
 #include "compile/declarations.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/text.h"
 #include "compile/dwarf.h"
@@ -31,12 +32,17 @@ static int compare_offset(const void *offset, const void *entry)
     return (a > b) - (a < b);
 }
 
+static DwarfEntry **find_entry(const TypeReader *reader, uint64_t offset)
+{
+    return bsearch(&offset, reader->entries.items, reader->entries.count, sizeof(DwarfEntry *),
+                   compare_offset);
+}
+
 // Follows typedefs and qualifiers. Gives the type's place in `entries`, or NULL for void.
 static DwarfEntry **resolve(const TypeReader *reader, uint64_t offset, bool *is_const)
 {
     for (unsigned step = 0; step < MOST_NESTING; step++) {
-        DwarfEntry **found = bsearch(&offset, reader->entries.items, reader->entries.count,
-                                     sizeof(DwarfEntry *), compare_offset);
+        DwarfEntry **found = find_entry(reader, offset);
         uint64_t tag = found ? (*found)->tag : 0;
         if (tag != DW_TAG_typedef && tag != DW_TAG_const_type && tag != DW_TAG_volatile_type &&
             tag != DW_TAG_restrict_type)
@@ -121,7 +127,9 @@ static const SourceType *read_type(TypeReader *reader, uint64_t offset, unsigned
     type->size = entry->byte_size;
     switch (entry->tag) {
     case DW_TAG_base_type:
-        type->kind = type->size ? scalar_kind(entry->encoding) : SOURCE_VOID;
+        type->kind = type->size && entry->encoding != DW_ATE_complex_float
+                         ? scalar_kind(entry->encoding)
+                         : SOURCE_VOID;
         break;
     case DW_TAG_enumeration_type:
         type->kind = SOURCE_ENUM;
@@ -129,7 +137,9 @@ static const SourceType *read_type(TypeReader *reader, uint64_t offset, unsigned
     case DW_TAG_pointer_type:
     case DW_TAG_reference_type:
     case DW_TAG_rvalue_reference_type:
-        *type = (SourceType){.kind = SOURCE_POINTER, .size = sizeof(uint64_t)};
+        *type = (SourceType){.kind = SOURCE_POINTER,
+                             .size = sizeof(uint64_t),
+                             .is_reference = entry->tag != DW_TAG_pointer_type};
         resolve(reader, entry->type, &type->is_const);
         *LIST_ADD(&reader->scratch, &reader->open_pointers) = (OpenPointer){type, entry->type};
         break;
@@ -150,6 +160,26 @@ static const SourceType *read_type(TypeReader *reader, uint64_t offset, unsigned
     return type;
 }
 
+static SourceFields read_params(TypeReader *reader, const DwarfEntry *function)
+{
+    SourceFields params = {0};
+    for (const DwarfEntry *child = function->first_child; child; child = child->next_sibling)
+        if (child->tag == DW_TAG_formal_parameter)
+            *LIST_ADD(reader->arena, &params) = (SourceField){
+                copy_name(reader->arena, child->name), .type = read_type(reader, child->type, 0)};
+    return params;
+}
+
+static void finish_reading(TypeReader *reader)
+{
+    // Reading a target may lengthen the list.
+    for (size_t i = 0; i < reader->open_pointers.count; i++) {
+        OpenPointer open = reader->open_pointers.items[i];
+        open.pointer->target = read_type(reader, open.target, 0);
+    }
+    arena_free(&reader->scratch);
+}
+
 Declarations declarations_read(Arena *arena, const PtxModule *ptx)
 {
     TypeReader reader = {.arena = arena};
@@ -164,17 +194,63 @@ Declarations declarations_read(Arena *arena, const PtxModule *ptx)
             continue;
         Declaration declaration = {
             arena_string(arena, name), read_type(&reader, entry->type, 0), {0}};
-        for (const DwarfEntry *child = entry->first_child; child; child = child->next_sibling)
-            if (child->tag == DW_TAG_formal_parameter)
-                *LIST_ADD(arena, &declaration.params) = (SourceField){
-                    copy_name(arena, child->name), .type = read_type(&reader, child->type, 0)};
+        declaration.params = read_params(&reader, entry);
         *LIST_ADD(arena, &declarations) = declaration;
     }
-    // Reading a target may lengthen the list.
-    for (size_t i = 0; i < reader.open_pointers.count; i++) {
-        OpenPointer open = reader.open_pointers.items[i];
-        open.pointer->target = read_type(&reader, open.target, 0);
-    }
-    arena_free(&reader.scratch);
+    finish_reading(&reader);
     return declarations;
+}
+
+// The type of the function at which a variable points, or NULL.
+static const DwarfEntry *find_function_type(const TypeReader *reader, const char *variable)
+{
+    bool ignored = false;
+    for (size_t i = 0; i < reader->entries.count; i++) {
+        const DwarfEntry *entry = reader->entries.items[i];
+        if (entry->tag != DW_TAG_variable || !entry->name || !string_equals(entry->name, variable))
+            continue;
+        DwarfEntry **pointer = resolve(reader, entry->type, &ignored);
+        DwarfEntry **type = pointer ? resolve(reader, (*pointer)->type, &ignored) : NULL;
+        return type && (*type)->tag == DW_TAG_subroutine_type ? *type : NULL;
+    }
+    return NULL;
+}
+
+// A function's type has no names for its parameters; its definition has.
+static void name_params(TypeReader *reader, const char *name, SourceFields *params)
+{
+    for (size_t i = 0; i < reader->entries.count; i++) {
+        const DwarfEntry *entry = reader->entries.items[i];
+        if (entry->tag != DW_TAG_subprogram || entry->is_declaration)
+            continue;
+        DwarfEntry **declared =
+            entry->specification ? find_entry(reader, entry->specification) : NULL;
+        const char *own = declared ? (*declared)->name : entry->name;
+        if (!own || !string_starts_with(own, name) || is_word_char(own[strlen(name)]))
+            continue;
+        SourceFields named = read_params(reader, entry);
+        bool is_same = named.count == params->count;
+        for (size_t k = 0; is_same && k < named.count; k++)
+            is_same = named.items[k].type == params->items[k].type;
+        if (is_same) {
+            *params = named;
+            return;
+        }
+    }
+}
+
+bool declarations_read_function(Arena *arena, const char *library, size_t size, const char *pointer,
+                                const char *name, Declaration *function)
+{
+    TypeReader reader = {.arena = arena};
+    reader.entries = dwarf_read_elf(&reader.scratch, library, size);
+    reader.types = ARENA_ARRAY(&reader.scratch, const SourceType *, reader.entries.count);
+    const DwarfEntry *type = find_function_type(&reader, pointer);
+    if (type) {
+        *function =
+            (Declaration){name, read_type(&reader, type->type, 0), read_params(&reader, type)};
+        name_params(&reader, name, &function->params);
+    }
+    finish_reading(&reader);
+    return type != NULL;
 }

@@ -40,14 +40,15 @@ struct SourceType {
     uint64_t size;
     const SourceType *target; // what a pointer points at; an array's element
     bool is_const;            // of a pointer: its target is
-    uint64_t count;           // of an array's elements
-    SourceFields fields;      // with those of base classes
+    bool is_reference;
+    uint64_t count;      // of an array's elements
+    SourceFields fields; // with those of base classes
 };
 
 // A __device__ or __constant__ variable, or a function.
 typedef struct Declaration {
     const char *name;       // mangled
-    const SourceType *type; // of a variable
+    const SourceType *type; // of a variable, or of what a function returns
     SourceFields params;
 } Declaration;
 
@@ -55,5 +56,10 @@ typedef LIST(Declaration) Declarations;
 
 // Empty where the PTX has no debugging information, or none that can be read.
 Declarations declarations_read(Arena *arena, const PtxModule *ptx);
+
+// Of the function called `name` in a shared library for the host, at which the library's variable
+// `pointer` points. Returns false where the library has no such debugging information.
+bool declarations_read_function(Arena *arena, const char *library, size_t size, const char *pointer,
+                                const char *name, Declaration *function);
 
 #endif

@@ -6,7 +6,9 @@
 // tag and, for each of its attributes, the form in which the value follows.
 #include "compile/dwarf.h"
 
+#include <elf.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/text.h"
 #include "ptx/parse/lexer.h"
@@ -20,6 +22,7 @@ enum {
     DW_AT_data_member_location = 0x38,
     DW_AT_declaration = 0x3C,
     DW_AT_encoding = 0x3E,
+    DW_AT_specification = 0x47,
     DW_AT_type = 0x49,
     DW_AT_linkage_name = 0x6E,
     DW_AT_MIPS_linkage_name = 0x2007,
@@ -35,7 +38,8 @@ typedef enum Storage {
     STORED_REFERENCE, // an offset from the start of the unit
     STORED_BLOCK,     // a length, then that many bytes
     STORED_STRING,
-    STORED_NOTHING, // a flag that is true
+    STORED_STRING_OFFSET, // in .debug_str
+    STORED_NOTHING,       // a flag that is true
 } Storage;
 
 // By DW_FORM_ number. A width of 0 is that of a LEB128 number.
@@ -43,20 +47,33 @@ static const struct {
     Storage storage;
     unsigned width;
 } FORMS[] = {
-    [0x01] = {STORED_NUMBER, 8},    [0x03] = {STORED_BLOCK, 2},     [0x04] = {STORED_BLOCK, 4},
-    [0x05] = {STORED_NUMBER, 2},    [0x06] = {STORED_NUMBER, 4},    [0x07] = {STORED_NUMBER, 8},
-    [0x08] = {STORED_STRING, 0},    [0x09] = {STORED_BLOCK, 0},     [0x0A] = {STORED_BLOCK, 1},
-    [0x0B] = {STORED_NUMBER, 1},    [0x0C] = {STORED_NUMBER, 1},    [0x0D] = {STORED_NUMBER, 0},
-    [0x0F] = {STORED_NUMBER, 0},    [0x11] = {STORED_REFERENCE, 1}, [0x12] = {STORED_REFERENCE, 2},
-    [0x13] = {STORED_REFERENCE, 4}, [0x14] = {STORED_REFERENCE, 8}, [0x15] = {STORED_REFERENCE, 0},
-    [0x17] = {STORED_NUMBER, 4},    [0x18] = {STORED_BLOCK, 0},     [0x19] = {STORED_NOTHING, 0},
+    [0x01] = {STORED_NUMBER, 8},    [0x03] = {STORED_BLOCK, 2},
+    [0x04] = {STORED_BLOCK, 4},     [0x05] = {STORED_NUMBER, 2},
+    [0x06] = {STORED_NUMBER, 4},    [0x07] = {STORED_NUMBER, 8},
+    [0x08] = {STORED_STRING, 0},    [0x09] = {STORED_BLOCK, 0},
+    [0x0A] = {STORED_BLOCK, 1},     [0x0B] = {STORED_NUMBER, 1},
+    [0x0C] = {STORED_NUMBER, 1},    [0x0D] = {STORED_NUMBER, 0},
+    [0x0F] = {STORED_NUMBER, 0},    [0x11] = {STORED_REFERENCE, 1},
+    [0x12] = {STORED_REFERENCE, 2}, [0x13] = {STORED_REFERENCE, 4},
+    [0x14] = {STORED_REFERENCE, 8}, [0x15] = {STORED_REFERENCE, 0},
+    [0x17] = {STORED_NUMBER, 4},    [0x18] = {STORED_BLOCK, 0},
+    [0x19] = {STORED_NOTHING, 0},   [0x0E] = {STORED_STRING_OFFSET, 4},
 };
+
+typedef struct Sections {
+    Text info;
+    Text abbrev;
+    Text strings;
+    bool has_one_unit;
+} Sections;
 
 // Reading past the end gives zeros, and sets `failed`.
 typedef struct Cursor {
     const Text *bytes;
     size_t at;
     bool failed;
+    const Sections *sections; // these two are for a cursor in .debug_info
+    size_t unit;
 } Cursor;
 
 typedef struct Abbreviation {
@@ -117,10 +134,10 @@ static uint64_t read_number(Cursor *cursor, unsigned width)
 }
 
 // Compilers number them from 1, in order.
-static Abbreviations read_abbreviations(Arena *arena, const Text *bytes)
+static Abbreviations read_abbreviations(Arena *arena, const Text *bytes, size_t start)
 {
     Abbreviations all = {0};
-    Cursor cursor = {bytes, 0, false};
+    Cursor cursor = {.bytes = bytes, .at = start};
     while (read_number(&cursor, 0) == all.count + 1) {
         Abbreviation *abbreviation = LIST_ADD(arena, &all);
         abbreviation->tag = read_number(&cursor, 0);
@@ -142,6 +159,19 @@ static uint64_t read_block(Cursor *cursor, uint64_t length)
     return read_byte(&inside) == DW_OP_plus_uconst ? read_number(&inside, 0) : 0;
 }
 
+static const char *read_string(Cursor *cursor, Storage storage)
+{
+    if (storage == STORED_STRING_OFFSET) {
+        const Text *strings = &cursor->sections->strings;
+        uint64_t offset = read_number(cursor, 4);
+        return text_string(strings) + MIN_OF(offset, strings->length);
+    }
+    const char *string = text_string(cursor->bytes) + cursor->at;
+    while (read_byte(cursor))
+        continue;
+    return string;
+}
+
 static void read_attribute(Arena *arena, Cursor *cursor, uint64_t attribute, uint64_t form,
                            DwarfEntry *entry)
 {
@@ -149,10 +179,8 @@ static void read_attribute(Arena *arena, Cursor *cursor, uint64_t attribute, uin
     cursor->failed |= storage == STORED_UNKNOWN;
     if (cursor->failed)
         return;
-    if (storage == STORED_STRING) {
-        const char *string = text_string(cursor->bytes) + cursor->at;
-        while (read_byte(cursor))
-            continue;
+    if (storage == STORED_STRING || storage == STORED_STRING_OFFSET) {
+        const char *string = read_string(cursor, storage);
         if (attribute == DW_AT_name)
             entry->name = arena_string(arena, string);
         if (attribute == DW_AT_linkage_name || attribute == DW_AT_MIPS_linkage_name)
@@ -164,7 +192,10 @@ static void read_attribute(Arena *arena, Cursor *cursor, uint64_t attribute, uin
         value = read_block(cursor, value);
     switch (attribute) {
     case DW_AT_type:
-        entry->type = storage == STORED_REFERENCE ? value : 0;
+        entry->type = storage == STORED_REFERENCE ? cursor->unit + value : 0;
+        break;
+    case DW_AT_specification:
+        entry->specification = storage == STORED_REFERENCE ? cursor->unit + value : 0;
         break;
     case DW_AT_byte_size:
         entry->byte_size = value;
@@ -190,20 +221,19 @@ static void read_attribute(Arena *arena, Cursor *cursor, uint64_t attribute, uin
     }
 }
 
-// A PTX file is one unit, so an offset in the unit is one in the section.
-static DwarfEntries read_entries(Arena *arena, const Text *info, const Text *abbrev)
+// Those of one unit. Returns false where it is malformed.
+static bool read_entries(Arena *arena, Cursor *cursor, size_t abbreviations_start,
+                         DwarfEntries *entries)
 {
-    enum { UNIT_HEADER_SIZE = 11 };
-    Abbreviations abbreviations = read_abbreviations(arena, abbrev);
-    DwarfEntries entries = {0};
+    const Text *abbrev = &cursor->sections->abbrev;
+    Abbreviations abbreviations = read_abbreviations(arena, abbrev, abbreviations_start);
     DwarfEntries parents = {0};
     DwarfEntry *previous = NULL; // among the children of the last parent
-    Cursor cursor = {info, UNIT_HEADER_SIZE, false};
     do {
-        uint64_t offset = cursor.at;
-        uint64_t code = read_number(&cursor, 0);
-        if (cursor.failed || code > abbreviations.count || (code == 0 && parents.count == 0))
-            return (DwarfEntries){0};
+        uint64_t offset = cursor->at;
+        uint64_t code = read_number(cursor, 0);
+        if (cursor->failed || code > abbreviations.count || (code == 0 && parents.count == 0))
+            return false;
         if (code == 0) {
             previous = parents.items[--parents.count];
             continue;
@@ -214,28 +244,90 @@ static DwarfEntries read_entries(Arena *arena, const Text *info, const Text *abb
         entry->offset = offset;
         entry->tag = abbreviation->tag;
         entry->is_local = parent && (parent->is_local || parent->tag == DW_TAG_subprogram);
-        Cursor forms = {abbrev, abbreviation->attributes, false};
+        Cursor forms = {.bytes = abbrev, .at = abbreviation->attributes};
         for (uint64_t attribute = 0; (attribute = read_number(&forms, 0));)
-            read_attribute(arena, &cursor, attribute, read_number(&forms, 0), entry);
+            read_attribute(arena, cursor, attribute, read_number(&forms, 0), entry);
 
-        *LIST_ADD(arena, &entries) = entry;
+        *LIST_ADD(arena, entries) = entry;
         if (parent)
             *(previous ? &previous->next_sibling : &parent->first_child) = entry;
         previous = abbreviation->has_children ? NULL : entry;
         if (abbreviation->has_children)
             *LIST_ADD(arena, &parents) = entry;
     } while (parents.count > 0);
+    return true;
+}
+
+static DwarfEntries read_units(Arena *arena, const Sections *sections)
+{
+    enum { LENGTH_SIZE = 4, LATEST_VERSION = 4 };
+    DwarfEntries entries = {0};
+    for (size_t unit = 0; unit < sections->info.length;) {
+        Cursor cursor = {&sections->info, unit, false, sections, unit};
+        uint64_t length = read_number(&cursor, LENGTH_SIZE);
+        uint64_t version = read_number(&cursor, 2);
+        uint64_t abbreviations = read_number(&cursor, 4);
+        read_byte(&cursor); // the size of an address
+        if (version <= LATEST_VERSION && !read_entries(arena, &cursor, abbreviations, &entries))
+            return (DwarfEntries){0};
+        unit = MAX_OF(unit + LENGTH_SIZE + length, cursor.at);
+        if (sections->has_one_unit)
+            break;
+    }
     return entries;
+}
+
+static void sections_free(Sections *sections)
+{
+    text_free(&sections->info);
+    text_free(&sections->abbrev);
+    text_free(&sections->strings);
 }
 
 DwarfEntries dwarf_read(Arena *arena, const PtxModule *ptx)
 {
-    Text info = {0};
-    Text abbrev = {0};
-    assemble_section(ptx, ".debug_info", &info);
-    assemble_section(ptx, ".debug_abbrev", &abbrev);
-    DwarfEntries entries = read_entries(arena, &info, &abbrev);
-    text_free(&info);
-    text_free(&abbrev);
+    Sections sections = {.has_one_unit = true};
+    assemble_section(ptx, ".debug_info", &sections.info);
+    assemble_section(ptx, ".debug_abbrev", &sections.abbrev);
+    DwarfEntries entries = read_units(arena, &sections);
+    sections_free(&sections);
+    return entries;
+}
+
+// Leaves `out` as it is where the range lies outside the file.
+static bool copy_range(const Text *file, uint64_t offset, size_t size, void *out)
+{
+    bool is_inside = offset <= file->length && size <= file->length - offset;
+    if (is_inside)
+        memcpy(out, file->bytes + offset, size);
+    return is_inside;
+}
+
+static void copy_elf_section(const Text *file, const char *name, Text *bytes)
+{
+    Elf64_Ehdr header = {0};
+    Elf64_Shdr names = {0};
+    Elf64_Shdr section = {0};
+    copy_range(file, 0, sizeof header, &header);
+    copy_range(file, header.e_shoff + header.e_shstrndx * sizeof names, sizeof names, &names);
+    for (size_t i = 0; i < header.e_shnum; i++) {
+        char found[sizeof ".debug_abbrev"] = "";
+        if (copy_range(file, header.e_shoff + i * sizeof section, sizeof section, &section) &&
+            copy_range(file, names.sh_offset + section.sh_name, strlen(name) + 1, found) &&
+            memcmp(found, name, strlen(name) + 1) == 0 && section.sh_offset <= file->length &&
+            section.sh_size <= file->length - section.sh_offset)
+            text_append(bytes, file->bytes + section.sh_offset, section.sh_size);
+    }
+}
+
+DwarfEntries dwarf_read_elf(Arena *arena, const char *bytes, size_t size)
+{
+    const Text file = {.bytes = (char *)bytes, .length = size};
+    Sections sections = {0};
+    copy_elf_section(&file, ".debug_info", &sections.info);
+    copy_elf_section(&file, ".debug_abbrev", &sections.abbrev);
+    copy_elf_section(&file, ".debug_str", &sections.strings);
+    DwarfEntries entries = read_units(arena, &sections);
+    sections_free(&sections);
     return entries;
 }

@@ -1,5 +1,5 @@
-// The entries of the .debug_info section in a PTX text, with the attributes that describe types.
-// The numbers are those of the DWARF standard, versions 2 to 4.
+// The entries of the .debug_info section in a PTX text or an ELF file, with the attributes that
+// describe types. The numbers are those of the DWARF standard, versions 2 to 4.
 #ifndef PTXRUN_COMPILE_DWARF_H
 #define PTXRUN_COMPILE_DWARF_H
 
@@ -16,6 +16,7 @@ typedef enum DwarfTag {
     DW_TAG_pointer_type = 0x0F,
     DW_TAG_reference_type = 0x10,
     DW_TAG_structure_type = 0x13,
+    DW_TAG_subroutine_type = 0x15,
     DW_TAG_typedef = 0x16,
     DW_TAG_union_type = 0x17,
     DW_TAG_inheritance = 0x1C,
@@ -31,6 +32,7 @@ typedef enum DwarfTag {
 
 enum {
     DW_ATE_boolean = 2,
+    DW_ATE_complex_float = 3,
     DW_ATE_float = 4,
     DW_ATE_signed = 5,
     DW_ATE_signed_char = 6,
@@ -42,7 +44,8 @@ typedef struct DwarfEntry {
     uint64_t tag;
     const char *name;
     const char *linkage_name;
-    uint64_t type; // the offset of its entry
+    uint64_t type;          // the offset of its entry
+    uint64_t specification; // that of its earlier declaration, which has its name
     uint64_t byte_size;
     uint64_t bit_size;
     uint64_t encoding;
@@ -59,5 +62,7 @@ typedef LIST(DwarfEntry *) DwarfEntries;
 
 // Empty where the sections are absent or malformed.
 DwarfEntries dwarf_read(Arena *arena, const PtxModule *ptx);
+// The same for a linked file, with uncompressed sections. Units of version 5 are left out.
+DwarfEntries dwarf_read_elf(Arena *arena, const char *bytes, size_t size);
 
 #endif

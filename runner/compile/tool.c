@@ -215,8 +215,9 @@ static bool list_headers(Arena *arena, const Scratch *scratch, struct timespec s
         at = read_rule_word(at, &word);
         char *path = text_finish(&word, arena);
         // What lies behind a link in the scratch folder is the user's, and so in the key already.
-        if (!path[0] || string_starts_with(path, scratch->folder) ||
-            string_equals(path, OPTIONS_FILE) || map_get(&listed, path))
+        // nvcc also lists the names in #line, which need not be files.
+        if (!path[0] || string_starts_with(path, scratch->folder) || !file_state(path).inode ||
+            map_get(&listed, path))
             continue;
         map_put(&listed, arena, path, path);
         *LIST_ADD(arena, headers) = path;

@@ -106,10 +106,10 @@ static const SourceType *element_of(const SourceType *source)
     return source;
 }
 
-static const Type *convert_element(const Program *program, const SourceType *source)
+const Type *source_element_type(Arena *arena, const SourceType *source)
 {
     Arena scratch = {0};
-    Converter converter = {&program->store->arena, ARENA_NEW(&scratch, Error), MOST_FIELDS};
+    Converter converter = {arena, ARENA_NEW(&scratch, Error), MOST_FIELDS};
     const Type *type = convert(&converter, element_of(source), 0);
     arena_free(&scratch);
     return type;
@@ -124,6 +124,11 @@ static const char *spell(Arena *arena, const SourceType *source, unsigned depth)
     return source->kind == SOURCE_VOID && !source->name ? "void" : name_of(arena, source);
 }
 
+const char *source_type_spelling(Arena *arena, const SourceType *source)
+{
+    return spell(arena, source, 0);
+}
+
 static void apply_field(const Program *program, Param *param, const SourceField *declared)
 {
     Arena *arena = &program->store->arena;
@@ -132,7 +137,7 @@ static void apply_field(const Program *program, Param *param, const SourceField 
     if (param->value_type || param->pointee || declared->type->size != param->size)
         return;
     const SourceType *element = element_of(is_pointer ? declared->type->target : declared->type);
-    const Type *type = convert_element(program, element);
+    const Type *type = source_element_type(arena, element);
     bool is_builtin = convert_builtin(arena, element) != NULL;
     if (!param->source_type || is_builtin)
         param->source_type = spell(arena, declared->type, 0);
@@ -158,7 +163,7 @@ const Type *symbol_layout(const Program *program, const Symbol *symbol)
 {
     const Declaration *declared = program_find_declaration(program, symbol->file, symbol->name);
     return declared && declared->type && declared->type->size == symbol->size
-               ? convert_element(program, declared->type)
+               ? source_element_type(&program->store->arena, declared->type)
                : NULL;
 }
 

@@ -217,6 +217,11 @@ static inline bool type_is_builtin(const Type *type)
     return type_is_scalar(type) || type_find_builtin(type->name) == type;
 }
 
+// A type of the source's, or an array's element, as a spec's type; NULL where there is none.
+struct SourceType;
+const Type *source_element_type(Arena *arena, const struct SourceType *source);
+const char *source_type_spelling(Arena *arena, const struct SourceType *source);
+
 // Adds a line for [types], after `lead`, for each struct in a layout that `written` lacks, and
 // gives the name by which a spec then knows the layout. `written` maps those names to their fields.
 const char *layout_format(const Type *layout, const char *lead, Arena *arena, Map *written,

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "plan/host.h"
 #include "plan/planner.h"
 
 typedef struct SymbolState {
@@ -240,6 +241,11 @@ bool plan_audit(Plan *plan, Error *error)
         const Step *step = &plan->steps.items[i];
         if (step->kind == SECTION_SET)
             note_contents(&auditor, step->set.target, step->set.contents);
+        for (size_t k = 0; step->kind == SECTION_HOST && k < step->host->buffers.count; k++) {
+            const HostBufferUse *use = &step->host->buffers.items[k];
+            if (use->variable->symbol)
+                state_of(&auditor, use->variable)->has_value |= use->may_write;
+        }
         if (step->kind != SECTION_LAUNCH)
             continue;
         for (size_t p = 0; p < step->launch.kernel->param_count; p++)

@@ -20,7 +20,7 @@ typedef struct Variable {
     size_t module;
     Stage declared;
     Stage ordered;
-    bool is_rewritten; // by a [set]
+    bool is_rewritten; // by a [set] or a [host]
 } Variable;
 
 typedef enum NameKind { NAME_VAR, NAME_TYPE, NAME_BUFFER, NAME_COUNTER, NAME_OBJECT } NameKind;

@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "base/text.h"
+#include "host/memo.h"
 #include "module/program.h"
 
 // NAME=VALUE, from -D, a sweep or --save.
@@ -23,9 +24,11 @@ typedef struct RunOptions {
     const char *out_dir; // NULL is "."
     double timeout;      // seconds; 0 leaves it to [test], then to `default_timeout`
     double default_timeout;
-    bool check;    // --check, which overrides both `check = false` and the next
-    bool no_check; // --no-check
-    bool strict;   // a warning fails the run
+    bool check;      // --check, which overrides both `check = false` and the next
+    bool no_check;   // --no-check
+    bool strict;     // a warning fails the run
+    bool allow_host; // [host] steps may run
+    HostMemo host_memo;
     bool dry_run;
     bool skip_outputs; // pass over [output]
     // --update: the folders within which the reference files may be recorded.

@@ -114,7 +114,8 @@ bool plan_build(Plan *plan, const Spec *spec, const RunOptions *options, TargetQ
 {
     plan->spec = spec;
     plan->options = options;
-    bool ok = names_open(&plan->names, spec, &options->defines, &plan->arena, error) &&
+    bool ok = plan_check_host_allowed(spec, options, error) &&
+              names_open(&plan->names, spec, &options->defines, &plan->arena, error) &&
               plan_settings(plan, type_arena, notes, error) &&
               resolve_names(plan, NAME_VAR, error) && resolve_names(plan, NAME_TYPE, error) &&
               plan_modules(plan, target, error) && plan_constants(plan, error) &&

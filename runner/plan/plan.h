@@ -106,6 +106,7 @@ typedef struct Step {
     union {
         LaunchStep launch;
         SetStep set;
+        struct HostStep *host; // see plan/host.h
         RepeatStep repeat;
         ExpectStep expect;
         StdoutStep printed;

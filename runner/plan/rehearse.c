@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "device/limits.h"
+#include "plan/host.h"
 #include "plan/objects.h"
 #include "plan/planner.h"
 
@@ -188,6 +189,10 @@ static bool describe_step(Rehearsal *rehearsal, const Step *step, const char **n
         *name = step->set.target->array.name;
         add_contents(text, step->set.contents);
         return try_contents(rehearsal, step->set.contents);
+    case SECTION_HOST:
+        *name = step->host->function.name;
+        text_printf(text, "in %s", step->host->function.path);
+        return true;
     case SECTION_REPEAT:
         *name = step->repeat.variable;
         add_formula(text, "count ", step->repeat.count);

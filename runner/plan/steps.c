@@ -85,6 +85,7 @@ static bool plan_section(StepPlanner *planner, const Section *section)
     static bool (*const SINGLE_STEPS[SECTION_KIND_COUNT])(Plan *, const Section *, Step *,
                                                           Error *) = {
         [SECTION_LAUNCH] = plan_launch,
+        [SECTION_HOST] = plan_host,
         [SECTION_EXPECT] = plan_expect,
         [SECTION_EXPECT_STDOUT] = plan_expect_stdout,
         [SECTION_EXPECT_ERROR] = plan_expect_error,

@@ -15,15 +15,9 @@ static bool produce_params(const Storage *storage, const LaunchStep *step, Reade
                            unsigned char *params, Error *error)
 {
     bool ok = true;
-    for (size_t i = 0; ok && i < step->kernel->param_count; i++) {
-        const Contents *contents = step->params[i];
-        Span all = {.count = shape_count(&contents->type.shape)};
-        DataFile *file = NULL;
-        ok = storage_open_file(storage, contents, &file, error) &&
-             contents_produce(contents, file, &reader->evaluator, all,
-                              params + step->kernel->params[i].offset, error);
-        storage_close_file(contents, file);
-    }
+    for (size_t i = 0; ok && i < step->kernel->param_count; i++)
+        ok = storage_produce(storage, step->params[i], &reader->evaluator,
+                             params + step->kernel->params[i].offset, error);
     return ok;
 }
 

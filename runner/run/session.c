@@ -177,7 +177,7 @@ static bool run_repeat(Session *session, size_t index, Error *error)
 static bool drives(const Step *step)
 {
     return step->kind == SECTION_LAUNCH || step->kind == SECTION_SET ||
-           step->kind == SECTION_REPEAT;
+           step->kind == SECTION_HOST || step->kind == SECTION_REPEAT;
 }
 
 static bool is_passed_over(const Session *session, const Step *step)
@@ -211,6 +211,8 @@ static bool run_step(Session *session, const Step *step, Error *error)
         return storage_write(&session->storage, step->set.target, step->set.contents, error) &&
                twin_follow_write(session, step->set.target, step->set.contents, error) &&
                vacuity_note_write(session, step->set.target, step->set.contents, error);
+    case SECTION_HOST:
+        return run_host(session, step, error);
     case SECTION_REPEAT:
         return run_repeat(session, (size_t)(step - session->plan.steps.items), error);
     case SECTION_EXPECT:

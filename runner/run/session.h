@@ -65,7 +65,7 @@ bool session_plan(Session *session, const Spec *spec, const RunOptions *options,
 bool session_start(Session *session);
 // Runs the steps with their expectations and outputs, then --print and --save.
 bool session_run(Session *session);
-// Runs launches, [set] and [repeat] only, each launch through the hook.
+// Runs launches, [set], [host] and [repeat] only, each launch through the hook.
 bool session_replay(Session *session, const LaunchHook *hook);
 
 void session_close(Session *session);

@@ -5,6 +5,7 @@
 #include "run/session.h"
 
 bool run_launch(Session *session, const Step *step, Error *error);
+bool run_host(Session *session, const Step *step, Error *error);
 bool run_expect(Session *session, const Step *step, Error *error);
 bool run_expect_stdout(Session *session, const Step *step, Error *error);
 bool run_expect_error(Session *session, const Step *step, Error *error);

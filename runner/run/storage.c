@@ -27,6 +27,17 @@ void storage_close_file(const Contents *contents, DataFile *file)
         datafile_close(file);
 }
 
+bool storage_produce(const Storage *storage, const Contents *contents, Evaluator *evaluator,
+                     void *out, Error *error)
+{
+    Span all = {.count = shape_count(&contents->type.shape)};
+    DataFile *file = NULL;
+    bool ok = storage_open_file(storage, contents, &file, error) &&
+              contents_produce(contents, file, evaluator, all, out, error);
+    storage_close_file(contents, file);
+    return ok;
+}
+
 static bool fill_chunk(void *context, const Chunk *chunk, Error *error)
 {
     const Fill *fill = context;

@@ -43,6 +43,10 @@ void storage_release(Storage *storage, Region *region);
 bool storage_write(Storage *storage, const Variable *target, const Contents *contents,
                    Error *error);
 
+// Works out a small value, such as a parameter, into host memory.
+bool storage_produce(const Storage *storage, const Contents *contents, Evaluator *evaluator,
+                     void *out, Error *error);
+
 // The file that `contents` reads in this round; NULL for other kinds. `storage_close_file` follows.
 bool storage_open_file(const Storage *storage, const Contents *contents, DataFile **file,
                        Error *error);

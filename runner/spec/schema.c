@@ -35,6 +35,8 @@ static const SectionRule SECTIONS[SECTION_KIND_COUNT] = {
             "launch", "runs a kernel", " kernel run call "),
     SECTION(SECTION_SET, SECTION_USER_KEYS,
             "set", "rewrites buffers or symbols between launches", NULL),
+    SECTION(SECTION_HOST, SECTION_MAY_BE_NAMED,
+            "host", "runs a C, C++ or Python function on the buffers", " reference ref cpu python "),
     SECTION(SECTION_REPEAT, SECTION_MAY_BE_NAMED,
             "repeat", "repeats the steps up to its [end]", " loop for "),
     SECTION(SECTION_END, 0,
@@ -95,6 +97,12 @@ static const KeyRule KEYS[] = {
     {SECTION_LAUNCH, KEY_OPTIONAL, "cooperative", "true where the grid synchronises", NULL},
     {SECTION_LAUNCH, KEY_OPTIONAL, "bytes", "memory traffic of one launch, for GB/s", NULL},
     {SECTION_LAUNCH, KEY_OPTIONAL, "flops", "operations of one launch, for FLOP/s", NULL},
+
+    {SECTION_HOST, KEY_REQUIRED, "file", "a .c, .cpp, .cu or .py file", " path source src script "},
+    {SECTION_HOST, KEY_REQUIRED, "function", "the function to call", " name func kernel entry call "},
+    {SECTION_HOST, KEY_MAY_BE_EMPTY, "params", "its arguments", " args arguments parameters "},
+    {SECTION_HOST, KEY_OPTIONAL, "result", "a buffer for what it returns", " returns return output "},
+    {SECTION_HOST, KEY_MAY_BE_EMPTY, "options", "-D, -I and -std for compiling it", " flags cflags "},
 
     {SECTION_REPEAT, KEY_REQUIRED, "count", "how many times", " times n iterations "},
 

@@ -20,6 +20,7 @@ typedef enum SectionKind {
     SECTION_SWEEP,
     SECTION_LAUNCH,
     SECTION_SET,
+    SECTION_HOST,
     SECTION_REPEAT,
     SECTION_END,
     SECTION_EXPECT,

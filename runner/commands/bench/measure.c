@@ -12,6 +12,7 @@ static const double DEFAULT_TIMEOUT = 60;
 typedef struct Measurer {
     Bench *bench;
     Pool *pool;
+    HostMemo host_memo;
     JobKind kind;
     LIST(Combination *) queue;
     double latest_batch;
@@ -29,6 +30,7 @@ static void describe_job(void *context, size_t number, Job *job)
                  .timing = options->timing};
     job->run.defines = sweep->defines;
     job->run.skip_outputs = true;
+    job->run.host_memo = measurer->host_memo;
     if (job->run.timeout == 0)
         job->run.timeout = sweep->test.timeout > 0 ? sweep->test.timeout : DEFAULT_TIMEOUT;
 }
@@ -146,7 +148,8 @@ bool bench_measure(Bench *bench, const Baseline *baseline, Error *error)
     PoolOptions pool = {1, options->device, options->timing.profile, .notes = options->notes};
     if (pool.device.kind == DEVICE_ANY)
         pool.device.kind = DEVICE_GPU;
-    Measurer measurer = {.bench = bench, .pool = pool_create(&pool)};
+    Measurer measurer = {
+        .bench = bench, .pool = pool_create(&pool), .host_memo = host_memo_create()};
     measurer.progress =
         progress_start("benchmarking", bench->combinations.count * (CHECK_UNITS + TIME_UNITS));
     bool ok = open_device(&measurer, error) &&
@@ -154,5 +157,6 @@ bool bench_measure(Bench *bench, const Baseline *baseline, Error *error)
               run_jobs(&measurer, JOB_RUN, error) && run_jobs(&measurer, JOB_TIME, error);
     progress_finish(measurer.progress);
     pool_free(measurer.pool);
+    host_memo_free(measurer.host_memo);
     return ok;
 }

@@ -66,6 +66,8 @@ void case_format_rerun(const SuiteCase *test, const SuiteOptions *options, Text 
         add_word(out, "--check");
     if (options->run.no_check)
         add_word(out, "--no-check");
+    if (options->run.allow_host)
+        add_word(out, "--allow-host");
     if (options->run.strict)
         add_word(out, "--strict");
     if (test->outcome.skip_refused)

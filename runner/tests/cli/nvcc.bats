@@ -44,7 +44,7 @@ CUDA
     spec 'file = k.cu\noptions = -I$(>ran),`>ran` \x27-DTEXT="`>ran`"\x27 -Xcompiler -o,ran' \
         first 'step<Op::Times, 7>' 'last<char>(int *)'
     gives $((3 * 7 + 1000 + 10000 + 7))
-    stderr_has 'k.cu: nvcc ' ': compiled'
+    stderr_has 'k.cu: note: nvcc ' ': compiled'
     stderr_lacks warning
     gives 11028
     stderr_has 'taken from the cache'
