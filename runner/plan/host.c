@@ -178,8 +178,8 @@ static bool can_be_passed(const SourceType *declared, const Type *type)
         const ScalarInfo *info = scalar_info(type->leaves[i].scalar);
         bool is_narrow_real = info->is_real && info->size < sizeof(float);
         if (info->size > sizeof(uint64_t) ||
-            (is_narrow_real && (declared->kind == SOURCE_REAL ||
-                                (type_find_builtin(type->name) == type) != type_is_scalar(type))))
+            (is_narrow_real &&
+             (declared->kind == SOURCE_REAL || type_is_builtin(type) != type_is_scalar(type))))
             return false;
     }
     return type != NULL;
