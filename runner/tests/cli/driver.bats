@@ -174,7 +174,7 @@ INI
 }
 
 @test "a symbol's size must be the driver's" {
-    sed -i '3a .const .u32 c;' k.ptx
+    sed -i -e '3a .const .u32 c;' -e 's|ret;|.reg .u32 %r; ld.const.u32 %r, [c];|' k.ptx
     printf '[constants]\nc = 7\n' >>k.ini
     ptxrun_exits 0 k.ini --print c
     stdout_is 7
