@@ -1,6 +1,7 @@
 #include "compile/cache.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <jansson.h>
@@ -124,6 +125,27 @@ bool compile_cache_get(Arena *arena, const char *shelf, const char *key, Compile
     json_decref(entry);
     text_free(&file);
     return is_hit;
+}
+
+// Each key has a byte of one empty file to lock.
+int compile_cache_claim(const char *shelf, const char *key, Deadline deadline)
+{
+    static const struct timespec PAUSE = {.tv_nsec = 20000000};
+    Arena arena = {0};
+    const char *entry = entry_path(&arena, shelf, key);
+    const char *path = entry ? path_join(&arena, path_folder(&arena, entry), ".claims") : "";
+    if (entry && access(path, F_OK) != 0)
+        outfile_discard(outfile_open(NULL, path, ARENA_NEW(&arena, Error))); // makes the folders
+    int descriptor = open(path, O_RDWR | O_CREAT | O_CLOEXEC, DEFFILEMODE);
+    arena_free(&arena);
+    struct flock lock = {.l_type = F_WRLCK,
+                         .l_whence = SEEK_SET,
+                         .l_start = (off_t)(hash_bytes(key, strlen(key)) % INT32_MAX),
+                         .l_len = 1};
+    while (descriptor >= 0 && fcntl(descriptor, F_OFD_SETLK, &lock) != 0 &&
+           (errno == EAGAIN || errno == EACCES) && !deadline_passed(deadline))
+        nanosleep(&PAUSE, NULL);
+    return descriptor;
 }
 
 static void remove_unused(const char *folder)

@@ -205,6 +205,20 @@ static void note_mentions(CompileOptions *options, const char *text)
     }
 }
 
+void headers_note_mentions(CompileOptions *options, const Strings *paths)
+{
+    bool is_open = false;
+    for (size_t i = 0; i < options->macros.count; i++)
+        is_open |= !options->macros.items[i].is_mentioned;
+    for (size_t i = 0; is_open && i < paths->count; i++) {
+        Error ignored;
+        Text text = {0};
+        if (file_read(paths->items[i], "header", LARGEST_HEADER, &text, &ignored))
+            note_mentions(options, text_string(&text));
+        text_free(&text);
+    }
+}
+
 static void visit(Walk *walk, const char *path, Error *ignored)
 {
     Text text = {0};

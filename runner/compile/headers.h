@@ -31,5 +31,7 @@ typedef struct HeaderSearch {
 
 // Follows every #include, whatever conditions surround it.
 void headers_search(HeaderSearch *search, const char *path, const char *source);
+// Tells `options` which of its macros these headers mention.
+void headers_note_mentions(CompileOptions *options, const Strings *paths);
 
 #endif

@@ -6,7 +6,6 @@
 #include <string.h>
 
 #include "base/file.h"
-#include "compile/cache.h"
 #include "compile/subprocess.h"
 
 // An instance is made by taking its address, in a variable whose initialiser then shows the mangled
@@ -48,20 +47,18 @@ static void list_candidates(void)
 }
 
 // nvcc only drives others, which can be replaced without it: the device compiler and the host's.
-static void add_helpers_to_identity(Tool *tool)
+static void add_helper_files(Tool *tool)
 {
+    static const char *const BESIDE[] = {"nvcc.profile", "../nvvm/bin/cicc",
+                                         "../nvvm/libdevice/libdevice.10.bc"};
     char real[PATH_MAX];
     const char *folder = path_folder(&lasting, realpath(tool->path, real) ? real : tool->path);
     const char *chosen = getenv("NVCC_CCBIN");
     const char *host = program_in_path(&lasting, chosen && chosen[0] ? chosen : "gcc");
-    Text identity = {0};
-    text_add(&identity, tool->identity);
-    cache_key_add_file(&identity, path_join(&lasting, folder, "nvcc.profile"));
-    cache_key_add_file(&identity, path_join(&lasting, folder, "../nvvm/bin/cicc"));
-    cache_key_add_file(&identity, path_join(&lasting, folder, "../nvvm/libdevice/libdevice.10.bc"));
+    for (size_t i = 0; i < COUNT_OF(BESIDE); i++)
+        *LIST_ADD(&lasting, &tool->files) = path_join(&lasting, folder, BESIDE[i]);
     if (host)
-        cache_key_add_file(&identity, host);
-    tool->identity = text_finish(&identity, &lasting);
+        *LIST_ADD(&lasting, &tool->files) = host;
 }
 
 static bool ask_about(const char *path, Nvcc *nvcc, Error *error)
@@ -74,7 +71,7 @@ static bool ask_about(const char *path, Nvcc *nvcc, Error *error)
         return false;
     for (const char *at = list; (at = strstr(at, PREFIX)); at++)
         *LIST_ADD(&lasting, &nvcc->archs) = (unsigned)strtoul(at + strlen(PREFIX), NULL, 10);
-    add_helpers_to_identity(&nvcc->tool);
+    add_helper_files(&nvcc->tool);
     return true;
 }
 
@@ -158,27 +155,33 @@ static void take_instances(Arena *arena, Compiled *compiled, Instance *instances
     compiled->output = ptx;
 }
 
-bool nvcc_compile(Arena *arena, ToolJob job, const Strings *instances, Compilation *compilation,
-                  Error *error)
+static bool compile_and_store(Arena *arena, ToolJob *job, const Strings *instances, Instance *made,
+                              Compilation *compilation, Error *error)
 {
-    size_t count = instances->count;
-    Instance *made = ARENA_ARRAY(arena, Instance, count);
     Compiled *compiled = &compilation->compiled;
-    job.epilogue = write_epilogue(arena, instances, made);
-    if (tool_recall(arena, &job, "nvcc", compilation))
-        return true;
-    if (!tool_compile(arena, &job, compilation, error))
+    if (!tool_compile(arena, job, compilation, error))
         return false;
-    if (!compiled->output && note_complaints(arena, compiled->log, made, count)) {
-        job.epilogue = write_epilogue(arena, instances, made);
-        if (!tool_compile(arena, &job, compilation, error))
+    if (!compiled->output && note_complaints(arena, compiled->log, made, instances->count)) {
+        job->epilogue = write_epilogue(arena, instances, made);
+        if (!tool_compile(arena, job, compilation, error))
             return false;
     }
     if (!compiled->output)
         return true;
-    take_instances(arena, compiled, made, count);
+    take_instances(arena, compiled, made, instances->count);
     compiled->instances.items = made;
-    compiled->instances.count = count;
-    compilation_store(arena, compilation, job.inputs);
+    compiled->instances.count = instances->count;
+    compilation_store(arena, compilation, job->inputs);
     return true;
+}
+
+bool nvcc_compile(Arena *arena, ToolJob job, const Strings *instances, Compilation *compilation,
+                  Error *error)
+{
+    Instance *made = ARENA_ARRAY(arena, Instance, instances->count);
+    job.epilogue = write_epilogue(arena, instances, made);
+    bool ok = tool_recall(arena, &job, "nvcc", compilation) ||
+              compile_and_store(arena, &job, instances, made, compilation, error);
+    tool_release(compilation);
+    return ok;
 }

@@ -42,7 +42,6 @@ bool tool_open(Arena *arena, const char *path, Tool *tool, Error *error)
     if (!version)
         return false;
     Text identity = {0};
-    cache_key_add_file(&identity, path);
     cache_key_add_digest(&identity, version);
     for (size_t i = 0; i < COUNT_OF(VARIABLES); i++) {
         const char *value = getenv(VARIABLES[i]);
@@ -54,7 +53,8 @@ bool tool_open(Arena *arena, const char *path, Tool *tool, Error *error)
     *tool = (Tool){path,
                    release ? arena_printf(arena, "nvcc %.*s", (int)strcspn(release, ",\n"), release)
                            : path_name(path),
-                   text_finish(&identity, arena)};
+                   .identity = text_finish(&identity, arena)};
+    *LIST_ADD(arena, &tool->files) = path;
     return true;
 }
 
@@ -101,10 +101,11 @@ static char *write_wrapper(Arena *arena, const ToolJob *job)
     return text_finish(&text, arena);
 }
 
-static void stamp_headers(const ToolJob *job, const Compiled *compiled)
+static void note_headers(const ToolJob *job, const Compiled *compiled)
 {
     for (size_t i = 0; i < compiled->headers.count; i++)
         stamps_add(job->inputs, job->input_arena, compiled->headers.items[i]);
+    headers_note_mentions(job->options, &compiled->headers);
 }
 
 bool tool_recall(Arena *arena, const ToolJob *job, const char *shelf, Compilation *compilation)
@@ -116,6 +117,10 @@ bool tool_recall(Arena *arena, const ToolJob *job, const char *shelf, Compilatio
     headers_search(&search, job->path, job->source);
     Text key = {0};
     text_printf(&key, "%s%s %s\n", job->tool->identity, job->extension, job->path);
+    for (size_t i = 0; i < job->tool->files.count; i++) {
+        cache_key_add_file(&key, job->tool->files.items[i]);
+        stamps_add(job->inputs, job->input_arena, job->tool->files.items[i]);
+    }
     cache_key_add_words(&key, &job->arguments);
     cache_key_add_words(&key, &job->options->early_macros);
     cache_key_add_words(&key, &job->options->include_folders);
@@ -127,12 +132,26 @@ bool tool_recall(Arena *arena, const ToolJob *job, const char *shelf, Compilatio
     *compilation = (Compilation){.shelf = shelf,
                                  .key = text_finish(&key, arena),
                                  .how = "taken from the cache",
-                                 .has_hidden_inputs = search.is_partial};
-    if (search.is_partial ||
-        !compile_cache_get(arena, shelf, compilation->key, &compilation->compiled))
+                                 .has_hidden_inputs = search.is_partial,
+                                 .claim = -1};
+    if (search.is_partial)
         return false;
-    stamp_headers(job, &compilation->compiled);
+    Compiled *compiled = &compilation->compiled;
+    if (!compile_cache_get(arena, shelf, compilation->key, compiled)) {
+        compilation->claim = compile_cache_claim(shelf, compilation->key, job->deadline);
+        if (!compile_cache_get(arena, shelf, compilation->key, compiled))
+            return false;
+        tool_release(compilation);
+    }
+    note_headers(job, compiled);
     return true;
+}
+
+void tool_release(Compilation *compilation)
+{
+    if (compilation->claim >= 0)
+        close(compilation->claim);
+    compilation->claim = -1;
 }
 
 void compilation_store(Arena *arena, Compilation *compilation, const Stamps *inputs)
@@ -279,7 +298,7 @@ static bool run_in(Arena *arena, const ToolJob *job, const Scratch *scratch,
         compiled->size = output.length;
         if (!list_headers(arena, scratch, start, &compiled->headers))
             compilation->key = NULL;
-        stamp_headers(job, compiled);
+        note_headers(job, compiled);
     }
     text_free(&log);
     text_free(&output);

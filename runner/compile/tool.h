@@ -18,7 +18,8 @@
 typedef struct Tool {
     const char *path;
     const char *name;     // "nvcc 13.0"
-    const char *identity; // changes when the compiler does
+    const char *identity; // its version, and the variables that steer it
+    Strings files;        // the programs and data that it consists of
 } Tool;
 
 // Asks the program at `path` for its version. Fails where it does not answer.
@@ -46,13 +47,17 @@ typedef struct Compilation {
     const char *key; // NULL where it must not be cached
     const char *how; // "taken from the cache"
     bool has_hidden_inputs;
+    int claim; // see compile_cache_claim
 } Compilation;
 
-// Looks in the cache, and tells whether the result is there.
+// Looks in the cache, and tells whether the result is there. After a miss, others who need the same
+// result wait until `tool_release`.
 bool tool_recall(Arena *arena, const ToolJob *job, const char *shelf, Compilation *compilation);
 // Follows a miss, and may be repeated with another epilogue. An error in the source is a result,
 // not a failure.
 bool tool_compile(Arena *arena, const ToolJob *job, Compilation *compilation, Error *error);
+
+void tool_release(Compilation *compilation);
 
 // Stores it, if its inputs are still what the key describes.
 void compilation_store(Arena *arena, Compilation *compilation, const Stamps *inputs);

@@ -203,13 +203,14 @@ static bool build_library(Arena *arena, Arena *scratch, const HostSource *source
         return false;
     bool is_cached = tool_recall(scratch, &job, "host", &built);
     function->identity = hash_bytes(built.key, strlen(built.key));
-    if ((!is_cached && !tool_compile(scratch, &job, &built, error)) ||
-        !log_check_macros(scratch, &options, compiled->log, error))
+    bool has_run = is_cached || tool_compile(scratch, &job, &built, error);
+    if (has_run && !is_cached && compiled->output)
+        compilation_store(scratch, &built, &inputs);
+    tool_release(&built);
+    if (!has_run || !log_check_macros(scratch, &options, compiled->log, error))
         return false;
     if (!compiled->output)
         return refuse_source(source, &job, compiled->log, error);
-    if (!is_cached)
-        compilation_store(scratch, &built, &inputs);
     notes_add(notes, NOTE_DETAIL, (Location){source->path, 0, 0}, "%s, for the host: %s",
               job.tool->name, built.how);
     function->library = arena_copy(arena, compiled->output, compiled->size);
