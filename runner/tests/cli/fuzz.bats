@@ -11,6 +11,8 @@ replay() {
 
 @test "specs" { replay spec; }
 @test "formulas" { replay formula; }
+@test "compiler options" { replay options; }
+@test "libraries of host functions" { replay library; }
 @test "PTX" { replay ptx; }
 @test "C++ sources" { replay source; }
 @test ".npy files" { replay npy; }

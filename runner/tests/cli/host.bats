@@ -87,6 +87,15 @@ spec() {
     ptxrun_exits 1 s.ini --allow-host
 }
 
+@test "runs that need the same library at once compile it once" {
+    printf '#!/bin/sh\n[ "$1" = --version ] || echo >>compilations\nexec cc "$@"\n' >counting-cc
+    chmod +x counting-cc
+    spec ref.c reference 'n, a, x, want'
+    for _ in 1 2 3; do CC=$PWD/counting-cc "$PTXRUN" s.ini --allow-host -q & done
+    wait
+    [ "$(wc -l <calls) $(wc -l <compilations)" = '3 1' ]
+}
+
 @test "values are held to the function's signature" {
     local params message
     while IFS='|' read -r params message; do
