@@ -103,7 +103,10 @@ static const char *write_epilogue(Arena *arena, Language language, const char *n
     const char *address = arena_printf(arena, "&%.*s", length, name);
     Text text = {0};
     text_add(&text, "#line 1 \"" EPILOGUE_FILE "\"\n");
-    if (language != LANGUAGE_C && name[length]) {
+    // In C, an inline function has no address until it is declared extern.
+    if (language == LANGUAGE_C)
+        text_printf(&text, "extern __typeof__(%.*s) %.*s;\n", length, name, length, name);
+    else if (name[length]) {
         text_printf(&text,
                     "template <class Result> constexpr auto ptxrun_pick(Result (*overload)%s) -> "
                     "decltype(overload) { return overload; }\n",

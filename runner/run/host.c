@@ -168,6 +168,11 @@ bool run_host(Session *session, const Step *step, Error *error)
         ok = host_call_open(&call, error) && call_and_copy(session, host, &call, changed, error);
         host_call_close(&call);
     }
+    if (ok && host->function.is_python && !host->result && host->buffers.count > 0 &&
+        !memchr(changed, true, host->buffers.count))
+        notes_add(call.notes, NOTE_INFO, step->where,
+                  "%s changed none of its arrays; to fill one, write x[:] = ..., not x = ...",
+                  host->function.name);
     // One round of a [repeat] does not tell what the next will change.
     if (ok && is_replay && step->depth == 0)
         host->is_for_checks_only = is_for_checks_only(plan, host, changed);

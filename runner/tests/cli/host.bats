@@ -13,7 +13,7 @@ setup() {
 void undefined_elsewhere(void);
 int main(void) { undefined_elsewhere(); }
 
-static void reference(int n, float a, const float *x, float *y)
+inline void reference(int n, float a, const float *x, float *y)
 {
     FILE *log = fopen("calls", "a");
     fprintf(log, "%d\n", n);
