@@ -54,22 +54,6 @@ LITMUS(relaxed_cluster_arrive, PAIR)
     SEE(data[(BLOCK ^ 1) * 128 + THREAD], 7);
 }
 
-// fault: the shared memory of an exited block
-LITMUS(peer_exits, PAIR)
-{
-    __shared__ int tile[128];
-    tile[THREAD] = 7;
-    sync_cluster();
-    if (BLOCK == 0) {
-        SEE(of_peer(tile)[THREAD], 7);
-        atomicAdd(flags, 1);
-    } else if (THREAD == 0) {
-        await(flags, 128);
-    }
-    if (!RACY)
-        sync_cluster();
-}
-
 // fault: race in global memory
 LITMUS(fence_of_cluster_scope, PAIR)
 {
@@ -96,4 +80,20 @@ LITMUS(atomic_of_cluster_scope, PAIR)
         asm volatile("red.relaxed.cluster.add.s32 [%0], 1;" ::"l"(data) : "memory");
     sync_cluster();
     SEE(data[0], 256);
+}
+
+// fault: the shared memory of an exited block
+LITMUS(peer_exits, PAIR)
+{
+    __shared__ int tile[128];
+    tile[THREAD] = 7;
+    sync_cluster();
+    if (BLOCK == 0) {
+        SEE(of_peer(tile)[THREAD], 7);
+        atomicAdd(flags, 1);
+    } else if (THREAD == 0) {
+        await(flags, 128);
+    }
+    if (!RACY)
+        sync_cluster();
 }

@@ -232,8 +232,9 @@ Agent accesses_agent(ClusterRaces *cluster, const AsyncWork *work, bool writes)
 }
 
 // Returns false for memory in which threads cannot race.
-static inline bool describe(Detector *detector, const Access *access, unsigned lane,
-                            const Place *place, AccessCheck *check)
+static inline __attribute__((always_inline)) bool describe(Detector *detector, const Access *access,
+                                                           unsigned lane, const Place *place,
+                                                           AccessCheck *check)
 {
     if (place->space != PTX_GLOBAL && place->space != PTX_SHARED)
         return false;
@@ -277,10 +278,10 @@ static void check_lanes(const AccessCheck *check, const AccessEvent *event, Lane
 // Strong accesses
 
 // Whether `access_done` will follow.
-static bool is_bracketed(const Access *access)
+static inline bool is_bracketed(const Access *access)
 {
     const Origin *origin = access->instruction->origin;
-    if ((origin->order == PTX_ORDER_WEAK && !origin->skips_l1) || access->work)
+    if (!is_strong(origin) || access->work)
         return false;
     PtxOpcode op = origin->statement->op;
     return op == PTX_OP_LD || op == PTX_OP_ST || op == PTX_OP_ATOM || op == PTX_OP_RED;

@@ -55,8 +55,8 @@ static inline bool differs(const uint8_t *a, const uint8_t *b, unsigned size)
          left_ && ((lane) = lowest_lane((Lanes)lanes_), (at) = lowest_byte(left_), true);          \
          left_ &= ~bytes_at((unsigned)(at), size), lanes_ &= lanes_ - 1)
 
-static inline ByteMask find_differences(const LineCheck *line, const LinePart *part,
-                                        const uint8_t *stored)
+static inline __attribute__((always_inline)) ByteMask
+find_differences(const LineCheck *line, const LinePart *part, const uint8_t *stored)
 {
     unsigned size = line->check->access->size;
     const uint8_t *memory = line->check->window->bytes + line->offset;
@@ -127,6 +127,13 @@ static Lanes opposed_lanes(Lanes ours, Lanes theirs, bool is_same_warp)
     return !theirs ? 0 : is_same_warp && is_one_lane(theirs) ? ours & ~theirs : ours;
 }
 
+// Whether each byte of the two is one lane's, and the same lane's in both.
+static inline bool is_same_mapping(const Record *a, const Record *b)
+{
+    return a->lanes == b->lanes && a->bytes == b->bytes && a->shift == b->shift &&
+           (a->shift != SHIFT_BROADCAST || is_one_lane(a->lanes));
+}
+
 // The bytes at which some lane of the record is not ordered before some lane of the access.
 static ByteMask find_unordered(const LineCheck *line, const Record *record)
 {
@@ -134,9 +141,7 @@ static ByteMask find_unordered(const LineCheck *line, const Record *record)
     const WarpOrder *warp = line->check->warp->order;
     bool is_same_warp = is_own_warp(line->check, record);
     unsigned shift = MIN_OF(own->shift, record->shift);
-    if (is_same_warp && record->lanes == own->lanes &&
-        (is_one_lane(own->lanes) ||
-         (record->bytes == own->bytes && record->shift == own->shift && shift != SHIFT_BROADCAST)))
+    if (is_same_warp && (is_same_mapping(own, record) || is_one_lane(own->lanes | record->lanes)))
         return 0;
     ByteMask unordered = 0;
     for (const View *view = warp->views; view != warp->views + warp->view_count; view++) {
@@ -466,48 +471,80 @@ static inline void note_use(const AccessCheck *check, ShadowLine *line)
     *LIST_ADD(&check->cluster->arena, &owner->used_lines) = line;
 }
 
-VECTORIZED static void check_line(const AccessCheck *check, const LinePart *part,
-                                  const uint8_t *stored, ShadowLine *shadow)
+// Of a write.
+static inline __attribute__((always_inline)) void
+compare_values(LineCheck *line, const LinePart *part, const uint8_t *stored)
 {
-    LineCheck line = {check, shadow, part->line * LINE_SIZE, record_of(check, part), 0, 0, false};
-    bool writes = check->traits & TRAIT_WRITE, is_global = check->space == PTX_GLOBAL;
-    if (is_global)
-        spin_lock(&shadow->lock);
-    note_use(check, shadow);
-    if (writes) {
-        line.changes = line.differs = stored ? find_differences(&line, part, stored) : part->bytes;
-        if (line.differs != part->bytes)
-            line.changes |= find_first_writes(&line, part->bytes & ~line.differs);
-        line.own.changed = words_of(line.changes);
-        line.own.is_agreed = part->shift == SHIFT_BROADCAST && !is_one_lane(part->lanes);
-    }
+    line->changes = line->differs = stored ? find_differences(line, part, stored) : part->bytes;
+    if (line->differs != part->bytes)
+        line->changes |= find_first_writes(line, part->bytes & ~line->differs);
+    line->own.changed = words_of(line->changes);
+    line->own.is_agreed = part->shift == SHIFT_BROADCAST && !is_one_lane(part->lanes);
+}
+
+// The two commonest histories of global memory need no comparing: none at all, and one read by the
+// very lanes that now write. Returns false for any other.
+static inline __attribute__((always_inline)) bool enter_alone(LineCheck *line)
+{
+    const AccessCheck *check = line->check;
+    RecordGroup *group = line->line->groups;
+    Record *own = &line->own;
+    if (check->traits & TRAIT_STRONG)
+        return false;
+    if (!group)
+        return history_start(line->line, &check->cluster->pool, check->traits, own);
+    const Record *read = group->records;
+    if (check->traits != TRAIT_WRITE || group->traits || group->next || group->size_class > 0 ||
+        !is_own_warp(check, read) || !is_same_mapping(own, read))
+        return false;
+    own->contested = read->time == own->time ? words_of(line->differs) : 0;
+    group_init(group, check->traits, own);
+    return true;
+}
+
+static __attribute__((noinline)) void compare_and_enter(LineCheck *line, const uint8_t **early)
+{
+    const AccessCheck *check = line->check;
+    ShadowLine *shadow = line->line;
+    bool writes = check->traits & TRAIT_WRITE;
     // A thread on another core might act on the early store, and the second would undo that.
-    bool may_be_flag = is_global && !(check->traits & TRAIT_STRONG) && stored &&
-                       (check->traits & TRAIT_SIGNAL ||
-                        bytes_with(shadow, TRAIT_POLLED | TRAIT_ATOMIC) & part->bytes);
-    bool has_looked = check_groups(&line, TRAIT_WRITE);
+    if (*early && check->space == PTX_GLOBAL && !(check->traits & TRAIT_STRONG) &&
+        bytes_with(shadow, TRAIT_POLLED | TRAIT_ATOMIC) & line->own.bytes)
+        *early = NULL;
+    bool has_looked = check_groups(line, TRAIT_WRITE);
     if (writes)
-        has_looked |= check_groups(&line, 0);
+        has_looked |= check_groups(line, 0);
     // Lanes take their turns in rising order, so the last stands for the others.
-    if (writes && is_observing(check->traits) && part->shift == SHIFT_BROADCAST)
-        line.own.lanes = 0x80000000U >> __builtin_clz(part->lanes);
-    enter(check, shadow, &line.own, has_looked);
-    if (stored && line.differs && !may_be_flag)
-        store_early(&line, part, stored);
-    if (is_global)
-        spin_unlock(&shadow->lock);
+    if (writes && is_observing(check->traits) && line->own.shift == SHIFT_BROADCAST)
+        line->own.lanes = 0x80000000U >> __builtin_clz(line->own.lanes);
+    enter(check, shadow, &line->own, has_looked);
     ClusterRaces *cluster = check->cluster;
-    if (line.repeats_other_block && cluster->detector->global_witnesses == WITNESSES_BLOCKS &&
+    if (line->repeats_other_block && cluster->detector->global_witnesses == WITNESSES_BLOCKS &&
         !(cluster->repeated.count &&
           cluster->repeated.items[cluster->repeated.count - 1] == shadow))
         *LIST_ADD(&cluster->arena, &cluster->repeated) = shadow;
 }
 
-void conflicts_check(const AccessCheck *check, const LinePart *part, const uint8_t *stored)
+VECTORIZED void conflicts_check(const AccessCheck *check, const LinePart *part,
+                                const uint8_t *stored)
 {
-    ShadowLine *line = &check->shadow->lines[part->line];
-    if (!is_quiet(line, check->traits, part->bytes))
-        check_line(check, part, stored, line);
+    ShadowLine *shadow = &check->shadow->lines[part->line];
+    if (is_quiet(shadow, check->traits, part->bytes))
+        return;
+    LineCheck line = {check, shadow, part->line * LINE_SIZE, record_of(check, part), 0, 0, false};
+    bool is_global = check->space == PTX_GLOBAL;
+    if (is_global)
+        spin_lock(&shadow->lock);
+    note_use(check, shadow);
+    if (check->traits & TRAIT_WRITE)
+        compare_values(&line, part, stored);
+    const uint8_t *early = is_global && check->traits & TRAIT_SIGNAL ? NULL : stored;
+    if (!enter_alone(&line))
+        compare_and_enter(&line, &early);
+    if (early && line.differs)
+        store_early(&line, part, early);
+    if (is_global)
+        spin_unlock(&shadow->lock);
 }
 
 void conflicts_enter(const AccessCheck *check, const LinePart *part)

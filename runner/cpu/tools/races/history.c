@@ -87,6 +87,7 @@ static inline RecordGroup *take_group(GroupPool *pool, unsigned size_class)
     group = (RecordGroup *)pool->next;
     pool->next += size;
     pool->left -= size;
+    __builtin_prefetch(pool->next + 512, 1);
     return group;
 }
 
@@ -236,6 +237,13 @@ static uint64_t some_block(const RecordGroup *group)
     return record->block;
 }
 
+bool history_start(ShadowLine *line, GroupPool *pool, Traits traits, const Record *record)
+{
+    if ((line->groups = take_group(pool, 0)))
+        group_init(line->groups, traits, record);
+    return line->groups != NULL;
+}
+
 RecordGroup *history_add(ShadowLine *line, GroupPool *pool, Traits traits, const Record *record,
                          Witnesses witnesses)
 {
@@ -244,13 +252,8 @@ RecordGroup *history_add(ShadowLine *line, GroupPool *pool, Traits traits, const
         link = &(*link)->next;
     RecordGroup *group = *link;
     if (!group) {
-        if (!(group = *link = take_group(pool, 0)))
-            return NULL;
-        *group = (RecordGroup){.bytes = record->bytes,
-                               .traits = traits % (1 << TRAIT_BITS),
-                               .is_contested = record->contested != 0,
-                               .used = 1};
-        group->records[0] = *record;
+        if ((group = *link = take_group(pool, 0)))
+            group_init(group, traits, record);
         return group;
     }
     if (group->observed)

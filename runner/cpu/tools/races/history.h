@@ -130,6 +130,18 @@ typedef struct GroupPool {
 
 void history_free_pool(GroupPool *pool);
 
+// Makes a group of one slot hold just the record.
+static inline void group_init(RecordGroup *group, Traits traits, const Record *record)
+{
+    *group = (RecordGroup){.bytes = record->bytes,
+                           .traits = traits % (1 << TRAIT_BITS),
+                           .is_contested = record->contested != 0,
+                           .used = 1};
+    group->records[0] = *record;
+}
+
+// For a line that has no history. Fails for lack of memory.
+bool history_start(ShadowLine *line, GroupPool *pool, Traits traits, const Record *record);
 // Returns the group that has the record, or needs none; NULL for lack of memory.
 RecordGroup *history_add(ShadowLine *line, GroupPool *pool, Traits traits, const Record *record,
                          Witnesses witnesses);
