@@ -141,15 +141,26 @@ static Cause classify_in_warp(const Conflict *conflict)
     return both & TRAIT_VOLATILE && !is_at_once ? CAUSE_VOLATILE_IN_WARP : CAUSE_UNORDERED;
 }
 
-// The tiles of cooperative groups that are wider than a warp acquire in one lane, and shuffle. They
-// keep their values in the shared memory that the driver reserves.
-static bool is_toolkit_access(const AccessCheck *check)
+static bool is_in_toolkit(const Site *site)
 {
-    const Origin *origin = check->site->path.origin;
+    const Origin *origin = site->path.origin;
     const PtxLoc *loc = origin->statement ? origin->statement->loc : NULL;
     const char *file = loc ? ptx_source_file(origin->module, loc->file) : NULL;
+    return file && ptx_is_toolkit_file(file);
+}
+
+// The toolkit's headers let a shuffle order the lanes of a warp, and their users cannot change
+// that. Without source lines their memory tells: the tiles of cooperative groups use what the
+// driver reserves, and the last thread to leave a cuda::pipeline invalidates its mbarriers.
+static bool is_toolkit_idiom(Cause cause, const Conflict *conflict)
+{
+    const AccessCheck *check = conflict->check;
+    if (cause != CAUSE_SHUFFLE && cause != CAUSE_RELAYED && cause != CAUSE_SIBLING)
+        return false;
+    const PtxInstruction *statement = check->site->path.origin->statement;
     return (check->space == PTX_SHARED && !check->window->variable) ||
-           (file && ptx_is_toolkit_file(file));
+           (statement && statement->op == PTX_OP_MBARRIER_INVAL) ||
+           (is_in_toolkit(check->site) && is_in_toolkit(earlier_site(conflict)));
 }
 
 // By what lies between the two, whatever their values.
@@ -170,10 +181,9 @@ static Cause classify_by_order(const Conflict *conflict)
             return CAUSE_UNFENCED;
         return later & TRAIT_STRONG ? CAUSE_VOLATILE_AFTER_FLAG : CAUSE_UNACQUIRED;
     case RELATION_RELAYED:
-        return later & TRAIT_COLLECTIVE   ? CAUSE_COLLECTIVE
-               : is_toolkit_access(check) ? CAUSE_NONE
-               : later & TRAIT_STRONG     ? CAUSE_VOLATILE_AFTER_FLAG
-                                          : CAUSE_RELAYED;
+        return later & TRAIT_COLLECTIVE ? CAUSE_COLLECTIVE
+               : later & TRAIT_STRONG   ? CAUSE_VOLATILE_AFTER_FLAG
+                                        : CAUSE_RELAYED;
     case RELATION_SIBLING:
         return earlier & TRAIT_COLLECTIVE ? CAUSE_COLLECTIVE : CAUSE_SIBLING;
     default:
@@ -320,6 +330,8 @@ void verdict_judge(const Conflict *conflict)
     if ((conflict->check->traits | conflict->earlier_traits) & TRAIT_ACCEPTED)
         return;
     Cause cause = classify(conflict);
+    if (is_toolkit_idiom(cause, conflict))
+        return;
     if ((cause == CAUSE_UNORDERED || cause == CAUSE_EQUAL_BY_CHANCE) && may_be_spare_read(conflict))
         defer_spare_read(conflict);
     else
