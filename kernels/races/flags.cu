@@ -336,9 +336,72 @@ LITMUS(atomic_beside_volatile_store)
 // fault: conflicts with an earlier atomic
 LITMUS(counter_reset)
 {
-    if (THREAD == 0 && atomicAdd(flags, 1) == (RACY ? 1 - BLOCK : 1))
+    if (LANE == 0 && (RACY && is_thread(1, 96) || atomicAdd(flags, 1) == 7))
         *flags = 0;
-    if (RACY && is_thread(1, 32))
-        *flags = 9;
+    SEE(0, 0);
+}
+
+// fault: race in global memory
+LITMUS(flag_read_once)
+{
+    if (is_thread(0, 0)) {
+        data[0] = 7;
+        __threadfence();
+        *(volatile int *)flags = 1;
+        SEE(0, 0);
+    } else if (is_thread(1, 0)) {
+        int is_set = *(volatile int *)flags;
+        if (RACY || is_set) {
+            __threadfence();
+            SEE(data[0] + is_set, 8);
+        }
+    }
+}
+
+// The count would tell whether the other block has been there, if anything tested it.
+// fault: race in global memory
+LITMUS(count_not_tested)
+{
+    if (THREAD == 0) {
+        data[BLOCK] = 7;
+        __threadfence();
+        atomicAdd(flags, 1);
+        if (BLOCK == 1 && !RACY)
+            await(flags, 2);
+        if (BLOCK == 1)
+            await(flags + 1, 0);
+        __threadfence();
+        SEE(data[0], 7);
+    }
+}
+
+// A loop that moves on through shared memory is no poll.
+// fault: volatile orders nothing
+LITMUS(volatile_search)
+{
+    __shared__ volatile int keys[128];
+    keys[THREAD] = 0;
+    __syncthreads();
+    keys[THREAD] = THREAD;
+    RACY ? __syncwarp() : __syncthreads();
+    int at = 0;
+    while (at < blockDim.x && keys[at] != 100)
+        at++;
+    SEE(at, 100);
+}
+
+// Nor is one that has a barrier in each round.
+// fault: volatile orders nothing
+LITMUS(volatile_loop_condition)
+{
+    __shared__ volatile int goes_on;
+    int round = 0;
+    do {
+        if (!RACY)
+            __syncthreads();
+        if (THREAD == 0)
+            goes_on = round + 1;
+        __syncthreads();
+    } while (++round < data[0] + 3 && goes_on);
     SEE(0, 0);
 }

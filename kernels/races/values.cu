@@ -120,3 +120,35 @@ LITMUS(read_only_load_in_place)
     *own = 7 + (RACY ? __ldg(own) : *own);
     SEE(0, 0);
 }
+
+// The test decides about a store, and not about the atomic.
+// fault: race in global memory
+LITMUS(test_beside_max)
+{
+    if (data[BLOCK] == 0)
+        SEE(0, 0);
+    RACY ? keep_order() : __syncthreads();
+    atomicMax(data + BLOCK, THREAD);
+}
+
+// harmless: the read only guards an atomic
+LITMUS(relaxation)
+{
+    atomicMin(data + 1 + THREAD % 8, data[RACY ? 1 + THREAD / 16 : 0] - 1);
+    SEE(0, 0);
+}
+
+// fault: race in global memory
+LITMUS(free_before_barrier)
+{
+    __shared__ int *block;
+    if (THREAD == 127)
+        block = (int *)malloc(512);
+    __syncthreads();
+    if (THREAD == 0)
+        block[0] = 1;
+    RACY ? keep_order() : __syncthreads();
+    if (THREAD == 64)
+        free(block);
+    SEE(0, 0);
+}

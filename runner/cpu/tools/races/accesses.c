@@ -252,6 +252,8 @@ static inline __attribute__((always_inline)) bool describe(Detector *detector, c
                            place->window,
                            shadow_of(detector, place->window)};
     cluster->serial++;
+    if (site->polls_only_global && place->space == PTX_SHARED)
+        check->traits &= ~(Traits)TRAIT_POLLED;
     if (access->writes)
         check->traits |= TRAIT_WRITE | (access->reads ? TRAIT_ATOMIC : 0);
     if (access->writes && warp->has_stored)
@@ -333,7 +335,10 @@ static void synchronize(const AccessCheck *check, const AccessEvent *event, Lane
     };
     if (!detector->has_flags || (!detector->sites.kernel.has_releases && !strong.signals_unfenced))
         return;
-    bool reads = check->access->reads && origin->statement->op != PTX_OP_RED;
+    // A thread that makes nothing of the value cannot know which store it has read. But an acquire
+    // may follow a poll that has told it.
+    bool reads = check->access->reads && origin->statement->op != PTX_OP_RED &&
+                 (!check->site->is_inert || order_acquires(origin->order));
     for (Lanes left = event->lanes, same; left; left &= ~same) {
         strong.address = address_of(event, lowest_lane(left));
         same = 0;
@@ -477,6 +482,15 @@ void accesses_mbarrier(Observer *self, const MbarrierEvent *event)
     if (is_wait)
         check.traits |= TRAIT_TESTED | TRAIT_POLLED;
     check_range(&check, event->place.offset, access.size, event->lanes);
+}
+
+// free() counts as a write to all of the block.
+void accesses_deallocate(Observer *self, Warp *warp, const Instruction *instruction, unsigned lane,
+                         const Place *place, uint64_t size)
+{
+    Access access = {warp, instruction, PTX_GLOBAL, (unsigned)MIN_OF(size, UINT32_MAX),
+                     .writes = true};
+    accesses_range(self, &access, lane, place);
 }
 
 void accesses_allocate(Observer *self, Warp *warp, unsigned lane, const Place *place, uint64_t size)

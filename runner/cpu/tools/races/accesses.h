@@ -9,6 +9,8 @@ void accesses_end(Observer *self, const AccessEvent *event, Lanes wrote);
 void accesses_range(Observer *self, const Access *access, unsigned lane, const Place *place);
 // The use of an mbarrier's own 8 bytes.
 void accesses_mbarrier(Observer *self, const MbarrierEvent *event);
+void accesses_deallocate(Observer *self, Warp *warp, const Instruction *instruction, unsigned lane,
+                         const Place *place, uint64_t size);
 void accesses_allocate(Observer *self, Warp *warp, unsigned lane, const Place *place,
                        uint64_t size);
 

@@ -339,6 +339,7 @@ void races_attach(Grid *grid)
         .access_done = accesses_end,
         .access_range = accesses_range,
         .allocate = accesses_allocate,
+        .deallocate = accesses_deallocate,
         .fence = fence,
         .barrier_arrive = barrier_arrive,
         .barrier_complete = barrier_complete,

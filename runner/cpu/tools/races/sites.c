@@ -57,21 +57,12 @@ static bool is_partial_barrier(const PtxInstruction *statement)
     }
 }
 
-// A thread that ignores what it has read cannot know which store that was, even if it acquires.
-static bool is_strong_read(const Origin *origin, Traits traits)
-{
-    PtxOpcode op = origin->statement->op;
-    return traits & TRAIT_STRONG && (op == PTX_OP_LD || op == PTX_OP_ATOM) &&
-           !origin->ignores_result;
-}
-
-static void note_statement(KernelTraits *kernel, const Origin *origin, Traits traits)
+static void note_statement(KernelTraits *kernel, const Origin *origin)
 {
     PtxOpcodeKind kind = ptx_kind(origin->statement);
     bool releases = order_releases(origin->order) && kind != PTX_KIND_SYNC;
     kernel->has_releases |= releases;
     kernel->has_grid_releases |= releases && origin->scope >= PTX_SCOPE_GPU;
-    kernel->has_strong_reads |= is_strong_read(origin, traits);
     kernel->has_partial_barriers |= is_partial_barrier(origin->statement);
     kernel->has_cluster_barriers |= origin->statement->op == PTX_OP_BARRIER_CLUSTER_WAIT;
     kernel->has_async |= kind == PTX_KIND_ASYNC;
@@ -113,9 +104,13 @@ static void add_uses(Sites *sites)
         if (!(*traits & TRAIT_STRONG))
             continue;
         *traits |= (use.is_tested ? TRAIT_TESTED : 0) | (use.is_polled ? TRAIT_POLLED : 0);
+        sites->by_origin[i].polls_only_global = use.polls_only_global;
+        sites->by_origin[i].is_inert = use.is_inert;
+        sites->kernel.has_strong_reads |= !use.is_inert;
         sites->kernel.has_polls |= use.is_polled;
-        sites->kernel.has_shared_polls |=
-            use.is_polled && load->op == PTX_OP_LD && ptx_instruction_space(load, 0) != PTX_GLOBAL;
+        sites->kernel.has_shared_polls |= use.is_polled && !use.polls_only_global &&
+                                          load->op == PTX_OP_LD &&
+                                          ptx_instruction_space(load, 0) != PTX_GLOBAL;
     }
     arena_free(&arena);
 }
@@ -149,20 +144,23 @@ void sites_init(Sites *sites, const Grid *grid)
     *sites = (Sites){.grid = grid, .lock = PTHREAD_MUTEX_INITIALIZER};
     sites->kernel.is_triton = grid->launch->kernel->producer == PRODUCER_TRITON;
     sites->by_origin = ARENA_ARRAY(&sites->arena, Site, code->origins.count);
-    Traits all = 0;
+    bool has_strong_accesses = false;
     for (uint32_t i = 0; i < code->origins.count; i++) {
         const Origin *origin = code->origins.items[i];
         Site *site = &sites->by_origin[i];
-        *site = (Site){{origin, NULL}, i, is_accepted(grid->settings, origin) ? TRAIT_ACCEPTED : 0};
+        *site = (Site){
+            {origin, NULL}, i, .traits = is_accepted(grid->settings, origin) ? TRAIT_ACCEPTED : 0};
         const PtxInstruction *statement = origin->statement;
         sites->kernel.has_generic_constants |= statement && statement->op == PTX_OP_CVTA &&
                                                ptx_instruction_space(statement, 0) == PTX_CONST;
         if (!statement || ptx_kind(statement) == PTX_KIND_COMPUTE)
             continue;
-        all |= site->traits |= traits_of(origin);
-        note_statement(&sites->kernel, origin, site->traits);
+        site->traits |= traits_of(origin);
+        has_strong_accesses |=
+            site->traits & TRAIT_STRONG && ptx_kind(statement) == PTX_KIND_MEMORY;
+        note_statement(&sites->kernel, origin);
     }
-    if (sites->kernel.has_strong_reads || all & TRAIT_CONDITIONAL)
+    if (has_strong_accesses)
         add_uses(sites);
 }
 

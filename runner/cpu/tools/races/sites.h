@@ -36,14 +36,16 @@ enum { SITE_BITS = 23 };
 typedef struct Site {
     CallPath path;
     uint32_t index;
-    Traits traits; // but for those that only the access itself tells
+    Traits traits;          // but for those that only the access itself tells
+    bool polls_only_global; // these two as in LoadUse
+    bool is_inert;
 } Site;
 
 // Which kinds of synchronisation the kernel has. The fewer, the less the detector must remember.
 typedef struct KernelTraits {
     bool has_releases;
     bool has_grid_releases;
-    bool has_strong_reads; // whose value is used
+    bool has_strong_reads; // whose value is not inert
     bool has_polls;
     bool has_shared_polls;
     bool has_partial_barriers; // bar.arrive, a barrier with a count, or an mbarrier

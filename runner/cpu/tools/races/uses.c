@@ -7,9 +7,12 @@
 enum {
     USE_TEST = 1 << 0,
     USE_DATA = 1 << 1,    // stored, or part of an address
-    USE_GUESS = 1 << 2,   // what a cas expects to find
+    USE_GUESS = 1 << 2,   // what a cas expects to find, or what an atomic min or max offers
     USE_ANY = 1 << 3,     // lost from sight
     USE_RELAYED = 1 << 4, // stored to shared memory, in a function that tests what it loads there
+    USE_OUTPUT = 1 << 5,  // stored to global memory
+    USE_SKIP = 1 << 6,    // a test of whether to make a conditional atomic
+    USE_FENCE = 1 << 7,   // a test of whether to make a fence
 };
 
 // Instructions from `first` up to `end`. Zeroed, it has none.
@@ -23,10 +26,21 @@ typedef struct Use {
     CodeRange loops; // around those whose end it decides
 } Use;
 
+// Where the instructions of one kind lie. Paths end at a barrier or a backward branch.
+typedef struct Landmarks {
+    uint32_t *before; // for each instruction, how many stand above it
+    bool *may_reach;  // whether some path from it leads to one
+    bool *must_reach; // whether all do
+} Landmarks;
+
 typedef struct Analysis {
     const PtxBody *body;
     Arena arena;
     LIST(CodeRange) loops; // one for each backward branch
+    Landmarks atomics;     // conditional ones, and calls, which may make one
+    Landmarks fences;
+    Landmarks barriers;
+    CodeRange *assignments; // around those of each register
     Use *registers;
     Use shared; // of all that is loaded from shared memory
     Use use;    // being gathered or spread
@@ -50,7 +64,7 @@ static bool add_use(Use *use, Use more)
     return memcmp(&before, use, sizeof before) != 0;
 }
 
-static bool is_load(const PtxInstruction *instruction)
+bool uses_is_load(const PtxInstruction *instruction)
 {
     return instruction->op == PTX_OP_LD || instruction->op == PTX_OP_LDU ||
            instruction->op == PTX_OP_ATOM;
@@ -77,13 +91,69 @@ static uint32_t target_of(const PtxInstruction *instruction)
     return is_jump ? instruction->operands[0].label->instruction : UINT32_MAX;
 }
 
+// Where the lanes go that do not take a branch, which is often by a second one.
+static uint32_t fallthrough_of(const PtxBody *body, uint32_t index)
+{
+    const PtxInstruction *next = &body->instructions.items[index + 1];
+    bool jumps = index + 1 < body->instructions.count && !next->guard && ptx_ends_block(next);
+    return jumps ? target_of(next) : index + 1;
+}
+
+static bool may_be_conditional_atomic(const PtxInstruction *instruction)
+{
+    return uses_is_conditional_atomic(instruction) || instruction->op == PTX_OP_CALL;
+}
+
+// Under nvcc -G, __threadfence() is a function.
+static bool is_fence(const PtxInstruction *instruction)
+{
+    const PtxOperand *callee = instruction->operands;
+    if (instruction->op == PTX_OP_CALL && callee->kind == PTX_OPERAND_FUNCTION)
+        return strstr(callee->function->name, "threadfence") != NULL;
+    return instruction->op == PTX_OP_FENCE || instruction->op == PTX_OP_MEMBAR;
+}
+
+static Landmarks find_landmarks(Analysis *analysis, bool (*is_landmark)(const PtxInstruction *))
+{
+    const PtxInstruction *all = analysis->body->instructions.items;
+    uint32_t count = (uint32_t)analysis->body->instructions.count;
+    Landmarks found = {ARENA_ARRAY(&analysis->arena, uint32_t, count + 1),
+                       ARENA_ARRAY(&analysis->arena, bool, count + 1),
+                       ARENA_ARRAY(&analysis->arena, bool, count + 1)};
+    for (uint32_t i = 0; i < count; i++)
+        found.before[i + 1] = found.before[i] + is_landmark(&all[i]);
+    for (uint32_t i = count; i-- > 0;) {
+        uint32_t target = target_of(&all[i]) > i ? MIN_OF(target_of(&all[i]), count) : count;
+        uint32_t taken = is_barrier(&all[i]) ? count : ptx_ends_block(&all[i]) ? target : i + 1;
+        uint32_t other = all[i].guard ? i + 1 : taken;
+        found.may_reach[i] =
+            is_landmark(&all[i]) || found.may_reach[taken] || found.may_reach[other];
+        found.must_reach[i] = (is_landmark(&all[i]) && !all[i].guard) ||
+                              (found.must_reach[taken] && found.must_reach[other]);
+    }
+    return found;
+}
+
+static bool has_landmark(const Landmarks *landmarks, CodeRange range)
+{
+    return landmarks->before[range.end] != landmarks->before[range.first];
+}
+
+// Whether the branch decides if a thread comes to one of the landmarks.
+static bool decides(const Analysis *analysis, uint32_t index, const Landmarks *landmarks)
+{
+    uint32_t count = (uint32_t)analysis->body->instructions.count;
+    uint32_t a = MIN_OF(target_of(&analysis->body->instructions.items[index]), count);
+    uint32_t b = MIN_OF(fallthrough_of(analysis->body, index), count);
+    return has_landmark(landmarks, (CodeRange){MIN_OF(a, b), MAX_OF(a, b)}) ||
+           (landmarks->may_reach[a] && !landmarks->must_reach[b]) ||
+           (landmarks->may_reach[b] && !landmarks->must_reach[a]);
+}
+
 static CodeRange loops_ended_by(const Analysis *analysis, uint32_t index)
 {
     const PtxInstruction *branch = &analysis->body->instructions.items[index];
-    uint32_t other = index + 1;
-    if (other < analysis->body->instructions.count && !branch[1].guard &&
-        ptx_ends_block(&branch[1]))
-        other = target_of(&branch[1]);
+    uint32_t other = fallthrough_of(analysis->body, index);
     CodeRange ended = {0};
     for (size_t i = 0; i < analysis->loops.count; i++) {
         CodeRange loop = analysis->loops.items[i];
@@ -141,12 +211,16 @@ static Use use_of_operand(Analysis *analysis, const PtxInstruction *instruction,
         return (Use){.kinds = USE_TEST};
     if (ptx_operand_role(instruction, index) & PTX_ROLE_ADDRESS)
         return (Use){.kinds = USE_DATA};
-    if (instruction->op == PTX_OP_ATOM && index == 2 && ptx_has_modifier(instruction, "cas"))
+    if (uses_is_conditional_atomic(instruction) &&
+        index == (instruction->op == PTX_OP_ATOM ? 2 : 1) &&
+        (ptx_has_modifier(instruction, "cas") || ptx_has_modifier(instruction, "min") ||
+         ptx_has_modifier(instruction, "max")))
         return (Use){.kinds = USE_GUESS};
     if (instruction->op == PTX_OP_ST && goes_to_stack(instruction))
         return (Use){.kinds = USE_ANY};
-    if (instruction->op == PTX_OP_ST && ptx_instruction_space(instruction, 0) != PTX_GLOBAL &&
-        analysis->shared.kinds & USE_TEST)
+    if (instruction->op == PTX_OP_ST && ptx_instruction_space(instruction, 0) == PTX_GLOBAL)
+        return (Use){.kinds = USE_OUTPUT};
+    if (instruction->op == PTX_OP_ST && analysis->shared.kinds & USE_TEST)
         return (Use){USE_DATA | USE_RELAYED, analysis->shared.loops};
     return ptx_opcode_info(instruction->op)->addresses &&
                    *ptx_opcode_info(instruction->op)->addresses
@@ -172,6 +246,17 @@ static void spread_backwards(Analysis *analysis, const PtxInstruction *instructi
     }
 }
 
+static Use use_of_guard(const Analysis *analysis, uint32_t index)
+{
+    const PtxInstruction *guarded = &analysis->body->instructions.items[index];
+    if (!ptx_ends_block(guarded))
+        return (Use){.kinds = (may_be_conditional_atomic(guarded) ? USE_SKIP : 0U) |
+                              (is_fence(guarded) ? USE_FENCE : 0U)};
+    return (Use){USE_TEST | (decides(analysis, index, &analysis->atomics) ? USE_SKIP : 0U) |
+                     (decides(analysis, index, &analysis->fences) ? USE_FENCE : 0U),
+                 loops_ended_by(analysis, index)};
+}
+
 static void find_uses(Analysis *analysis)
 {
     const PtxBody *body = analysis->body;
@@ -185,8 +270,8 @@ static void find_uses(Analysis *analysis)
             *LIST_ADD(&analysis->arena, &analysis->loops) = (CodeRange){target_of(&all[i]), i + 1};
     }
     for (uint32_t i = 0; i < count; i++) {
-        if (all[i].guard && ptx_ends_block(&all[i]))
-            use_register(analysis, all[i].guard, (Use){USE_TEST, loops_ended_by(analysis, i)});
+        if (all[i].guard)
+            use_register(analysis, all[i].guard, use_of_guard(analysis, i));
     }
     do {
         analysis->has_changed = false;
@@ -207,43 +292,88 @@ static CodeRange innermost_loop(const Analysis *analysis, uint32_t index)
     return innermost;
 }
 
-// For each instruction, the spaces of the conditional atomics that follow it before any barrier.
-static uint32_t *find_atomics_ahead(Analysis *analysis)
+// Addresses that change from one round of a loop to the next
+
+typedef struct Trace {
+    Analysis *analysis;
+    uint32_t index; // of the instruction at hand
+    CodeRange loop;
+    unsigned steps_left;
+    bool is_carried;
+} Trace;
+
+static void note_assignment(void *context, const PtxRegister *reg, unsigned role)
 {
-    size_t count = analysis->body->instructions.count;
-    uint32_t *ahead = ARENA_ARRAY(&analysis->arena, uint32_t, count + 1);
-    for (size_t i = count; i-- > 0;) {
-        const PtxInstruction *instruction = &analysis->body->instructions.items[i];
-        ahead[i] = is_barrier(instruction) ? 0 : ahead[i + 1];
-        if (uses_is_conditional_atomic(instruction) || instruction->op == PTX_OP_CALL) {
-            PtxSpace space = ptx_instruction_space(instruction, 0);
-            ahead[i] |= space == PTX_GENERIC ? UINT32_MAX : 1U << space | 1U << PTX_GENERIC;
-        }
-    }
-    return ahead;
+    Trace *trace = context;
+    CodeRange *range = &trace->analysis->assignments[reg->index];
+    if (role & PTX_ROLE_WRITE)
+        *range = range_around(*range, (CodeRange){trace->index, trace->index + 1});
 }
 
-static LoadUse classify(Analysis *analysis, uint32_t index, const uint32_t *atomics_ahead,
-                        const uint32_t *barriers_before)
+// A register that a loop carries round is assigned both within it and outside it. One that is
+// assigned once within it is followed to its sources.
+static void trace_source(void *context, const PtxRegister *reg, unsigned role)
+{
+    Trace *trace = context;
+    CodeRange assigned = trace->analysis->assignments[reg->index], loop = trace->loop;
+    bool starts_within = range_has(loop, assigned.first);
+    if (!(role & PTX_ROLE_READ) || !assigned.end)
+        return;
+    if (starts_within != range_has(loop, assigned.end - 1)) {
+        trace->is_carried = true;
+    } else if (starts_within && assigned.end == assigned.first + 1 && trace->steps_left > 0) {
+        trace->steps_left--;
+        ptx_visit_registers(&trace->analysis->body->instructions.items[assigned.first],
+                            trace_source, trace);
+    }
+}
+
+static bool has_steady_address(Analysis *analysis, const PtxInstruction *load, CodeRange loop)
+{
+    enum { MOST_STEPS = 32 };
+    Trace trace = {analysis, .loop = loop, .steps_left = MOST_STEPS};
+    const PtxOperand *address = &load->operands[1];
+    if (address->kind == PTX_OPERAND_ADDRESS && address->count > 0 &&
+        address->items[0].kind == PTX_OPERAND_REGISTER)
+        trace_source(&trace, address->items[0].reg, PTX_ROLE_READ);
+    return !trace.is_carried;
+}
+
+// The innermost loop that loads the same place again for as long as the value says so, if any. A
+// value that is only tested may end its loop by way of a variable that a branch sets.
+static CodeRange find_polling_loop(Analysis *analysis, uint32_t index, Use use)
+{
+    CodeRange innermost = innermost_loop(analysis, index), found = {0};
+    for (size_t i = 0; i < analysis->loops.count; i++) {
+        CodeRange loop = analysis->loops.items[i];
+        bool is_decided = (loop.first >= use.loops.first && loop.end <= use.loops.end) ||
+                          (loop.end == innermost.end && !(use.kinds & (USE_DATA | USE_OUTPUT)));
+        if (range_has(loop, index) && is_decided &&
+            (!found.end || loop.end - loop.first < found.end - found.first) &&
+            has_steady_address(analysis, &analysis->body->instructions.items[index], loop))
+            found = loop;
+    }
+    return found;
+}
+
+// `loop` receives the one that polls it.
+static LoadUse classify(Analysis *analysis, uint32_t index, CodeRange *loop)
 {
     const PtxInstruction *load = &analysis->body->instructions.items[index];
-    PtxSpace space = ptx_instruction_space(load, 0);
     Use use = use_of_results(analysis, load);
     if (use.kinds & USE_ANY)
-        return (LoadUse){true, true, true};
-    CodeRange loop =
-        use.kinds & (USE_TEST | USE_RELAYED) ? innermost_loop(analysis, index) : (CodeRange){0};
-    bool is_shared_load = space == PTX_SHARED && load->op != PTX_OP_ATOM;
+        return (LoadUse){.is_tested = true, .is_polled = true, .guards_atomic = true};
+    bool is_shared_load = ptx_instruction_space(load, 0) == PTX_SHARED && load->op != PTX_OP_ATOM;
     bool is_tested = use.kinds & (is_shared_load ? USE_TEST : USE_TEST | USE_RELAYED);
-    bool decides_loop = range_has(use.loops, index) || (loop.end && !(use.kinds & USE_DATA));
-    // Warps that meet at a barrier in each round have no need to poll each other.
-    bool has_barrier = barriers_before[loop.end] != barriers_before[loop.first];
-    uint32_t atomics = atomics_ahead[index] | (loop.end ? atomics_ahead[loop.first] : 0);
+    *loop = is_tested ? find_polling_loop(analysis, index, use) : (CodeRange){0};
+    bool is_waiting = loop->end || (use.kinds & USE_FENCE && load->op != PTX_OP_ATOM);
     return (LoadUse){
         .is_tested = is_tested,
-        .is_polled = is_tested && decides_loop && !(is_shared_load && has_barrier),
-        .guards_atomic =
-            !use.kinds || use.kinds & USE_GUESS || (use.kinds & USE_TEST && atomics >> space & 1),
+        .is_polled = is_waiting || (is_tested && range_has(use.loops, index)),
+        .polls_only_global =
+            load->op != PTX_OP_ATOM && (!is_waiting || has_landmark(&analysis->barriers, *loop)),
+        .is_inert = !(use.kinds & ~(unsigned)USE_OUTPUT),
+        .guards_atomic = !use.kinds || use.kinds & (USE_GUESS | USE_SKIP),
     };
 }
 
@@ -261,16 +391,37 @@ static bool is_same_address(const PtxOperand *a, const PtxOperand *b)
            a->items[0].reg == b->items[0].reg;
 }
 
-// The first round of a loop often stands before it, put there by the compiler or by hand.
-static void mark_first_polls(const PtxBody *body, uint32_t poll, LoadUse *uses)
+// Whether the first branch after the load leads past the later one, and no barrier lies between.
+static bool is_retested(Analysis *analysis, uint32_t load, uint32_t later)
+{
+    const PtxInstruction *all = analysis->body->instructions.items;
+    uint32_t branch = load;
+    while (branch < later && !ptx_ends_block(&all[branch]))
+        branch++;
+    return branch < later && target_of(&all[branch]) > later &&
+           !(use_of_results(analysis, &all[load]).kinds & (USE_DATA | USE_OUTPUT)) &&
+           !has_landmark(&analysis->barriers, (CodeRange){load, later});
+}
+
+// The first round of a loop often stands before it, put there by the compiler or by hand. A loop
+// that is unrolled whole leaves only tests of one address, with no barrier between them.
+static void mark_repeated_tests(Analysis *analysis, uint32_t later, CodeRange loop, LoadUse *uses)
 {
     enum { FARTHEST = 256 };
-    const PtxInstruction *all = body->instructions.items;
-    for (uint32_t i = poll - MIN_OF(poll, FARTHEST); i < poll; i++) {
-        if (uses[i].is_tested && all[i].op == all[poll].op &&
-            (is_same_address(&all[i].operands[1], &all[poll].operands[1]) ||
-             is_same_place(all[i].loc, all[poll].loc)))
+    const PtxInstruction *all = analysis->body->instructions.items;
+    for (uint32_t i = later - MIN_OF(later, FARTHEST); i < later; i++) {
+        if (!uses[i].is_tested || all[i].op != all[later].op)
+            continue;
+        bool is_same = is_same_address(&all[i].operands[1], &all[later].operands[1]);
+        bool is_peeled = i < loop.first && is_same_place(all[i].loc, all[later].loc);
+        if (uses[later].is_polled && (is_same || is_peeled)) {
             uses[i].is_polled = true;
+            uses[i].polls_only_global &= uses[later].polls_only_global;
+        }
+        if (is_same && all[i].op == PTX_OP_LD && is_retested(analysis, i, later)) {
+            uses[i].is_polled = uses[later].is_polled = true;
+            uses[i].polls_only_global = uses[later].polls_only_global = false;
+        }
     }
 }
 
@@ -279,86 +430,22 @@ const LoadUse *uses_of_loads(const PtxBody *body, Arena *arena)
     Analysis analysis = {.body = body};
     const PtxInstruction *all = body->instructions.items;
     uint32_t count = (uint32_t)body->instructions.count;
+    analysis.atomics = find_landmarks(&analysis, may_be_conditional_atomic);
+    analysis.fences = find_landmarks(&analysis, is_fence);
+    analysis.barriers = find_landmarks(&analysis, is_barrier);
+    analysis.assignments = ARENA_ARRAY(&analysis.arena, CodeRange, body->registers.count);
+    for (Trace trace = {.analysis = &analysis}; trace.index < count; trace.index++)
+        ptx_visit_registers(&all[trace.index], note_assignment, &trace);
     find_uses(&analysis);
-    const uint32_t *atomics_ahead = find_atomics_ahead(&analysis);
-    uint32_t *barriers_before = ARENA_ARRAY(&analysis.arena, uint32_t, count + 1);
-    for (uint32_t i = 0; i < count; i++)
-        barriers_before[i + 1] = barriers_before[i] + is_barrier(&all[i]);
     LoadUse *uses = ARENA_ARRAY(arena, LoadUse, count);
     for (uint32_t i = 0; i < count; i++) {
-        if (!is_load(&all[i]) || all[i].operand_count < 2)
+        if (!uses_is_load(&all[i]) || all[i].operand_count < 2)
             continue;
-        uses[i] = classify(&analysis, i, atomics_ahead, barriers_before);
-        if (uses[i].is_polled)
-            mark_first_polls(body, i, uses);
+        CodeRange loop = {0};
+        uses[i] = classify(&analysis, i, &loop);
+        if (uses[i].is_tested)
+            mark_repeated_tests(&analysis, i, loop, uses);
     }
     arena_free(&analysis.arena);
     return uses;
-}
-
-// Forwards
-
-typedef struct ForwardSlice {
-    bool *registers;
-    bool depends; // of the instruction at hand
-    bool has_grown;
-} ForwardSlice;
-
-static void test_source(void *context, const PtxRegister *reg, unsigned role)
-{
-    ForwardSlice *slice = context;
-    slice->depends |= role & PTX_ROLE_READ && slice->registers[reg->index];
-}
-
-static void mark_result(void *context, const PtxRegister *reg, unsigned role)
-{
-    ForwardSlice *slice = context;
-    slice->has_grown |= role & PTX_ROLE_WRITE && !slice->registers[reg->index];
-    slice->registers[reg->index] |= (role & PTX_ROLE_WRITE) != 0;
-}
-
-// Adds the registers that are computed from those in the slice.
-static const bool *grow_slice(const PtxBody *body, ForwardSlice *slice, Arena *arena)
-{
-    bool *dependents = ARENA_ARRAY(arena, bool, body->instructions.count);
-    do {
-        slice->has_grown = false;
-        for (size_t i = 0; i < body->instructions.count; i++) {
-            slice->depends = false;
-            ptx_visit_registers(&body->instructions.items[i], test_source, slice);
-            if ((dependents[i] = slice->depends))
-                ptx_visit_registers(&body->instructions.items[i], mark_result, slice);
-        }
-    } while (slice->has_grown);
-    return dependents;
-}
-
-const bool *uses_dependents(const PtxBody *body, const PtxInstruction *source, Arena *arena)
-{
-    ForwardSlice slice = {.registers = ARENA_ARRAY(arena, bool, body->registers.count)};
-    ptx_visit_registers(source, mark_result, &slice);
-    return grow_slice(body, &slice, arena);
-}
-
-static bool is_in_slice(const PtxOperand *operand, const ForwardSlice *slice)
-{
-    bool is_in = operand->kind == PTX_OPERAND_REGISTER && slice->registers[operand->reg->index];
-    for (uint32_t i = 0; ptx_operand_has_items(operand) && i < operand->count; i++)
-        is_in |= is_in_slice(&operand->items[i], slice);
-    return is_in;
-}
-
-bool uses_stores_loaded_data(const PtxBody *body, const PtxInstruction *store)
-{
-    Arena arena = {0};
-    ForwardSlice slice = {.registers = ARENA_ARRAY(&arena, bool, body->registers.count)};
-    for (size_t i = 0; i < body->instructions.count; i++) {
-        const PtxInstruction *load = &body->instructions.items[i];
-        if (is_load(load) && ptx_instruction_space(load, 0) != PTX_PARAM)
-            ptx_visit_registers(load, mark_result, &slice);
-    }
-    grow_slice(body, &slice, &arena);
-    bool is_loaded = store->operand_count < 2 || is_in_slice(&store->operands[1], &slice);
-    arena_free(&arena);
-    return is_loaded;
 }

@@ -10,19 +10,19 @@
 #include "ptx/parse/effect.h"
 
 typedef struct LoadUse {
-    bool is_tested;     // it decides a branch or a guard
-    bool is_polled;     // it decides whether a loop loads it again
+    bool is_tested; // it decides a branch or a guard
+    bool is_polled; // it decides whether a loop goes on, or whether a fence follows
+    // In shared memory, a loop that moves on to other addresses is a search, and one with a barrier
+    // in each round has no need to poll. In global memory both are ways to wait for other blocks.
+    bool polls_only_global;
+    bool is_inert;      // it is dropped, or only stored to global memory
     bool guards_atomic; // it is only the guess for, or the test before, a conditional atomic
 } LoadUse;
 
 // One for each instruction of the body; set for the loads and atomics.
 const LoadUse *uses_of_loads(const PtxBody *body, Arena *arena);
 
-// A flag for each instruction of the body: whether its operands or its guard come from `source`.
-const bool *uses_dependents(const PtxBody *body, const PtxInstruction *source, Arena *arena);
-// Whether what a store writes is computed from anything that was loaded, parameters apart.
-bool uses_stores_loaded_data(const PtxBody *body, const PtxInstruction *store);
-
+bool uses_is_load(const PtxInstruction *instruction);
 // cas, exch, min, max, and, or: what they do depends on the value that they find, so a thread that
 // has seen that value may skip them.
 bool uses_is_conditional_atomic(const PtxInstruction *instruction);

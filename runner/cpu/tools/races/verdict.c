@@ -1,7 +1,7 @@
 #include "cpu/tools/races/verdict.h"
 
 #include "cpu/tools/races/advice.h"
-#include "cpu/tools/races/uses.h"
+#include "cpu/tools/races/slice.h"
 
 // What a host thread keeps of a race that it has reported, so that it need only count the repeats.
 typedef struct Reported {
@@ -78,8 +78,8 @@ static bool stores_loaded_data(ClusterRaces *cluster, const Site *site)
     if (!*memo) {
         *memo = ARENA_NEW(&cluster->arena, bool);
         **memo = !origin->statement ||
-                 uses_stores_loaded_data(sites_body(&cluster->detector->sites, origin),
-                                         origin->statement);
+                 slice_stores_loaded_data(sites_body(&cluster->detector->sites, origin),
+                                          origin->statement);
     }
     return **memo;
 }
@@ -345,7 +345,7 @@ static bool is_used(BlockRaces *block, const SpareRead *read)
     const PtxBody *body = sites_body(sites, load);
     const bool **dependents = (const bool **)memo_of(block->cluster, read->site);
     if (!*dependents)
-        *dependents = uses_dependents(body, load->statement, &block->cluster->arena);
+        *dependents = slice_dependents(body, load->statement, &block->cluster->arena);
     const Code *code = sites->grid->code;
     for (size_t i = 0; i < code->origins.count; i++) {
         const Origin *user = code->origins.items[i];
