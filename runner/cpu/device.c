@@ -9,6 +9,7 @@
 #include "cpu/launch.h"
 #include "cpu/ops/memory/tensormap.h"
 #include "cpu/ops/opcodes.h"
+#include "cpu/ops/texture/handles.h"
 #include "device/limits.h"
 #include "device/object.h"
 #include "module/verify.h"
@@ -131,12 +132,13 @@ static void cpu_release_staging(Device *device, void *staging)
 static bool cpu_create_object(Device *device, const DeviceObject *object, void *handle,
                               Error *error)
 {
-    (void)error;
     if (object->kind == OBJECT_TENSOR_MAP) {
         tensor_map_encode(object, handle);
         return true;
     }
-    uint64_t number = memory_add_object(memory_of(device), object);
+    uint64_t number;
+    if (!handle_create(memory_of(device), object, &number, error))
+        return false;
     memcpy(handle, &number, sizeof number);
     return true;
 }
@@ -146,7 +148,7 @@ static void cpu_destroy_object(Device *device, const DeviceObject *object, const
     uint64_t number;
     memcpy(&number, handle, sizeof number);
     if (object->kind != OBJECT_TENSOR_MAP)
-        memory_remove_object(memory_of(device), number);
+        handle_destroy(memory_of(device), number);
 }
 
 static const Code *code_of(const Launch *launch, Error *error)

@@ -7,7 +7,7 @@
 
 #include "base/file.h"
 
-enum { KEPT_RESULTS = 256, SHOWN_CASES = 4 };
+enum { KEPT_RESULTS = 256, KEPT_WITHOUT_EDGES = 32, SHOWN_CASES = 4 };
 
 static uint64_t digest(const Trial *trial)
 {
@@ -19,7 +19,9 @@ void answers_print(const Trial *gpu)
 {
     unsigned outputs = gpu->form->outputs.count;
     printf("%s\n%" PRIx64, gpu->form->text, digest(gpu));
-    for (unsigned i = 0; i < KEPT_RESULTS / outputs * outputs; i++)
+    bool has_edges = gpu->form->inputs.count <= MOST_INPUTS_WITH_EDGES && !gpu->form->object;
+    unsigned kept = has_edges ? KEPT_RESULTS : MAX_OF(KEPT_WITHOUT_EDGES, outputs);
+    for (unsigned i = 0; i < kept / outputs * outputs; i++)
         printf(" %" PRIx64, gpu->results[i % outputs * gpu->cases + i / outputs]);
     putchar('\n');
 }

@@ -1,5 +1,6 @@
 #include "tests/differential/forms.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -23,6 +24,8 @@ static bool add_operands(Reader *reader, const char **cursor, Form *form, Text *
     const Kind *kind = kind_find(name, length);
     char *end = (char *)name + length;
     unsigned long count = *end == '*' ? strtoul(end + 1, &end, 10) : 1;
+    if (*end == '/')
+        count /= strtoul(end + 1, &end, 10);
     if (!kind || operands->count + count > FORM_MAX_OPERANDS)
         return INVALID(reader->error, reader->where, "bad operand in %s", form->text);
     for (unsigned long i = 0; i < count; i++) {
@@ -33,19 +36,79 @@ static bool add_operands(Reader *reader, const char **cursor, Form *form, Text *
     return true;
 }
 
+static bool take_word(char **rest, const char *word)
+{
+    size_t length = strlen(word);
+    bool found = strncmp(*rest, word, length) == 0;
+    *rest += found ? length + ((*rest)[length] == ' ') : 0;
+    return found;
+}
+
+// "texture float2 5x7 filter normalized wrap mirror: ", up to and with the colon.
+static bool read_object(Reader *reader, const char **cursor, Form *form)
+{
+    char *rest = (char *)*cursor;
+    bool is_texture = take_word(&rest, "texture ");
+    if (!is_texture && !take_word(&rest, "surface "))
+        return true;
+    FormObject *added = ARENA_NEW(reader->arena, FormObject);
+    added->object =
+        (DeviceObject){is_texture ? OBJECT_TEXTURE : OBJECT_SURFACE, .buffer = &added->buffer};
+    added->buffer.name = "texels";
+    ArrayType *array = &added->buffer.type;
+    char name[16] = "";
+    sscanf(rest, "%15s", name);
+    array->element = type_find_builtin(name);
+    rest += strlen(name);
+    do
+        array->shape.extents[array->shape.rank++] = strtoul(rest + 1, &rest, 10);
+    while (*rest == 'x' && array->shape.rank < TEXTURE_MAX_RANK);
+    take_word(&rest, " ");
+
+    static const char *const MODES[] = {[ADDRESS_CLAMP] = "clamp",
+                                        [ADDRESS_WRAP] = "wrap",
+                                        [ADDRESS_MIRROR] = "mirror",
+                                        [ADDRESS_BORDER] = "border"};
+    Texture *texture = &added->object.texture;
+    texture->in_linear_memory = take_word(&rest, "linear");
+    texture->filters = take_word(&rest, "filter");
+    texture->reads_normalized = take_word(&rest, "scaled");
+    texture->normalized_coordinates = take_word(&rest, "normalized");
+    for (unsigned axis = 0; axis < array->shape.rank; axis++) {
+        AddressMode mode = 0;
+        while (mode < COUNT_OF(MODES) && !take_word(&rest, MODES[mode]))
+            mode++;
+        texture->address[axis] =
+            mode < COUNT_OF(MODES) ? mode : texture->address[axis ? axis - 1 : 0];
+    }
+    texture->border = strtod(rest, &rest);
+    if (!array->element || !take_word(&rest, ":"))
+        return INVALID(reader->error, reader->where, "bad object in %s", form->text);
+    const ScalarInfo *channel = scalar_info(array->element->leaves[0].scalar);
+    const char *kind = channel->is_real ? channel->name : channel->size == 4 ? "b32" : "b16";
+    added->channel = kind_find(kind, strlen(kind));
+    form->object = added;
+    form->stores = strstr(rest, "sust.") || strstr(rest, "sured.");
+    *cursor = rest;
+    return object_check(&added->object, reader->error);
+}
+
 static bool add_form(Reader *reader, const char *text)
 {
     Form *form = LIST_ADD(reader->arena, reader->forms);
     form->where = reader->where;
     form->text = text;
     Text code = {0};
-    bool ok = true;
-    for (const char *cursor = text; ok && *cursor;) {
+    const char *cursor = string_starts_with(text, "of ") ? text + strcspn(text, ":") + 1 : text;
+    bool ok = read_object(reader, &cursor, form);
+    while (ok && *cursor) {
         if (*cursor == '?' || *cursor == '=')
             ok = add_operands(reader, &cursor, form, &code);
         else
             text_add_char(&code, *cursor++);
     }
+    if (form->stores && form->outputs.count < FORM_MAX_OPERANDS)
+        form->outputs.kinds[form->outputs.count++] = kind_find("b64", 3);
     form->code = text_finish(&code, reader->arena);
     return ok;
 }
@@ -147,21 +210,23 @@ bool forms_read(Arena *arena, const char *path, Forms *forms, Error *error)
 }
 
 static const char PROLOGUE[] =
-    "(.param .u64 inputs, .param .u64 outputs, .param .u64 scratch)\n"
+    "(.param .u64 inputs, .param .u64 outputs, .param .u64 scratch, .param .u64 object)\n"
     "{\n"
     ".reg .pred %p; .reg .b16 %h; .reg .b32 %r, %s;\n"
     ".reg .b64 %x, %in, %out, %step, %global, %shared, %global_tile, %shared_tile;\n"
+    ".reg .b64 %y, %descriptor, %object; ld.param.u64 %object, [object];\n"
     "mov.u32 %r, %nctaid.x; mul.wide.u32 %step, %r, 1024;\n"
     "mov.u32 %r, %tid.x; mov.u32 %s, %ctaid.x; mad.lo.u32 %s, %s, 128, %r;\n"
     "ld.param.u64 %in, [inputs]; mad.wide.u32 %in, %s, 8, %in;\n"
     "ld.param.u64 %out, [outputs]; mad.wide.u32 %out, %s, 8, %out;\n";
 
 static const char SCRATCH_PROLOGUE[] =
-    ".shared .align 128 .b8 tiles[8192];\n"
+    ".shared .align 1024 .b8 tiles[8192];\n"
     "ld.param.u64 %x, [scratch]; mad.wide.u32 %global, %s, 64, %x;\n"
     "and.b32 %s, %s, -32; mad.wide.u32 %global_tile, %s, 64, %x;\n"
     "mov.u64 %x, tiles; mad.wide.u32 %shared, %r, 64, %x;\n"
-    "and.b32 %r, %r, -32; mad.wide.u32 %shared_tile, %r, 64, %x;\n";
+    "and.b32 %r, %r, -32; mad.wide.u32 %shared_tile, %r, 64, %x;\n"
+    "shr.u64 %descriptor, %x, 4; and.b64 %descriptor, %descriptor, 0x3FFF;\n";
 
 _Static_assert(FORM_BLOCK == 128 && FORM_SCRATCH_BYTES == 64, "the prologues rely on these");
 
@@ -195,7 +260,7 @@ static void write_output(unsigned number, unsigned bits, Text *ptx)
 
 void forms_write_module(const Form *forms, size_t count, Text *ptx)
 {
-    text_add(ptx, ".version 8.7\n.target sm_90\n.address_size 64\n");
+    text_add(ptx, ".version 8.7\n.target sm_90a\n.address_size 64\n");
     for (size_t index = 0; index < count; index++) {
         const Form *form = &forms[index];
         text_printf(ptx, "\n.visible .entry form%zu%s", index, PROLOGUE);

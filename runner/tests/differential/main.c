@@ -132,6 +132,8 @@ static void print_uncovered(const Forms *forms)
 #define X(opcode, decode) PTX_OP_##opcode,
     static const PtxOpcode COMPUTING[] = {
 #include "cpu/ops/arithmetic/opcodes.def"
+#include "cpu/ops/matrix/opcodes.def"
+#include "cpu/ops/texture/opcodes.def"
     };
     static const PtxOpcode ALL[] = {
 #include "cpu/ops/opcodes.def"

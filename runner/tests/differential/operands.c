@@ -28,10 +28,19 @@ static const Kind KINDS[] = {
     {"offset", 32, 1, FAMILY_RANGE, NULL, -18, 18},
     {"position", 32, 1, FAMILY_RANGE, NULL, 0, 70},
     {"count", 32, 1, FAMILY_COUNT, NULL, 0, 70},
+    {"index", 32, 1, FAMILY_RANGE, NULL, -2, 18},
+    {"small", 32, 1, FAMILY_RANGE, NULL, -8, 7},
+    {"texels", 32, 1, FAMILY_COORDINATE, NULL, -2, 19},
+    {"unit", 32, 1, FAMILY_COORDINATE, NULL, -2, 3},
+    {"meta32", 32, 1, FAMILY_METADATA, NULL, 0, 1},
+    {"ordered", 32, 1, FAMILY_METADATA, NULL, 0, 5},
+    {"meta", 32, 1, FAMILY_METADATA, NULL, 0, 11},
+    {"tile", 64, 1, FAMILY_TILE, NULL, 0, 0},
+    {"layout", 64, 1, FAMILY_LAYOUT, NULL, 0, 0},
 };
 // clang-format on
 
-enum { EDGES = 16, EDGE_CASES = EDGES * EDGES, MOST_INPUTS_WITH_EDGES = 4 };
+enum { EDGES = 16, EDGE_CASES = EDGES * EDGES, BLOCK_CASES = 128 };
 
 typedef enum Style {
     STYLE_MODERATE, // as in ordinary programs
@@ -226,6 +235,39 @@ static uint64_t draw_float(uint64_t *state, uint64_t shared, const Kind *kind, S
     return value | (random & 1) << (layout->exponent_bits + layout->mantissa_bits);
 }
 
+static uint64_t draw_coordinate(uint64_t *state, const Kind *kind)
+{
+    static const double STEPS[] = {0x1p-2, 0x1p-9, 0x1p-30, 0x1p-30};
+    double step = STEPS[draw(state) % COUNT_OF(STEPS)];
+    double value =
+        kind->least + (kind->most - kind->least) * ((double)(draw(state) >> 11) * 0x1p-53);
+    uint64_t bits =
+        minifloat_encode(&MINIFLOAT_F32, floor(value / step) * step, ROUND_NEAREST_EVEN, false);
+    return bits && draw(state) % 4 == 0 ? bits - 1 : bits;
+}
+
+static uint64_t draw_metadata(uint64_t *state, const Kind *kind)
+{
+    // Those that tf32 allows, the others in rising order, and then all in falling order.
+    static const uint8_t METADATA_GROUPS[] = {4, 14, 8, 9, 12, 13, 1, 2, 3, 6, 7, 11};
+    uint64_t value = 0;
+    for (unsigned group = 0; group < 8; group++)
+        value = value << 4 | METADATA_GROUPS[draw_between(state, kind->least, kind->most)];
+    return value;
+}
+
+// Addresses count 16 bytes, from the start of the block's scratch memory.
+static uint64_t draw_descriptor(const Kind *kind, unsigned position, unsigned block)
+{
+    uint64_t state = (uint64_t)block << 32 | position;
+    if (kind->family == FAMILY_TILE)
+        return draw(&state) % 4 * 128 | 8 << 16 | UINT64_C(16) << 32;
+    uint64_t start = draw(&state) % 64;
+    uint64_t leading = draw(&state) % 40;
+    uint64_t stride = draw(&state) % 40;
+    return start | leading << 16 | stride << 32 | draw(&state) % 8 << 49 | (uint64_t)block << 62;
+}
+
 static uint64_t edge_value(const Kind *kind, unsigned which)
 {
     static const uint32_t COUNTS[EDGES] = {0,  1,  7,  8,  15,  16,  17,  31,
@@ -255,6 +297,12 @@ static uint64_t part_value(const Kind *kind, unsigned position, unsigned count, 
         return style == STYLE_CLOSE ? index / 256 : draw(&state);
     if (kind->family == FAMILY_RANGE)
         return (uint64_t)draw_between(&state, kind->least, kind->most);
+    if (kind->family == FAMILY_COORDINATE)
+        return draw_coordinate(&state, kind);
+    if (kind->family == FAMILY_METADATA)
+        return draw_metadata(&state, kind);
+    if (kind->family == FAMILY_TILE || kind->family == FAMILY_LAYOUT)
+        return draw_descriptor(kind, position, index / BLOCK_CASES);
     if (edges) {
         uint64_t which = position == 0 ? index : position == 1 ? index / EDGES : draw(&state);
         return edge_value(kind, (which + 5 * (uint64_t)part) % EDGES);

@@ -13,8 +13,12 @@ typedef enum Family {
     FAMILY_UNIFORM,
     FAMILY_EACH, // every value in turn, given enough cases
     FAMILY_PREDICATE,
-    FAMILY_RANGE, // from `least` to `most`
-    FAMILY_COUNT, // mostly in that range
+    FAMILY_RANGE,      // from `least` to `most`
+    FAMILY_COUNT,      // mostly in that range
+    FAMILY_COORDINATE, // an f32 in that range, often at the edge of a filter's weight
+    FAMILY_METADATA, // of a sparse matrix: groups from number `least` to `most` of METADATA_GROUPS
+    FAMILY_TILE,     // a descriptor of 2 KiB without a swizzle, the same for a whole block
+    FAMILY_LAYOUT,   // likewise, with every field random, for a matrix within 8 KiB
 } Family;
 
 typedef struct Kind {
@@ -26,6 +30,9 @@ typedef struct Kind {
     int least;
     int most;
 } Kind;
+
+// With more, a form does not start with pairs of edge values.
+enum { MOST_INPUTS_WITH_EDGES = 4 };
 
 // NULL where there is none.
 const Kind *kind_find(const char *name, size_t length);

@@ -23,7 +23,7 @@ void batch_close(Batch *batch);
 typedef struct Runner {
     Device *device;
     unsigned cases; // a multiple of FORM_BLOCK
-    Region regions[3];
+    Region regions[4];
     size_t allocated;
     LoadedProgram *loaded;
     uint64_t *results; // [outputs][cases]
