@@ -10,6 +10,7 @@
 #include "cpu/machine/stack.h"
 #include "cpu/tools/races/detector.h"
 #include "cpu/tools/unwritten/unwritten.h"
+#include "cpu/tools/warpgroup.h"
 
 enum { WORKSPACE_SIZE = 64 };
 
@@ -146,6 +147,7 @@ static bool run_grid(Grid *grid, const LaunchOutput *output, Error *error)
     // The race detector goes last, since it takes locks that it holds until an access is done.
     if (grid->settings->check) {
         unwritten_attach(grid);
+        warpgroup_checker_attach(grid);
         races_attach(grid);
         if (output->coverage)
             *output->coverage |= COVERS_BOUNDS | COVERS_RACES | COVERS_UNWRITTEN;

@@ -2,7 +2,7 @@
 //
 // It is worked out when it is issued, because compilers copy accumulators from register to register
 // before the wait, and the assembler makes nothing of such copies. It remains asynchronous work
-// until its wait_group, so the observers see its reads last that long, and cpu/tools/wgmma.c
+// until its wait_group, so the observers see its reads last that long, and cpu/tools/warpgroup.c
 // reports any other use of its registers.
 #include <inttypes.h>
 
@@ -324,4 +324,15 @@ void decode_wgmma_ordering(Decoder *decoder)
         emit_for_warpgroup(decoder, commit_group, 0);
     else if (operand_literal(decoder, 0, &pending))
         emit_for_warpgroup(decoder, wait_group, (uint32_t)MIN_OF(pending, UINT32_MAX));
+}
+
+// This device has no end of registers. The lanes only meet, which the observers see.
+void decode_setmaxnreg(Decoder *decoder)
+{
+    uint64_t count;
+    take_prefixed(decoder, "");
+    if (!operand_literal(decoder, 0, &count))
+        return;
+    wait_for_warp(decoder);
+    finish_instruction(decoder);
 }

@@ -84,7 +84,7 @@ void decode_fence(Decoder *decoder)
 }
 
 // What changes only timing, or the use of resources that this device has no end of: prefetches,
-// which never fault, setmaxnreg and pmevent. Also griddepcontrol, since launches never overlap.
+// which never fault, and pmevent. Also griddepcontrol, since launches never overlap.
 void decode_hint(Decoder *decoder)
 {
     take_prefixed(decoder, "");
