@@ -60,13 +60,7 @@ gives() {
         ptxrun_exits 4 k.ini
         stderr_has 'k.ptx:9' "${statement%% *}"
     done <<'END'
-add.rn.f32x2 %x, %x, %x;
-fma.rn.oob.f16 %h, %h, %h, %h;
 cvt.rs.f16x2.f32 %r0, %f1, %f2, %r1;
-cvt.rn.satfinite.e2m3x2.f32 %h, %f1, %f2;
-vadd.u32.u32.u32.sat %r0, %r1, %r2;
-vadd.u32.u32.u32.min %r0, %r1, %r2, %r3;
-vadd.u32.u32.u32 %r0.h1, %r1, %r2, %r3;
 ldmatrix.sync.aligned.m16n16.x1.trans.shared.b8 {%r0,%r1}, [tile];
 END
 }

@@ -33,12 +33,14 @@ uint32_t take_extremum_flags(Decoder *decoder)
 void decode_arithmetic(Decoder *decoder)
 {
     Operation operation = find_operation(decoder);
-    PtxType type = take_type(decoder);
+    PtxType type = take_modifier(decoder, "f32x2") ? PTX_F32X2 : take_type(decoder);
     bool full_range = operation == OP_DIV && take_modifier(decoder, "full");
     if (full_range || take_modifier(decoder, "approx"))
         decode_approximate(decoder, operation, type, full_range);
     else if (type == PTX_F32)
         decode_f32(decoder, operation);
+    else if (type == PTX_F32X2)
+        decode_f32x2(decoder, operation);
     else if (type == PTX_F64)
         decode_f64(decoder, operation);
     else if (is_half_type(type))

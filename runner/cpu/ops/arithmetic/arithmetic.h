@@ -39,16 +39,24 @@ void decode_integer(Decoder *decoder, Operation operation, PtxType type);
 // With .cc; `reads_carry` for addc, subc and madc.
 void decode_carrying(Decoder *decoder, Operation operation, PtxType type, bool reads_carry);
 void decode_f32(Decoder *decoder, Operation operation);
+void decode_f32x2(Decoder *decoder, Operation operation);
 void decode_f64(Decoder *decoder, Operation operation);
 void decode_half(Decoder *decoder, Operation operation, PtxType type);
 // With .approx, or with `full_range` div.full.
 void decode_approximate(Decoder *decoder, Operation operation, PtxType type, bool full_range);
+
+// cvt to or from fp4, fp6 or ue8m0.
+bool is_microscale_conversion(const PtxInstruction *cvt);
+void decode_microscale_conversion(Decoder *decoder);
 
 // The low or high half of a product of two extended values of that many bits.
 uint64_t multiply_half(uint64_t a, uint64_t b, unsigned bits, bool is_signed, bool high);
 
 // MODE_NAN and MODE_XORSIGN, for min and max.
 uint32_t take_extremum_flags(Decoder *decoder);
+
+// min.f32, or with MODE_HIGH max.f32.
+uint32_t f32_extremum(uint32_t a, uint32_t b, uint32_t mode);
 
 // add, min or max on f16, bf16 or a pair of them, rounded to nearest: what atom and red do.
 uint32_t half_reduce(Operation operation, PtxType type, uint32_t a, uint32_t b);

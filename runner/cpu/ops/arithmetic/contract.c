@@ -47,7 +47,7 @@ static PtxOperand append_copy(Rewriter *rewriter, PtxOperand source)
     const PtxTypeInfo *type = ptx_type_info(rewriter->node->type);
     bool is_float = rewriter->node->type == PTX_F32 || rewriter->node->type == PTX_F64;
     PtxOperand copy = new_temporary(rewriter);
-    const char *bits = type->bits == 16 ? "b16" : "b32";
+    const char *bits = type->bits == 16 ? "b16" : type->bits == 32 ? "b32" : "b64";
     append(rewriter, PTX_OP_MOV, false, is_float ? type->name : bits, (PtxOperand[]){copy, source},
            2);
     return copy;

@@ -1,5 +1,6 @@
 // A mul and an add that name no rounding mode may be fused, and the GPU's assembler does fuse them.
-// This makes the same choices, so that both devices round alike. docs/cpu-device.md has the rules.
+// This makes the same choices, so that both devices round alike. The rules are in
+// docs/cpu-arithmetic.md.
 #ifndef PTXRUN_CPU_OPS_ARITHMETIC_CONTRACT_H
 #define PTXRUN_CPU_OPS_ARITHMETIC_CONTRACT_H
 

@@ -1,5 +1,5 @@
 // cvt. Any conversion goes through a double or a 64-bit integer; common ones have vector handlers.
-#include "cpu/ops/arithmetic/lanewise.h"
+#include "cpu/ops/arithmetic/arithmetic.h"
 
 static bool is_integer(PtxType type)
 {
@@ -291,6 +291,10 @@ void decode_cvt(Decoder *decoder)
 {
     if (take_modifier(decoder, "pack")) {
         decode_pack(decoder);
+        return;
+    }
+    if (is_microscale_conversion(decoder_instruction(decoder))) {
+        decode_microscale_conversion(decoder);
         return;
     }
     uint32_t mode = take_conversion_mode(decoder);

@@ -1,4 +1,5 @@
 // Single-precision arithmetic that IEEE 754 defines. The host does the rounding.
+#include "cpu/decode/moves.h"
 #include "cpu/ops/arithmetic/arithmetic.h"
 
 // Defines `name`, for round to nearest with no modifiers, and name_general_rounded for the rest.
@@ -52,7 +53,28 @@ LANE_FUNCTION uint32_t extremum(uint32_t a, uint32_t b, uint32_t mode)
 
 VECTOR2(extremum_f32, U32, U32, U32, extremum(a, b, mode))
 
-void decode_f32(Decoder *decoder, Operation operation)
+VECTOR3(extremum_of_three, U32, U32, U32, U32, extremum(extremum(a, b, mode), c, mode))
+VECTOR3(extreme_magnitude, U32, U32, U32, U32,
+        extremum(extremum(a & ~F32_SIGN, b & ~F32_SIGN, mode), c & ~F32_SIGN, mode))
+
+uint32_t f32_extremum(uint32_t a, uint32_t b, uint32_t mode)
+{
+    return extremum(a, b, mode);
+}
+
+static void decode_extremum(Decoder *decoder, Operation operation)
+{
+    uint32_t mode = take_flag(decoder, "ftz", MODE_FTZ) | take_extremum_flags(decoder) |
+                    (operation == OP_MAX ? MODE_HIGH : 0);
+    if (operand_count(decoder) == 4)
+        emit_uniform(decoder, take_modifier(decoder, "abs") ? extreme_magnitude : extremum_of_three,
+                     mode, PTX_F32, 3);
+    else
+        emit_uniform(decoder, extremum_f32, mode, PTX_F32, 2);
+}
+
+// NULL for an operation that f32 lacks.
+static Handler take_handler(Decoder *decoder, Operation operation, uint32_t *mode)
 {
     static const struct {
         Handler plain, general;
@@ -68,17 +90,68 @@ void decode_f32(Decoder *decoder, Operation operation)
         [OP_ABS] = {abs_f32, abs_f32_general_rounded},
         [OP_NEG] = {neg_f32, neg_f32_general_rounded},
     };
-    uint32_t mode = take_flag(decoder, "ftz", MODE_FTZ);
-    if (operation == OP_MIN || operation == OP_MAX) {
-        mode |= take_extremum_flags(decoder) | (operation == OP_MAX ? MODE_HIGH : 0);
-        emit_uniform(decoder, extremum_f32, mode, PTX_F32, 2);
-        return;
-    }
-    mode |= (uint32_t)take_rounding(decoder, ROUND_NEAREST_EVEN);
+    *mode =
+        take_flag(decoder, "ftz", MODE_FTZ) | (uint32_t)take_rounding(decoder, ROUND_NEAREST_EVEN);
     if (operation <= OP_FMA)
-        mode |= take_flag(decoder, "sat", MODE_SATURATE);
-    emit_uniform(decoder, mode ? HANDLERS[operation].general : HANDLERS[operation].plain, mode,
-                 PTX_F32, operation_sources(operation));
+        *mode |= take_flag(decoder, "sat", MODE_SATURATE);
+    return *mode ? HANDLERS[operation].general : HANDLERS[operation].plain;
+}
+
+VECTOR1(widen_factor, U32, U32, pick32(mode == PTX_F16, f16_to_f32(a), a << 16))
+
+// As in add.f32.f16 and fma.rn.f32.bf16: all sources but the last are halves.
+static void decode_mixed(Decoder *decoder, Operation operation, PtxType half)
+{
+    uint32_t mode;
+    Handler handler = take_handler(decoder, operation, &mode);
+    unsigned last = operation_sources(operation);
+    Register widened[MOST_SOURCES];
+    for (unsigned i = 1; i < last; i++) {
+        widened[i] = new_register(decoder, WIDTH_WORD);
+        EMIT_WITH(decoder, widen_factor, half, RESULT(widened[i]),
+                  SOURCE(source_part(decoder, i, 0, half)));
+    }
+    add_result(decoder, 0, PTX_F32);
+    for (unsigned i = 1; i < last; i++)
+        add_operand(decoder, SOURCE(widened[i]));
+    add_source(decoder, last, PTX_F32);
+    emit(decoder, handler, mode);
+}
+
+void decode_f32(Decoder *decoder, Operation operation)
+{
+    int half = operation <= OP_FMA ? take_choice(decoder, "f16 bf16") : -1;
+    if (operation == OP_MIN || operation == OP_MAX) {
+        decode_extremum(decoder, operation);
+    } else if (half >= 0) {
+        decode_mixed(decoder, operation, half ? PTX_BF16 : PTX_F16);
+    } else {
+        uint32_t mode;
+        Handler handler = take_handler(decoder, operation, &mode);
+        emit_uniform(decoder, handler, mode, PTX_F32, operation_sources(operation));
+    }
+}
+
+// The operation on f32, once for each half. The ISA has no neg, but contract.c writes one.
+void decode_f32x2(Decoder *decoder, Operation operation)
+{
+    uint32_t mode;
+    Handler handler = take_handler(decoder, operation, &mode);
+    unsigned sources = operation_sources(operation);
+    if (!handler)
+        return;
+    DraftOperand halves[2][1 + MOST_SOURCES];
+    for (unsigned half = 0; half < 2; half++) {
+        halves[half][0] = RESULT(new_register(decoder, WIDTH_WORD));
+        for (unsigned i = 1; i <= sources; i++) {
+            Register word = new_register(decoder, WIDTH_WORD);
+            emit_field(decoder, word, source_part(decoder, i, 0, PTX_B64), 32 * half);
+            halves[half][i] = SOURCE(word);
+        }
+        emit_with(decoder, handler, mode, halves[half], 1 + sources);
+    }
+    emit_pairing(decoder, result_part(decoder, 0, 0, PTX_B64), halves[0][0].id, halves[1][0].id);
+    finish_instruction(decoder);
 }
 
 VECTOR2(copysign_f32, U32, U32, U32, (a & F32_SIGN) | (b & ~F32_SIGN))

@@ -33,7 +33,7 @@ static bool is_plain_register(const PtxOperand *operand)
 static bool is_fusible_type(PtxType type)
 {
     return type == PTX_F32 || type == PTX_F64 || type == PTX_F16 || type == PTX_F16X2 ||
-           type == PTX_BF16 || type == PTX_BF16X2;
+           type == PTX_BF16 || type == PTX_BF16X2 || type == PTX_F32X2;
 }
 
 static bool is_approximate(const PtxInstruction *ptx)

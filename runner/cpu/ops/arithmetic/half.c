@@ -34,13 +34,21 @@ static double compute(Operation operation, double a, double b, double c, uint32_
     }
 }
 
-// The mode's variant is the operation.
+// The NaN with which a tensor map fills what lies outside the tensor, of either sign.
+static bool is_fill(uint64_t half)
+{
+    return (half & 0x7FFF) == 0x7FF7;
+}
+
+// The mode's variant is the operation. MODE_HIGH is .oob, under which such a factor gives zero.
 SCALAR(half_operation)
 {
     const Minifloat *format = float_format(in->type);
     uint32_t mode = in->mode & ~(uint32_t)MODE_VARIANT;
     uint64_t result = 0;
     for (unsigned shift = 0; shift < in->bits; shift += 16) {
+        if (mode & MODE_HIGH && (is_fill(in->a >> shift) || is_fill(in->b >> shift)))
+            continue;
         double value = compute(in->mode & MODE_VARIANT, narrow_source(format, in->a >> shift, mode),
                                narrow_source(format, in->b >> shift, mode),
                                narrow_source(format, in->c >> shift, mode), mode);
@@ -100,7 +108,9 @@ void decode_half(Decoder *decoder, Operation operation, PtxType type)
     } else if (operation <= OP_FMA && operation != OP_MAD) {
         take_modifier(decoder, "rn");
         mode |= is_f16 ? take_flag(decoder, "sat", MODE_SATURATE) : 0;
-        mode |= operation == OP_FMA ? take_flag(decoder, "relu", MODE_RELU) : 0;
+        mode |= operation == OP_FMA
+                    ? take_flag(decoder, "relu", MODE_RELU) | take_flag(decoder, "oob", MODE_HIGH)
+                    : 0;
     } else if (operation != OP_ABS && operation != OP_NEG) {
         return;
     }

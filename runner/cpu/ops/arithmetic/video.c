@@ -1,16 +1,14 @@
 // The video instructions, which work on selected bytes and half-words. Their options are too many
 // for the mode, so they come in a constant, the last operand.
+//
+// An sm_90 has none of the scalar ones, and ptxas puts other instructions in their place. With
+// .sat, .min, .max and a selector on the result, those depart from the ISA's text. This follows the
+// GPU.
 #include <string.h>
 
-#include "base/text.h"
 #include "cpu/ops/arithmetic/lanewise.h"
 
-// The operations as their opcodes spell them.
-// clang-format off
-static const char *const OPERATION_NAMES[] = {
-    "vadd", "vmin", "vmax", "vsub", "vabsdiff", "vavrg", "vshl", "vshr", "vset", "vmad"};
-enum { ADD, MIN, MAX, SUB, ABSDIFF, AVRG, SHL, SHR, SET, MAD };
-// clang-format on
+enum { ADD, MIN, MAX, SUB, ABSDIFF, AVRG, SHL, SHR, SET, MAD, NO_OPERATION };
 
 enum { LESS = 1, EQUAL = 2, GREATER = 4 };
 
@@ -19,8 +17,9 @@ typedef struct Video {
     // digits of the selector, and for d a mask.
     uint16_t a_part, b_part;
     uint8_t d_part;
-    uint8_t operation;
-    uint8_t variant; // vset: the orders that pass; shifts: 1 for .wrap; vmad: its shift
+    unsigned operation : 4;
+    unsigned secondary : 4; // with c: ADD, MIN, MAX or NO_OPERATION
+    uint8_t variant;        // vset: the orders that pass; shifts: 1 for .wrap; vmad: its shift
     uint8_t flags;
 } Video;
 
@@ -34,7 +33,6 @@ enum {
     NEGATES_PRODUCT = 16,
     NEGATES_C = 32,
     PLUS_ONE = 64,
-    ADDS = 128,
 };
 
 enum { BYTE_PARTS = 4, HALF_PARTS = 8 };
@@ -83,21 +81,58 @@ static uint64_t insert(uint64_t word, int64_t value, unsigned bits, unsigned ind
     return (word & ~field) | ((uint64_t)value << index * bits & field);
 }
 
+// The factors and c count as signed 32-bit numbers, whatever their types.
 static uint64_t multiply_add(const Video *video, int64_t a, int64_t b, uint64_t c)
 {
-    uint64_t product = (uint64_t)a * (uint64_t)b;
-    uint64_t addend = extend(c, 32, true);
-    uint64_t sum = (video->flags & NEGATES_PRODUCT ? 0 - product : product) +
-                   (video->flags & NEGATES_C ? 0 - addend : addend) + !!(video->flags & PLUS_ONE);
-    return sum >> video->variant;
+    bool is_signed = video->flags & (A_SIGNED | B_SIGNED | NEGATES_PRODUCT | NEGATES_C);
+    int64_t product = (int64_t)(int32_t)a * (int32_t)b;
+    int64_t addend = (int32_t)c;
+    int64_t sum = (video->flags & NEGATES_PRODUCT ? -product : product) +
+                  (video->flags & NEGATES_C ? -addend : addend) + !!(video->flags & PLUS_ONE);
+    sum = is_signed ? sum >> video->variant : (int64_t)((uint64_t)sum >> video->variant);
+    return (uint64_t)(video->flags & SATURATES ? clamp_to_bits(sum, 32, is_signed) : sum);
+}
+
+static int64_t saturate(const Video *video, int64_t value)
+{
+    bool is_signed = video->flags & D_SIGNED;
+    // A shift keeps 34 bits, and saturates to a word whatever the selector.
+    if (video->operation == SHL || video->operation == SHR)
+        return clamp_to_bits((int64_t)extend((uint64_t)value, 34, true), 32, is_signed);
+    // To a byte or half-word, a negative value becomes the largest.
+    if (video->d_part)
+        return clamp_to_bits(value < 0 ? INT64_MAX : value, part_bits(video->d_part), is_signed);
+    // An unsigned word has no upper limit.
+    return is_signed ? clamp_to_bits(value, 32, true) : MAX_OF(value, 0);
+}
+
+// .min or .max. A sum, and a saturated shift, are first cut to a signed word.
+static uint64_t select_extremum(const Video *video, int64_t value, uint64_t c)
+{
+    bool shifts = video->operation == SHL || video->operation == SHR;
+    if (video->operation == ADD || video->operation == SUB || (shifts && video->flags & SATURATES))
+        value = (int32_t)value;
+    bool is_signed = video->flags & (video->operation == SET ? A_SIGNED : D_SIGNED);
+    bool is_less = is_signed ? value < (int32_t)c : (uint64_t)value < c;
+    return is_less == (video->secondary == MIN) ? (uint64_t)value : c;
 }
 
 static uint64_t scalar_result(const Video *video, uint64_t a, uint64_t b, uint64_t c)
 {
     int64_t x = read_part(a, video->a_part, video->flags & A_SIGNED);
     int64_t y = read_part(b, video->b_part, video->flags & B_SIGNED);
-    return video->operation == MAD ? multiply_add(video, x, y, c)
-                                   : (uint64_t)apply(video, x, y) + c;
+    if (video->operation == MAD)
+        return multiply_add(video, x, y, c);
+    int64_t value = apply(video, x, y);
+    if (video->flags & SATURATES)
+        value = saturate(video, value);
+    // .h1 takes the result's upper half, where the ISA has its lower.
+    if (video->d_part)
+        return insert(c, video->d_part == HALF_PARTS + 1 ? value >> 16 : value,
+                      part_bits(video->d_part), video->d_part % 4);
+    if (video->secondary == MIN || video->secondary == MAX)
+        return select_extremum(video, value, c);
+    return (uint64_t)value + c;
 }
 
 static uint64_t simd_result(const Video *video, unsigned bits, uint64_t pair, uint64_t c)
@@ -111,7 +146,7 @@ static uint64_t simd_result(const Video *video, unsigned bits, uint64_t pair, ui
                               (int64_t)extend(y, bits, video->flags & B_SIGNED));
         if (video->flags & SATURATES)
             value = clamp_to_bits(value, bits, video->flags & D_SIGNED);
-        c = video->flags & ADDS ? c + (uint64_t)value : insert(c, value, bits, i);
+        c = video->secondary == ADD ? c + (uint64_t)value : insert(c, value, bits, i);
     }
     return c;
 }
@@ -220,23 +255,29 @@ static bool take_variant(Decoder *decoder, Video *video)
 
 void decode_video(Decoder *decoder)
 {
-    const char *opcode = decoder_opcode(decoder);
-    unsigned bits = string_ends_with(opcode, "4") ? 8 : string_ends_with(opcode, "2") ? 16 : 0;
-    Video video = {.flags = take_modifier(decoder, "sat") ? SATURATES : 0};
-    while (video.operation < MAD && !string_starts_with(opcode, OPERATION_NAMES[video.operation]))
-        video.operation++;
-    video.flags |= take_modifier(decoder, "add") ? ADDS : 0;
+    // The operation, and the bits of a SIMD element.
+    static const uint8_t ROWS[PTX_OP_COUNT][2] = {
+#define SIMD(name) [PTX_OP_V##name##2] = {name, 16}, [PTX_OP_V##name##4] = {name, 8}
+#define WORD(name) [PTX_OP_V##name] = {name, 0}
+        WORD(ADD), WORD(MIN),     WORD(MAX), WORD(SUB),  WORD(ABSDIFF), WORD(SET),
+        WORD(SHL), WORD(SHR),     WORD(MAD), SIMD(ADD),  SIMD(MIN),     SIMD(MAX),
+        SIMD(SUB), SIMD(ABSDIFF), SIMD(SET), SIMD(AVRG),
+#undef SIMD
+#undef WORD
+    };
+    unsigned bits = ROWS[decoder_op(decoder)][1];
+    int secondary = take_choice(decoder, bits ? "add" : "add min max");
+    Video video = {.operation = ROWS[decoder_op(decoder)][0] & 15U,
+                   .secondary = (unsigned)(secondary < 0 ? NO_OPERATION : secondary) & 15U,
+                   .flags = take_modifier(decoder, "sat") ? SATURATES : 0};
     if (!take_types(decoder, &video) || !take_variant(decoder, &video) ||
         !take_parts(decoder, bits, &video))
-        return;
-    // The GPU's results for these scalar forms, and for .min and .max, are not what the ISA says.
-    if (!bits && (video.d_part || video.flags & SATURATES))
         return;
 
     add_result(decoder, 0, PTX_B32);
     add_source(decoder, 1, PTX_B32);
     add_source(decoder, 2, PTX_B32);
-    if (bits || video.flags & ADDS || video.operation == MAD)
+    if (bits || secondary >= 0 || video.d_part || video.operation == MAD)
         add_source(decoder, 3, PTX_B32);
     else
         add_constant(decoder, 0, PTX_B32);

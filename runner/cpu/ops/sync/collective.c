@@ -2,6 +2,7 @@
 #include "cpu/decode/statement.h"
 #include "cpu/machine/findings.h"
 #include "cpu/machine/observer.h"
+#include "cpu/ops/arithmetic/arithmetic.h"
 #include "cpu/ops/opcodes.h"
 
 static unsigned variant_of(const Instruction *instruction)
@@ -119,9 +120,17 @@ HANDLER(match)
 }
 
 enum { SUM, LEAST, MOST, BIT_AND, BIT_OR, BIT_XOR, OPERATION_MASK = 7, IS_SIGNED = 8 };
+// For f32: .NaN and .abs.
+enum { IS_REAL = 16, KEEPS_NAN = 32, IS_ABSOLUTE = 64 };
 
 static uint32_t fold(unsigned variant, uint32_t a, uint32_t b)
 {
+    if (variant & IS_REAL) {
+        uint32_t kept = variant & IS_ABSOLUTE ? ~F32_SIGN : UINT32_MAX;
+        return f32_extremum(a & kept, b & kept,
+                            (variant & KEEPS_NAN ? MODE_NAN : 0U) |
+                                ((variant & OPERATION_MASK) == MOST ? MODE_HIGH : 0U));
+    }
     bool is_less = variant & IS_SIGNED ? (int32_t)a < (int32_t)b : a < b;
     switch (variant & OPERATION_MASK) {
     case SUM:
@@ -144,7 +153,7 @@ HANDLER(reduce)
     const LaneU32 *values = OPERAND(SYNC_VALUE);
     FOR_EACH_TEAM (team, members) {
         uint32_t total = values[lowest_lane(team)];
-        FOR_EACH_LANE (lane, team & (team - 1))
+        FOR_EACH_LANE (lane, variant_of(instruction) & IS_REAL ? team : team & (team - 1))
             total = fold(variant_of(instruction), total, values[lane]);
         set_results(warp, instruction, members, total, false);
     }
@@ -243,8 +252,11 @@ void decode_redux(Decoder *decoder)
 {
     int operation = take_choice(decoder, "add min max and or xor");
     PtxType type = take_type(decoder);
-    if (!take_modifier(decoder, "sync") || (type != PTX_B32 && type != PTX_U32 && type != PTX_S32))
+    if (!take_modifier(decoder, "sync") || data_bits(type) != 32)
         return;
+    if (type == PTX_F32)
+        operation |= IS_REAL | (take_modifier(decoder, "NaN") ? KEEPS_NAN : 0) |
+                     (take_modifier(decoder, "abs") ? IS_ABSOLUTE : 0);
     add_results(decoder, false);
     add_mask(decoder, 2, true);
     add_source(decoder, 1, type);
