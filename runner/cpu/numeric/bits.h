@@ -35,6 +35,12 @@ LANE_FUNCTION uint64_t pick64(bool condition, uint64_t yes, uint64_t no)
     return no ^ ((yes ^ no) & -(uint64_t)condition);
 }
 
+// Of an exponent that a normal double has.
+LANE_FUNCTION double f64_power_of_two(int32_t exponent)
+{
+    return f64_value((uint64_t)(1023 + exponent) << 52);
+}
+
 static inline uint64_t low_bits(unsigned count)
 {
     return count >= 64 ? UINT64_MAX : ((uint64_t)1 << count) - 1;

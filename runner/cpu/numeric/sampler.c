@@ -40,7 +40,8 @@ static double position_of(const Sampler *sampler, unsigned axis, float coordinat
     const int64_t *extents = sampler->extents;
     int64_t longest = axis == 2 ? extents[2] : MAX_OF(MAX_OF(extents[0], extents[1]), extents[2]);
     int bits = 21 + (longest > 8192) + (longest > 65536);
-    return ldexp(floor(ldexp(value, bits)), -bits) * (double)extents[axis] * WHOLE;
+    return floor(value * f64_power_of_two(bits)) * f64_power_of_two(-bits) * (double)extents[axis] *
+           WHOLE;
 }
 
 static int64_t apply_address_mode(AddressMode mode, int64_t index, int64_t extent)
@@ -149,7 +150,10 @@ uint32_t sampler_border(const Sampler *sampler)
         return (uint32_t)(int64_t)texture->border;
     double value = isnan(texture->border) ? 0 : (float)texture->border;
     value = MIN_OF(MAX_OF(value, is_signed(sampler) ? -1 : 0), 1);
-    return (uint32_t)lround(value * (double)full_scale(sampler, 8 * sampler->channel_size));
+    // It is cut to four bits more than a channel has, and only then scaled.
+    unsigned bits = 8 * sampler->channel_size;
+    double steps = f64_power_of_two((int)bits + GUARD_BITS - is_signed(sampler));
+    return (uint32_t)lround(trunc(value * steps) / steps * (double)full_scale(sampler, bits));
 }
 
 uint32_t sampler_convert(const Sampler *sampler, uint32_t channel)
@@ -189,9 +193,9 @@ static int blend_plane(const Minifloat *format, const int32_t *weights, const do
         if (weights[i] != 0 && values[i] != 0)
             exponent = MAX_OF(exponent, exponent_in(format, values[i]));
     }
-    double unit = ldexp(1, exponent - (int)format->mantissa_bits - GUARD_BITS);
+    double unit = f64_power_of_two(exponent - (int)format->mantissa_bits - GUARD_BITS);
     *sum = 0;
-    for (unsigned i = 0; i < PLANE_TEXELS; i++)
+    for (unsigned i = 0; exponent != NO_EXPONENT && i < PLANE_TEXELS; i++)
         *sum += trunc(values[i] / unit) * unit * weights[i] / WHOLE;
     return exponent;
 }
@@ -217,7 +221,7 @@ static uint32_t blend_floats(const Sampler *sampler, const Footprint *footprint,
         int near = blend_plane(format, weights, values, &sums[0]);
         int far = blend_plane(format, weights + PLANE_TEXELS, values + PLANE_TEXELS, &sums[1]);
         int exponent = ((MAX_OF(near, far) + 3) & ~3) - 3;
-        double unit = ldexp(1, exponent - (int)format->mantissa_bits - GUARD_BITS) / WHOLE;
+        double unit = f64_power_of_two(exponent - (int)format->mantissa_bits - GUARD_BITS) / WHOLE;
         result = (floor(sums[0] / unit) + floor(sums[1] / unit)) * unit + 0;
     }
     return f32_flush(

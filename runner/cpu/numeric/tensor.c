@@ -242,11 +242,6 @@ LANE_FUNCTION double cut(double value)
     return copysign(nearest - f64_value(pick64(nearest > magnitude, f64_bits(1), 0)), value);
 }
 
-LANE_FUNCTION double power_of_two(int32_t exponent)
-{
-    return f64_value((uint64_t)(1023 + exponent) << 52);
-}
-
 VECTORIZED static void add_fused(const FusedSum *sum, const Panel *a, const Panel *b,
                                  uint32_t *restrict tile)
 {
@@ -267,8 +262,8 @@ VECTORIZED static void add_fused(const FusedSum *sum, const Panel *a, const Pane
 
     uint32_t kept = UINT32_MAX << (23 - MIN_OF(sum->fraction_bits, 23));
     for (unsigned i = 0; i < TILE_SIZE; i++) {
-        double total = totals[i] + cut(addends[i] * power_of_two(-exponents[i]));
-        total *= power_of_two(exponents[i]);
+        double total = totals[i] + cut(addends[i] * f64_power_of_two(-exponents[i]));
+        total *= f64_power_of_two(exponents[i]);
         // Unlike IEEE 754's rounding toward zero, this one overflows to infinity.
         total *= f64_value(pick64(fabs(total) >= 0x1p128, F64_INFINITY, f64_bits(1)));
         uint32_t single = f64_to_f32_cut(total, is_f16);

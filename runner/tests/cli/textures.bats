@@ -51,6 +51,6 @@ sample() { echo "tex.$1.v4.f32.$2 {%f0, %f1, %f2, %f3}, [%d0, {$3}]; st.global.f
 }
 
 @test "layers and cubes, which a spec cannot describe, are left to a GPU" {
-    use 4 texture 'f32[4, 4]' "$(sample a1d f32 '0, 0.0')"
+    use 4 texture 'f32[4, 4]' "$(sample a1d f32 '%r0, %f0')"
     stderr_has tex.a1d
 }

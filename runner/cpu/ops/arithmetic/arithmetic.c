@@ -1,33 +1,17 @@
 #include "cpu/ops/arithmetic/arithmetic.h"
 
-static const struct {
-    PtxOpcode op;
-    unsigned sources;
-} OPERATION_INFO[OP_COUNT] = {
-#define X(name, sources) {PTX_OP_##name, sources},
+static const PtxOpcode OPCODES[OP_COUNT] = {
+#define X(name, sources) PTX_OP_##name,
     OPERATIONS(X)
 #undef X
 };
 
-unsigned operation_sources(Operation operation)
-{
-    return OPERATION_INFO[operation].sources;
-}
-
 static Operation find_operation(const Decoder *decoder)
 {
     Operation operation = 0;
-    while (operation < OP_COUNT - 1 && OPERATION_INFO[operation].op != decoder_op(decoder))
+    while (operation < OP_COUNT - 1 && OPCODES[operation] != decoder_op(decoder))
         operation++;
     return operation;
-}
-
-uint32_t take_extremum_flags(Decoder *decoder)
-{
-    uint32_t mode = take_flag(decoder, "NaN", MODE_NAN);
-    if (take_modifier(decoder, "xorsign") && take_modifier(decoder, "abs"))
-        mode |= MODE_XORSIGN;
-    return mode;
 }
 
 void decode_arithmetic(Decoder *decoder)

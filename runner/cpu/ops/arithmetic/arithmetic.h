@@ -33,7 +33,15 @@ typedef enum Operation {
         OP_COUNT
 } Operation;
 
-unsigned operation_sources(Operation operation);
+static inline unsigned operation_sources(Operation operation)
+{
+    static const unsigned SOURCES[OP_COUNT] = {
+#define X(name, sources) sources,
+        OPERATIONS(X)
+#undef X
+    };
+    return SOURCES[operation];
+}
 
 void decode_integer(Decoder *decoder, Operation operation, PtxType type);
 // With .cc; `reads_carry` for addc, subc and madc.
@@ -53,7 +61,13 @@ void decode_microscale_conversion(Decoder *decoder);
 uint64_t multiply_half(uint64_t a, uint64_t b, unsigned bits, bool is_signed, bool high);
 
 // MODE_NAN and MODE_XORSIGN, for min and max.
-uint32_t take_extremum_flags(Decoder *decoder);
+static inline uint32_t take_extremum_flags(Decoder *decoder)
+{
+    uint32_t mode = take_flag(decoder, "NaN", MODE_NAN);
+    if (take_modifier(decoder, "xorsign") && take_modifier(decoder, "abs"))
+        mode |= MODE_XORSIGN;
+    return mode;
+}
 
 // min.f32, or with MODE_HIGH max.f32.
 uint32_t f32_extremum(uint32_t a, uint32_t b, uint32_t mode);

@@ -84,13 +84,14 @@ static bool splits_block(const PtxInstruction *ptx)
         return (type == PTX_F64 && !ptx_has_modifier(ptx, "ftz")) ||
                (type != PTX_U32 && !is_approximate(ptx));
     }
-    case PTX_OP_SHFL:
-        return ptx->guard;
-    default: {
-        PtxOpcodeKind kind = ptx_kind(ptx);
-        return kind == PTX_KIND_CALL || kind == PTX_KIND_FENCE ||
-               (ptx->guard && (kind == PTX_KIND_MEMORY || kind == PTX_KIND_ASYNC));
-    }
+    case PTX_OP_CALL:
+    case PTX_OP_MEMBAR:
+        return true;
+    case PTX_OP_FENCE:
+        return ptx->guard ||
+               !(ptx_has_modifier(ptx, "acquire") || ptx_has_modifier(ptx, "release"));
+    default:
+        return ptx->guard && ptx_kind(ptx) != PTX_KIND_COMPUTE && ptx_kind(ptx) != PTX_KIND_STATE;
     }
 }
 
