@@ -33,6 +33,17 @@ def matmul(a: T, b: T, c: T, m: T, n: T, k: T, TILE: tl.constexpr, DEPTH: tl.con
 
 
 @triton.jit
+def promoted(a: T, b: T, c: T, TILE: tl.constexpr, DEPTH: tl.constexpr) -> None:
+    """One tile of a times b transposed. Each 32 products of fp8 are added to the sum in f32."""
+    rows = tl.arange(0, TILE)
+    t = tl.arange(0, DEPTH)
+    left = tl.load(a + rows[:, None] * DEPTH + t[None, :])
+    right = tl.load(b + rows[None, :] * DEPTH + t[:, None])
+    total = tl.dot(left, right, max_num_imprecise_acc=32)
+    tl.store(c + rows[:, None] * TILE + rows[None, :], total)
+
+
+@triton.jit
 def attention(q: T, k: T, v: T, out: T, TILE: tl.constexpr, DEPTH: tl.constexpr) -> None:
     """One causal head, with the softmax kept up to date tile by tile."""
     rows = tl.program_id(0) * TILE + tl.arange(0, TILE)[:, None]
@@ -64,6 +75,7 @@ BUILDS = [
     ("matmul_e4m3", matmul, "*fp8e4nv *fp8e4nv *fp32 i32 i32 i32", 64, 64),
     ("matmul_e5m2", matmul, "*fp8e5 *fp8e5 *fp32 i32 i32 i32", 64, 32),
     ("matmul_i8", matmul, "*i8 *i8 *i32 i32 i32 i32", 64, 64),
+    ("promoted_e4m3", promoted, "*fp8e4nv *fp8e4nv *fp32", 64, 64),
     ("attention_f16", attention, "*fp16 *fp16 *fp16 *fp16", 64, 32),
     ("attention_bf16", attention, "*bf16 *bf16 *bf16 *bf16", 128, 32),
 ]

@@ -32,6 +32,7 @@ typedef struct WarpClaims {
     uint64_t issued;
     uint64_t committed;
     uint64_t awaited;
+    uint64_t reported; // one mistake touches many registers, and only the first is told
     bool has_fenced;
     int extra_registers;        // for each thread, beyond those that it started with
     const Instruction *request; // the setmaxnreg that last gave it more
@@ -53,7 +54,6 @@ typedef struct Visit {
     WarpClaims *claims;
     RegisterClaims *registers; // of the instruction's function
     Claim copied;              // the unfinished result that a mov reads, if any
-    bool has_reported;
 } Visit;
 
 static Visit start_visit(Observer *self, Warp *warp, const Instruction *instruction, Lanes lanes)
@@ -72,10 +72,10 @@ static bool is_in_flight(const Visit *visit, Claim claim)
 static void report_early_use(Visit *visit, const PtxRegister *reg, Claim claim, const char *summary,
                              const char *other_access)
 {
-    if (visit->has_reported)
+    WarpClaims *claims = visit->claims;
+    if (claim.number <= claims->reported)
         return;
-    visit->has_reported = true;
-    const WarpClaims *claims = visit->claims;
+    claims->reported = claim.number;
     char detail[512];
     snprintf(detail, sizeof detail,
              "%s belongs to the wgmma of line %u until a wgmma.wait_group covers that. %s",
@@ -97,6 +97,15 @@ static void report_early_use(Visit *visit, const PtxRegister *reg, Claim claim, 
                        .other_thread = warp->index * WARP_SIZE + visit->lane});
 }
 
+// With max_num_imprecise_acc, Triton adds up partial sums of fp8 before it has committed them. It
+// relies on the assembler, which sees this and puts a wait in.
+static bool is_triton_partial_sum(const Visit *visit, Claim claim)
+{
+    return visit->warp->block->grid->launch->kernel->producer == PRODUCER_TRITON &&
+           visit->instruction->origin->statement->op == PTX_OP_ADD &&
+           claim.number > visit->claims->committed;
+}
+
 static void check_read(void *context, const PtxRegister *reg, unsigned role)
 {
     Visit *visit = context;
@@ -104,7 +113,9 @@ static void check_read(void *context, const PtxRegister *reg, unsigned role)
     if (!(role & PTX_ROLE_READ) || !is_in_flight(visit, claims->result))
         return;
     PtxOpcode op = visit->instruction->origin->statement->op;
-    if (op == PTX_OP_MOV) {
+    if (is_triton_partial_sum(visit, claims->result)) {
+        claims->result = (Claim){0};
+    } else if (op == PTX_OP_MOV) {
         claims->is_spare = true;
         if (claims->result.number > visit->copied.number)
             visit->copied = claims->result;
@@ -239,7 +250,7 @@ static void check_register_pool(Observer *self, Block *block)
         excess += claims->extra_registers * WARP_SIZE;
         taker = claims->extra_registers > 0 ? block->warps[i] : taker;
     }
-    if (!at_entry || excess <= 0)
+    if (!at_entry || !taker || excess <= 0)
         return;
     int pool = at_entry * WARP_SIZE * (int)block->grid->warps;
     char text[320];

@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # wgmma and setmaxnreg on the CPU device: whole kernels, and what goes wrong in them. The
 # differential suite holds each form's bits.
-# shellcheck disable=SC2016,SC2154 # PTX holds dollars; bats sets $stderr
+# shellcheck disable=SC2034 # launch reads these variables
 
 load helpers
 load kernels
@@ -106,6 +106,14 @@ ends() {
     ends 3 "add.u64 %d0, %d0, 0x80000; $FENCE $(product) $COMMIT $WAIT 0;" 'out-of-bounds' tile
     ends 3 "setp.eq.u32 %p1, %t, 77; @%p1 xor.b64 %d0, %d0, 0x10000; $FENCE $(product) $COMMIT $WAIT 0;" \
         'descriptors differ' '(77,0,0)'
+}
+
+@test "a descriptor works without the ISA's mask on its address, as on a GPU" {
+    local others
+    others=$(printf '.shared .b32 v%d; st.shared.b32 [v%d], 0; ' {1..3}{,})
+    sums 16 "$others .shared .align 256 .b8 late[256]; mov.u64 %d1, late; mad.wide.u32 %d2, %t, 2, %d1;
+        st.shared.b16 [%d2], 0x3C00; fence.proxy.async; bar.sync 0; shr.u64 %d0, %d1, 4; or.b64 %d0, %d0, 0x1000080000;
+        $FENCE $(product) $COMMIT $WAIT 0; $STORE"
 }
 
 @test "wgmma needs all four warps of a warpgroup" {

@@ -137,6 +137,16 @@ static bool read_matrix(AsyncWork *work, const SharedMatrix *matrix, uint32_t *w
     return true;
 }
 
+// Code may put `address >> 4` into a descriptor without the ISA's mask, which does no harm on a GPU
+// outside clusters. Here an address has higher bits, which name its variable. If all of those have
+// spilled into the descriptor, they are taken out again.
+static uint64_t drop_spilled_address(const Block *block, uint64_t bits)
+{
+    uint32_t address = shared_address_at(block, decode_descriptor(bits).start) % (1U << RANK_SHIFT);
+    uint64_t spilled = (address - address % LARGEST_SMALL_OBJECT) / CHUNK_BYTES;
+    return (bits & spilled) == spilled ? bits - spilled : bits;
+}
+
 // The hardware takes a descriptor from one lane of each warp.
 static bool read_described(AsyncWork *work, unsigned operand, SharedMatrix matrix, uint32_t *words)
 {
@@ -154,7 +164,7 @@ static bool read_described(AsyncWork *work, unsigned operand, SharedMatrix matri
             }
         }
     }
-    matrix.descriptor = decode_descriptor(bits);
+    matrix.descriptor = decode_descriptor(drop_spilled_address(work->warp->block, bits));
     return read_matrix(work, &matrix, words);
 }
 
