@@ -98,5 +98,5 @@ def build(
 
 if __name__ == "__main__":
     os.environ["TRITON_DISABLE_LINE_INFO"] = "1"
-    for name, *arguments in BUILDS:
-        save(build(*arguments), Path(sys.argv[1]) / f"{name}.ptx")
+    for name, function, types, tile, depth in BUILDS:
+        save(build(function, types, tile, depth), Path(sys.argv[1]) / f"{name}.ptx")

@@ -150,10 +150,11 @@ uint32_t sampler_border(const Sampler *sampler)
         return (uint32_t)(int64_t)texture->border;
     double value = isnan(texture->border) ? 0 : (float)texture->border;
     value = MIN_OF(MAX_OF(value, is_signed(sampler) ? -1 : 0), 1);
-    // It is cut to four bits more than a channel has, and only then scaled.
+    // It is cut to four bits more than a channel has, and only then scaled. A tie goes toward zero.
     unsigned bits = 8 * sampler->channel_size;
     double steps = f64_power_of_two((int)bits + GUARD_BITS - is_signed(sampler));
-    return (uint32_t)lround(trunc(value * steps) / steps * (double)full_scale(sampler, bits));
+    double scaled = floor(fabs(value) * steps) / steps * (double)full_scale(sampler, bits);
+    return (uint32_t)(int32_t)copysign(ceil(scaled - 0.5), value);
 }
 
 uint32_t sampler_convert(const Sampler *sampler, uint32_t channel)

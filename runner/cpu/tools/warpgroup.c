@@ -97,12 +97,16 @@ static void report_early_use(Visit *visit, const PtxRegister *reg, Claim claim, 
                        .other_thread = warp->index * WARP_SIZE + visit->lane});
 }
 
+static bool is_from_triton(const Visit *visit)
+{
+    return visit->warp->block->grid->launch->kernel->producer == PRODUCER_TRITON;
+}
+
 // With max_num_imprecise_acc, Triton adds up partial sums of fp8 before it has committed them. It
 // relies on the assembler, which sees this and puts a wait in.
 static bool is_triton_partial_sum(const Visit *visit, Claim claim)
 {
-    return visit->warp->block->grid->launch->kernel->producer == PRODUCER_TRITON &&
-           visit->instruction->origin->statement->op == PTX_OP_ADD &&
+    return is_from_triton(visit) && visit->instruction->origin->statement->op == PTX_OP_ADD &&
            claim.number > visit->claims->committed;
 }
 
@@ -163,9 +167,11 @@ static void claim_registers(Visit *visit)
             if (operand->items[i].kind != PTX_OPERAND_REGISTER)
                 continue;
             RegisterClaims *claims = &visit->registers[operand->items[i].reg->index];
+            // Triton 3.6 works out the next A ahead of its waits, and the assembler keeps them
+            // apart.
             if (index == 0)
                 *claims = (RegisterClaims){.result = claim};
-            else
+            else if (!is_from_triton(visit))
                 claims->factor = claim;
         }
     }

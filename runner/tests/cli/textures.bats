@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
-# Textures and surfaces on the CPU device: the examples, and what goes wrong. The differential suite
-# holds the filter's bits.
+# What goes wrong with textures and surfaces on the CPU device. specs/gpu has examples that go right,
+# and the differential suite holds the filter's bits.
 # shellcheck disable=SC2154 # bats sets $stderr
 
 load helpers
@@ -16,11 +16,6 @@ use() {
 }
 
 sample() { echo "tex.$1.v4.f32.$2 {%f0, %f1, %f2, %f3}, [%d0, {$3}]; st.global.f32 [%out], %f0;"; }
-
-@test "the examples of textures and surfaces pass" {
-    ptxrun_exits 0 test "$ROOT"/specs/gpu/{texture,surface}.ini
-    stdout_has '2 passed, 0 failed, 0 skipped'
-}
 
 @test "a texture keeps the values that its buffer had at the launch" {
     PARAMS='x, o' AFTER=$'[expect x]\nequals = i == 0 ? 5 : i' use 0 texture 'f32[4, 4]: i' \

@@ -83,6 +83,14 @@ ends() {
     sums 16 "$FENCE $(product) $COMMIT add.u32 %r2, %r1, 1; $WAIT 0; ld.shared.b32 %r1, [%d1]; $STORE"
 }
 
+@test "a kernel of Triton's may work out its next A early" {
+    local OUT_IS='f32[128]'
+    with_tile "$FENCE $(product) $COMMIT add.u32 %r1, %r1, 0; $WAIT 0; $STORE"
+    launch 3 1 128
+    echo '{"name": "k", "num_warps": 4, "shared": 0}' >k.json
+    launch 0 1 128
+}
+
 @test "the result of one wgmma is the A of another only after its wait" {
     local second
     second="mov.b32 %r2, %f0; $FENCE $(product '%f4, %f5, %f6, %f7' '%r2, %r1, %r1, %r1') $COMMIT $WAIT 0; $STORE"
