@@ -1,0 +1,10 @@
+// The pointer search: finds and copies all memory that a launch can reach.
+#ifndef PTXRUN_COMMANDS_CAPTURE_SEARCH_H
+#define PTXRUN_COMMANDS_CAPTURE_SEARCH_H
+
+#include "commands/capture/snapshot.h"
+
+// Fills in the areas of a snapshot whose steps have their kernels.
+bool search_memory(Snapshot *snapshot, Peer *peer, Store *store, uint64_t max_size, Error *error);
+
+#endif

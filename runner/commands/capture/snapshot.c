@@ -1,0 +1,143 @@
+#include "commands/capture/snapshot.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "commands/capture/search.h"
+
+// How many of the areas start at or below the address.
+static size_t count_up_to(const Areas *sorted, uint64_t address)
+{
+    size_t low = 0;
+    for (size_t high = sorted->count; low < high;) {
+        size_t middle = (low + high) / 2;
+        if (sorted->items[middle]->address <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static Area *find_touching(const Areas *sorted, uint64_t address)
+{
+    size_t count = count_up_to(sorted, address);
+    Area *area = count ? sorted->items[count - 1] : NULL;
+    return area && address - area->address <= area->size ? area : NULL;
+}
+
+Area *snapshot_locate(const Snapshot *snapshot, uint64_t address)
+{
+    Area *symbol = find_touching(&snapshot->symbols, address);
+    Area *allocation = find_touching(&snapshot->allocations, address);
+    return symbol && (area_holds(symbol, address) || !allocation) ? symbol : allocation;
+}
+
+Area *snapshot_add_area(Snapshot *snapshot, Area area)
+{
+    Arena *arena = &snapshot->arena;
+    area.index = snapshot->areas.count;
+    Area *added = arena_copy(arena, &area, sizeof area);
+    *LIST_ADD(arena, &snapshot->areas) = added;
+    Areas *sorted = area.kind == AREA_SYMBOL ? &snapshot->symbols : &snapshot->allocations;
+    size_t place = count_up_to(sorted, area.address);
+    *LIST_ADD(arena, sorted) = NULL;
+    for (size_t i = sorted->count - 1; i > place; i--)
+        sorted->items[i] = sorted->items[i - 1];
+    sorted->items[place] = added;
+    return added;
+}
+
+// A module that the program has loaded twice has its variables twice, so images are told apart by
+// their serial.
+static size_t find_module(Snapshot *snapshot, uint32_t step, const Code *code)
+{
+    for (const SnapshotStep *earlier = snapshot->steps; earlier < snapshot->steps + step; earlier++) {
+        if (earlier->kernel &&
+            earlier->offered.record.image == snapshot->steps[step].offered.record.image)
+            return earlier->module;
+    }
+    *LIST_ADD(&snapshot->arena, &snapshot->modules) = code;
+    return snapshot->modules.count - 1;
+}
+
+bool kernel_has_opcode(const Kernel *kernel, const char *const *opcodes)
+{
+    if (!kernel->function)
+        return false;
+    const char *start = kernel->file->ptx->text + kernel->function->body.start;
+    const char *end = kernel->file->ptx->text + kernel->function->body.end;
+    for (; *opcodes; opcodes++) {
+        for (const char *at = start;
+             (at = memmem(at + 1, (size_t)(end - at - 1), *opcodes, strlen(*opcodes)));) {
+            if (strchr(" \t\n{;", at[-1]))
+                return true;
+        }
+    }
+    return false;
+}
+
+static bool find_kernel(Snapshot *snapshot, uint32_t index, const Code *code, Error *error)
+{
+    static const char *const TEXTURE_OPCODES[] = {"tex.", "tld4.", "suld.", "sust.", "sured.", NULL};
+    SnapshotStep *step = &snapshot->steps[index];
+    step->module = find_module(snapshot, index, code);
+    step->kernel = program_find_kernel(code->program, step->offered.name, error);
+    if (!step->kernel)
+        return false;
+    if (kernel_has_opcode(step->kernel, TEXTURE_OPCODES))
+        return UNAVAILABLE(error, NOWHERE,
+                           "it uses a texture or a surface; write its spec by hand, with [texture] "
+                           "or [surface]");
+    size_t given = step->offered.record.params_size;
+    if (given < step->kernel->param_size)
+        return UNAVAILABLE(error, NOWHERE, "it was given %zu bytes of parameters, but takes %zu",
+                           given, step->kernel->param_size);
+    return true;
+}
+
+bool snapshot_take(Snapshot *snapshot, const OfferedLaunch *launch, Peer *peer, CodeCache *code,
+                   uint64_t max_size, Error *error)
+{
+    Arena *arena = &snapshot->arena;
+    snapshot->offer = launch->offer;
+    snapshot->outcome.ending = ENDING_STILL_RUNNING;
+    snapshot->steps = ARENA_ARRAY(arena, SnapshotStep, launch->offer.step_count);
+    for (uint32_t i = 0; i < launch->offer.step_count; i++) {
+        const OfferedStep *offered = &launch->steps[i];
+        const StepRecord *record = &offered->record;
+        snapshot->steps[i].offered = (OfferedStep){
+            *record, arena_string(arena, offered->name),
+            arena_copy(arena, offered->params, (size_t)record->params_size + 1)};
+        if (record->kind == STEP_UNKNOWN)
+            return UNAVAILABLE(error, NOWHERE, "it has %s, which a spec cannot express",
+                               offered->name);
+        if (record->kind != STEP_KERNEL)
+            continue;
+        const Code *own = code_open(code, peer, launch, i, error);
+        if (!own || !find_kernel(snapshot, i, own, error))
+            return false;
+    }
+    return search_memory(snapshot, peer, code->store, max_size, error);
+}
+
+bool snapshot_finish(Snapshot *snapshot, Peer *peer, Store *store, Error *error)
+{
+    for (size_t i = 0; i < snapshot->areas.count; i++) {
+        Area *area = snapshot->areas.items[i];
+        // A graph may have freed its memory again. The driver then no longer knows the address.
+        if (area->kind == AREA_GRAPH_MEMORY &&
+            !peer_ask(peer, REQUEST_ALLOCATIONS, &area->address, sizeof area->address)->length)
+            continue;
+        unsigned char *bytes = malloc(area->size);
+        ByteRange range = {area->address, area->size};
+        if (bytes && peer_read(peer, range, area->kind == AREA_PAGEABLE, bytes))
+            area->after = store_put(store, bytes, area->size, error);
+        else
+            error_set(error, STATUS_UNAVAILABLE, NOWHERE, "its memory could not be read after it");
+        free(bytes);
+        if (!area->after)
+            return false;
+    }
+    return true;
+}

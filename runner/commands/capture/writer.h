@@ -1,0 +1,31 @@
+// Writes a snapshot as a spec, with the files that it names.
+#ifndef PTXRUN_COMMANDS_CAPTURE_WRITER_H
+#define PTXRUN_COMMANDS_CAPTURE_WRITER_H
+
+#include "commands/capture/snapshot.h"
+
+typedef struct SpecStyle {
+    const char *origin; // for the first comment: "Launch 3 of `python train.py`"
+    const char *remark; // on how it replays
+    bool is_raw;        // bytes in place of all types that are guesses
+    bool prefers_cubin;
+    bool expects_fault;
+} SpecStyle;
+
+typedef struct WrittenSpec {
+    Arena arena;
+    Text text;
+    CaseFiles files;
+    Areas expected; // the subject of each [expect], in order
+    bool needs_gpu;
+} WrittenSpec;
+
+// `spec` starts zeroed, and is freed by the caller either way.
+bool spec_write_snapshot(const Snapshot *snapshot, SpecStyle style, Store *store, WrittenSpec *spec,
+                         Error *error);
+void written_spec_free(WrittenSpec *spec);
+
+// "4, 2": without the last axes that are 1.
+void format_axes(const uint32_t axes[3], Text *out);
+
+#endif
