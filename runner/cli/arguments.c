@@ -170,6 +170,8 @@ bool arguments_parse(char **argv, Arguments *arguments, Error *error)
     Error later;
     while (*parser.next) {
         const char *word = *parser.next++;
+        // The flags after a program's name are its own.
+        only_operands |= arguments->command->bit == COMMAND_CAPTURE && arguments->operands.count;
         if (only_operands)
             *LIST_ADD(&arguments->arena, &arguments->operands) = word;
         else if (string_equals(word, "--"))

@@ -4,6 +4,7 @@
 #define PTXRUN_CLI_CLI_H
 
 #include "commands/bench/bench.h"
+#include "commands/capture/options.h"
 #include "commands/test/suite.h"
 #include "worker/perform.h"
 
@@ -16,8 +17,9 @@ enum {
     COMMAND_INIT = 1 << 4,
     COMMAND_DEVICES = 1 << 5,
     COMMAND_WARM = 1 << 6,
+    COMMAND_CAPTURE = 1 << 7,
     COMMANDS_THAT_RUN = COMMAND_RUN | COMMAND_TEST | COMMAND_BENCH,
-    COMMANDS_ALL = (1 << 7) - 1,
+    COMMANDS_ALL = (1 << 8) - 1,
 };
 
 typedef struct Command Command;
@@ -41,6 +43,7 @@ typedef struct Arguments {
 
     SuiteOptions suite; // the flags of `test` alone
     BenchOptions bench; // ... and of `bench`
+    CaptureOptions capture;
 
     Workbench workbench; // the devices and programs of this process
 } Arguments;
@@ -84,6 +87,7 @@ Status command_inspect(const Arguments *arguments);
 Status command_init(const Arguments *arguments);
 Status command_bench(const Arguments *arguments);
 Status command_warm(const Arguments *arguments);
+Status command_capture(const Arguments *arguments);
 Status command_devices(const Arguments *arguments);
 
 #endif

@@ -15,6 +15,7 @@ const Command COMMANDS[] = {
     {COMMAND_INSPECT, "inspect", "MODULE... [KERNEL]", 1, SIZE_MAX, "describe a module's kernels and symbols", command_inspect},
     {COMMAND_INIT, "init", "MODULE... [KERNEL]", 1, SIZE_MAX, "print a first spec for a kernel", command_init},
     {COMMAND_WARM, "warm", "[-- COMMAND...]", 0, SIZE_MAX, "run a script or a shell with a context kept ready", command_warm},
+    {COMMAND_CAPTURE, "capture", "-- PROGRAM [ARG]...", 1, SIZE_MAX, "write a program's launches as specs", command_capture},
     {COMMAND_DEVICES, "devices", "", 0, 0, "list the devices of this machine", command_devices},
 };
 // clang-format on

@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "commands/capture/choice.h"
+
 enum { LARGEST_COUNT = 1000000, MOST_SECONDS = 1000000000 };
 
 static bool store_switch(void *member, const char *text, Arena *arena, Error *error)
@@ -94,6 +96,29 @@ static bool store_shard(void *member, const char *text, Arena *arena, Error *err
            INVALID(error, NOWHERE, "K/N with K from 1 to N, such as 1/4");
 }
 
+static bool store_ordinals(void *member, const char *text, Arena *arena, Error *error)
+{
+    return ordinals_parse(text, arena, member, error);
+}
+
+// "512MiB", "2G", "1.5 GB": each unit is a power of 1024.
+static bool store_size(void *member, const char *text, Arena *arena, Error *error)
+{
+    (void)arena;
+    static const char UNITS[] = "KMGT";
+    char *end = NULL;
+    double size = strtod(text, &end);
+    end += *end == ' ';
+    const char *unit = *end ? strchr(UNITS, toupper((unsigned char)*end)) : NULL;
+    if (unit)
+        size *= (double)(1ULL << 10 * (unit - UNITS + 1));
+    end += unit != NULL;
+    bool ok = size >= 1 && size < 1e18 &&
+              (!*end || strcasecmp(end, "B") == 0 || (unit && strcasecmp(end, "iB") == 0));
+    *(uint64_t *)member = ok ? (uint64_t)size : 0;
+    return ok || INVALID(error, NOWHERE, "a size such as 512MiB or 2GiB");
+}
+
 #define AT(member) offsetof(Arguments, member)
 
 // clang-format off
@@ -106,7 +131,7 @@ const Flag FLAGS[] = {
     {"filter", 0, "GLOB", COMMAND_TEST, store_texts, AT(suite.filters), "only the cases whose name matches"},
     {"tag", 0, "TAG", COMMAND_TEST, store_texts, AT(suite.tags), "only the cases that have this tag"},
     {"shard", 0, "K/N", COMMAND_TEST, store_shard, AT(suite.shard), "only part K of N, counting from 1"},
-    {"list", 0, NULL, COMMAND_TEST, store_switch, AT(suite.list), "name the cases and run none"},
+    {"list", 0, NULL, COMMAND_TEST | COMMAND_CAPTURE, store_switch, AT(suite.list), "only name the cases, or the launches"},
     {"junit", 0, "FILE", COMMAND_TEST, store_text, AT(suite.junit), "write the results as JUnit XML"},
     {"update", 0, NULL, COMMAND_TEST, store_switch, AT(suite.update), "record the files of `equals = golden(...)`"},
     {"no-skip", 0, NULL, COMMAND_TEST, store_switch, AT(suite.no_skip), "count a skipped case as failed"},
@@ -123,15 +148,23 @@ const Flag FLAGS[] = {
     {"baseline", 0, "FILE.json", COMMAND_BENCH, store_text, AT(bench.baseline), "compare with an earlier `bench --json`"},
     {"max-slowdown", 0, "PERCENT", COMMAND_BENCH, store_text, AT(bench.max_slowdown), "what the baseline tolerates; by default 5%"},
 
+    {"kernel", 0, "GLOB", COMMAND_CAPTURE, store_texts, AT(capture.kernels), "only the launches of kernels whose name matches"},
+    {"launch", 0, "N,N-M,...", COMMAND_CAPTURE, store_ordinals, AT(capture.ordinals), "only these of them, counting from 1"},
+    {"count", 0, "N", COMMAND_CAPTURE, store_count, AT(capture.count), "stop after so many"},
+    {"all", 0, NULL, COMMAND_CAPTURE, store_switch, AT(capture.takes_repeats), "every launch, not only the first of each kernel and shape"},
+    {"max-size", 0, "SIZE", COMMAND_CAPTURE, store_size, AT(capture.max_size), "the most memory that a launch may reach; by default 1GiB"},
+    {"max-total", 0, "SIZE", COMMAND_CAPTURE, store_size, AT(capture.max_total), "the most to write in all; by default 16GiB"},
+    {"max-wait", 0, "SECONDS", COMMAND_CAPTURE, store_seconds, AT(capture.max_wait), "the longest to hold the program back for a kernel; by default 10"},
+
     {"define", 'D', "NAME=VALUE", COMMANDS_THAT_RUN, store_assignment, AT(run.defines), "override a var of the spec"},
     {"device", 0, "DEVICE", COMMANDS_ALL, store_text, AT(device_name), "auto, cpu, gpu or gpu:N; by default PTXRUN_DEVICE, then auto"},
     {"check", 0, NULL, COMMANDS_THAT_RUN, store_switch, AT(run.check), "check for faults even where the spec says check = false"},
     {"no-check", 0, NULL, COMMANDS_THAT_RUN, store_switch, AT(run.no_check), "do not check memory accesses or look for races"},
-    {"strict", 0, NULL, COMMANDS_THAT_RUN, store_switch, AT(run.strict), "fail on a warning, and report harmless races too"},
+    {"strict", 0, NULL, COMMANDS_THAT_RUN | COMMAND_CAPTURE, store_switch, AT(run.strict), "fail on a warning, and report harmless races too"},
     {"allow-host", 0, NULL, COMMANDS_THAT_RUN, store_switch, AT(run.allow_host), "let [host] steps run their code on this machine"},
     {"no-rerun", 0, NULL, COMMAND_RUN | COMMAND_TEST, store_switch, AT(no_rerun), "after a GPU fault, do not run again with --check to explain it"},
     {"timeout", 0, "SECONDS", COMMANDS_ALL & ~COMMAND_WARM, store_seconds, AT(run.timeout), "give up after this long"},
-    {"out-dir", 0, "DIR", COMMANDS_THAT_RUN, store_text, AT(run.out_dir), "the folder for the files that a spec writes"},
+    {"out-dir", 0, "DIR", COMMANDS_THAT_RUN | COMMAND_CAPTURE, store_text, AT(run.out_dir), "the folder for the files that a spec or a capture writes"},
     {"json", 0, NULL, COMMANDS_ALL & ~COMMAND_WARM, store_switch, AT(json), "print one JSON object, and nothing else"},
     {"quiet", 'q', NULL, COMMANDS_ALL, store_switch, AT(quiet), "tell only of what went wrong"},
     {"verbose", 'v', NULL, COMMANDS_ALL, store_switch, AT(verbose), "tell more"},

@@ -37,8 +37,9 @@ static void *allocate_json(size_t size)
 static Status run_command(const Arguments *arguments)
 {
     progress_enable(!arguments->quiet);
-    // For `test` and `bench` the limit is that of each case, which the workers keep.
-    if (!(arguments->command->bit & (COMMAND_TEST | COMMAND_BENCH)))
+    // For `test` and `bench` the limit is that of each case, which the workers keep, and for
+    // `capture` that of the program.
+    if (!(arguments->command->bit & (COMMAND_TEST | COMMAND_BENCH | COMMAND_CAPTURE)))
         cli_limit_time(arguments, arguments->run.timeout);
     backends_choose(arguments->workbench.backends, arguments->device, 0);
     Status status = arguments->command->run(arguments);

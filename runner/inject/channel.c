@@ -31,18 +31,18 @@ static bool receive_all(int socket, char *bytes, size_t size)
     return true;
 }
 
-bool channel_send(int socket, MessageKind kind, const void *bytes, size_t size)
+bool channel_send(int socket, PacketKind kind, const void *bytes, size_t size)
 {
-    MessageHeader header = {kind, size};
+    PacketHeader header = {kind, size};
     return send_all(socket, (const char *)&header, sizeof header) && send_all(socket, bytes, size);
 }
 
-bool channel_receive(int socket, MessageKind *kind, Text *body)
+bool channel_receive(int socket, PacketKind *kind, Text *body)
 {
-    MessageHeader header;
+    PacketHeader header;
     if (!receive_all(socket, (char *)&header, sizeof header) || header.size > UINT32_MAX)
         return false;
-    *kind = (MessageKind)header.kind;
+    *kind = (PacketKind)header.kind;
     if (body->capacity <= header.size) {
         body->capacity = header.size + 1;
         body->bytes = memory_resize(body->bytes, body->capacity);

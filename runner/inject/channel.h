@@ -6,8 +6,8 @@
 #include "inject/protocol.h"
 
 // Each returns false once the other end is gone.
-bool channel_send(int socket, MessageKind kind, const void *bytes, size_t size);
+bool channel_send(int socket, PacketKind kind, const void *bytes, size_t size);
 // Replaces the contents of `body`.
-bool channel_receive(int socket, MessageKind *kind, Text *body);
+bool channel_receive(int socket, PacketKind *kind, Text *body);
 
 #endif

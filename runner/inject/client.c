@@ -42,7 +42,7 @@ bool client_connect(void)
 
 void client_announce(const Text *why_not)
 {
-    channel_send(connection, MESSAGE_ATTACHED, why_not->bytes, why_not->length);
+    channel_send(connection, PACKET_ATTACHED, why_not->bytes, why_not->length);
 }
 
 static CUfunction requested_function(const Functions *functions, const Text *request)
@@ -62,7 +62,7 @@ static void find_variable(CUfunction function, const char *name, Text *answer)
         text_append(answer, (const char *)&(ByteRange){address, size}, sizeof(ByteRange));
 }
 
-static void answer_request(MessageKind kind, const Text *request, const Functions *functions,
+static void answer_request(PacketKind kind, const Text *request, const Functions *functions,
                            Text *answer)
 {
     const void *body = request->bytes;
@@ -91,22 +91,22 @@ static void answer_request(MessageKind kind, const Text *request, const Function
     }
 }
 
-static Decision converse(MessageKind opening, const void *bytes, size_t size,
+static Decision converse(PacketKind opening, const void *bytes, size_t size,
                          const Functions *functions)
 {
     Decision decision = {.is_finished = true, .interest = INTEREST_NONE};
     Text request = {0};
     Text answer = {0};
-    MessageKind kind = opening;
+    PacketKind kind = opening;
     bool is_open = channel_send(connection, opening, bytes, size);
     while (is_open && channel_receive(connection, &kind, &request)) {
-        if (kind == MESSAGE_DECISION) {
+        if (kind == PACKET_DECISION) {
             memcpy(&decision, request.bytes, sizeof decision);
             break;
         }
         text_truncate(&answer, 0);
         answer_request(kind, &request, functions, &answer);
-        is_open = channel_send(connection, MESSAGE_ANSWER, answer.bytes, answer.length);
+        is_open = channel_send(connection, PACKET_ANSWER, answer.bytes, answer.length);
     }
     text_free(&request);
     text_free(&answer);
@@ -142,7 +142,7 @@ Decision client_offer(Offer offer, const Work *steps, size_t count)
         *LIST_ADD(&arena, &functions) = steps[i].function;
         work_describe(&steps[i], &message);
     }
-    Decision decision = converse(MESSAGE_OFFER, message.bytes, message.length, &functions);
+    Decision decision = converse(PACKET_OFFER, message.bytes, message.length, &functions);
     text_free(&message);
     arena_free(&arena);
     return decision;
@@ -150,5 +150,5 @@ Decision client_offer(Offer offer, const Work *steps, size_t count)
 
 Decision client_report(Settled outcome)
 {
-    return converse(MESSAGE_OUTCOME, &outcome, sizeof outcome, &(Functions){0});
+    return converse(PACKET_OUTCOME, &outcome, sizeof outcome, &(Functions){0});
 }

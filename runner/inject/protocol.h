@@ -26,12 +26,12 @@
 
 enum { TENSOR_MAP_BYTES = 128, TENSOR_MAP_AXES = 5, READ_CHUNK = 4 << 20 };
 
-typedef enum MessageKind {
-    MESSAGE_ATTACHED, // empty, or why the library cannot watch this process
-    MESSAGE_OFFER,    // an Offer, then for each step a StepRecord, its name and its parameters
-    MESSAGE_OUTCOME,  // a Settled
-    MESSAGE_ANSWER,   // empty where the request cannot be met
-    MESSAGE_DECISION, // a Decision
+typedef enum PacketKind {
+    PACKET_ATTACHED, // empty, or why the library cannot watch this process
+    PACKET_OFFER,    // an Offer, then for each step a StepRecord, its name and its parameters
+    PACKET_OUTCOME,  // a Settled
+    PACKET_ANSWER,   // empty where the request cannot be met
+    PACKET_DECISION, // a Decision
 
     REQUEST_SETTLE,      // double seconds -> Settled, once the GPU has nothing left to do
     REQUEST_IMAGE,       // uint32_t step -> the cubin, fatbin or PTX that the program loaded
@@ -41,12 +41,12 @@ typedef enum MessageKind {
     REQUEST_READ_HOST,   // the same for memory that the driver does not know
     REQUEST_TENSOR_MAP,  // a CUtensorMap -> the TensorMapRecord that it was encoded from
     REQUEST_ENVIRONMENT, // name -> value
-} MessageKind;
+} PacketKind;
 
-typedef struct MessageHeader {
+typedef struct PacketHeader {
     uint64_t kind;
     uint64_t size; // of what follows
-} MessageHeader;
+} PacketHeader;
 
 // A launch of a kernel or of a graph.
 typedef struct Offer {

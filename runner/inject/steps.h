@@ -18,7 +18,7 @@ typedef struct Work {
 
 // `handle` is a CUfunction or a CUkernel; the arguments are in `params` or in `extra`.
 void work_set_kernel(Work *work, void *handle, void **params, void **extra);
-// Appends the step as MESSAGE_OFFER has it.
+// Appends the step as PACKET_OFFER has it.
 void work_describe(const Work *work, Text *out);
 
 #endif

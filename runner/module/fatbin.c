@@ -150,6 +150,14 @@ static bool decompress(const char *path, const Image *image, Text *out, Error *e
     return true;
 }
 
+static bool extract(const char *path, const Image *image, Text *out, Error *error)
+{
+    if (image->header.flags & (FLAG_LZ4 | FLAG_ZSTD))
+        return decompress(path, image, out, error);
+    text_append(out, image->bytes, image->header.size);
+    return true;
+}
+
 bool fatbin_unpack(const char *path, const Text *bytes, unsigned gpu_arch, Text *image,
                    FatbinImage *kind, Error *error)
 {
@@ -167,8 +175,17 @@ bool fatbin_unpack(const char *path, const Text *bytes, unsigned gpu_arch, Text 
         return INVALID(error, NOWHERE,
                        "the fatbin '%s' holds neither PTX nor machine code; compile without -dlto",
                        path);
-    if (chosen.header.flags & (FLAG_LZ4 | FLAG_ZSTD))
-        return decompress(path, &chosen, image, error);
-    text_append(image, chosen.bytes, chosen.header.size);
-    return true;
+    return extract(path, &chosen, image, error);
+}
+
+bool fatbin_unpack_cubin(const char *path, const Text *bytes, unsigned gpu_arch, Text *image,
+                         Error *error)
+{
+    Arena arena = {0};
+    Images images = {0};
+    bool ok = list_images(&arena, bytes, &images) || fail_damaged(path, error);
+    const Image *cubin = best_image(&images, KIND_CUBIN, gpu_arch);
+    ok = ok && (!cubin || extract(path, cubin, image, error));
+    arena_free(&arena);
+    return ok;
 }

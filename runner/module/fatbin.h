@@ -17,5 +17,8 @@ typedef enum FatbinImage {
 // otherwise a cubin. `gpu_arch` is 0 for the CPU device. The caller frees `image` either way.
 bool fatbin_unpack(const char *path, const Text *bytes, unsigned gpu_arch, Text *image,
                    FatbinImage *kind, Error *error);
+// Takes out the machine code that such a GPU would run. `image` stays empty where there is none.
+bool fatbin_unpack_cubin(const char *path, const Text *bytes, unsigned gpu_arch, Text *image,
+                         Error *error);
 
 #endif

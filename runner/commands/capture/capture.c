@@ -47,16 +47,16 @@ static bool serve_message(Server *server, Process *process)
 {
     Capture *capture = server->capture;
     const Text *body = &server->message;
-    MessageKind kind = MESSAGE_ANSWER;
+    PacketKind kind = PACKET_ANSWER;
     if (!channel_receive(process->peer.socket, &kind, &server->message))
         return false;
-    if (kind == MESSAGE_ATTACHED) {
+    if (kind == PACKET_ATTACHED) {
         capture->processes++;
         if (body->length)
             capture->why_blind = arena_string(&capture->arena, body->bytes);
         return true;
     }
-    if (kind == MESSAGE_OUTCOME && process->running && body->length == sizeof(Settled)) {
+    if (kind == PACKET_OUTCOME && process->running && body->length == sizeof(Settled)) {
         Settled outcome;
         memcpy(&outcome, body->bytes, sizeof outcome);
         intake_outcome(capture, process, outcome);
@@ -64,7 +64,7 @@ static bool serve_message(Server *server, Process *process)
     }
     Arena arena = {0};
     OfferedLaunch launch;
-    bool is_offer = kind == MESSAGE_OFFER && !process->running && offer_parse(body, &arena, &launch);
+    bool is_offer = kind == PACKET_OFFER && !process->running && offer_parse(body, &arena, &launch);
     if (is_offer)
         intake_offer(capture, process, &launch);
     arena_free(&arena);
@@ -125,7 +125,8 @@ static bool serve_once(Server *server, int milliseconds)
     pid_t pid = 0;
     int connection = ready[0].revents ? child_accept(&server->child, &pid) : -1;
     if (connection >= 0)
-        *LIST_ADD(&server->arena, &server->processes) = (Process){.peer = {.socket = connection, .pid = pid}};
+        *LIST_ADD(&server->arena, &server->processes) =
+            (Process){.peer = {.socket = connection, .pid = pid}};
     if (ready[1].revents)
         read_signals(server);
     return is_busy;
@@ -175,7 +176,7 @@ bool capture_run(const CaptureOptions *given, Capture *capture, Error *error)
 void capture_free(Capture *capture)
 {
     for (size_t i = 0; i < capture->records.count; i++)
-        arena_free(&capture->records.items[i]->snapshot.arena);
+        arena_free(&capture->records.items[i]->dump.arena);
     code_cache_free(&capture->code);
     store_close(&capture->store);
     arena_free(&capture->arena);

@@ -14,8 +14,8 @@ typedef struct Capture {
     CaptureRecords records;
     Map by_shape; // the record of each distinct kernel and shape
     unsigned taken;
-    unsigned processes;  // that used CUDA
-    uint64_t passed_over; // distinct launches that the flags ruled out
+    unsigned processes;    // that used CUDA
+    uint64_t passed_over;  // distinct launches that the flags ruled out
     const char *why_blind; // why a process could not be watched; NULL if all could
 
     int wait_status; // the program's

@@ -87,8 +87,8 @@ static bool spawn(const CaptureOptions *options, char *const *environment, Arena
     posix_spawn_file_actions_init(&actions);
     if (options->diverts_stdout)
         posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
-    int failure =
-        posix_spawnp(&child->pid, words[0], &actions, &attributes, (char *const *)words, environment);
+    int failure = posix_spawnp(&child->pid, words[0], &actions, &attributes, (char *const *)words,
+                               environment);
     posix_spawn_file_actions_destroy(&actions);
     posix_spawnattr_destroy(&attributes);
     if (!failure)

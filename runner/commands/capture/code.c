@@ -51,11 +51,11 @@ static bool unpack(CodeCache *cache, Code *code, const Text *fatbin, unsigned ar
     Text ptx = {0};
     Text cubin = {0};
     FatbinImage kind = FATBIN_CUBIN;
-    bool ok = fatbin_unpack(NAME, fatbin, arch, &ptx, &kind, error) &&
-              fatbin_unpack_cubin(NAME, fatbin, arch, &cubin, error) &&
-              (!cubin.length || keep(cache, code, CODE_CUBIN, &cubin, error)) &&
-              (kind == FATBIN_CUBIN || !fits_gpu(&ptx, arch) ||
-               keep(cache, code, CODE_PTX, &ptx, error));
+    bool ok =
+        fatbin_unpack(NAME, fatbin, arch, &ptx, &kind, error) &&
+        fatbin_unpack_cubin(NAME, fatbin, arch, &cubin, error) &&
+        (!cubin.length || keep(cache, code, CODE_CUBIN, &cubin, error)) &&
+        (kind == FATBIN_CUBIN || !fits_gpu(&ptx, arch) || keep(cache, code, CODE_PTX, &ptx, error));
     text_free(&ptx);
     text_free(&cubin);
     return ok;
@@ -112,8 +112,8 @@ static bool open_program(CodeCache *cache, Code *code, Error *error)
     CaseFiles files = {0};
     for (CodeFile kind = 0; kind < CODE_FILE_COUNT; kind++) {
         if (code->files[kind])
-            *LIST_ADD(arena, &files) =
-                (CaseFile){arena_printf(arena, "module%s", CODE_EXTENSIONS[kind]), code->files[kind]};
+            *LIST_ADD(arena, &files) = (CaseFile){
+                arena_printf(arena, "module%s", CODE_EXTENSIONS[kind]), code->files[kind]};
     }
     if (files.count == 0)
         return UNAVAILABLE(error, NOWHERE, "its fatbin has no code for this GPU");

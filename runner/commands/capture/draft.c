@@ -10,9 +10,9 @@ enum {
     LARGEST_STRUCT_SYMBOL = 4096,
 };
 
-static const char *const RESERVED[] = {"i",    "i0",    "i1",   "i2",    "i3", "i4",  "i5",  "i6",
-                                       "i7",   "null",  "undef", "true", "false", "pi", "inf",
-                                       "nan",  "seed",  "file", "bits",  "old", "golden"};
+static const char *const RESERVED[] = {"i",   "i0",  "i1",   "i2",    "i3",   "i4",    "i5",
+                                       "i6",  "i7",  "null", "undef", "true", "false", "pi",
+                                       "inf", "nan", "seed", "file",  "bits", "old",   "golden"};
 
 // In lower case, since names become those of files, and some file systems ignore case.
 static bool claim_name(SpecDraft *draft, const char *name)
@@ -61,14 +61,14 @@ const unsigned char *spec_draft_map(SpecDraft *draft, const Blob *blob)
     return bytes;
 }
 
-const Area *word_target(const Snapshot *snapshot, uint64_t word)
+const Area *word_target(const Dump *dump, uint64_t word)
 {
-    return word > UINT32_MAX ? snapshot_locate(snapshot, word) : NULL;
+    return word > UINT32_MAX ? dump_locate(dump, word) : NULL;
 }
 
 typedef struct WordCounts {
     size_t pointers;
-    size_t numbers; // other than 0
+    size_t numbers;   // other than 0
     bool *is_pointer; // NULL for a large area
 } WordCounts;
 
@@ -78,7 +78,7 @@ static void count_words(SpecDraft *draft, const Blob *blob, WordCounts *counts)
     for (size_t i = 0; bytes && i < blob->size / POINTER_SIZE; i++) {
         uint64_t word = 0;
         memcpy(&word, bytes + i * POINTER_SIZE, sizeof word);
-        bool is_pointer = word_target(draft->snapshot, word) != NULL;
+        bool is_pointer = word_target(draft->dump, word) != NULL;
         counts->pointers += is_pointer;
         counts->numbers += word && !is_pointer;
         if (is_pointer && counts->is_pointer)
@@ -143,21 +143,22 @@ static bool is_aligned_to(const Transfer *transfer, const AreaDraft *to, const A
 static bool fit_transfer(SpecDraft *draft, const StepRecord *record, bool is_first_round)
 {
     const Transfer *transfer = &record->transfer;
-    AreaDraft *to = &draft->areas[snapshot_locate(draft->snapshot, transfer->to)->index];
+    AreaDraft *to = &draft->areas[dump_locate(draft->dump, transfer->to)->index];
     AreaDraft *from = record->kind == STEP_MEMCPY
-                          ? &draft->areas[snapshot_locate(draft->snapshot, transfer->from)->index]
+                          ? &draft->areas[dump_locate(draft->dump, transfer->from)->index]
                           : to;
     AreaForm form = to->form == FORM_ARRAY && from->form == FORM_ARRAY ? FORM_ARRAY : FORM_WORDS;
     const AreaDraft *typed = to->scalar == SCALAR_U8 && is_first_round ? from : to;
     const AreaDraft *other = typed == to ? from : to;
     Scalar scalar = typed->scalar;
     unsigned size = scalar_info(scalar)->size;
-    bool agrees = other->scalar == scalar || (other->scalar == SCALAR_U8 && is_first_round &&
-                                              other->area->size % size == 0);
+    bool agrees = other->scalar == scalar ||
+                  (other->scalar == SCALAR_U8 && is_first_round && other->area->size % size == 0);
     if (form == FORM_WORDS)
         scalar = SCALAR_U64;
     else if (!agrees || !is_aligned_to(transfer, to, from, size) ||
-             (from == to && record->kind == STEP_MEMCPY && (transfer->from - transfer->to) % size) ||
+             (from == to && record->kind == STEP_MEMCPY &&
+              (transfer->from - transfer->to) % size) ||
              (record->kind == STEP_MEMSET && size < sizeof transfer->pattern &&
               transfer->pattern != (transfer->pattern & UINT8_MAX) * 0x01010101U))
         scalar = SCALAR_U8;
@@ -167,12 +168,12 @@ static bool fit_transfer(SpecDraft *draft, const StepRecord *record, bool is_fir
 
 static void fit_transfers(SpecDraft *draft)
 {
-    const Snapshot *snapshot = draft->snapshot;
+    const Dump *dump = draft->dump;
     bool has_changed = true;
     for (unsigned round = 0; has_changed; round++) {
         has_changed = false;
-        for (size_t i = 0; i < snapshot->offer.step_count; i++) {
-            const StepRecord *record = &snapshot->steps[i].offered.record;
+        for (size_t i = 0; i < dump->offer.step_count; i++) {
+            const StepRecord *record = &dump->steps[i].offered.record;
             if ((record->kind == STEP_MEMSET || record->kind == STEP_MEMCPY) &&
                 record->transfer.width)
                 has_changed |= fit_transfer(draft, record, round == 0);
@@ -182,16 +183,17 @@ static void fit_transfers(SpecDraft *draft)
 
 static void name_modules(SpecDraft *draft)
 {
-    size_t count = draft->snapshot->modules.count;
+    size_t count = draft->dump->modules.count;
     draft->module_names = ARENA_ARRAY(draft->arena, const char *, count);
     for (size_t i = 0; count > 1 && i < count; i++)
-        draft->module_names[i] = spec_draft_name(draft, arena_printf(draft->arena, "module%zu", i + 1));
+        draft->module_names[i] =
+            spec_draft_name(draft, arena_printf(draft->arena, "module%zu", i + 1));
 }
 
 static void name_symbol(SpecDraft *draft, AreaDraft *own)
 {
     const Symbol *symbol = own->area->symbol;
-    const Program *program = draft->snapshot->modules.items[own->area->module]->program;
+    const Program *program = draft->dump->modules.items[own->area->module]->program;
     const char *module = draft->module_names[own->area->module];
     bool is_plain = program_find_symbol(program, symbol->source_name, draft->error) == symbol;
     for (const char *c = symbol->source_name; *c; c++)
@@ -204,7 +206,7 @@ static void name_symbol(SpecDraft *draft, AreaDraft *own)
 
 void spec_draft_start(SpecDraft *draft)
 {
-    const Areas *areas = &draft->snapshot->areas;
+    const Areas *areas = &draft->dump->areas;
     for (size_t i = 0; i < COUNT_OF(RESERVED); i++)
         claim_name(draft, RESERVED[i]);
     name_modules(draft);

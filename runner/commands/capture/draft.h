@@ -2,7 +2,7 @@
 #ifndef PTXRUN_COMMANDS_CAPTURE_DRAFT_H
 #define PTXRUN_COMMANDS_CAPTURE_DRAFT_H
 
-#include "commands/capture/snapshot.h"
+#include "commands/capture/dump.h"
 
 // Addresses differ at each run, so contents that hold some cannot simply be a file.
 typedef enum AreaForm {
@@ -18,14 +18,14 @@ typedef struct AreaDraft {
     const char *key;       // in [buffers] or [constants]
     const char *file_stem; // of its data files, and of the buffers that help to fill it
     AreaForm form;
-    Scalar scalar; // of an element, but for FORM_STRUCT
+    Scalar scalar;          // of an element, but for FORM_STRUCT
     const bool *is_pointer; // for each word, before or after; only for FORM_STRUCT
     const char *struct_name;
 } AreaDraft;
 
 typedef struct SpecDraft {
     Arena *arena;
-    const Snapshot *snapshot;
+    const Dump *dump;
     Store *store;
     bool is_raw; // bytes in place of all types that are guesses
     AreaDraft *areas;
@@ -50,6 +50,6 @@ void spec_draft_add_file(SpecDraft *draft, const char *name, const Blob *blob);
 const unsigned char *spec_draft_map(SpecDraft *draft, const Blob *blob);
 
 // The area that a word of memory points into; NULL where it is a number.
-const Area *word_target(const Snapshot *snapshot, uint64_t word);
+const Area *word_target(const Dump *dump, uint64_t word);
 
 #endif

@@ -74,9 +74,10 @@ static bool wait_for_gpu(const Capture *capture, Peer *peer, const Offer *offer,
         return UNAVAILABLE(error, NOWHERE,
                            "earlier work was still running after %g s; raise --max-wait", seconds);
     return settled.ending == ENDING_DONE ||
-           UNAVAILABLE(error, NOWHERE,
-                       "an earlier launch had failed (%s); --all takes every launch, so that one too",
-                       settled.fault);
+           UNAVAILABLE(
+               error, NOWHERE,
+               "an earlier launch had failed (%s); --all takes every launch, so that one too",
+               settled.fault);
 }
 
 // Returns whether launches of this shape are still wanted.
@@ -84,12 +85,12 @@ static bool take(Capture *capture, Process *process, CaptureRecord *record,
                  const OfferedLaunch *launch, Error *error)
 {
     bool may_pass = false;
-    arena_free(&record->snapshot.arena);
-    record->snapshot = (Snapshot){0};
+    arena_free(&record->dump.arena);
+    record->dump = (Dump){0};
     record->ordinal = launch->offer.ordinal;
     if (!wait_for_gpu(capture, &process->peer, &launch->offer, &may_pass, error) ||
-        !snapshot_take(&record->snapshot, launch, &process->peer, &capture->code,
-                       capture->options.max_size, error)) {
+        !dump_take(&record->dump, launch, &process->peer, &capture->code, capture->options.max_size,
+                   error)) {
         record_set_state(record, CAPTURE_REFUSED, error->message);
         record->is_worth_retrying = may_pass;
         return may_pass;
@@ -143,8 +144,9 @@ void intake_offer(Capture *capture, Process *process, const OfferedLaunch *launc
     else if (consider(capture, process, launch, &error))
         decision.interest = INTEREST_OFFER;
     decision.follows = process->running != NULL;
-    bool is_finished = (options->count && capture->taken >= options->count && !options->only_lists) ||
-                       (options->ordinals.count && !decision.next_ordinal);
+    bool is_finished =
+        (options->count && capture->taken >= options->count && !options->only_lists) ||
+        (options->ordinals.count && !decision.next_ordinal);
     decision.is_finished = is_finished && !decision.follows;
     peer_decide(&process->peer, decision);
     process->latest = decision;
@@ -168,7 +170,7 @@ void intake_outcome(Capture *capture, Process *process, Settled outcome)
     record->seconds = clock_now() - record->started;
     outcome.fault[sizeof outcome.fault - 1] = '\0';
     bool is_whole = outcome.ending != ENDING_DONE ||
-                    snapshot_finish(&record->snapshot, &process->peer, &capture->store, &error);
+                    dump_finish(&record->dump, &process->peer, &capture->store, &error);
     peer_decide(&process->peer, process->latest);
     if (!is_whole) {
         if (record->folder)
@@ -177,14 +179,15 @@ void intake_outcome(Capture *capture, Process *process, Settled outcome)
         record_set_state(record, CAPTURE_REFUSED, error.message);
         return;
     }
-    record->snapshot.outcome = outcome;
+    record->dump.outcome = outcome;
     if (outcome.ending == ENDING_DONE)
         record_set_state(record, CAPTURE_UNVERIFIED, NULL);
     else if (outcome.ending == ENDING_FAULT)
         record_set_state(record, CAPTURE_FAULTED, outcome.fault);
     else
         record_set_state(record, CAPTURE_UNFINISHED,
-                         arena_printf(&capture->arena, "it was still running after %g s (--max-wait)",
+                         arena_printf(&capture->arena,
+                                      "it was still running after %g s (--max-wait)",
                                       capture->options.max_wait));
     intake_publish(capture, record);
 }

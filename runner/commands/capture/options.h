@@ -20,10 +20,10 @@ typedef struct CaptureOptions {
     OrdinalRanges ordinals;
     unsigned count;
     bool takes_repeats;
-    uint64_t max_size;  // of the memory that one launch reaches
-    uint64_t max_total; // of all data, where equal files count once
-    double max_wait;    // seconds, for the GPU to come to rest
-    double timeout;     // seconds, for the program
+    uint64_t max_size;   // of the memory that one launch reaches
+    uint64_t max_total;  // of all data, where equal files count once
+    double max_wait;     // seconds, for the GPU to come to rest
+    double timeout;      // seconds, for the program
     bool diverts_stdout; // the program's goes to standard error
     DeviceChoice device; // for the replay
 } CaptureOptions;

@@ -39,17 +39,17 @@ bool offer_parse(const Text *message, Arena *arena, OfferedLaunch *launch)
     return true;
 }
 
-const Text *peer_ask(Peer *peer, MessageKind request, const void *bytes, size_t size)
+const Text *peer_ask(Peer *peer, PacketKind request, const void *bytes, size_t size)
 {
-    MessageKind kind = request;
+    PacketKind kind = request;
     peer->is_gone = peer->is_gone || !channel_send(peer->socket, request, bytes, size) ||
-                    !channel_receive(peer->socket, &kind, &peer->answer) || kind != MESSAGE_ANSWER;
+                    !channel_receive(peer->socket, &kind, &peer->answer) || kind != PACKET_ANSWER;
     if (peer->is_gone)
         text_truncate(&peer->answer, 0);
     return &peer->answer;
 }
 
-bool peer_ask_for(Peer *peer, MessageKind request, const void *bytes, size_t size, void *answer,
+bool peer_ask_for(Peer *peer, PacketKind request, const void *bytes, size_t size, void *answer,
                   size_t answer_size)
 {
     if (peer_ask(peer, request, bytes, size)->length != answer_size)
@@ -89,7 +89,7 @@ const char *peer_environment(Peer *peer, Arena *arena, const char *name)
 void peer_decide(Peer *peer, Decision decision)
 {
     peer->is_gone =
-        peer->is_gone || !channel_send(peer->socket, MESSAGE_DECISION, &decision, sizeof decision);
+        peer->is_gone || !channel_send(peer->socket, PACKET_DECISION, &decision, sizeof decision);
 }
 
 void peer_close(Peer *peer)

@@ -28,13 +28,13 @@ typedef struct OfferedLaunch {
     OfferedStep *steps;
 } OfferedLaunch;
 
-// Copies a MESSAGE_OFFER into `arena`. False if it is not one.
+// Copies a PACKET_OFFER into `arena`. False if it is not one.
 bool offer_parse(const Text *message, Arena *arena, OfferedLaunch *launch);
 
 // The answer is valid until the next request.
-const Text *peer_ask(Peer *peer, MessageKind request, const void *bytes, size_t size);
+const Text *peer_ask(Peer *peer, PacketKind request, const void *bytes, size_t size);
 // For an answer of a fixed size. False if there is none.
-bool peer_ask_for(Peer *peer, MessageKind request, const void *bytes, size_t size, void *answer,
+bool peer_ask_for(Peer *peer, PacketKind request, const void *bytes, size_t size, void *answer,
                   size_t answer_size);
 bool peer_read(Peer *peer, ByteRange range, bool is_host, unsigned char *to);
 bool peer_find_variable(Peer *peer, uint32_t step, const char *name, ByteRange *range);

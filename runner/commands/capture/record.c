@@ -25,7 +25,7 @@ void record_set_state(CaptureRecord *record, CaptureState state, const char *rea
 {
     record->state = state;
     record->reason =
-        reason ? arena_slice(&record->snapshot.arena, reason, strcspn(reason, "\n")) : NULL;
+        reason ? arena_slice(&record->dump.arena, reason, strcspn(reason, "\n")) : NULL;
 }
 
 bool record_write(CaptureRecord *record, Store *store, WrittenSpec *spec, Error *error)
@@ -33,7 +33,7 @@ bool record_write(CaptureRecord *record, Store *store, WrittenSpec *spec, Error 
     SpecStyle style = record->style;
     style.remark = arena_printf(&spec->arena, "%s%s%s.", CAPTURE_STATES[record->state].remark,
                                 record->reason ? ": " : "", record->reason ? record->reason : "");
-    bool is_written = spec_write_snapshot(&record->snapshot, style, store, spec, error);
+    bool is_written = spec_write_dump(&record->dump, style, store, spec, error);
     record->needs_gpu = spec->needs_gpu;
     return is_written;
 }

@@ -38,7 +38,7 @@ typedef struct CaptureRecord {
     const char *folder; // NULL until it is published
     bool needs_gpu;
     bool is_worth_retrying; // it was refused for a passing cause
-    Snapshot snapshot;
+    Dump dump;
     SpecStyle style;
     double started;
     double seconds;

@@ -103,8 +103,8 @@ static bool note_run(void *context, JobResult *job)
     }
     if (run->is_checked && attempt->record->state == CAPTURE_FAULTED)
         attempt->status = result->status;
-    for (size_t i = 0; has_ended && i < MIN_OF(result->verdicts.count, attempt->written.expected.count);
-         i++)
+    for (size_t i = 0;
+         has_ended && i < MIN_OF(result->verdicts.count, attempt->written.expected.count); i++)
         add_evidence(&round->arena, &attempt->evidence[i], &result->verdicts.items[i]);
     return true;
 }
@@ -113,7 +113,8 @@ static double largest_magnitude(const Area *area, Error *scratch)
 {
     const unsigned char *bytes = blob_map(area->after, scratch);
     double largest = 0;
-    for (uint64_t at = 0; bytes && at + area->element->size <= area->size; at += area->element->size) {
+    for (uint64_t at = 0; bytes && at + area->element->size <= area->size;
+         at += area->element->size) {
         double value = fabs(scalar_real(area->element->leaves[0].scalar, bytes + at));
         largest = isfinite(value) ? fmax(largest, value) : largest;
     }
@@ -132,18 +133,19 @@ static double tolerance_for(const CaptureRecord *record, const Area *area, const
     return tolerance <= WIDEST_TOLERANCE * largest_magnitude(area, scratch) ? tolerance : 0;
 }
 
-static bool uses_atomics(const Snapshot *snapshot)
+static bool uses_atomics(const Dump *dump)
 {
     static const char *const OPCODES[] = {"atom.", "red.", NULL};
-    for (size_t i = 0; i < snapshot->offer.step_count; i++) {
-        if (snapshot->steps[i].kernel && kernel_has_opcode(snapshot->steps[i].kernel, OPCODES))
+    for (size_t i = 0; i < dump->offer.step_count; i++) {
+        if (dump->steps[i].kernel && kernel_has_opcode(dump->steps[i].kernel, OPCODES))
             return true;
     }
     return false;
 }
 
 // Returns whether the area's expectation has changed.
-static bool loosen(const CaptureRecord *record, Area *area, const Evidence *evidence, Error *scratch)
+static bool loosen(const CaptureRecord *record, Area *area, const Evidence *evidence,
+                   Error *scratch)
 {
     if (!evidence->failures)
         return false;
@@ -158,7 +160,7 @@ static bool loosen(const CaptureRecord *record, Area *area, const Evidence *evid
     double tolerance = tolerance_for(record, area, evidence, scratch);
     // Atomics may come in one order in every replay, and have come in another in the program.
     bool varies = evidence->passes || evidence->fails_variously ||
-                  (tolerance > 0 && uses_atomics(&record->snapshot));
+                  (tolerance > 0 && uses_atomics(&record->dump));
     if (varies) {
         area->repeatability = tolerance > 0 ? REPEATS_NEARLY : REPEATS_NEVER;
         area->tolerance = tolerance;
@@ -168,18 +170,18 @@ static bool loosen(const CaptureRecord *record, Area *area, const Evidence *evid
 
 static bool can_prefer_cubin(const CaptureRecord *record)
 {
-    for (size_t i = 0; !record->style.prefers_cubin && i < record->snapshot.modules.count; i++) {
-        const Code *code = record->snapshot.modules.items[i];
+    for (size_t i = 0; !record->style.prefers_cubin && i < record->dump.modules.count; i++) {
+        const Code *code = record->dump.modules.items[i];
         if (code->files[CODE_PTX] && code->files[CODE_CUBIN])
             return true;
     }
     return false;
 }
 
-static bool has_varying_area(const Snapshot *snapshot)
+static bool has_varying_area(const Dump *dump)
 {
-    for (size_t i = 0; i < snapshot->areas.count; i++) {
-        Repeatability repeatability = snapshot->areas.items[i]->repeatability;
+    for (size_t i = 0; i < dump->areas.count; i++) {
+        Repeatability repeatability = dump->areas.items[i]->repeatability;
         if (repeatability == REPEATS_NEARLY || repeatability == REPEATS_NEVER)
             return true;
     }
@@ -191,13 +193,13 @@ static void judge_fault(const Attempt *attempt, Arena *arena)
     CaptureRecord *record = attempt->record;
     record->style.expects_fault = attempt->status == STATUS_PASS;
     if (attempt->status == STATUS_PASS)
-        record_set_state(record, CAPTURE_FAULTED,
-                         arena_printf(arena, "%s; its replay does not, so this spec fails",
-                                      record->reason));
+        record_set_state(
+            record, CAPTURE_FAULTED,
+            arena_printf(arena, "%s; its replay does not, so this spec fails", record->reason));
     else if (attempt->finding)
-        record_set_state(record, CAPTURE_FAULTED,
-                         arena_printf(arena, "%s; its replay says: %s", record->reason,
-                                      attempt->finding));
+        record_set_state(
+            record, CAPTURE_FAULTED,
+            arena_printf(arena, "%s; its replay says: %s", record->reason, attempt->finding));
 }
 
 // Returns whether to try again.
@@ -234,9 +236,9 @@ static bool judge(const Attempt *attempt, Arena *arena, Error *scratch)
         return record->style.prefers_cubin = true;
     }
     record_set_state(record,
-                     attempt->finding                      ? CAPTURE_FLAGGED
-                     : has_varying_area(&record->snapshot) ? CAPTURE_VARIES
-                                                           : CAPTURE_SAME,
+                     attempt->finding                  ? CAPTURE_FLAGGED
+                     : has_varying_area(&record->dump) ? CAPTURE_VARIES
+                                                       : CAPTURE_SAME,
                      attempt->finding);
     return is_loosened;
 }
@@ -244,8 +246,8 @@ static bool judge(const Attempt *attempt, Arena *arena, Error *scratch)
 static unsigned unchecked_runs(const CaptureRecord *record)
 {
     uint64_t size = 0;
-    for (size_t i = 0; i < record->snapshot.areas.count; i++)
-        size += record->snapshot.areas.items[i]->size;
+    for (size_t i = 0; i < record->dump.areas.count; i++)
+        size += record->dump.areas.items[i]->size;
     if (record->state == CAPTURE_FAULTED)
         return 0;
     return size <= SMALL_CASE && record->seconds < 1 ? MOST_RUNS : FEWEST_RUNS;
@@ -287,8 +289,10 @@ static void run_round(CaptureRecords *pending, Store *store, DeviceChoice device
             leave_unverified(pending->items[i], error->message);
     }
     Pool *pool = pool_create(&(PoolOptions){.device = device});
-    JobQueue queue = {
-        .count = round.runs.count, .context = &round, .describe = describe_run, .finished = note_run};
+    JobQueue queue = {.count = round.runs.count,
+                      .context = &round,
+                      .describe = describe_run,
+                      .finished = note_run};
     bool has_run = pool_run(pool, &queue, error) && !interrupt_signal();
     pool_free(pool);
     pending->count = 0;

@@ -21,7 +21,7 @@ static const uint64_t LOWEST_ADDRESS = 1ULL << 32;
 static const uint64_t HIGHEST_ADDRESS = 1ULL << 57;
 
 typedef struct Search {
-    Snapshot *snapshot;
+    Dump *dump;
     Peer *peer;
     Store *store;
     uint64_t max_size;
@@ -43,17 +43,17 @@ static Area *add_area(Search *search, Area area)
         error_set(search->error, STATUS_UNAVAILABLE, NOWHERE,
                   "it can reach %s of memory or more, and the limit is %s; raise --max-size",
                   byte_size(search->size).text, byte_size(search->max_size).text);
-    else if (search->snapshot->areas.count == MOST_AREAS)
+    else if (search->dump->areas.count == MOST_AREAS)
         error_set(search->error, STATUS_UNAVAILABLE, NOWHERE,
                   "it can reach more than %d allocations, which is the limit", MOST_AREAS);
     else
-        return snapshot_add_area(search->snapshot, area);
+        return dump_add_area(search->dump, area);
     return NULL;
 }
 
 static Area *find_holder(const Search *search, uint64_t address)
 {
-    Area *area = snapshot_locate(search->snapshot, address);
+    Area *area = dump_locate(search->dump, address);
     return area && area_holds(area, address) ? area : NULL;
 }
 
@@ -108,8 +108,8 @@ static void follow(Area *area, uint64_t address, Lead lead)
     area->is_entered_midway |= address != area->address && area_holds(area, address);
     area->use = area->use ? area->use : lead.use;
     area->may_hold_pointers |=
-        may_move_pointers(lead.use) && !(lead.pointee && type_is_uniform(lead.pointee) &&
-                                         is_real(lead.pointee));
+        may_move_pointers(lead.use) &&
+        !(lead.pointee && type_is_uniform(lead.pointee) && is_real(lead.pointee));
     if (lead.pointee)
         note_type(area, lead.pointee);
     for (size_t i = 0; !lead.pointee && lead.use && i < lead.use->elements.count; i++) {
@@ -121,7 +121,7 @@ static void follow(Area *area, uint64_t address, Lead lead)
 
 static const PtxMemoryUse *use_through(Search *search, const PtxMemoryUse *holder, uint64_t offset)
 {
-    Arena *arena = &search->snapshot->arena;
+    Arena *arena = &search->dump->arena;
     if (!holder)
         return NULL;
     PtxMemoryUse use = ptx_pointee_use(holder, offset, arena);
@@ -139,7 +139,7 @@ static bool is_loaded(const PtxMemoryUse *holder, uint64_t offset)
 
 // One past the end of an array is a pointer too, and may be the start of the next allocation. It
 // belongs to the first where that is known already and nothing is accessed through it.
-static bool link_pointer(Search *search, SnapshotStep *step, size_t offset, Lead lead)
+static bool link_pointer(Search *search, DumpStep *step, size_t offset, Lead lead)
 {
     uint64_t address = 0;
     memcpy(&address, step->offered.params + offset, sizeof address);
@@ -155,7 +155,7 @@ static bool link_pointer(Search *search, SnapshotStep *step, size_t offset, Lead
     if (!area)
         return true;
     follow(area, address, lead);
-    *LIST_ADD(&search->snapshot->arena, &step->links) = (ParamLink){offset, area, NULL};
+    *LIST_ADD(&search->dump->arena, &step->links) = (ParamLink){offset, area, NULL};
     return true;
 }
 
@@ -165,19 +165,21 @@ static bool is_plain(const TensorMapRecord *map)
         if (map->steps[axis] != 1)
             return false;
     }
-    return !map->interleave && map->data_type <= LAST_PLAIN_DATA_TYPE && map->swizzle <= SWIZZLE_128;
+    return !map->interleave && map->data_type <= LAST_PLAIN_DATA_TYPE &&
+           map->swizzle <= SWIZZLE_128;
 }
 
 static bool find_tensor_map(Search *search, const unsigned char *bytes, TensorMapRecord *map)
 {
-    return peer_ask_for(search->peer, REQUEST_TENSOR_MAP, bytes, TENSOR_MAP_BYTES, map, sizeof *map);
+    return peer_ask_for(search->peer, REQUEST_TENSOR_MAP, bytes, TENSOR_MAP_BYTES, map,
+                        sizeof *map);
 }
 
 // A tensor map starts with its tensor's address. One that a [tensormap] cannot stand for is kept
 // as it is, with that address replaced like any other.
-static bool link_param(Search *search, SnapshotStep *step, size_t index, const PtxUsage *usage)
+static bool link_param(Search *search, DumpStep *step, size_t index, const PtxUsage *usage)
 {
-    Arena *arena = &search->snapshot->arena;
+    Arena *arena = &search->dump->arena;
     const Param *param = &step->kernel->params[index];
     const PtxMemoryUse *holder = usage ? usage->params[index] : NULL;
     const char *name =
@@ -204,20 +206,20 @@ static bool link_param(Search *search, SnapshotStep *step, size_t index, const P
         if (param->size == TENSOR_MAP_BYTES && is_plain(&map))
             step->links.items[known].map = arena_copy(arena, &map, sizeof map);
         else
-            search->snapshot->has_opaque_tensor_map = true;
+            search->dump->has_opaque_tensor_map = true;
         at += TENSOR_MAP_BYTES - POINTER_SIZE;
     }
     return true;
 }
 
-static const PtxUsage *usage_of(const Search *search, const SnapshotStep *step)
+static const PtxUsage *usage_of(const Search *search, const DumpStep *step)
 {
-    const Program *program = search->snapshot->modules.items[step->module]->program;
+    const Program *program = search->dump->modules.items[step->module]->program;
     const PtxUsage *usage = kernel_memory_usage(program, step->kernel);
     return usage && usage->is_complete ? usage : NULL;
 }
 
-static bool link_params(Search *search, SnapshotStep *step)
+static bool link_params(Search *search, DumpStep *step)
 {
     const PtxUsage *usage = usage_of(search, step);
     for (size_t i = 0; i < kernel_visible_params(step->kernel); i++) {
@@ -240,7 +242,7 @@ static bool has_code_addresses(const Symbol *symbol)
 
 static bool add_symbol(Search *search, uint32_t index, const Symbol *symbol)
 {
-    const SnapshotStep *step = &search->snapshot->steps[index];
+    const DumpStep *step = &search->dump->steps[index];
     ByteRange range;
     if (symbol->is_internal || symbol->size == 0 || has_code_addresses(symbol) ||
         !peer_find_variable(search->peer, index, symbol->name, &range))
@@ -264,8 +266,8 @@ static bool add_symbol(Search *search, uint32_t index, const Symbol *symbol)
 // Nothing tells which variables machine code uses, so it gets all of its module's.
 static bool add_symbols(Search *search, uint32_t index)
 {
-    const SnapshotStep *step = &search->snapshot->steps[index];
-    const Program *program = search->snapshot->modules.items[step->module]->program;
+    const DumpStep *step = &search->dump->steps[index];
+    const Program *program = search->dump->modules.items[step->module]->program;
     const KernelReach *reach = kernel_reach(program, step->kernel);
     bool has_ptx = step->kernel->function != NULL;
     for (size_t i = 0; i < (has_ptx ? reach->symbols.count : program->symbols.count); i++) {
@@ -323,19 +325,19 @@ static bool add_graph_memory(Search *search, const Transfer *transfer)
 // Variables and a graph's own memory come first, since the driver cannot tell a pointer to them.
 static bool add_roots(Search *search)
 {
-    Snapshot *snapshot = search->snapshot;
+    Dump *dump = search->dump;
     bool ok = true;
-    for (uint32_t i = 0; ok && i < snapshot->offer.step_count; i++) {
-        const StepRecord *record = &snapshot->steps[i].offered.record;
+    for (uint32_t i = 0; ok && i < dump->offer.step_count; i++) {
+        const StepRecord *record = &dump->steps[i].offered.record;
         if (record->kind == STEP_KERNEL)
             ok = add_symbols(search, i);
         else if (record->kind == STEP_ALLOCATE)
             ok = add_graph_memory(search, &record->transfer);
     }
-    for (uint32_t i = 0; ok && i < snapshot->offer.step_count; i++)
-        ok = !snapshot->steps[i].kernel || link_params(search, &snapshot->steps[i]);
-    for (uint32_t i = 0; ok && i < snapshot->offer.step_count; i++) {
-        const StepRecord *record = &snapshot->steps[i].offered.record;
+    for (uint32_t i = 0; ok && i < dump->offer.step_count; i++)
+        ok = !dump->steps[i].kernel || link_params(search, &dump->steps[i]);
+    for (uint32_t i = 0; ok && i < dump->offer.step_count; i++) {
+        const StepRecord *record = &dump->steps[i].offered.record;
         if (record->kind == STEP_MEMSET || record->kind == STEP_MEMCPY)
             ok = add_transfer(search, record);
     }
@@ -349,10 +351,9 @@ static bool is_candidate(uint64_t word)
 
 static bool search_words(Search *search, const Area *holder, const uint64_t *words)
 {
-    const char *name = arena_printf(&search->snapshot->arena, "%s_target",
-                                    string_ends_with(holder->wanted_name, "_target")
-                                        ? "further"
-                                        : holder->wanted_name);
+    const char *name = arena_printf(
+        &search->dump->arena, "%s_target",
+        string_ends_with(holder->wanted_name, "_target") ? "further" : holder->wanted_name);
     size_t count = holder->size / POINTER_SIZE;
     uint64_t *unknown = memory_alloc(MIN_OF(count, BATCH_SIZE) + 1, sizeof *unknown);
     bool ok = true;
@@ -367,7 +368,7 @@ static bool search_words(Search *search, const Area *holder, const uint64_t *wor
     free(unknown);
 
     // The first pointer to each area speaks for all of them.
-    bool *is_followed = memory_alloc(search->snapshot->areas.count, sizeof *is_followed);
+    bool *is_followed = memory_alloc(search->dump->areas.count, sizeof *is_followed);
     for (size_t i = 0; ok && i < count; i++) {
         Area *area = is_candidate(words[i]) ? find_holder(search, words[i]) : NULL;
         if (!area || is_followed[area->index])
@@ -406,16 +407,16 @@ static bool search_area(Search *search, Area *area)
     return ok;
 }
 
-bool search_memory(Snapshot *snapshot, Peer *peer, Store *store, uint64_t max_size, Error *error)
+bool search_memory(Dump *dump, Peer *peer, Store *store, uint64_t max_size, Error *error)
 {
-    Search search = {snapshot, peer, store, max_size, 0, error};
+    Search search = {dump, peer, store, max_size, 0, error};
     if (!add_roots(&search))
         return false;
     // A later pointer may show that an area which was passed over holds pointers after all.
     for (bool has_searched = true; has_searched;) {
         has_searched = false;
-        for (size_t i = 0; i < snapshot->areas.count; i++) {
-            Area *area = snapshot->areas.items[i];
+        for (size_t i = 0; i < dump->areas.count; i++) {
+            Area *area = dump->areas.items[i];
             if (area->kind == AREA_GRAPH_MEMORY)
                 continue;
             bool needs_search = area->may_hold_pointers && !area->was_searched;

@@ -2,9 +2,9 @@
 #ifndef PTXRUN_COMMANDS_CAPTURE_SEARCH_H
 #define PTXRUN_COMMANDS_CAPTURE_SEARCH_H
 
-#include "commands/capture/snapshot.h"
+#include "commands/capture/dump.h"
 
-// Fills in the areas of a snapshot whose steps have their kernels.
-bool search_memory(Snapshot *snapshot, Peer *peer, Store *store, uint64_t max_size, Error *error);
+// Fills in the areas of a dump whose steps have their kernels.
+bool search_memory(Dump *dump, Peer *peer, Store *store, uint64_t max_size, Error *error);
 
 #endif

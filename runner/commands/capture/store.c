@@ -48,7 +48,7 @@ static void remove_abandoned(Store *store)
     Text pattern = {0};
     for (const char *c = store->out_dir; *c; c++)
         text_printf(&pattern, "%s%c", *c == '/' ? "" : "\\", *c);
-    text_add(&pattern, "/" HIDDEN_PREFIX "??????/1");
+    text_add(&pattern, "/" HIDDEN_PREFIX "*/1");
     glob_t found = {0};
     glob(pattern.bytes, 0, NULL, &found);
     for (size_t i = 0; i < found.gl_pathc; i++) {
@@ -230,8 +230,9 @@ bool store_publish(Store *store, const char *name, const CaseFiles *files, const
         return false;
     // rename never replaces a file, or a folder that holds anything, with a folder.
     for (unsigned attempt = 1; !*folder; attempt++) {
-        const char *path = path_join(
-            arena, store->out_dir, attempt == 1 ? name : arena_printf(arena, "%s.%u", name, attempt));
+        const char *path =
+            path_join(arena, store->out_dir,
+                      attempt == 1 ? name : arena_printf(arena, "%s.%u", name, attempt));
         if (rename(filled, path) == 0)
             *folder = path;
         else if (errno != ENOTEMPTY && errno != EEXIST && errno != ENOTDIR)

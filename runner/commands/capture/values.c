@@ -95,7 +95,7 @@ static void spell_list(const SpecDraft *draft, Scalar scalar, const unsigned cha
         if (i)
             separate(out);
         if (scalar == SCALAR_PTR)
-            spell_address(draft, word_target(draft->snapshot, word_at(bytes)), word_at(bytes), out);
+            spell_address(draft, word_target(draft->dump, word_at(bytes)), word_at(bytes), out);
         else
             spell_number(scalar, bytes, out);
     }
@@ -107,8 +107,9 @@ static Scalar guess_scalar(const unsigned char *bytes, size_t size)
 {
     Scalar real = size == sizeof(float) ? SCALAR_F32 : SCALAR_F64;
     double magnitude = size >= sizeof(float) ? fabs(scalar_real(real, bytes)) : 0;
-    return magnitude > 1e-12 && magnitude < 1e12 ? real
-                                                 : integer_of_size(size, size > 1)->leaves[0].scalar;
+    return magnitude > 1e-12 && magnitude < 1e12
+               ? real
+               : integer_of_size(size, size > 1)->leaves[0].scalar;
 }
 
 // The type of the scalar that the code loads from exactly that place, or NULL.
@@ -185,7 +186,7 @@ static void spell_struct(SpecDraft *draft, const char *type, const StructBytes *
         if (field->scalar == SCALAR_PTR)
             spell_address(draft,
                           from->targets ? from->targets[field->offset / POINTER_SIZE]
-                                        : word_target(draft->snapshot, word_at(bytes)),
+                                        : word_target(draft->dump, word_at(bytes)),
                           word_at(bytes), out);
         else if (field->count == 1 || (!bytes[0] && is_repeated(bytes, size, 1)))
             spell_number(field->scalar, bytes, out);
@@ -216,7 +217,7 @@ static void spell_file(SpecDraft *draft, const char *stem, const Blob *blob, Tex
 // Address 0 is for the words that are no pointers.
 static const char *address_table(SpecDraft *draft)
 {
-    const Areas *areas = &draft->snapshot->areas;
+    const Areas *areas = &draft->dump->areas;
     if (draft->addresses)
         return draft->addresses;
     draft->addresses = spec_draft_name(draft, "addresses");
@@ -248,7 +249,7 @@ static void spell_words(SpecDraft *draft, const AreaDraft *own, const unsigned c
     _Static_assert(MOST_AREAS < UINT16_MAX, "a target is a u16");
     memcpy(words, bytes, own->area->size);
     for (size_t i = 0; i < count; i++) {
-        const Area *target = word_target(draft->snapshot, words[i]);
+        const Area *target = word_target(draft->dump, words[i]);
         words[i] -= target ? target->address : 0;
         targets[i] = target ? (uint16_t)(target->index + 1) : 0;
     }
@@ -268,7 +269,7 @@ static void spell_scalar(const SpecDraft *draft, Scalar scalar, const unsigned c
                          Text *out)
 {
     if (scalar == SCALAR_PTR) {
-        spell_address(draft, word_target(draft->snapshot, word_at(bytes)), word_at(bytes), out);
+        spell_address(draft, word_target(draft->dump, word_at(bytes)), word_at(bytes), out);
         return;
     }
     text_printf(out, "%s(", scalar_info(scalar)->name);
@@ -298,10 +299,12 @@ static void spell_array(SpecDraft *draft, const AreaDraft *own, const Blob *cont
     else if (own->form == FORM_ARRAY && is_repeated(bytes, contents->size, unit) &&
              !has_nan(own->scalar, bytes, 1))
         spell_number(own->scalar, bytes, out);
-    else if (own->form == FORM_TABLE || (count <= MOST_LISTED && !has_nan(own->scalar, bytes, count)))
+    else if (own->form == FORM_TABLE ||
+             (count <= MOST_LISTED && !has_nan(own->scalar, bytes, count)))
         spell_list(draft, own->scalar, bytes, count, out);
     else
-        spell_file(draft, arena_printf(draft->arena, "%s%s", own->file_stem, *suffix ? ".after" : ""),
+        spell_file(draft,
+                   arena_printf(draft->arena, "%s%s", own->file_stem, *suffix ? ".after" : ""),
                    contents, out);
 }
 
@@ -353,10 +356,10 @@ static const Type *scalar_of_param(const SpecDraft *draft, const Param *param,
     return use || stated ? NULL : type_of_scalar(guess_scalar(bytes, param->size));
 }
 
-void spell_param(SpecDraft *draft, const SnapshotStep *step, size_t index, Text *out)
+void spell_param(SpecDraft *draft, const DumpStep *step, size_t index, Text *out)
 {
     const Param *param = &step->kernel->params[index];
-    const Program *program = draft->snapshot->modules.items[step->module]->program;
+    const Program *program = draft->dump->modules.items[step->module]->program;
     const PtxUsage *usage = kernel_memory_usage(program, step->kernel);
     size_t words = param->size / POINTER_SIZE + 1;
     bool *is_pointer = ARENA_ARRAY(draft->arena, bool, words);
@@ -408,7 +411,7 @@ static void spell_inside(const Transfer *transfer, const char *position, uint64_
 static void spell_source(const SpecDraft *draft, const Transfer *transfer, uint64_t start,
                          uint64_t size, Text *out)
 {
-    const Area *area = snapshot_locate(draft->snapshot, transfer->from);
+    const Area *area = dump_locate(draft->dump, transfer->from);
     uint64_t first = (transfer->from - area->address) / size;
     text_add(out, draft->areas[area->index].name);
     if (area->symbol && area->size == size)
@@ -439,7 +442,7 @@ static void spell_masked_fill(const Transfer *transfer, const AreaDraft *to, uin
 void spell_transfer(SpecDraft *draft, const StepRecord *record, Text *out)
 {
     const Transfer *transfer = &record->transfer;
-    const AreaDraft *to = &draft->areas[snapshot_locate(draft->snapshot, transfer->to)->index];
+    const AreaDraft *to = &draft->areas[dump_locate(draft->dump, transfer->to)->index];
     uint64_t size = scalar_info(to->scalar)->size;
     uint64_t offset = transfer->to - to->area->address;
     uint64_t pattern[2] = {transfer->pattern * 0x100000001ULL, transfer->pattern * 0x100000001ULL};
@@ -456,8 +459,8 @@ void spell_transfer(SpecDraft *draft, const StepRecord *record, Text *out)
     if (record->kind == STEP_MEMCPY)
         spell_source(draft, transfer, offset / size, size, out);
     else if (size == 1 && !is_repeated((const unsigned char *)pattern, WORD_SIZE, 1))
-        text_printf(out, "(0x%08" PRIx32 " >> 8*((i - %" PRIu64 ") %% 4)) & 0xFF", transfer->pattern,
-                    offset);
+        text_printf(out, "(0x%08" PRIx32 " >> 8*((i - %" PRIu64 ") %% 4)) & 0xFF",
+                    transfer->pattern, offset);
     else
         spell_number(to->scalar, (const unsigned char *)pattern, out);
     if (!is_whole)

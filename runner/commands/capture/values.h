@@ -9,7 +9,7 @@ void spell_contents(SpecDraft *draft, AreaDraft *own, const Blob *contents, cons
                     Text *out);
 // "f32[1000]"
 void spell_array_type(const AreaDraft *own, Text *out);
-void spell_param(SpecDraft *draft, const SnapshotStep *step, size_t index, Text *out);
+void spell_param(SpecDraft *draft, const DumpStep *step, size_t index, Text *out);
 // The line of a [set] that does a graph's memset or memcpy.
 void spell_transfer(SpecDraft *draft, const StepRecord *record, Text *out);
 

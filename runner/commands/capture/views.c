@@ -12,7 +12,8 @@ static void add_kernel(Report *report, const CaptureRecord *record)
     if (record->is_graph && record->kernel_count)
         text_printf(&name, "a graph of %u kernel%s, from ", record->kernel_count,
                     plural(record->kernel_count));
-    bool is_cut = strlen(record->kernel) > LONGEST_SHOWN_NAME && report->verbosity < VERBOSITY_VERBOSE;
+    bool is_cut =
+        strlen(record->kernel) > LONGEST_SHOWN_NAME && report->verbosity < VERBOSITY_VERBOSE;
     text_printf(&name, "%.*s%s", is_cut ? LONGEST_SHOWN_NAME : INT32_MAX, record->kernel,
                 is_cut ? "..." : "");
     report_add(report, name.bytes);
@@ -30,8 +31,8 @@ static void add_axes(Report *report, const uint32_t axes[3])
 void capture_list(Report *report, const Capture *capture)
 {
     if (capture->records.count)
-        text_printf(&report->text, "%6s  %6s  %-14s  %-14s  %6s  kernel\n", "launch", "times", "grid",
-                    "block", "shared");
+        text_printf(&report->text, "%6s  %6s  %-14s  %-14s  %6s  kernel\n", "launch", "times",
+                    "grid", "block", "shared");
     for (size_t i = 0; i < capture->records.count; i++) {
         const CaptureRecord *record = capture->records.items[i];
         text_printf(&report->text, "%6" PRIu64 "  %6" PRIu64, record->ordinal, record->repeats);
@@ -88,8 +89,8 @@ void capture_summarize(Report *report, const Capture *capture)
     for (CaptureState state = CAPTURE_STATE_COUNT; state-- > CAPTURE_REFUSED;) {
         if (!counts[state])
             continue;
-        text_printf(&report->text, "%s%zu %s", state == CAPTURE_REFUSED ? "; " : lead, counts[state],
-                    CAPTURE_STATES[state].counted);
+        text_printf(&report->text, "%s%zu %s", state == CAPTURE_REFUSED ? "; " : lead,
+                    counts[state], CAPTURE_STATES[state].counted);
         lead = ", ";
     }
     report_add(report, "\n");

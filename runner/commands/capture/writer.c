@@ -17,7 +17,7 @@ enum {
 
 typedef struct Writer {
     SpecDraft draft;
-    const Snapshot *snapshot;
+    const Dump *dump;
     SpecStyle style;
     WrittenSpec *spec;
     Text maps; // the [tensormap] sections
@@ -57,15 +57,16 @@ static CodeFile chosen_file(const Writer *writer, const Code *code)
 
 static void write_module(Writer *writer, size_t index, Text *out)
 {
-    const Code *code = writer->snapshot->modules.items[index];
-    const Offer *offer = &writer->snapshot->offer;
+    const Code *code = writer->dump->modules.items[index];
+    const Offer *offer = &writer->dump->offer;
     const char *name = writer->draft.module_names[index];
     const char *stem = name ? name : "module";
     for (CodeFile kind = 0; kind < CODE_FILE_COUNT; kind++) {
         if (code->files[kind])
-            spec_draft_add_file(&writer->draft,
-                                arena_printf(writer->draft.arena, "%s%s", stem, CODE_EXTENSIONS[kind]),
-                                code->files[kind]);
+            spec_draft_add_file(
+                &writer->draft,
+                arena_printf(writer->draft.arena, "%s%s", stem, CODE_EXTENSIONS[kind]),
+                code->files[kind]);
     }
     CodeFile kind = chosen_file(writer, code);
     add_header(out, "module", name);
@@ -81,23 +82,24 @@ static void write_module(Writer *writer, size_t index, Text *out)
 
 static void write_needs(Writer *writer, Text *out)
 {
-    const Snapshot *snapshot = writer->snapshot;
+    const Dump *dump = writer->dump;
     bool has_cubin = false;
     bool is_for_one_arch = false;
-    for (size_t i = 0; i < snapshot->modules.count; i++) {
-        const Code *code = snapshot->modules.items[i];
+    for (size_t i = 0; i < dump->modules.count; i++) {
+        const Code *code = dump->modules.items[i];
         const PtxModule *ptx = code->program->files.items[0].ptx;
         has_cubin |= chosen_file(writer, code) == CODE_CUBIN;
         is_for_one_arch |= ptx && string_ends_with(ptx->target, "a");
     }
     Text lines = {0};
-    writer->spec->needs_gpu = has_cubin || snapshot->has_opaque_tensor_map;
+    writer->spec->needs_gpu = has_cubin || dump->has_opaque_tensor_map;
     if (writer->spec->needs_gpu)
         text_printf(&lines, "device = gpu    ; %s\n",
-                    has_cubin ? "it runs machine code" : "it holds a tensor map as the GPU encodes it");
+                    has_cubin ? "it runs machine code"
+                              : "it holds a tensor map as the GPU encodes it");
     if (writer->spec->needs_gpu || is_for_one_arch)
-        text_printf(&lines, "arch = %" PRIu32 "a\n", snapshot->offer.arch);
-    if (snapshot->outcome.ending == ENDING_STILL_RUNNING)
+        text_printf(&lines, "arch = %" PRIu32 "a\n", dump->offer.arch);
+    if (dump->outcome.ending == ENDING_STILL_RUNNING)
         text_printf(&lines, "timeout = %d\n", UNFINISHED_TIMEOUT);
     add_section(out, "test", &lines);
     text_free(&lines);
@@ -131,7 +133,7 @@ static void write_fill(Writer *writer, AreaDraft *own, Text *out)
 
 static void write_buffers(Writer *writer, Text *out)
 {
-    for (size_t i = 0; i < writer->snapshot->areas.count; i++) {
+    for (size_t i = 0; i < writer->dump->areas.count; i++) {
         AreaDraft *own = &writer->draft.areas[i];
         if (own->area->symbol)
             continue;
@@ -143,7 +145,7 @@ static void write_buffers(Writer *writer, Text *out)
 static void write_constants(Writer *writer, size_t module, Text *out)
 {
     bool has_header = false;
-    for (size_t i = 0; i < writer->snapshot->areas.count; i++) {
+    for (size_t i = 0; i < writer->dump->areas.count; i++) {
         AreaDraft *own = &writer->draft.areas[i];
         if (!own->area->symbol || own->area->module != module)
             continue;
@@ -195,7 +197,7 @@ static const char *write_tensor_map(Writer *writer, const ParamLink *link)
     return name;
 }
 
-static const ParamLink *find_map(const SnapshotStep *step, const Param *param)
+static const ParamLink *find_map(const DumpStep *step, const Param *param)
 {
     for (size_t i = 0; i < step->links.count; i++) {
         if (step->links.items[i].map && step->links.items[i].offset == param->offset)
@@ -205,7 +207,7 @@ static const ParamLink *find_map(const SnapshotStep *step, const Param *param)
 }
 
 // By position, with the names as comments: they may come from a source that does not travel.
-static void write_params(Writer *writer, const SnapshotStep *step, Text *out)
+static void write_params(Writer *writer, const DumpStep *step, Text *out)
 {
     size_t count = kernel_visible_params(step->kernel);
     for (size_t i = 0; i < count; i++) {
@@ -244,10 +246,10 @@ static void write_axes(const char *key, const uint32_t axes[3], Text *out)
     text_add_char(out, '\n');
 }
 
-static void write_launch(Writer *writer, const SnapshotStep *step, Text *out)
+static void write_launch(Writer *writer, const DumpStep *step, Text *out)
 {
     const Geometry *geometry = &step->offered.record.geometry;
-    const Program *program = writer->snapshot->modules.items[step->module]->program;
+    const Program *program = writer->dump->modules.items[step->module]->program;
     const char *name = program_kernel_name(program, step->kernel);
     const char *module = writer->draft.module_names[step->module];
     add_header(out, "launch", NULL);
@@ -269,15 +271,16 @@ static void write_launch(Writer *writer, const SnapshotStep *step, Text *out)
 
 static void write_steps(Writer *writer, Text *out)
 {
-    for (size_t i = 0; i < writer->snapshot->offer.step_count; i++) {
-        const SnapshotStep *step = &writer->snapshot->steps[i];
+    for (size_t i = 0; i < writer->dump->offer.step_count; i++) {
+        const DumpStep *step = &writer->dump->steps[i];
         const StepRecord *record = &step->offered.record;
         if (record->kind == STEP_KERNEL) {
             write_launch(writer, step, out);
         } else if (record->kind == STEP_HOST) {
             text_add(out, "\n; Here the graph calls a function on the host, which is left out.\n");
         } else if (record->kind != STEP_ALLOCATE && record->transfer.width) {
-            text_printf(out, "\n[set]    ; %s\n", record->kind == STEP_MEMSET ? "memset" : "memcpy");
+            text_printf(out, "\n[set]    ; %s\n",
+                        record->kind == STEP_MEMSET ? "memset" : "memcpy");
             spell_transfer(&writer->draft, record, out);
             text_add_char(out, '\n');
         }
@@ -315,13 +318,13 @@ static void write_expectation(Writer *writer, Area *area, Text *out)
 
 static void write_expectations(Writer *writer, Text *out)
 {
-    const Areas *areas = &writer->snapshot->areas;
+    const Areas *areas = &writer->dump->areas;
     bool has_changed_any = false;
     for (size_t i = 0; i < areas->count; i++)
         has_changed_any |= area_has_changed(areas->items[i]);
     if (writer->style.expects_fault)
         add_header(out, "expect-error", NULL);
-    if (writer->snapshot->outcome.ending != ENDING_DONE)
+    if (writer->dump->outcome.ending != ENDING_DONE)
         return;
     if (!has_changed_any)
         text_add(out, "\n; The launch left all of its memory as it was.\n");
@@ -333,15 +336,15 @@ static void write_expectations(Writer *writer, Text *out)
     }
 }
 
-bool spec_write_snapshot(const Snapshot *snapshot, SpecStyle style, Store *store, WrittenSpec *spec,
-                         Error *error)
+bool spec_write_dump(const Dump *dump, SpecStyle style, Store *store, WrittenSpec *spec,
+                     Error *error)
 {
     Writer writer = {.draft = {.arena = &spec->arena,
-                               .snapshot = snapshot,
+                               .dump = dump,
                                .store = store,
                                .is_raw = style.is_raw,
                                .error = error},
-                     .snapshot = snapshot,
+                     .dump = dump,
                      .style = style,
                      .spec = spec};
     SpecDraft *draft = &writer.draft;
@@ -352,7 +355,7 @@ bool spec_write_snapshot(const Snapshot *snapshot, SpecStyle style, Store *store
     Text constants = {0};
     Text steps = {0};
     write_buffers(&writer, &buffers);
-    for (size_t i = 0; i < snapshot->modules.count; i++)
+    for (size_t i = 0; i < dump->modules.count; i++)
         write_constants(&writer, i, &constants);
     write_steps(&writer, &steps);
     write_expectations(&writer, &steps);
@@ -365,7 +368,7 @@ bool spec_write_snapshot(const Snapshot *snapshot, SpecStyle style, Store *store
     Text *out = &spec->text;
     add_comment(out, style.origin);
     add_comment(out, style.remark);
-    for (size_t i = 0; i < snapshot->modules.count; i++)
+    for (size_t i = 0; i < dump->modules.count; i++)
         write_module(&writer, i, out);
     write_needs(&writer, out);
     add_section(out, "types", &draft->types);

@@ -1,8 +1,8 @@
-// Writes a snapshot as a spec, with the files that it names.
+// Writes a dump as a spec, with the files that it names.
 #ifndef PTXRUN_COMMANDS_CAPTURE_WRITER_H
 #define PTXRUN_COMMANDS_CAPTURE_WRITER_H
 
-#include "commands/capture/snapshot.h"
+#include "commands/capture/dump.h"
 
 typedef struct SpecStyle {
     const char *origin; // for the first comment: "Launch 3 of `python train.py`"
@@ -21,8 +21,8 @@ typedef struct WrittenSpec {
 } WrittenSpec;
 
 // `spec` starts zeroed, and is freed by the caller either way.
-bool spec_write_snapshot(const Snapshot *snapshot, SpecStyle style, Store *store, WrittenSpec *spec,
-                         Error *error);
+bool spec_write_dump(const Dump *dump, SpecStyle style, Store *store, WrittenSpec *spec,
+                     Error *error);
 void written_spec_free(WrittenSpec *spec);
 
 // "4, 2": without the last axes that are 1.

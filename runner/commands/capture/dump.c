@@ -1,4 +1,4 @@
-#include "commands/capture/snapshot.h"
+#include "commands/capture/dump.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -26,20 +26,20 @@ static Area *find_touching(const Areas *sorted, uint64_t address)
     return area && address - area->address <= area->size ? area : NULL;
 }
 
-Area *snapshot_locate(const Snapshot *snapshot, uint64_t address)
+Area *dump_locate(const Dump *dump, uint64_t address)
 {
-    Area *symbol = find_touching(&snapshot->symbols, address);
-    Area *allocation = find_touching(&snapshot->allocations, address);
+    Area *symbol = find_touching(&dump->symbols, address);
+    Area *allocation = find_touching(&dump->allocations, address);
     return symbol && (area_holds(symbol, address) || !allocation) ? symbol : allocation;
 }
 
-Area *snapshot_add_area(Snapshot *snapshot, Area area)
+Area *dump_add_area(Dump *dump, Area area)
 {
-    Arena *arena = &snapshot->arena;
-    area.index = snapshot->areas.count;
+    Arena *arena = &dump->arena;
+    area.index = dump->areas.count;
     Area *added = arena_copy(arena, &area, sizeof area);
-    *LIST_ADD(arena, &snapshot->areas) = added;
-    Areas *sorted = area.kind == AREA_SYMBOL ? &snapshot->symbols : &snapshot->allocations;
+    *LIST_ADD(arena, &dump->areas) = added;
+    Areas *sorted = area.kind == AREA_SYMBOL ? &dump->symbols : &dump->allocations;
     size_t place = count_up_to(sorted, area.address);
     *LIST_ADD(arena, sorted) = NULL;
     for (size_t i = sorted->count - 1; i > place; i--)
@@ -50,15 +50,15 @@ Area *snapshot_add_area(Snapshot *snapshot, Area area)
 
 // A module that the program has loaded twice has its variables twice, so images are told apart by
 // their serial.
-static size_t find_module(Snapshot *snapshot, uint32_t step, const Code *code)
+static size_t find_module(Dump *dump, uint32_t step, const Code *code)
 {
-    for (const SnapshotStep *earlier = snapshot->steps; earlier < snapshot->steps + step; earlier++) {
+    for (const DumpStep *earlier = dump->steps; earlier < dump->steps + step; earlier++) {
         if (earlier->kernel &&
-            earlier->offered.record.image == snapshot->steps[step].offered.record.image)
+            earlier->offered.record.image == dump->steps[step].offered.record.image)
             return earlier->module;
     }
-    *LIST_ADD(&snapshot->arena, &snapshot->modules) = code;
-    return snapshot->modules.count - 1;
+    *LIST_ADD(&dump->arena, &dump->modules) = code;
+    return dump->modules.count - 1;
 }
 
 bool kernel_has_opcode(const Kernel *kernel, const char *const *opcodes)
@@ -77,11 +77,12 @@ bool kernel_has_opcode(const Kernel *kernel, const char *const *opcodes)
     return false;
 }
 
-static bool find_kernel(Snapshot *snapshot, uint32_t index, const Code *code, Error *error)
+static bool find_kernel(Dump *dump, uint32_t index, const Code *code, Error *error)
 {
-    static const char *const TEXTURE_OPCODES[] = {"tex.", "tld4.", "suld.", "sust.", "sured.", NULL};
-    SnapshotStep *step = &snapshot->steps[index];
-    step->module = find_module(snapshot, index, code);
+    static const char *const TEXTURE_OPCODES[] = {"tex.",  "tld4.",  "suld.",
+                                                  "sust.", "sured.", NULL};
+    DumpStep *step = &dump->steps[index];
+    step->module = find_module(dump, index, code);
     step->kernel = program_find_kernel(code->program, step->offered.name, error);
     if (!step->kernel)
         return false;
@@ -96,35 +97,35 @@ static bool find_kernel(Snapshot *snapshot, uint32_t index, const Code *code, Er
     return true;
 }
 
-bool snapshot_take(Snapshot *snapshot, const OfferedLaunch *launch, Peer *peer, CodeCache *code,
-                   uint64_t max_size, Error *error)
+bool dump_take(Dump *dump, const OfferedLaunch *launch, Peer *peer, CodeCache *code,
+               uint64_t max_size, Error *error)
 {
-    Arena *arena = &snapshot->arena;
-    snapshot->offer = launch->offer;
-    snapshot->outcome.ending = ENDING_STILL_RUNNING;
-    snapshot->steps = ARENA_ARRAY(arena, SnapshotStep, launch->offer.step_count);
+    Arena *arena = &dump->arena;
+    dump->offer = launch->offer;
+    dump->outcome.ending = ENDING_STILL_RUNNING;
+    dump->steps = ARENA_ARRAY(arena, DumpStep, launch->offer.step_count);
     for (uint32_t i = 0; i < launch->offer.step_count; i++) {
         const OfferedStep *offered = &launch->steps[i];
         const StepRecord *record = &offered->record;
-        snapshot->steps[i].offered = (OfferedStep){
-            *record, arena_string(arena, offered->name),
-            arena_copy(arena, offered->params, (size_t)record->params_size + 1)};
+        dump->steps[i].offered =
+            (OfferedStep){*record, arena_string(arena, offered->name),
+                          arena_copy(arena, offered->params, (size_t)record->params_size + 1)};
         if (record->kind == STEP_UNKNOWN)
             return UNAVAILABLE(error, NOWHERE, "it has %s, which a spec cannot express",
                                offered->name);
         if (record->kind != STEP_KERNEL)
             continue;
         const Code *own = code_open(code, peer, launch, i, error);
-        if (!own || !find_kernel(snapshot, i, own, error))
+        if (!own || !find_kernel(dump, i, own, error))
             return false;
     }
-    return search_memory(snapshot, peer, code->store, max_size, error);
+    return search_memory(dump, peer, code->store, max_size, error);
 }
 
-bool snapshot_finish(Snapshot *snapshot, Peer *peer, Store *store, Error *error)
+bool dump_finish(Dump *dump, Peer *peer, Store *store, Error *error)
 {
-    for (size_t i = 0; i < snapshot->areas.count; i++) {
-        Area *area = snapshot->areas.items[i];
+    for (size_t i = 0; i < dump->areas.count; i++) {
+        Area *area = dump->areas.items[i];
         // A graph may have freed its memory again. The driver then no longer knows the address.
         if (area->kind == AREA_GRAPH_MEMORY &&
             !peer_ask(peer, REQUEST_ALLOCATIONS, &area->address, sizeof area->address)->length)

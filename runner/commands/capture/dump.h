@@ -1,6 +1,6 @@
 // One captured launch: its steps, and the memory that they can reach, before and after.
-#ifndef PTXRUN_COMMANDS_CAPTURE_SNAPSHOT_H
-#define PTXRUN_COMMANDS_CAPTURE_SNAPSHOT_H
+#ifndef PTXRUN_COMMANDS_CAPTURE_DUMP_H
+#define PTXRUN_COMMANDS_CAPTURE_DUMP_H
 
 #include "commands/capture/code.h"
 
@@ -34,8 +34,8 @@ typedef struct Area {
 
     const Type *element; // a scalar, where all that the kernels say of it agrees; else NULL
     bool has_mixed_types;
-    bool is_entered_midway;  // some pointer leads past its start
-    bool may_hold_pointers;  // so it is searched for them
+    bool is_entered_midway; // some pointer leads past its start
+    bool may_hold_pointers; // so it is searched for them
     bool was_searched;
     const PtxMemoryUse *use; // by the first kernel that reaches it; NULL where unknown
 
@@ -43,7 +43,7 @@ typedef struct Area {
     const Blob *after;  // NULL while it is unknown
     Repeatability repeatability;
     double tolerance;
-    size_t index; // in Snapshot.areas
+    size_t index; // in Dump.areas
 } Area;
 
 typedef LIST(Area *) Areas;
@@ -55,17 +55,17 @@ typedef struct ParamLink {
     const TensorMapRecord *map; // where a [tensormap] can stand for the whole parameter
 } ParamLink;
 
-typedef struct SnapshotStep {
+typedef struct DumpStep {
     OfferedStep offered;
     size_t module;
     const Kernel *kernel;
     LIST(ParamLink) links;
-} SnapshotStep;
+} DumpStep;
 
-typedef struct Snapshot {
+typedef struct Dump {
     Arena arena;
     Offer offer;
-    SnapshotStep *steps;
+    DumpStep *steps;
     LIST(const Code *) modules;
     Areas areas; // in the order in which they were found
     // Both by address. An allocation may have variables inside.
@@ -73,18 +73,18 @@ typedef struct Snapshot {
     Areas allocations;
     bool has_opaque_tensor_map; // which only a GPU can read
     Settled outcome;
-} Snapshot;
+} Dump;
 
-// Fills a zeroed snapshot from a launch that `peer` is holding back. The caller frees its arena
+// Fills a zeroed dump from a launch that `peer` is holding back. The caller frees its arena
 // either way. A failure says why the launch cannot be captured.
-bool snapshot_take(Snapshot *snapshot, const OfferedLaunch *launch, Peer *peer, CodeCache *code,
-                   uint64_t max_size, Error *error);
+bool dump_take(Dump *dump, const OfferedLaunch *launch, Peer *peer, CodeCache *code,
+               uint64_t max_size, Error *error);
 // Once the launch has ended well.
-bool snapshot_finish(Snapshot *snapshot, Peer *peer, Store *store, Error *error);
+bool dump_finish(Dump *dump, Peer *peer, Store *store, Error *error);
 
 // The area that holds the address, or else the one that ends there; NULL for neither.
-Area *snapshot_locate(const Snapshot *snapshot, uint64_t address);
-Area *snapshot_add_area(Snapshot *snapshot, Area area);
+Area *dump_locate(const Dump *dump, uint64_t address);
+Area *dump_add_area(Dump *dump, Area area);
 
 // Whether its own PTX has an instruction that starts with one of these, which end with NULL.
 bool kernel_has_opcode(const Kernel *kernel, const char *const *opcodes);
