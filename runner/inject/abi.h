@@ -36,6 +36,7 @@ typedef enum {
 } CUgraphNodeType;
 
 enum {
+    CU_EVENT_DISABLE_TIMING = 2,
     CU_MEMORYTYPE_HOST = 1,
     CU_LAUNCH_PARAM_BUFFER_POINTER_AS_INT = 1,
     CU_LAUNCH_PARAM_BUFFER_SIZE_AS_INT = 2,

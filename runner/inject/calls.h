@@ -7,10 +7,13 @@
 #define INJECT_CALLS(X) \
     X(cuGetErrorName,                "",    12000, (CUresult, const char **)) \
     X(cuCtxGetCurrent,               "",    12000, (CUcontext *)) \
-    X(cuCtxSetCurrent,               "",    12000, (CUcontext)) \
     X(cuCtxGetDevice,                "",    12000, (CUdevice *)) \
     X(cuCtxGetLimit,                 "",    12000, (size_t *, CUlimit)) \
-    X(cuCtxSynchronize,              "",    12000, (void)) \
+    X(cuCtxRecordEvent,              "",    12050, (CUcontext, CUevent)) \
+    X(cuEventCreate,                 "",    12000, (CUevent *, unsigned)) \
+    X(cuEventQuery,                  "",    12000, (CUevent)) \
+    X(cuEventDestroy,                "_v2", 12000, (CUevent)) \
+    X(cuStreamQuery,                 "",    12000, (CUstream)) \
     X(cuDeviceGetAttribute,          "",    12000, (int *, CUdevice_attribute, CUdevice)) \
     X(cuStreamIsCapturing,           "",    12000, (CUstream, CUstreamCaptureStatus *)) \
     X(cuFuncGetModule,               "",    12000, (CUmodule *, CUfunction)) \
@@ -21,7 +24,7 @@
     X(cuModuleGetGlobal,             "_v2", 12000, (CUdeviceptr *, size_t *, CUmodule, const char *)) \
     X(cuMemGetAddressRange,          "_v2", 12000, (CUdeviceptr *, size_t *, CUdeviceptr)) \
     X(cuPointerGetAttributes,        "",    12000, (unsigned, CUpointer_attribute *, void **, CUdeviceptr)) \
-    X(cuMemcpy,                      "",    12000, (CUdeviceptr, CUdeviceptr, size_t)) \
+    X(cuMemcpyAsync,                 "",    12000, (CUdeviceptr, CUdeviceptr, size_t, CUstream)) \
     X(cuGraphGetNodes,               "",    12000, (CUgraph, CUgraphNode *, size_t *)) \
     X(cuGraphNodeGetType,            "",    12000, (CUgraphNode, CUgraphNodeType *)) \
     X(cuGraphGetEdges,               "_v2", 12030, (CUgraph, CUgraphNode *, CUgraphNode *, CUgraphEdgeData *, size_t *)) \

@@ -44,6 +44,7 @@ static uint64_t launches;   // that count
 static unsigned stream_captures;
 static Decision latest;
 static _Thread_local bool is_following;
+static _Thread_local bool is_inside_library; // whose own calls are passed over
 
 static void watch_calls(bool is_watched);
 

@@ -10,7 +10,6 @@
 enum { CUPTI_ERROR_MULTIPLE_SUBSCRIBERS = 39 };
 
 CudaCalls cuda;
-_Thread_local bool is_inside_library;
 
 static struct {
     int (*subscribe)(void **subscriber, CuptiCallback callback, void *context);
@@ -39,7 +38,7 @@ bool cuda_bind(Text *why_not)
     INJECT_CALLS(X)
 #undef X
     if (!bound)
-        text_add(why_not, "capture needs the driver of CUDA 12.4 or later; update the driver");
+        text_add(why_not, "capture needs the driver of CUDA 12.5 or later; update the driver");
     return bound;
 }
 

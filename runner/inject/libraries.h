@@ -15,9 +15,6 @@ typedef struct CudaCalls {
 
 extern CudaCalls cuda;
 
-// Set while a thread does the library's own work, whose calls the hooks pass over.
-extern _Thread_local bool is_inside_library;
-
 typedef void (*CuptiCallback)(void *context, CUpti_CallbackDomain domain, uint32_t call,
                               const void *data);
 

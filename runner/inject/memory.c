@@ -1,8 +1,7 @@
+// Nothing here synchronises: that has no time limit, and would make the driver write out what
+// kernels have printed earlier than the program does.
 #include "inject/memory.h"
 
-#include <inttypes.h>
-#include <pthread.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/uio.h>
@@ -10,17 +9,9 @@
 #include <unistd.h>
 
 // So few addresses are put to the driver without a look at the address space.
-enum { FEW_ADDRESSES = 1024, NANOSECONDS = 1000000000 };
+enum { FEW_ADDRESSES = 1024, POLL_MICROSECONDS = 50 };
 
 typedef LIST(ByteRange) ByteRanges;
-
-// cuCtxSynchronize has no time limit, so another thread calls it.
-static struct {
-    pthread_t thread;
-    bool is_running;
-    CUcontext context;
-    CUresult result;
-} waiter;
 
 Settled settled_with(CUresult result)
 {
@@ -31,43 +22,41 @@ Settled settled_with(CUresult result)
     return settled;
 }
 
-static void *wait_for_context(void *unused)
+static double seconds_now(void)
 {
-    is_inside_library = true;
-    cuda.cuCtxSetCurrent(waiter.context);
-    waiter.result = cuda.cuCtxSynchronize();
-    return unused;
-}
-
-static bool start_waiter(void)
-{
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    cuda.cuCtxGetCurrent(&waiter.context);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    waiter.is_running = pthread_create(&waiter.thread, NULL, wait_for_context, NULL) == 0;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return waiter.is_running;
-}
-
-static bool join_waiter(double seconds)
-{
-    struct timespec limit;
-    clock_gettime(CLOCK_REALTIME, &limit);
-    int64_t nanoseconds = limit.tv_nsec + (int64_t)(seconds * NANOSECONDS);
-    limit.tv_sec += nanoseconds / NANOSECONDS;
-    limit.tv_nsec = nanoseconds % NANOSECONDS;
-    waiter.is_running = pthread_timedjoin_np(waiter.thread, NULL, &limit) != 0;
-    return !waiter.is_running;
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
 
 Settled gpu_settle(double seconds)
 {
     // Work that has outlasted one wait is not waited for again.
-    if ((waiter.is_running && !join_waiter(0)) || !start_waiter() || !join_waiter(seconds))
+    static CUevent overdue;
+    if (overdue && cuda.cuEventQuery(overdue) == CUDA_ERROR_NOT_READY)
         return (Settled){.ending = ENDING_STILL_RUNNING};
-    return settled_with(waiter.result);
+    if (overdue)
+        cuda.cuEventDestroy(overdue);
+    overdue = NULL;
+
+    CUcontext context = NULL;
+    CUevent event = NULL;
+    cuda.cuCtxGetCurrent(&context);
+    CUresult result = cuda.cuEventCreate(&event, CU_EVENT_DISABLE_TIMING);
+    if (result != CUDA_SUCCESS)
+        return settled_with(result);
+    result = cuda.cuCtxRecordEvent(context, event);
+    result = result == CUDA_SUCCESS ? cuda.cuEventQuery(event) : result;
+    for (double limit = seconds_now() + seconds; result == CUDA_ERROR_NOT_READY;) {
+        if (seconds_now() > limit) {
+            overdue = event;
+            return (Settled){.ending = ENDING_STILL_RUNNING};
+        }
+        usleep(POLL_MICROSECONDS);
+        result = cuda.cuEventQuery(event);
+    }
+    cuda.cuEventDestroy(event);
+    return settled_with(result);
 }
 
 static bool find_mapping(uint64_t address, ByteRange *mapping)
@@ -166,7 +155,14 @@ void allocations_find(const uint64_t *addresses, size_t count, Text *out)
 void read_device(ByteRange range, Text *out)
 {
     char *bytes = malloc(range.size);
-    if (bytes && cuda.cuMemcpy((uintptr_t)bytes, range.address, range.size) == CUDA_SUCCESS)
+    if (!bytes)
+        return;
+    CUresult result =
+        cuda.cuMemcpyAsync((uintptr_t)bytes, range.address, range.size, CU_STREAM_PER_THREAD);
+    result = result == CUDA_SUCCESS ? CUDA_ERROR_NOT_READY : result;
+    while (result == CUDA_ERROR_NOT_READY)
+        result = cuda.cuStreamQuery(CU_STREAM_PER_THREAD);
+    if (result == CUDA_SUCCESS)
         text_append(out, bytes, range.size);
     free(bytes);
 }
