@@ -93,8 +93,8 @@ static bool check_reading(const DeviceObject *object, Error *error)
 
 static bool check_box(const DeviceObject *object, Error *error)
 {
-    const ArrayType *array = &object->buffer->type;
     const TensorMap *map = &object->map;
+    const ArrayType *array = &map->view;
     for (unsigned axis = 0; axis < array->shape.rank; axis++)
         if (map->box[axis] == 0 || map->box[axis] > TMA_LARGEST_BOX)
             return INVALID(error, NOWHERE, "each size of `box` must be from 1 to %d, not %u",
@@ -111,11 +111,45 @@ static bool check_box(const DeviceObject *object, Error *error)
                    row, map->swizzle, map->swizzle);
 }
 
+void tensor_map_make_dense(TensorMap *map)
+{
+    uint64_t stride = map->view.element->size;
+    for (unsigned axis = MIN_OF(map->view.shape.rank, TENSOR_MAP_MAX_RANK); axis-- > 0;) {
+        map->strides[axis] = stride;
+        stride *= map->view.shape.extents[axis];
+    }
+}
+
+static bool check_view(const DeviceObject *object, Error *error)
+{
+    const TensorMap *map = &object->map;
+    const Shape *shape = &map->view.shape;
+    Integer end = (Integer)map->offset + map->view.element->size;
+    for (unsigned axis = 0; axis < shape->rank; axis++) {
+        bool is_last = axis + 1 == shape->rank;
+        if (is_last ? map->strides[axis] != map->view.element->size
+                    : map->strides[axis] % TMA_ROW_ALIGNMENT != 0)
+            return INVALID(error, NOWHERE,
+                           "the last of `strides` must be 1, and each other a multiple of %d bytes",
+                           TMA_ROW_ALIGNMENT);
+        end += (Integer)(shape->extents[axis] - 1) * map->strides[axis];
+    }
+    if (map->offset % TMA_ROW_ALIGNMENT != 0)
+        return INVALID(error, NOWHERE, "`offset` must be a multiple of %d bytes",
+                       TMA_ROW_ALIGNMENT);
+    return end <= array_bytes(&object->buffer->type) ||
+           INVALID(error, NOWHERE,
+                   "the tensor ends at byte %s, but %s has only %" PRIu64
+                   "; lower `view`, `offset` or `strides`",
+                   integer_format(end).text, object->buffer->name,
+                   array_bytes(&object->buffer->type));
+}
+
 static bool check_tensor_map(const DeviceObject *object, Error *error)
 {
     const Region *buffer = object->buffer;
-    const Type *element = buffer->type.element;
-    const Shape *shape = &buffer->type.shape;
+    const Type *element = object->map.view.element;
+    const Shape *shape = &object->map.view.shape;
     if (!type_is_scalar(element))
         return INVALID(error, NOWHERE, "a tensor map takes a buffer of scalars, and %s holds %s",
                        buffer->name, element->name);
@@ -124,13 +158,14 @@ static bool check_tensor_map(const DeviceObject *object, Error *error)
         return INVALID(error, NOWHERE, "`fill = nan` is for f16, bf16, f32 and f64, not %s",
                        scalar->name);
     uint64_t row = shape->extents[shape->rank - 1] * element->size;
-    if (shape->rank > 1 && row % TMA_ROW_ALIGNMENT != 0)
+    if (shape->rank > 1 && row % TMA_ROW_ALIGNMENT != 0 &&
+        object->map.strides[shape->rank - 2] == row)
         return INVALID(
             error, NOWHERE,
             "a row of %s has %" PRIu64 " bytes, and a tensor map needs a multiple of %d; "
             "pad its last axis to %zu",
             buffer->name, row, TMA_ROW_ALIGNMENT, align_up(row, TMA_ROW_ALIGNMENT) / element->size);
-    return check_box(object, error);
+    return check_view(object, error) && check_box(object, error);
 }
 
 bool object_check(const DeviceObject *object, Error *error)
@@ -138,11 +173,12 @@ bool object_check(const DeviceObject *object, Error *error)
     const Region *buffer = object->buffer;
     bool is_map = object->kind == OBJECT_TENSOR_MAP;
     unsigned most_axes = is_map ? TENSOR_MAP_MAX_RANK : TEXTURE_MAX_RANK;
-    unsigned rank = buffer->type.shape.rank;
+    const ArrayType *type = is_map ? &object->map.view : &buffer->type;
+    unsigned rank = type->shape.rank;
     if (rank == 0 || rank > most_axes)
         return INVALID(error, NOWHERE, "a %s has 1 to %u axes, and %s has %u",
                        object_kind_name(object->kind), most_axes, buffer->name, rank);
-    if (array_bytes(&buffer->type) == 0)
+    if (array_bytes(type) == 0)
         return INVALID(error, NOWHERE, "a %s cannot be empty, as %s is",
                        object_kind_name(object->kind), buffer->name);
     if (is_map)

@@ -30,10 +30,14 @@ typedef struct Texture {
 } Texture;
 
 typedef struct TensorMap {
-    uint32_t box[TENSOR_MAP_MAX_RANK]; // elements
-    unsigned swizzle;                  // 32, 64 or 128 bytes; 0 for none
-    unsigned promotion;                // into the L2 cache: 64, 128 or 256 bytes; 0 for none
-    bool fills_with_nan;               // outside the buffer, rather than with zeros
+    // The tensor: the whole buffer, unless the spec makes it a part of that.
+    ArrayType view;
+    uint64_t offset;                       // bytes
+    uint64_t strides[TENSOR_MAP_MAX_RANK]; // bytes
+    uint32_t box[TENSOR_MAP_MAX_RANK];     // elements
+    unsigned swizzle;                      // 32, 64 or 128 bytes; 0 for none
+    unsigned promotion;                    // into the L2 cache: 64, 128 or 256 bytes; 0 for none
+    bool fills_with_nan;                   // outside the buffer, rather than with zeros
 } TensorMap;
 
 struct DeviceObject {
@@ -47,6 +51,9 @@ struct DeviceObject {
 const char *object_kind_name(ObjectKind kind);
 // The bytes that it takes as a parameter.
 size_t object_handle_size(ObjectKind kind);
+
+// Fills in `strides` for a view without gaps.
+void tensor_map_make_dense(TensorMap *map);
 
 // Refuses what no GPU can make, or would quietly treat as something else. Needs no address yet.
 bool object_check(const DeviceObject *object, Error *error);

@@ -68,22 +68,62 @@ static bool read_texture(Keys keys, DeviceObject *object)
            read_address(keys, object) && key_real(keys, "border", &texture->border);
 }
 
-static bool read_box(Keys keys, DeviceObject *object)
+// One count for each axis of the tensor.
+static bool read_axes(Keys keys, const char *key, const DeviceObject *object, uint64_t *counts)
 {
     Scope *scope = &keys.names->scope;
-    const Source *source = entry_source(scope->arena, section_find(keys.section, "box"));
+    const Source *source = entry_source(scope->arena, section_find(keys.section, key));
     Compiler compiler = compiler_start(scope, source, (Setting){0}, keys.error);
     const Node *list = parse_values(scope->arena, source, keys.error);
     if (!list)
         return false;
-    if (node_child_count(list) != object->buffer->type.shape.rank)
-        return refuse_axis_count(keys, "box", node_child_count(list), object->buffer);
+    Region tensor = {section_find(keys.section, "view") ? "its view" : object->buffer->name,
+                     object->map.view, 0};
+    if (node_child_count(list) != tensor.type.shape.rank)
+        return refuse_axis_count(keys, key, node_child_count(list), &tensor);
     size_t axis = 0;
     for (const Node *node = list->children; node && axis < TENSOR_MAP_MAX_RANK; node = node->next) {
-        uint64_t size = 0;
-        if (!compile_count(&compiler, node, &size))
+        if (!compile_count(&compiler, node, &counts[axis++]))
             return false;
-        object->map.box[axis++] = (uint32_t)MIN_OF(size, UINT32_MAX);
+    }
+    return true;
+}
+
+static bool read_view(Keys keys, ArrayType *view)
+{
+    Scope *scope = &keys.names->scope;
+    const Entry *entry = section_find(keys.section, "view");
+    if (!entry)
+        return true;
+    const Source *source = entry_source(scope->arena, entry);
+    const Node *node = parse_value(scope->arena, source, keys.error);
+    Contents contents = {0};
+    bool ok = node && contents_declare(scope, source, node, (Place){0}, &contents, keys.error) &&
+              ((contents.kind == CONTENTS_ZERO && contents.type.element) ||
+               INVALID(keys.error, entry->value_where,
+                       "view takes a type and a shape, such as f16[64, 32]"));
+    *view = contents.type;
+    contents_close(&contents);
+    return ok;
+}
+
+static bool read_tensor(Keys keys, DeviceObject *object)
+{
+    static const uint64_t LARGEST_STRIDE = 1ULL << 40;
+    TensorMap *map = &object->map;
+    uint64_t box[TENSOR_MAP_MAX_RANK] = {0};
+    uint64_t strides[TENSOR_MAP_MAX_RANK] = {0};
+    bool has_strides = section_find(keys.section, "strides") != NULL;
+    map->view = object->buffer->type;
+    if (!read_view(keys, &map->view) || !key_count(keys, "offset", &map->offset) ||
+        !read_axes(keys, "box", object, box) ||
+        (has_strides && !read_axes(keys, "strides", object, strides)))
+        return false;
+    tensor_map_make_dense(map);
+    for (size_t axis = 0; axis < TENSOR_MAP_MAX_RANK; axis++) {
+        map->box[axis] = (uint32_t)MIN_OF(box[axis], UINT32_MAX);
+        if (has_strides)
+            map->strides[axis] = MIN_OF(strides[axis], LARGEST_STRIDE) * map->view.element->size;
     }
     return true;
 }
@@ -93,7 +133,7 @@ static bool read_tensor_map(Keys keys, DeviceObject *object)
     static const char *const SWIZZLES[] = {"none", "32", "64", "128"};
     static const char *const PROMOTIONS[] = {"none", "64", "128", "256"};
     TensorMap *map = &object->map;
-    return read_box(keys, object) && read_size(keys, "swizzle", SWIZZLES, &map->swizzle) &&
+    return read_tensor(keys, object) && read_size(keys, "swizzle", SWIZZLES, &map->swizzle) &&
            read_size(keys, "promotion", PROMOTIONS, &map->promotion) &&
            read_either(keys, "fill", "zero", "nan", &map->fills_with_nan);
 }

@@ -73,6 +73,9 @@ static const KeyRule KEYS[] = {
 
     {SECTION_TENSORMAP, KEY_REQUIRED, "buffer", "the buffer that holds the tensor", " data source tensor "},
     {SECTION_TENSORMAP, KEY_REQUIRED, "box", "the elements of one copy, along each axis", " tile boxdim block_shape "},
+    {SECTION_TENSORMAP, KEY_OPTIONAL, "view", "the tensor's type and shape, if not the buffer's", " shape type "},
+    {SECTION_TENSORMAP, KEY_OPTIONAL, "offset", "the byte of the buffer at which the tensor starts", NULL},
+    {SECTION_TENSORMAP, KEY_OPTIONAL, "strides", "elements from one index to the next, for each axis", " stride pitch "},
     {SECTION_TENSORMAP, KEY_OPTIONAL, "swizzle", "none, 32, 64 or 128 bytes", NULL},
     {SECTION_TENSORMAP, KEY_OPTIONAL, "promotion", "into the L2 cache: none, 64, 128 or 256 bytes", " l2 l2promotion "},
     {SECTION_TENSORMAP, KEY_OPTIONAL, "fill", "zero or nan, for what lies outside", " oob oobfill "},

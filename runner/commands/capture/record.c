@@ -10,14 +10,14 @@ enum { LONGEST_FOLDER_NAME = 60 };
 // clang-format off
 const CaptureStateWords CAPTURE_STATES[] = {
     [CAPTURE_LISTED]     = {"listed",     "listed",                  NULL},
-    [CAPTURE_REFUSED]    = {"refused",    "not captured",            NULL},
-    [CAPTURE_UNFINISHED] = {"unfinished", "did not end",             "It was not seen to end, so nothing is expected of it"},
-    [CAPTURE_FAULTED]    = {"faulted",    "faulted",                 "It failed in the program"},
-    [CAPTURE_UNVERIFIED] = {"unverified", "not replayed",            "It has not been replayed"},
     [CAPTURE_SAME]       = {"same",       "replayed exactly",        "Its replay gave the program's results"},
     [CAPTURE_VARIES]     = {"varies",     "varying from run to run", "Its replays gave the program's results, but for what varies from run to run"},
     [CAPTURE_FLAGGED]    = {"flagged",    "stopped by the checks",   "Its replay gave the program's results, but the checks stop it"},
     [CAPTURE_DIFFERS]    = {"differs",    "not replaying",           "Its replay did not give the program's results, so this spec fails"},
+    [CAPTURE_FAULTED]    = {"faulted",    "faulted",                 "It failed in the program"},
+    [CAPTURE_UNFINISHED] = {"unfinished", "did not end",             "It was not seen to end, so nothing is expected of it"},
+    [CAPTURE_UNVERIFIED] = {"unverified", "not replayed",            "It has not been replayed"},
+    [CAPTURE_REFUSED]    = {"refused",    "not captured",            NULL},
 };
 // clang-format on
 

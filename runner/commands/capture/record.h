@@ -6,14 +6,14 @@
 
 typedef enum CaptureState {
     CAPTURE_LISTED,
-    CAPTURE_REFUSED, // it has no folder
-    CAPTURE_UNFINISHED,
-    CAPTURE_FAULTED,
-    CAPTURE_UNVERIFIED,
     CAPTURE_SAME,
     CAPTURE_VARIES,
     CAPTURE_FLAGGED, // it gives the same results, but the checks find a fault in it
     CAPTURE_DIFFERS,
+    CAPTURE_FAULTED,
+    CAPTURE_UNFINISHED,
+    CAPTURE_UNVERIFIED,
+    CAPTURE_REFUSED, // it has no folder
     CAPTURE_STATE_COUNT,
 } CaptureState;
 

@@ -128,13 +128,18 @@ static const PtxMemoryUse *use_through(Search *search, const PtxMemoryUse *holde
     return arena_copy(arena, &use, sizeof use);
 }
 
-static bool is_loaded(const PtxMemoryUse *holder, uint64_t offset)
+bool memory_use_reaches(const PtxMemoryUse *use, uint64_t offset, uint64_t size)
 {
-    for (size_t i = 0; holder && i < holder->elements.count; i++) {
-        if (ptx_element_reaches(holder->elements.items[i], offset, POINTER_SIZE))
+    for (size_t i = 0; use && i < use->elements.count; i++) {
+        if (ptx_element_reaches(use->elements.items[i], offset, size))
             return true;
     }
-    return !holder || holder->escapes;
+    return false;
+}
+
+static bool is_loaded(const PtxMemoryUse *holder, uint64_t offset)
+{
+    return !holder || holder->escapes || memory_use_reaches(holder, offset, POINTER_SIZE);
 }
 
 // One past the end of an array is a pointer too, and may be the start of the next allocation. It

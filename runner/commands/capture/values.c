@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "commands/capture/search.h"
+
 enum { MOST_LISTED = 16, LINE_WIDTH = 80, WORD_SIZE = 4 };
 
 // Bytes that are to be spelled as a struct.
@@ -112,14 +114,20 @@ static Scalar guess_scalar(const unsigned char *bytes, size_t size)
                : integer_of_size(size, size > 1)->leaves[0].scalar;
 }
 
-// The type of the scalar that the code loads from exactly that place, or NULL.
+static bool starts_at(const PtxElementUse *element, size_t offset)
+{
+    int64_t distance = (int64_t)offset - element->offset.constant;
+    return element->offset.stride ? distance % (int64_t)element->offset.stride == 0 : distance == 0;
+}
+
+// The type of the scalar that the code finds at that place. NULL where it has none or several.
 static const Type *loaded_type(const PtxMemoryUse *use, size_t offset)
 {
     const Type *found = NULL;
     for (size_t i = 0; use && i < use->elements.count; i++) {
         const PtxElementUse *element = use->elements.items[i];
         if (element->is_vague || !element->size || element->size > POINTER_SIZE ||
-            element->offset.stride || element->offset.constant != (int64_t)offset)
+            !starts_at(element, offset))
             continue;
         if (found && found != ptx_element_type(element))
             return NULL;
@@ -128,17 +136,26 @@ static const Type *loaded_type(const PtxMemoryUse *use, size_t offset)
     return found;
 }
 
+static bool is_pointer_near(const StructBytes *from, size_t offset)
+{
+    return offset / POINTER_SIZE < from->size / POINTER_SIZE &&
+           from->is_pointer[offset / POINTER_SIZE];
+}
+
 static StructField field_at(const SpecDraft *draft, const StructBytes *from, size_t offset)
 {
-    if (offset % POINTER_SIZE == 0 && from->size - offset >= POINTER_SIZE &&
-        from->is_pointer[offset / POINTER_SIZE])
+    if (is_pointer_near(from, offset))
         return (StructField){offset, 1, SCALAR_PTR, false};
-    const Type *type = draft->is_raw ? NULL : loaded_type(from->use, offset);
+    if (draft->is_raw)
+        return (StructField){offset, 1, SCALAR_U8, true};
+    const Type *type = loaded_type(from->use, offset);
     if (type && offset % type->size == 0 && from->size % type->size == 0)
         return (StructField){offset, 1, type->leaves[0].scalar, false};
-    if (!draft->is_raw && !from->use && from->guesses && from->size % WORD_SIZE == 0)
-        return (StructField){offset, 1, guess_scalar(from->bytes + offset, WORD_SIZE), true};
-    return (StructField){offset, 1, SCALAR_U8, true};
+    if (offset % WORD_SIZE || from->size % WORD_SIZE ||
+        memory_use_reaches(from->use, offset, WORD_SIZE))
+        return (StructField){offset, 1, SCALAR_U8, true};
+    Scalar word = from->guesses ? guess_scalar(from->bytes + offset, WORD_SIZE) : SCALAR_I32;
+    return (StructField){offset, 1, word, true};
 }
 
 static StructFields list_fields(const SpecDraft *draft, const StructBytes *from)
@@ -240,10 +257,29 @@ static const char *add_helper(SpecDraft *draft, const char *wanted, const char *
     return name;
 }
 
+static void list_words(const SpecDraft *draft, const unsigned char *bytes, size_t count, Text *out)
+{
+    text_add_char(out, '[');
+    for (size_t i = 0; i < count; i++) {
+        uint64_t word = word_at(bytes + i * POINTER_SIZE);
+        const Area *target = word_target(draft->dump, word);
+        if (i)
+            separate(out);
+        if (target)
+            text_printf(out, "u64(&%s) + ", draft->areas[target->index].name);
+        text_printf(out, "%" PRIu64, word - (target ? target->address : 0));
+    }
+    text_add_char(out, ']');
+}
+
 static void spell_words(SpecDraft *draft, const AreaDraft *own, const unsigned char *bytes,
                         const char *suffix, Text *out)
 {
     size_t count = element_count(own);
+    if (count <= MOST_LISTED && own->area->size % POINTER_SIZE == 0) {
+        list_words(draft, bytes, count, out);
+        return;
+    }
     uint64_t *words = memory_alloc(count, sizeof *words);
     uint16_t *targets = memory_alloc(count, sizeof *targets);
     _Static_assert(MOST_AREAS < UINT16_MAX, "a target is a u16");

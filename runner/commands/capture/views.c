@@ -40,7 +40,7 @@ void capture_list(Report *report, const Capture *capture)
         add_axes(report, record->geometry.block);
         text_printf(&report->text, "  %6" PRIu32 "  ", record->geometry.shared);
         add_kernel(report, record);
-        report_add(report, "\n");
+        text_add_char(&report->text, '\n');
     }
 }
 
@@ -86,14 +86,14 @@ void capture_summarize(Report *report, const Capture *capture)
     text_printf(&report->text, "%zu launch%s captured in ", written, written == 1 ? "" : "es");
     report_add(report, capture->options.out_dir);
     const char *lead = ": ";
-    for (CaptureState state = CAPTURE_STATE_COUNT; state-- > CAPTURE_REFUSED;) {
+    for (CaptureState state = 0; state < CAPTURE_STATE_COUNT; state++) {
         if (!counts[state])
             continue;
         text_printf(&report->text, "%s%zu %s", state == CAPTURE_REFUSED ? "; " : lead,
                     counts[state], CAPTURE_STATES[state].counted);
         lead = ", ";
     }
-    report_add(report, "\n");
+    text_add_char(&report->text, '\n');
 }
 
 static json_t *json_from_axes(const uint32_t axes[3])

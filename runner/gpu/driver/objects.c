@@ -178,25 +178,25 @@ static bool encode_tensor_map(const Gpu *gpu, const DeviceObject *object, void *
         return UNAVAILABLE(error, NOWHERE, "tensor maps need sm_%d or later, and %s (%s) is sm_%u",
                            FIRST_ARCH_WITH_TMA, info->id, info->name, info->arch);
     const TensorMap *map = &object->map;
-    unsigned rank = object->buffer->type.shape.rank;
+    unsigned rank = map->view.shape.rank;
     cuuint64_t extents[TENSOR_MAP_MAX_RANK] = {0};
     cuuint64_t strides[TENSOR_MAP_MAX_RANK] = {0}; // bytes, from the second axis on
     cuuint32_t box[TENSOR_MAP_MAX_RANK] = {0};
     static const cuuint32_t STEPS[TENSOR_MAP_MAX_RANK] = {1, 1, 1, 1, 1};
     for (unsigned axis = 0; axis < rank; axis++) {
-        extents[axis] = inner_extent(object, axis);
-        strides[axis] =
-            extents[axis] * (axis ? strides[axis - 1] : object->buffer->type.element->size);
+        extents[axis] = map->view.shape.extents[rank - 1 - axis];
+        strides[axis] = axis + 1 < rank ? map->strides[rank - 2 - axis] : 0;
         box[axis] = map->box[rank - 1 - axis];
     }
     _Alignas(TENSOR_MAP_ALIGNMENT) char encoded[TENSOR_MAP_SIZE] = {0};
-    if (!DRIVER_CALL(
-            error, cuTensorMapEncodeTiled, (CUtensorMap *)encoded, TENSOR_TYPES[lane_of(object)],
-            rank, (void *)(uintptr_t)object->buffer->address, extents, strides, box, STEPS,
-            CU_TENSOR_MAP_INTERLEAVE_NONE, (CUtensorMapSwizzle)doublings_from(32, map->swizzle),
-            (CUtensorMapL2promotion)doublings_from(64, map->promotion),
-            map->fills_with_nan ? CU_TENSOR_MAP_FLOAT_OOB_FILL_NAN_REQUEST_ZERO_FMA
-                                : CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE))
+    if (!DRIVER_CALL(error, cuTensorMapEncodeTiled, (CUtensorMap *)encoded,
+                     TENSOR_TYPES[map->view.element->leaves[0].scalar], rank,
+                     (void *)(uintptr_t)(object->buffer->address + map->offset), extents, strides,
+                     box, STEPS, CU_TENSOR_MAP_INTERLEAVE_NONE,
+                     (CUtensorMapSwizzle)doublings_from(32, map->swizzle),
+                     (CUtensorMapL2promotion)doublings_from(64, map->promotion),
+                     map->fills_with_nan ? CU_TENSOR_MAP_FLOAT_OOB_FILL_NAN_REQUEST_ZERO_FMA
+                                         : CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE))
         return false;
     memcpy(handle, encoded, sizeof encoded);
     return true;

@@ -1,4 +1,4 @@
-# gpu/driver/abi.h and gpu/driver/calls.h against the toolkit's cuda.h.
+# abi.h and calls.h, of gpu/driver and of inject, against the toolkit's headers.
 
 load helpers
 
@@ -15,7 +15,7 @@ build() {
     "${CC:-cc}" -std=c11 -Werror -I"$ROOT/runner" -I"$INCLUDE" "$@"
 }
 
-# A program that prints every constant, size and offset that abi.h declares.
+# A program that prints every constant, size and offset that a header declares.
 describe_abi() {
     echo '#include <stdio.h>'
     echo '#include <stddef.h>'
@@ -34,12 +34,12 @@ describe_abi() {
             count = 0
         }
         /^} CU/ { sub(/;/, "", $2); print "SHOW(sizeof(" $2 ")) SHOW(_Alignof(" $2 "))" }
-    ' "$ROOT/runner/gpu/driver/abi.h" | sed 's/res\.reserved)/res)/'
+    ' "$ROOT/runner/$1" | sed 's/res\.reserved)/res)/'
     echo '}'
 }
 
 @test "constants and layouts are those of cuda.h" {
-    describe_abi >abi.c
+    describe_abi gpu/driver/abi.h >abi.c
     build -include gpu/driver/abi.h abi.c -o ours
     build -include cuda.h abi.c -o theirs
     diff <(./ours) <(./theirs)
@@ -64,4 +64,25 @@ C
     grep -qx 'cuMemAlloc_v2 cuMemAlloc_v2' symbols
     # The second version of this one came with CUDA 12.8, and drivers before that lack it.
     awk '$1 != $2 && $0 != "cuEventElapsedTime cuEventElapsedTime_v2"' symbols | diff - /dev/null
+}
+
+@test "what capture's library knows of the driver and CUPTI is as in their headers" {
+    local cupti=$INCLUDE/../extras/CUPTI/include
+    [ -e "$INCLUDE/cupti.h" ] || [ -e "$cupti/cupti.h" ] || skip 'needs cupti.h'
+    grep -q 'define CUDA_VERSION 1[3-9]' "$INCLUDE/cuda.h" || skip 'needs the cuda.h of CUDA 13'
+    # Of CUPTI's own structs, only the first members are declared.
+    describe_abi inject/abi.h | grep -v 'sizeof(CUpti' >abi.c
+    build -include inject/abi.h abi.c -o ours
+    build -I"$cupti" -include cupti.h abi.c -o theirs
+    diff <(./ours) <(./theirs)
+    cat >calls.c <<'C'
+#include <cupti.h>
+#include "inject/calls.h"
+#define X(name, suffix, since, parameters) \
+    _Static_assert(_Generic(&name, CUresult (*) parameters: 1, default: 0), #name);
+INJECT_CALLS(X)
+#define Y(name, number, hook) _Static_assert(CUPTI_DRIVER_TRACE_CBID_##name == number, #name);
+WATCHED_CALLS(Y)
+C
+    build -I"$cupti" -c calls.c
 }

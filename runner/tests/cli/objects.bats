@@ -82,6 +82,12 @@ refused() {
     refused 'not i32'
     object 'float2[4, 8]' tensormap 'box = 4, 4'
     refused 'buffer of scalars'
+    object 'u8[256]' tensormap 'view = f32[4, 4]' 'strides = 16, 1' 'offset = 64' 'box = 4, 4'
+    refused 'ends at byte 272' 'only 256'
+    object 'u8[256]' tensormap 'view = f32[4, 4]' 'strides = 6, 1' 'box = 4, 4'
+    refused 'multiple of 16 bytes'
+    object 'u8[256]' tensormap 'view = 4' 'box = 4'
+    refused 'a type and a shape'
 }
 
 @test "an object must fit its parameter, and is no value" {

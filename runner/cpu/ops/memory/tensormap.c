@@ -163,22 +163,20 @@ static uint64_t span_code(unsigned span, unsigned least)
 
 void tensor_map_encode(const DeviceObject *object, uint8_t *map)
 {
-    const ArrayType *array = &object->buffer->type;
+    const ArrayType *array = &object->map.view;
     memset(map, 0, TENSOR_MAP_SIZE);
-    set_field(map, FIELD_ADDRESS, 0, object->buffer->address);
+    set_field(map, FIELD_ADDRESS, 0, object->buffer->address + object->map.offset);
     set_field(map, FIELD_RANK, 0, array->shape.rank - 1);
     set_field(map, FIELD_TYPE, 0, type_code(scalar_info(array->element->leaves[0].scalar)));
     set_field(map, FIELD_SWIZZLE, 0, span_code(object->map.swizzle, 32));
     set_field(map, FIELD_PROMOTION, 0, span_code(object->map.promotion, 64));
     set_field(map, FIELD_FILL, 0, object->map.fills_with_nan);
-    uint64_t stride = array->element->size;
     for (unsigned axis = 0; axis < array->shape.rank; axis++) {
         unsigned outer = array->shape.rank - 1 - axis;
         set_field(map, FIELD_SIZE, axis, array->shape.extents[outer]);
         set_field(map, FIELD_BOX, axis, object->map.box[outer]);
         if (axis > 0)
-            replace_field(map, FIELD_STRIDE, axis - 1, stride);
-        stride *= array->shape.extents[outer];
+            replace_field(map, FIELD_STRIDE, axis - 1, object->map.strides[outer]);
     }
 }
 
