@@ -72,7 +72,7 @@ static void answer_request(PacketKind kind, const Text *request, const Functions
     } else if (kind == REQUEST_IMAGE) {
         const Image *image = image_of_function(requested_function(functions, request));
         if (image)
-            text_append(answer, image->bytes, image->size);
+            image_read(image, answer);
     } else if (kind == REQUEST_VARIABLE) {
         find_variable(requested_function(functions, request), request->bytes + sizeof(uint32_t),
                       answer);

@@ -190,7 +190,8 @@ static void on_load_library(const CUpti_CallbackData *call)
 {
     const cuLibraryLoadData_params *args = call->functionParams;
     bool is_preserved = false;
-    for (unsigned i = 0; i < args->numLibraryOptions; i++)
+    for (unsigned i = 0;
+         args->libraryOptions && args->libraryOptionValues && i < args->numLibraryOptions; i++)
         is_preserved |= args->libraryOptions[i] == CU_LIBRARY_BINARY_IS_PRESERVED &&
                         args->libraryOptionValues[i];
     images_add(*args->library, true, args->code, is_preserved);
@@ -345,7 +346,7 @@ static void dispatch(void *context, CUpti_CallbackDomain domain, uint32_t number
     (void)context;
     const CUpti_CallbackData *call = data;
     if (is_inside_library || domain != CUPTI_CB_DOMAIN_DRIVER_API || number >= COUNT_OF(HOOKS) ||
-        !HOOKS[number] || !is_heard(HOOKS[number], call))
+        !HOOKS[number] || !call->functionParams || !is_heard(HOOKS[number], call))
         return;
     int programs_errno = errno;
     is_inside_library = true;

@@ -2,7 +2,12 @@
 
 #include <elf.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+
+#include "inject/memory.h"
+
+enum { SMALLEST_PAGE = 4096, LARGEST_IMAGE = 1 << 30 };
 
 static const uint32_t FATBIN_MAGIC = 0xBA55ED50;
 static const uint32_t WRAPPER_MAGIC = 0x466243B1;
@@ -10,7 +15,7 @@ static const uint32_t WRAPPER_MAGIC = 0x466243B1;
 typedef struct FatbinWrapper {
     uint32_t magic;
     uint32_t version;
-    const void *fatbin;
+    uint64_t fatbin;
 } FatbinWrapper;
 
 typedef struct FatbinHeader {
@@ -24,37 +29,51 @@ static Arena arena;
 static LIST(Image) images;
 static uint32_t last_serial;
 
-// PTX may be shorter than a magic number, which has no zero byte.
-static bool has_magic(const void *code, uint32_t magic)
+static bool peek(uint64_t address, void *to, size_t size)
 {
-    return strncmp(code, (const char *)&magic, sizeof magic) == 0;
+    return host_copy((ByteRange){address, size}, to);
 }
 
-static size_t elf_size(const char *code)
+static size_t elf_size(uint64_t code)
 {
     Elf64_Ehdr header;
-    memcpy(&header, code, sizeof header);
+    if (!peek(code, &header, sizeof header))
+        return 0;
     size_t size = MAX_OF(header.e_shoff + (size_t)header.e_shnum * header.e_shentsize,
                          header.e_phoff + (size_t)header.e_phnum * header.e_phentsize);
+    Elf64_Shdr *sections = memory_alloc(header.e_shnum + 1U, sizeof *sections);
+    peek(code + header.e_shoff, sections, header.e_shnum * sizeof *sections);
     for (size_t i = 0; i < header.e_shnum; i++) {
-        Elf64_Shdr section;
-        memcpy(&section, code + header.e_shoff + i * header.e_shentsize, sizeof section);
-        if (section.sh_type == SHT_PROGBITS)
-            size = MAX_OF(size, section.sh_offset + section.sh_size);
+        if (sections[i].sh_type == SHT_PROGBITS)
+            size = MAX_OF(size, sections[i].sh_offset + sections[i].sh_size);
     }
+    free(sections);
     return size;
 }
 
-// The driver's calls take no size. It has accepted this code, so the headers can be trusted.
-static size_t code_size(const char *code)
+static size_t text_size(uint64_t code)
 {
-    if (strncmp(code, ELFMAG, SELFMAG) == 0)
-        return elf_size(code);
-    if (!has_magic(code, FATBIN_MAGIC))
-        return strlen(code);
-    FatbinHeader header;
-    memcpy(&header, code, sizeof header);
-    return header.header_size + header.size;
+    char block[SMALLEST_PAGE];
+    for (uint64_t at = code;;) {
+        size_t size = sizeof block - at % sizeof block;
+        if (!peek(at, block, size))
+            return 0;
+        if (strnlen(block, size) < size)
+            return at - code + strnlen(block, size);
+        at += size;
+    }
+}
+
+// The driver's calls take no size, so it comes from the headers. Stays empty where they are wrong.
+static void copy_code(uint64_t code, Text *copy)
+{
+    FatbinHeader header = {0};
+    peek(code, &header, sizeof header);
+    size_t size = header.magic == FATBIN_MAGIC            ? header.header_size + header.size
+                  : memcmp(&header, ELFMAG, SELFMAG) == 0 ? elf_size(code)
+                                                          : text_size(code);
+    if (size <= LARGEST_IMAGE)
+        read_host((ByteRange){code, size}, copy);
 }
 
 static Image *add_image(const void *owner, bool is_library)
@@ -68,15 +87,15 @@ static Image *add_image(const void *owner, bool is_library)
 void images_add(const void *owner, bool is_library, const void *code, bool is_preserved)
 {
     Image *image = add_image(owner, is_library);
+    FatbinWrapper wrapper = {0};
+    peek((uintptr_t)code, &wrapper, sizeof wrapper);
     // The runtime's fatbins are part of the program's file, and are not read until one is needed.
-    if (has_magic(code, WRAPPER_MAGIC)) {
-        image->bytes = ((const FatbinWrapper *)code)->fatbin;
-    } else if (is_preserved) {
-        image->bytes = code;
-    } else {
-        text_append(&image->copy, code, code_size(code));
-        image->bytes = image->copy.bytes;
-    }
+    if (wrapper.magic == WRAPPER_MAGIC)
+        image->address = wrapper.fatbin;
+    else if (is_preserved)
+        image->address = (uintptr_t)code;
+    else
+        copy_code((uintptr_t)code, &image->copy);
 }
 
 void images_add_file(const void *owner, bool is_library, const char *path)
@@ -89,8 +108,6 @@ void images_add_file(const void *owner, bool is_library, const char *path)
     while (!feof(file) && !ferror(file))
         text_append(&image->copy, block, fread(block, 1, sizeof block, file));
     fclose(file);
-    image->bytes = text_string(&image->copy);
-    image->size = image->copy.length;
 }
 
 static Image *find_owned(const void *owner)
@@ -151,6 +168,13 @@ const Image *image_of_function(CUfunction function)
     if (!image)
         return NULL;
     image->is_used = true;
-    image->size = image->size ? image->size : code_size(image->bytes);
     return image;
+}
+
+void image_read(const Image *image, Text *out)
+{
+    if (image->address)
+        copy_code(image->address, out);
+    else
+        text_append(out, text_string(&image->copy), image->copy.length);
 }

@@ -7,11 +7,10 @@
 typedef struct Image {
     uint32_t serial; // from 1
     const void *owner;
-    bool is_library; // `owner` is a CUlibrary, and not a CUmodule
-    bool is_used;    // the program has asked this library for a kernel
-    const char *bytes;
-    size_t size;
-    Text copy; // holds `bytes` where the program may free its own
+    bool is_library;  // `owner` is a CUlibrary, and not a CUmodule
+    bool is_used;     // the program has asked this library for a kernel
+    uint64_t address; // of code that the program keeps for as long as it is loaded; else 0
+    Text copy;        // of other code
 } Image;
 
 // `code` is a cubin, a fatbin, the runtime's wrapper around one, or PTX.
@@ -24,5 +23,7 @@ void images_remove(const void *owner);
 CUfunction function_of_handle(void *handle);
 // NULL where the program was not seen to load it. Valid until the next change.
 const Image *image_of_function(CUfunction function);
+// Appends nothing where it cannot be read.
+void image_read(const Image *image, Text *out);
 
 #endif

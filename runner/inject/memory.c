@@ -167,12 +167,17 @@ void read_device(ByteRange range, Text *out)
     free(bytes);
 }
 
-// Not by memcpy, which would crash the program on an address that it has since freed.
+bool host_copy(ByteRange range, void *to)
+{
+    struct iovec own = {to, range.size};
+    struct iovec from = {(void *)range.address, range.size}; // NOLINT(performance-no-int-to-ptr)
+    return process_vm_readv(getpid(), &own, 1, &from, 1, 0) == (ssize_t)range.size;
+}
+
 void read_host(ByteRange range, Text *out)
 {
-    struct iovec to = {malloc(range.size), range.size};
-    struct iovec from = {(void *)range.address, range.size}; // NOLINT(performance-no-int-to-ptr)
-    if (to.iov_base && process_vm_readv(getpid(), &to, 1, &from, 1, 0) == (ssize_t)range.size)
-        text_append(out, to.iov_base, range.size);
-    free(to.iov_base);
+    char *bytes = malloc(range.size + 1);
+    if (bytes && host_copy(range, bytes))
+        text_append(out, bytes, range.size);
+    free(bytes);
 }

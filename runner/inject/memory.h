@@ -13,6 +13,9 @@ Settled gpu_settle(double seconds);
 // Appends each Allocation that holds one of the addresses, once.
 void allocations_find(const uint64_t *addresses, size_t count, Text *out);
 
+// Like memcpy, but a bad address fails and does not crash the program.
+bool host_copy(ByteRange range, void *to);
+
 // Each appends the bytes, or nothing where they cannot be read.
 void read_device(ByteRange range, Text *out);
 void read_host(ByteRange range, Text *out);

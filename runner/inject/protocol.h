@@ -91,7 +91,7 @@ typedef struct StepRecord {
     StepKind kind;
     uint32_t image; // equal for kernels that this process loaded together; 0 if it was not seen to
     uint32_t name_size;
-    uint32_t params_size;
+    uint32_t params_size; // without padding between them
     Geometry geometry;
     Transfer transfer;
 } StepRecord;

@@ -3,29 +3,35 @@
 #include <string.h>
 
 #include "inject/images.h"
+#include "inject/memory.h"
 
-static void take_buffer(Text *packed, void **extra)
+static ByteRange find_buffer(void **extra)
 {
-    const char *buffer = NULL;
-    const size_t *size = NULL;
-    for (; extra[0]; extra += 2) {
+    ByteRange buffer = {0};
+    for (; extra && extra[0]; extra += 2) {
         if ((uintptr_t)extra[0] == CU_LAUNCH_PARAM_BUFFER_POINTER_AS_INT)
-            buffer = extra[1];
-        else if ((uintptr_t)extra[0] == CU_LAUNCH_PARAM_BUFFER_SIZE_AS_INT)
-            size = extra[1];
+            buffer.address = (uintptr_t)extra[1];
+        else if ((uintptr_t)extra[0] == CU_LAUNCH_PARAM_BUFFER_SIZE_AS_INT && extra[1])
+            buffer.size = *(const size_t *)extra[1];
     }
-    if (buffer && size)
-        text_append(packed, buffer, *size);
+    return buffer;
 }
 
-static void pack_params(Text *packed, CUfunction function, void **params)
+// Without the padding between them, which differs between PTX and machine code.
+static void pack_params(Text *packed, CUfunction function, void **params, void **extra)
 {
+    ByteRange buffer = find_buffer(extra);
     size_t offset = 0;
     size_t size = 0;
     for (size_t i = 0; cuda.cuFuncGetParamInfo(function, i, &offset, &size) == CUDA_SUCCESS; i++) {
-        while (packed->length < offset)
+        size_t end = packed->length + size;
+        if (params && params[i])
+            text_append(packed, params[i], size);
+        else if (offset < buffer.size)
+            read_host((ByteRange){buffer.address + offset, MIN_OF(size, buffer.size - offset)},
+                      packed);
+        while (packed->length < end)
             text_add_char(packed, '\0');
-        text_append(packed, params[i], size);
     }
 }
 
@@ -35,10 +41,8 @@ void work_set_kernel(Work *work, void *handle, void **params, void **extra)
     work->function = function_of_handle(handle);
     work->kind = work->function ? STEP_KERNEL : STEP_UNKNOWN;
     work->what = "a kernel that the driver does not describe";
-    if (work->function && params)
-        pack_params(&work->params, work->function, params);
-    else if (work->function && extra)
-        take_buffer(&work->params, extra);
+    if (work->function)
+        pack_params(&work->params, work->function, params, extra);
 }
 
 void work_describe(const Work *work, Text *out)

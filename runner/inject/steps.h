@@ -11,7 +11,7 @@ typedef struct Work {
     CUgraphNode node;
     bool is_disabled;
     CUfunction function;
-    Text params; // as the kernel gets them
+    Text params; // one after the other, without padding
     Geometry geometry;
     Transfer transfer;
 } Work;

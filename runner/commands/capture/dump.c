@@ -77,6 +77,24 @@ bool kernel_has_opcode(const Kernel *kernel, const char *const *opcodes)
     return false;
 }
 
+static bool lay_out_params(Arena *arena, DumpStep *step, Error *error)
+{
+    const Kernel *kernel = step->kernel;
+    size_t given = step->offered.record.params_size;
+    size_t taken = 0;
+    step->params = arena_alloc(arena, kernel->param_size + 1, 1);
+    for (const Param *param = kernel->params; param < kernel->params + kernel->param_count;
+         param++) {
+        if (taken + param->size <= given)
+            memcpy(step->params + param->offset, step->offered.params + taken, param->size);
+        taken += param->size;
+    }
+    return taken == given ||
+           UNAVAILABLE(error, NOWHERE,
+                       "the driver gave it %zu bytes of parameters, but its code takes %zu", given,
+                       taken);
+}
+
 static bool find_kernel(Dump *dump, uint32_t index, const Code *code, Error *error)
 {
     static const char *const TEXTURE_OPCODES[] = {"tex.",  "tld4.",  "suld.",
@@ -90,11 +108,7 @@ static bool find_kernel(Dump *dump, uint32_t index, const Code *code, Error *err
         return UNAVAILABLE(error, NOWHERE,
                            "it uses a texture or a surface; write its spec by hand, with [texture] "
                            "or [surface]");
-    size_t given = step->offered.record.params_size;
-    if (given < step->kernel->param_size)
-        return UNAVAILABLE(error, NOWHERE, "it was given %zu bytes of parameters, but takes %zu",
-                           given, step->kernel->param_size);
-    return true;
+    return lay_out_params(&dump->arena, step, error);
 }
 
 bool dump_take(Dump *dump, const OfferedLaunch *launch, Peer *peer, CodeCache *code,

@@ -36,7 +36,9 @@ typedef struct Area {
     bool has_mixed_types;
     bool is_entered_midway; // some pointer leads past its start
     bool may_hold_pointers; // so it is searched for them
+    bool is_pointed_at;     // a variable too may be
     bool was_searched;
+    bool is_as_loaded;       // a variable that holds what its module starts it with
     const PtxMemoryUse *use; // by the first kernel that reaches it; NULL where unknown
 
     const Blob *before; // NULL for AREA_GRAPH_MEMORY
@@ -59,6 +61,7 @@ typedef struct DumpStep {
     OfferedStep offered;
     size_t module;
     const Kernel *kernel;
+    unsigned char *params; // each at its Param.offset
     LIST(ParamLink) links;
 } DumpStep;
 
@@ -92,6 +95,12 @@ bool kernel_has_opcode(const Kernel *kernel, const char *const *opcodes);
 static inline bool area_holds(const Area *area, uint64_t address)
 {
     return address - area->address < area->size;
+}
+
+// Caching allocators take memory from the driver in whole mebibytes.
+static inline bool area_may_be_pool(const Area *area)
+{
+    return area->kind == AREA_ALLOCATION && area->size % (1 << 20) == 0;
 }
 
 static inline bool area_has_changed(const Area *area)

@@ -34,6 +34,7 @@ typedef struct Lead {
     const char *name;
     const PtxMemoryUse *use; // NULL where anything may be done through it
     const Type *pointee;
+    bool is_by_name; // it is no pointer, but a variable that the code names
 } Lead;
 
 static Area *add_area(Search *search, Area area)
@@ -106,6 +107,7 @@ static void note_type(Area *area, const Type *type)
 static void follow(Area *area, uint64_t address, Lead lead)
 {
     area->is_entered_midway |= address != area->address && area_holds(area, address);
+    area->is_pointed_at |= !lead.is_by_name;
     area->use = area->use ? area->use : lead.use;
     area->may_hold_pointers |=
         may_move_pointers(lead.use) &&
@@ -147,7 +149,7 @@ static bool is_loaded(const PtxMemoryUse *holder, uint64_t offset)
 static bool link_pointer(Search *search, DumpStep *step, size_t offset, Lead lead)
 {
     uint64_t address = 0;
-    memcpy(&address, step->offered.params + offset, sizeof address);
+    memcpy(&address, step->params + offset, sizeof address);
     if (address == 0)
         return true;
     bool is_accessed = !lead.use || lead.use->is_read || lead.use->is_written;
@@ -160,6 +162,9 @@ static bool link_pointer(Search *search, DumpStep *step, size_t offset, Lead lea
     if (!area)
         return true;
     follow(area, address, lead);
+    // The name of its first tensor would mislead.
+    if (area->is_entered_midway && area_may_be_pool(area))
+        area->wanted_name = "pool";
     *LIST_ADD(&search->dump->arena, &step->links) = (ParamLink){offset, area, NULL};
     return true;
 }
@@ -199,9 +204,10 @@ static bool link_param(Search *search, DumpStep *step, size_t index, const PtxUs
         size_t offset = param->offset + at;
         TensorMapRecord map;
         bool is_map = at % TENSOR_MAP_ALIGNMENT == 0 && param->size - at >= TENSOR_MAP_BYTES &&
-                      find_tensor_map(search, step->offered.params + offset, &map);
-        Lead lead = {name, is_map ? NULL : use_through(search, holder, at),
-                     is_single ? param->pointee : NULL};
+                      find_tensor_map(search, step->params + offset, &map);
+        Lead lead = {.name = name,
+                     .use = is_map ? NULL : use_through(search, holder, at),
+                     .pointee = is_single ? param->pointee : NULL};
         size_t known = step->links.count;
         if ((is_map || is_single || is_loaded(holder, at)) &&
             !link_pointer(search, step, offset, lead))
@@ -264,7 +270,8 @@ static bool add_symbol(Search *search, uint32_t index, const Symbol *symbol)
     if (area)
         follow(area, area->address,
                (Lead){.use = usage ? ptx_variable_use(usage, symbol->variable) : NULL,
-                      .pointee = symbol->type});
+                      .pointee = symbol->type,
+                      .is_by_name = true});
     return area != NULL;
 }
 
@@ -296,6 +303,7 @@ static bool add_transfer_end(Search *search, ByteRange range, const char *name, 
                                           .wanted_name = name});
     if (!area)
         return false;
+    area->is_pointed_at = true;
     area->may_hold_pointers |= is_source;
     return range.size <= area->address + area->size - range.address ||
            UNAVAILABLE(search->error, NOWHERE, "one of its copies goes past an allocation's end");
@@ -387,6 +395,15 @@ static bool search_words(Search *search, const Area *holder, const uint64_t *wor
     return ok;
 }
 
+static bool is_as_loaded(const Symbol *symbol, const unsigned char *bytes)
+{
+    const PtxInitializer *initializer = symbol->initializer;
+    if (initializer)
+        return initializer->size == symbol->size &&
+               memcmp(initializer->bytes, bytes, symbol->size) == 0;
+    return !bytes[0] && memcmp(bytes, bytes + 1, symbol->size - 1) == 0;
+}
+
 static bool copy_area(Search *search, Area *area)
 {
     unsigned char *bytes = malloc(area->size);
@@ -399,6 +416,7 @@ static bool copy_area(Search *search, Area *area)
                   "the driver refused to copy %s of its memory", byte_size(area->size).text);
     else
         area->before = store_put(search->store, bytes, area->size, search->error);
+    area->is_as_loaded = area->before && area->symbol && is_as_loaded(area->symbol, bytes);
     free(bytes);
     return area->before != NULL;
 }

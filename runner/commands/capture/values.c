@@ -407,7 +407,7 @@ void spell_param(SpecDraft *draft, const DumpStep *step, size_t index, Text *out
             targets[at / POINTER_SIZE] = step->links.items[i].area;
         }
     }
-    StructBytes from = {.bytes = step->offered.params + param->offset,
+    StructBytes from = {.bytes = step->params + param->offset,
                         .size = param->size,
                         .is_pointer = is_pointer,
                         .targets = targets,

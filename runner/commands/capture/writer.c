@@ -12,7 +12,6 @@ enum {
     UNFINISHED_TIMEOUT = 10,
     DEFAULT_STACK = 1024,
     DEFAULT_HEAP = 8 << 20,
-    SMALLEST_POOL = 1 << 20,
 };
 
 typedef struct Writer {
@@ -107,13 +106,12 @@ static void write_needs(Writer *writer, Text *out)
 
 static void remark_on_buffer(const Area *area, Text *out)
 {
-    bool may_be_pool = area->size >= SMALLEST_POOL && area->size % SMALLEST_POOL == 0;
     if (area->kind == AREA_GRAPH_MEMORY)
         add_comment(out, "The graph allocates this.");
     else if (area->memory != MEMORY_DEVICE)
         add_comment(out, area->memory == MEMORY_HOST ? "In the program this was host memory."
                                                      : "In the program this was managed memory.");
-    if (area->kind == AREA_ALLOCATION && (area->is_entered_midway || may_be_pool))
+    if (area->kind == AREA_ALLOCATION && (area->is_entered_midway || area_may_be_pool(area)))
         add_comment(out, "This allocation may hold several tensors. Bounds are those of the whole "
                          "allocation, so an access that strays from one tensor into the next is "
                          "not reported.");
@@ -142,12 +140,19 @@ static void write_buffers(Writer *writer, Text *out)
     }
 }
 
+// Machine code brings all its module's variables along, and most of them have nothing to say.
+static bool is_left_out(const Area *area)
+{
+    return area->is_as_loaded && !area->symbol->variable && !area->is_pointed_at &&
+           !area_has_changed(area);
+}
+
 static void write_constants(Writer *writer, size_t module, Text *out)
 {
     bool has_header = false;
     for (size_t i = 0; i < writer->dump->areas.count; i++) {
         AreaDraft *own = &writer->draft.areas[i];
-        if (!own->area->symbol || own->area->module != module)
+        if (!own->area->symbol || own->area->module != module || is_left_out(own->area))
             continue;
         if (!has_header)
             add_header(out, "constants", writer->draft.module_names[module]);
@@ -330,7 +335,7 @@ static void write_expectations(Writer *writer, Text *out)
         text_add(out, "\n; The launch left all of its memory as it was.\n");
     for (size_t i = 0; i < areas->count; i++) {
         Area *area = areas->items[i];
-        bool is_constant = area->symbol && area->symbol->space == PTX_CONST;
+        bool is_constant = area->symbol && (area->symbol->space == PTX_CONST || is_left_out(area));
         if (area_has_changed(area) || (!has_changed_any && area->after && !is_constant))
             write_expectation(writer, area, out);
     }
