@@ -143,9 +143,14 @@ static Abbreviations read_abbreviations(Arena *arena, const Text *bytes, size_t 
         abbreviation->tag = read_number(&cursor, 0);
         abbreviation->has_children = read_byte(&cursor);
         abbreviation->attributes = cursor.at;
-        for (unsigned count = 0; read_number(&cursor, 0) | read_number(&cursor, 0); count++)
+        for (unsigned count = 0;; count++) {
+            uint64_t attribute = read_number(&cursor, 0);
+            uint64_t form = read_number(&cursor, 0);
+            if (!attribute && !form)
+                break;
             if (count == MOST_ATTRIBUTES)
                 return (Abbreviations){0};
+        }
     }
     return all;
 }

@@ -96,14 +96,20 @@ variant() {
 }
 
 @test "a timeout and Ctrl-C keep what was printed, and name the kernel" {
-    echo '__global__ void stuck(volatile int *x) { printf("stuck at %d\n", 7); while (!*x) {} }' >k.cu
-    probe '' stuck 'block = 1' 'params = x' | sed 's/^file = .*/file = k.cu/' >k.ini
-    ptxrun_exits 124 k.ini --timeout 3
-    stdout_is 'stuck at 7'
+    echo '__global__ void stuck(int n, volatile int *x) { printf("at %d\n", n); while (n && !*x) {} }' >k.cu
+    probe '' stuck 'block = 1' 'params = 0, x' '[launch]' 'grid = 1' 'block = 1' 'params = 7, x' |
+        sed 's/^file = .*/file = k.cu/' >k.ini
+    # The first launch shows when the driver is up. timeout passes the signal on.
+    timeout --foreground 60 "$PTXRUN" k.ini --no-check >printed 2>said &
+    while [ ! -s printed ] && kill -0 $!; do sleep 0.1; done
+    sleep 1
+    kill -INT $!
+    wait $! || true
+    [ "$(xargs <printed)" = 'at 0 at 7' ]
+    grep -q 'interrupted.*running stuck' said
+    ptxrun_exits 124 k.ini --timeout 5
+    stdout_is 'at 0' 'at 7'
     stderr_has 'running stuck'
-    run --separate-stderr timeout --foreground -s INT 3 "$PTXRUN" k.ini --no-check
-    stdout_is 'stuck at 7'
-    stderr_has interrupted 'running stuck'
 }
 
 @test "a failed assertion gives its text and what was printed before" {
