@@ -44,7 +44,7 @@ def main() -> None:
         from_file = [*OURS, HERE / "big_data_file.ini", "-D", f"input={data}"]
         report_run("fill, check and save 4 GiB", [*random, "--save", f"x={data}"])
         report_run("load and check 4 GiB", from_file)
-        compare("file", from_file, [*CUPY, data], rounds, at_most=0.25)
+        compare("file", from_file, [*CUPY, data], rounds, at_most=0.2)
     compare("rand()", random, [*CUPY, str(COUNT)], rounds, at_most=1)
     report_run("fill and check 5 * 2^30 elements", [*OURS, HERE / "big_data_count.ini"])
 

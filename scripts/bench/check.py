@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Whole-process time of --check on the GPU, and of compute-sanitizer on a bare C program.
+"""Whole-process time of a checked run on the GPU, and of compute-sanitizer on a bare C program.
 
 Usage: scripts/bench/check.py [ROUNDS]
 """
@@ -20,19 +20,19 @@ from harness import (
     side_by_side,
 )
 
-CHECKED: Command = [PTXRUN, "--device", "gpu", "--check"]
+CHECKED: Command = [PTXRUN, "--device", "gpu"]
 MEMCHECK: Command = ["compute-sanitizer", "--tool", "memcheck"]
 
 
 def compare(label: str, ours: Command, theirs: Command, rounds: int, status: int | None) -> None:
-    times = side_by_side({"ptxrun --check": ours, "compute-sanitizer": theirs}, rounds, status)
-    report_ratio(label, times["ptxrun --check"], times["compute-sanitizer"], at_most=0.5)
+    times = side_by_side({"ptxrun": ours, "compute-sanitizer": theirs}, rounds, status)
+    report_ratio(label, times["ptxrun"], times["compute-sanitizer"], at_most=0.5)
 
 
 def report_launch_cost(label: str, *arguments: str) -> None:
     plain, checked = (
         ptxrun_json(*arguments, "--device", "gpu", *flags)["launch_seconds"]
-        for flags in ([], ["--check"])
+        for flags in (["--no-check"], [])
     )
     print(f"{label}, the launch alone: {plain * 1e3:.1f} ms, checked {checked * 1e3:.1f} ms")
 
