@@ -206,6 +206,15 @@ Device *backends_get(Backends *backends, DeviceNeed need, Notes *notes, Error *e
     return backends->gpu;
 }
 
+void backends_compile_ahead(Backends *backends, unsigned ordinal, const Program *program,
+                            KernelList kernels, bool check)
+{
+    await_starter(backends);
+    probe(backends);
+    if (backends->presence == GPU_PRESENT)
+        gpu_compile_ahead(ordinal, program, kernels, check);
+}
+
 bool backends_are_sound(Backends *backends)
 {
     await_starter(backends);

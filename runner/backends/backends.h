@@ -26,6 +26,9 @@ void backends_warm_up(Backends *backends);
 // The device for a spec that needs `need`; it stays open for the next spec. STATUS_SKIP where the
 // choice or the machine cannot meet the need. Falling back on the CPU is said in `notes`.
 Device *backends_get(Backends *backends, DeviceNeed need, Notes *notes, Error *error);
+// See gpu_compile_ahead. It starts the driver, whichever device was chosen.
+void backends_compile_ahead(Backends *backends, unsigned ordinal, const Program *program,
+                            KernelList kernels, bool check);
 // False once a GPU is lost, or would not open: another process might fare better.
 bool backends_are_sound(Backends *backends);
 // After a fault on the GPU: leaves it to another process. Only backends_free may follow.

@@ -1,6 +1,7 @@
 #include "cli/flags.h"
 
 #include <ctype.h>
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -119,6 +120,39 @@ static bool store_size(void *member, const char *text, Arena *arena, Error *erro
     return ok || INVALID(error, NOWHERE, "a size such as 512MiB or 2GiB");
 }
 
+static bool store_seed(void *member, const char *text, Arena *arena, Error *error)
+{
+    (void)arena;
+    char *end = NULL;
+    errno = 0;
+    *(uint64_t *)member = strtoull(text, &end, 10);
+    return (isdigit((unsigned char)*text) && !*end && errno == 0) ||
+           INVALID(error, NOWHERE, "a whole number from 0 up");
+}
+
+// A count and a time may both be given, as two flags.
+static bool store_budget(void *member, const char *text, Arena *arena, Error *error)
+{
+    static const struct {
+        const char *name;
+        double seconds;
+    } UNITS[] = {{"s", 1}, {"m", 60}, {"min", 60}, {"h", 3600}};
+    (void)arena;
+    Budget *budget = member;
+    char *unit = NULL;
+    double amount = strtod(text, &unit);
+    for (size_t i = 0; i < COUNT_OF(UNITS); i++) {
+        double seconds = amount * UNITS[i].seconds;
+        if (string_equals(unit, UNITS[i].name) && seconds > 0 && seconds <= MOST_SECONDS) {
+            budget->seconds = seconds;
+            return true;
+        }
+    }
+    return read_count(text, '\0', &budget->count) ||
+           INVALID(error, NOWHERE,
+                   "a number of combinations, such as 200, or a time, such as 90s, 10m or 1h");
+}
+
 #define AT(member) offsetof(Arguments, member)
 
 // clang-format off
@@ -139,6 +173,9 @@ const Flag FLAGS[] = {
     {"options", 0, "TEXT", COMMAND_INSPECT | COMMAND_INIT, store_text, AT(compile_options), "for compiling .cu files, as in [module]"},
 
     {"sweep", 0, "VAR=A,B,...", COMMAND_BENCH, store_pair, AT(bench.sweeps), "time each of these values of a var"},
+    {"budget", 0, "LIMIT", COMMAND_BENCH, store_budget, AT(bench.budget), "search: try at most 200 combinations, say, or for 90s"},
+    {"seed", 0, "N", COMMAND_BENCH, store_seed, AT(bench.seed), "of that search; by default 0"},
+    {"resume", 0, NULL, COMMAND_BENCH, store_switch, AT(bench.resume), "go on from the results of an earlier run"},
     {"hot", 0, NULL, COMMAND_BENCH, store_switch, AT(bench.timing.hot), "back to back: no cache flush, no buffers restored"},
     {"max-time", 0, "SECONDS", COMMAND_BENCH, store_seconds, AT(bench.timing.max_time), "the most to sample a combination for; by default 1"},
     {"samples", 0, "N", COMMAND_BENCH, store_count, AT(bench.timing.samples), "take exactly this many samples"},

@@ -43,8 +43,7 @@ void cache_key_add_file(Text *key, const char *path)
                 state.modified);
 }
 
-// NULL where the user has no home.
-static const char *entry_path(Arena *arena, const char *shelf, const char *key)
+const char *cache_entry_path(Arena *arena, const char *shelf, const char *key)
 {
     const char *root = getenv("XDG_CACHE_HOME");
     const char *home = getenv("HOME");
@@ -107,7 +106,7 @@ static bool read_entry(Arena *arena, const json_t *entry, Compiled *compiled)
 
 bool compile_cache_get(Arena *arena, const char *shelf, const char *key, Compiled *compiled)
 {
-    const char *path = entry_path(arena, shelf, key);
+    const char *path = cache_entry_path(arena, shelf, key);
     Error ignored;
     Text file = {0};
     const char *end = path && file_read(path, "cache", LARGEST_FILE, &file, &ignored)
@@ -132,7 +131,7 @@ int compile_cache_claim(const char *shelf, const char *key, Deadline deadline)
 {
     static const struct timespec PAUSE = {.tv_nsec = 20000000};
     Arena arena = {0};
-    const char *entry = entry_path(&arena, shelf, key);
+    const char *entry = cache_entry_path(&arena, shelf, key);
     const char *path = entry ? path_join(&arena, path_folder(&arena, entry), ".claims") : "";
     if (entry && access(path, F_OK) != 0)
         outfile_discard(outfile_open(NULL, path, ARENA_NEW(&arena, Error))); // makes the folders
@@ -148,7 +147,7 @@ int compile_cache_claim(const char *shelf, const char *key, Deadline deadline)
     return descriptor;
 }
 
-static void remove_unused(const char *folder)
+void cache_remove_unused(const char *folder)
 {
     DIR *entries = opendir(folder);
     if (!entries)
@@ -193,7 +192,7 @@ static char *format_entry(Arena *arena, const char *key, const Compiled *compile
 bool compile_cache_put(const char *shelf, const char *key, const Compiled *compiled, Error *error)
 {
     Arena arena = {0};
-    const char *path = entry_path(&arena, shelf, key);
+    const char *path = cache_entry_path(&arena, shelf, key);
     char *line = format_entry(&arena, key, compiled);
     Text file = {0};
     bool saved = false;
@@ -209,7 +208,7 @@ bool compile_cache_put(const char *shelf, const char *key, const Compiled *compi
         saved = outfile_save(NULL, path, file.bytes, file.length, error);
     }
     if (saved && hash_bytes(key, strlen(key)) % PUTS_PER_SWEEP == 0)
-        remove_unused(path_folder(&arena, path));
+        cache_remove_unused(path_folder(&arena, path));
     text_free(&file);
     free(line);
     arena_free(&arena);

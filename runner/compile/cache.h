@@ -15,6 +15,11 @@ bool compile_cache_put(const char *shelf, const char *key, const Compiled *compi
 // descriptor to close once it is made, or -1. This only saves work: nothing relies on it.
 int compile_cache_claim(const char *shelf, const char *key, Deadline deadline);
 
+// The file for a key; NULL where the user has no home.
+const char *cache_entry_path(Arena *arena, const char *shelf, const char *key);
+// Removes the files of a shelf that have not been used for 30 days.
+void cache_remove_unused(const char *folder);
+
 // Parts of a key.
 void cache_key_add_words(Text *key, const Strings *words);
 void cache_key_add_digest(Text *key, const char *text);

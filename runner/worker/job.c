@@ -111,13 +111,16 @@ void wire_job_result(Wire *wire, JobResult *result)
     WIRE(wire, result->number);
     wire_result(wire, &result->run);
     WIRE(wire, result->is_interrupted);
+    WIRE(wire, result->is_interim);
     WIRE(wire, result->ends_worker);
+    WIRE(wire, result->code_digest);
     WIRE(wire, result->gpu_count);
     WIRE(wire, result->timings);
     WIRE_EACH (wire, measured, result->timings.launches) {
         WIRE(wire, *measured);
         wire_string(wire, &measured->label);
         wire_string(wire, &measured->kernel);
+        wire_string(wire, &measured->arguments);
     }
 }
 

@@ -9,6 +9,7 @@
 
 typedef enum JobKind {
     JOB_OPEN_DEVICE, // a worker's first job, so that no other's time limit pays for it
+    JOB_COMPILE,     // compile its modules into the caches, without opening a device
     JOB_RUN,         // run the spec once
     JOB_TIME,        // time its launches, in turns with the jobs that were sent along with it
 } JobKind;
@@ -20,6 +21,8 @@ typedef struct Job {
     bool explains_faults;
     size_t most_printed; // of the kernels' text only about so many last bytes are kept; 0 is all
     TimingOptions timing;
+    Target target;   // of JOB_COMPILE
+    int caching_gpu; // ... and the GPU whose driver shall compile them too, or -1
 
     // The pool fills in the rest.
     size_t number;
@@ -35,9 +38,11 @@ typedef struct JobResult {
     size_t number; // the job's
     Result run;    // its `values` and `plan` are not sent
     bool is_interrupted;
+    bool is_interim; // of JOB_TIME: the samples so far, which a later result replaces
     bool ends_worker;
-    unsigned gpu_count; // of JOB_OPEN_DEVICE
-    Timings timings;    // of JOB_TIME
+    uint64_t code_digest; // of JOB_COMPILE: of the modules as compiled; 0 if one failed
+    unsigned gpu_count;   // of JOB_OPEN_DEVICE
+    Timings timings;      // of JOB_TIME
 } JobResult;
 
 void wire_job(Wire *wire, Job *job);

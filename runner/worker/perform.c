@@ -5,6 +5,7 @@
 
 #include "base/parallel.h"
 #include "worker/backstop.h"
+#include "worker/compiling.h"
 #include "worker/rerun.h"
 #include "worker/sampler.h"
 
@@ -65,6 +66,8 @@ bool jobs_perform(const Jobs *jobs, Workbench *workbench, const JobListener *lis
         listener->started(listener->context, job);
     if (job->kind == JOB_OPEN_DEVICE)
         open_device(workbench->backends, &result);
+    else if (job->kind == JOB_COMPILE)
+        compile_ahead(job, workbench, &result);
     else
         run(job, workbench, &result.run);
     result.is_interrupted = interrupt_signal() && result.run.status == STATUS_TIMEOUT;

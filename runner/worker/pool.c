@@ -214,6 +214,10 @@ static void take_result(Pool *pool, Slot *slot, JobResult *result)
         take_opened_device(pool, slot, result);
         return;
     }
+    if (result->is_interim) {
+        pool->queue->finished(pool->queue->context, result);
+        return;
+    }
     size_t others = 0;
     for (size_t i = 0; i < slot->jobs.count; i++) {
         if (slot->jobs.items[i] != result->number)

@@ -19,7 +19,8 @@ typedef struct JobQueue {
     void *context;
     // Fills in a zeroed job. Its spec must stay as it is for as long as the pool lives.
     void (*describe)(void *context, size_t number, Job *job);
-    // As each job ends; they start in order. Returns false to stop them all.
+    // As each job ends, and with its interim results; they start in order. Returns false to stop
+    // them all.
     bool (*finished)(void *context, JobResult *result);
     // For JOB_TIME: how many jobs go to a worker together, and who hears of their progress.
     size_t group;

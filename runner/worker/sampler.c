@@ -12,6 +12,7 @@ static const double DEFAULT_MAX_TIME = 1;
 static const double WARM_UP = 0.02; // for the clocks to rise
 static const double SHORTEST_SAMPLING = 0.1;
 static const double PROGRESS_INTERVAL = 0.1;
+static const double INTERIM_INTERVAL = 0.5;
 
 typedef struct Entrant {
     const Job *job;
@@ -146,9 +147,22 @@ static void run_round(Sampler *sampler, bool counts)
     sampler->rounds += counts;
 }
 
+// So that Ctrl-C or a kill does not lose all of a long batch.
+static void send_interim(const Sampler *sampler)
+{
+    for (size_t i = 0; i < sampler->count; i++) {
+        Entrant *entrant = sampler->entrants[i];
+        JobResult interim = {entrant->job->number, .is_interim = true,
+                             .timings.batch = sampler->start};
+        trial_summarize(&entrant->trial, &interim.timings);
+        sampler->listener->finished(sampler->listener->context, &interim);
+    }
+}
+
 static void time_batch(Sampler *sampler)
 {
     double told = sampler->start = clock_now();
+    double sent = told;
     while (sampler->count > 0 && can_go_on(sampler) && !is_enough(sampler)) {
         run_round(sampler, sampler->options.profile || clock_now() - sampler->start > WARM_UP);
         if (clock_now() - told > PROGRESS_INTERVAL) {
@@ -156,12 +170,19 @@ static void time_batch(Sampler *sampler)
             sampler->listener->advanced(sampler->listener->context,
                                         fmin(share_done(sampler), 1) * (double)sampler->count);
         }
+        if (sampler->rounds >= FEWEST_SAMPLES && clock_now() - sent > INTERIM_INTERVAL &&
+            can_go_on(sampler)) {
+            send_interim(sampler);
+            sent = clock_now();
+        }
     }
     for (size_t i = 0; i < sampler->count; i++) {
-        if (can_go_on(sampler))
-            finish(sampler, sampler->entrants[i]);
-        else
+        if (!can_go_on(sampler)) {
             discard(sampler->entrants[i]);
+            continue;
+        }
+        trial_verify(start_work_on(sampler, sampler->entrants[i]));
+        finish(sampler, sampler->entrants[i]);
     }
     sampler->count = sampler->rounds = sampler->next_look = 0;
     sampler->bytes = 0;

@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/encoding.h"
 #include "base/file.h"
@@ -104,7 +105,7 @@ static bool check_record(const Baseline *baseline, const BenchOptions *options, 
 // Those that pin a swept var only choose rows.
 static bool has_same_defines(const Baseline *baseline, const Bench *bench)
 {
-    const Assignments *swept = &bench->combinations.items[0].sweep->swept;
+    const Assignments *swept = bench_swept(bench);
     json_t *ours = json_from_assignments(&bench->options->run.defines);
     json_t *theirs = json_deep_copy(json_object_get(baseline->record, "defines"));
     for (size_t i = 0; i < swept->count; i++) {
@@ -147,7 +148,7 @@ bool baseline_check_device(const Baseline *baseline, const DeviceInfo *device, E
 static bool is_pinned_out(const json_t *row, const Bench *bench)
 {
     const Assignments *defines = &bench->options->run.defines;
-    const Assignments *swept = &bench->combinations.items[0].sweep->swept;
+    const Assignments *swept = bench_swept(bench);
     const json_t *vars = json_object_get(row, "vars");
     for (size_t d = 0; d < defines->count; d++) {
         for (size_t s = 0; s < swept->count; s++) {
@@ -165,6 +166,7 @@ typedef struct Matching {
     Map stored;         // the baseline's timed rows, by key
     Map covered;        // the keys of this run's rows, and of combinations that failed
     const char *absent; // from the baseline
+    const char *unlike; // how the first row that did other work differs
     Text regressions;
 } Matching;
 
@@ -192,6 +194,57 @@ static const char *cover(Matching *matching, const Combination *combination, con
     return key;
 }
 
+static size_t count_commas(const char *text)
+{
+    size_t count = 0;
+    for (; *text; text++)
+        count += *text == ',';
+    return count;
+}
+
+// Whether a field says that the two rows did other work. What either lacks says nothing, and nor do
+// the parameters of a kernel whose signature has changed.
+static bool field_differs(const json_t *before, const json_t *now)
+{
+    if (!before || json_is_null(before) || json_is_null(now))
+        return false;
+    if (json_is_number(before) && json_is_number(now))
+        return fabs(json_number_value(before) - json_number_value(now)) >
+               1e-9 * fabs(json_number_value(now));
+    if (json_is_string(before) && json_is_string(now) &&
+        (!json_string_length(before) || !json_string_length(now) ||
+         count_commas(json_string_value(before)) != count_commas(json_string_value(now))))
+        return false;
+    return !json_equal(before, now);
+}
+
+// NULL where the two have the same size and launch shape.
+static const char *describe_unlike(Arena *arena, const json_t *stored, const Row *row,
+                                   const char *name)
+{
+    static const char *const FIELDS[] = {"grid",  "block",        "bytes",
+                                         "flops", "buffer_bytes", "integer_params"};
+    const Measurement *measured = &row->measured;
+    json_t *now = json_pack(
+        "[o o o o o o]", json_from_dim3(measured->grid), json_from_dim3(measured->block),
+        measured->bytes > 0 ? json_from_real(measured->bytes) : json_null(),
+        measured->flops > 0 ? json_from_real(measured->flops) : json_null(),
+        json_from_count(row->combination->total.buffer_bytes), json_from_text(measured->arguments));
+    const char *unlike = NULL;
+    for (size_t i = 0; !unlike && i < COUNT_OF(FIELDS); i++) {
+        const json_t *before = json_object_get(stored, FIELDS[i]);
+        if (!field_differs(before, json_array_get(now, i)))
+            continue;
+        char *then = json_dumps(before, JSON_ENCODE_ANY);
+        char *here = json_dumps(json_array_get(now, i), JSON_ENCODE_ANY);
+        unlike = arena_printf(arena, "%s had %s = %s, and now has %s", name, FIELDS[i], then, here);
+        free(then);
+        free(here);
+    }
+    json_decref(now);
+    return unlike;
+}
+
 static void compare_row(const Baseline *baseline, Matching *matching, Row *row)
 {
     const char *name =
@@ -200,6 +253,11 @@ static void compare_row(const Baseline *baseline, Matching *matching, Row *row)
         map_get(&matching->stored, cover(matching, row->combination, row->measured.label));
     if (!stored) {
         matching->absent = matching->absent ? matching->absent : name;
+        return;
+    }
+    const char *unlike = describe_unlike(&matching->arena, stored, row, name);
+    if (unlike) {
+        matching->unlike = matching->unlike ? matching->unlike : unlike;
         return;
     }
     Summary before = stored_summary(stored);
@@ -218,6 +276,11 @@ static bool judge(const Baseline *baseline, Matching *matching, const Bench *ben
     if (matching->absent)
         return INVALID(error, where, "the baseline has no time for %s; " RECORD_AGAIN,
                        matching->absent);
+    if (matching->unlike)
+        return INVALID(error, where,
+                       "the baseline is of another size or launch shape: %s\nrun with the values "
+                       "that it was recorded with, or " RECORD_AGAIN,
+                       matching->unlike);
     const json_t *rows = json_object_get(baseline->record, "rows");
     for (size_t i = 0; i < json_array_size(rows); i++) {
         const json_t *row = json_array_get(rows, i);

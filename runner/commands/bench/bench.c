@@ -2,18 +2,17 @@
 
 #include "base/file.h"
 #include "base/outfile.h"
-#include "commands/bench/measure.h"
+#include "commands/bench/tune.h"
 #include "commands/bench/views.h"
+#include "commands/reports.h"
+#include "worker/backstop.h"
 
 static bool check_output(const char *flag, const char *path, const BenchOptions *options,
                          Error *error)
 {
     if (path && options->json && string_equals(path, "-"))
         return INVALID(error, NOWHERE, "--json and %s cannot both have standard output", flag);
-    if (path && path_has_extension(path, ".ini"))
-        return INVALID(error, NOWHERE, "%s would overwrite the spec '%s'; name another file", flag,
-                       path);
-    return !path || outfile_check_path(NULL, path, error);
+    return report_check_name(flag, path, error);
 }
 
 static bool check_spec(const Spec *spec, const BenchOptions *options, Error *error)
@@ -57,20 +56,64 @@ static bool check_options(const BenchOptions *options, Error *error)
         return INVALID(error, NOWHERE,
                        "--baseline needs at least %d samples to tell a slowdown from noise",
                        FEWEST_SAMPLES);
+    bool has_budget = options->budget.count > 0 || options->budget.seconds > 0;
+    if (has_budget && options->baseline)
+        return INVALID(error, NOWHERE,
+                       "a search would not try the combinations that the baseline has; drop "
+                       "--budget, and pin the fastest with -D");
+    if (options->timing.profile && (has_budget || options->resume))
+        return INVALID(error, NOWHERE, "--profile leaves the timing to the profiler; drop %s",
+                       has_budget ? "--budget" : "--resume");
     return check_sweeps(&options->sweeps, error) &&
            check_output("--csv", options->csv, options, error) &&
            check_output("--plot", options->plot, options, error);
 }
 
-static bool list_combinations(Bench *bench, Error *error)
+// No report may replace a file that some combination reads, nor the baseline, nor the other report.
+static bool check_files(Bench *bench, Error *error)
 {
-    Cases cases = {0};
-    if (!cases_expand(bench->spec, &bench->options->run.defines, &bench->options->sweeps,
-                      &bench->arena, &cases, error))
-        return false;
-    for (size_t i = 0; i < cases.count; i++)
-        LIST_ADD(&bench->arena, &bench->combinations)->sweep = &cases.items[i];
-    return cases.count > 0 || INVALID(error, NOWHERE, "the sweep has no combination to time");
+    const BenchOptions *options = bench->options;
+    if (!options->csv && !options->plot)
+        return true;
+    FileLedger ledger = {0};
+    RunOptions run = options->run;
+    run.skip_outputs = true;
+    Error left_for_the_run;
+    for (size_t i = 0; i < bench->cases.count; i++) {
+        FileUses uses = {0};
+        run.defines = bench->cases.items[i].defines;
+        files_list(bench->spec, &run, &ledger.arena, &uses);
+        for (size_t k = 0; k < uses.count; k++) {
+            if (!uses.items[k].is_written)
+                ledger_add(&ledger, &uses.items[k], &left_for_the_run);
+        }
+    }
+    if (options->baseline)
+        ledger_add(&ledger, &(FileUse){ROLE_INPUT, false, options->baseline, NOWHERE, "--baseline"},
+                   &left_for_the_run);
+    bool ok = report_enter(&ledger, "--csv", options->csv, error) &&
+              report_enter(&ledger, "--plot", options->plot, error);
+    ledger_free(&ledger);
+    return ok;
+}
+
+// Only writes that are still in the cache, or reads from it, can outrun the memory.
+static void note_above_peak(const Bench *bench)
+{
+    double peak = bench->device.peak_bandwidth;
+    double most = 0;
+    EACH_COMBINATION (combination, bench) {
+        EACH_ROW (row, combination)
+            most = MAX_OF(most, row->measured.bytes / row->measured.time.median);
+    }
+    if (peak > 0 && most > peak)
+        notes_add(bench->options->notes, NOTE_INFO, (Location){.file = bench->spec->path},
+                  "%.0f%% of peak is more than the memory can deliver: %s, or `bytes` counts more "
+                  "than the kernel moves",
+                  100 * most / peak,
+                  bench->options->timing.hot
+                      ? "under --hot the data stays in the L2 cache"
+                      : "what the kernel writes may still be in the L2 cache when it ends");
 }
 
 static void note_doubts(const Bench *bench)
@@ -79,18 +122,21 @@ static void note_doubts(const Bench *bench)
     size_t samples = 0;
     size_t throttled = 0;
     size_t loose = 0;
+    bool searched = bench->options->budget.count > 0 || bench->options->budget.seconds > 0;
     EACH_COMBINATION (combination, bench) {
         EACH_ROW (row, combination) {
             samples += row->measured.time.count;
             throttled += row->measured.throttled;
-            loose += !summary_is_tight(&row->measured.time);
+            loose +=
+                (!searched || combination->is_confirmed) && !summary_is_tight(&row->measured.time);
         }
     }
     if (throttled > 0)
         notes_add(notes, NOTE_WARNING, NOWHERE,
                   "the GPU's clocks were throttled (power or heat) in %zu of %zu samples",
                   throttled, samples);
-    if (loose > 0 && !bench->options->timing.samples && !bench->options->timing.profile)
+    if (loose > 0 && !bench->is_cut_short && !bench->options->timing.samples &&
+        !bench->options->timing.profile)
         notes_add(notes, NOTE_INFO, NOWHERE,
                   "time ran out before %zu median%s had settled; --max-time allows more", loose,
                   plural(loose));
@@ -100,11 +146,10 @@ static void note_doubts(const Bench *bench)
                   "with fewer than %d samples the intervals are too narrow, and a difference may "
                   "be noise",
                   FEWEST_SAMPLES);
-    if (bench->batches > 1)
+    if (bench->lacked_room)
         notes_add(notes, NOTE_INFO, NOWHERE,
-                  "the combinations did not all fit the device at once, so they took turns in %u "
-                  "batches; ratios between batches are less certain",
-                  bench->batches);
+                  "the combinations did not fit the device together, so not all took turns; their "
+                  "ratios are less certain");
 }
 
 static void take_error_of(Bench *bench, const Combination *combination)
@@ -134,7 +179,7 @@ static bool judge_combinations(Bench *bench)
     size_t count = bench->combinations.count;
     if (!first_failure && skipped < count)
         return true;
-    take_error_of(bench, first_failure ? first_failure : bench->combinations.items);
+    take_error_of(bench, first_failure ? first_failure : bench->combinations.items[0]);
     if (ran == 0)
         return false;
     if (count == 1)
@@ -145,10 +190,27 @@ static bool judge_combinations(Bench *bench)
                 failed == 1 ? "has" : "have");
 }
 
+static bool judge_warnings(Bench *bench)
+{
+    const Notes *notes = bench->options->notes;
+    for (size_t i = 0; bench->options->run.strict && i < notes->list.count; i++) {
+        const Note *note = &notes->list.items[i];
+        if (note->level == NOTE_WARNING)
+            return FAIL(&bench->error, STATUS_FAIL, note->where,
+                        "--strict takes a warning for a failure: %s", note->message);
+    }
+    return true;
+}
+
 static void judge(Bench *bench, const Baseline *baseline)
 {
     bench_rank(bench);
     note_doubts(bench);
+    note_above_peak(bench);
+    if (bench->is_cut_short) {
+        bench->status = bench->error.status;
+        return;
+    }
     bool passed = judge_combinations(bench);
     Error error;
     if (!baseline_compare(baseline, bench, &error) &&
@@ -159,7 +221,7 @@ static void judge(Bench *bench, const Baseline *baseline)
             error_append(&bench->error, "\n%s", error.message);
         passed = false;
     }
-    bench->status = passed ? STATUS_PASS : bench->error.status;
+    bench->status = passed && judge_warnings(bench) ? STATUS_PASS : bench->error.status;
 }
 
 // Also where nothing has a time, or the file of an earlier run would pass for this one's.
@@ -198,6 +260,7 @@ static void print(Bench *bench)
 
     Report trouble = {.coloured = stream_takes_colour(stderr)};
     bench_add_failures(&trouble, bench);
+    text_add(&trouble.text, bench->interrupted ? bench->interrupted : "");
     if (bench->status != STATUS_PASS && !is_error_of_a_combination(bench))
         report_error(&trouble, &bench->error);
     report_to_stderr(&trouble);
@@ -205,11 +268,18 @@ static void print(Bench *bench)
 
 bool bench_run(const Spec *spec, const BenchOptions *options, Status *status, Error *error)
 {
-    Bench bench = {.spec = spec, .options = options};
+    Bench bench = {.spec = spec, .options = options, .start = clock_now()};
     Baseline baseline = {0};
     bool ok = check_options(options, error) && check_spec(spec, options, error) &&
-              list_combinations(&bench, error) && baseline_read(&bench, &baseline, error) &&
-              bench_measure(&bench, &baseline, error);
+              cases_expand(spec, &options->run.defines, &options->sweeps, &bench.arena,
+                           &bench.cases, error) &&
+              check_files(&bench, error) && baseline_read(&bench, &baseline, error);
+    // Under a profiler the work is done in this process, and has nothing to keep.
+    if (!options->timing.profile)
+        interrupts_catch(true);
+    ok = ok && bench_tune(&bench, &baseline, error);
+    if (!ok && bench.interrupted)
+        fputs(bench.interrupted, stderr);
     if (ok) {
         judge(&bench, &baseline);
         save(&bench, options->csv, bench_format_csv);

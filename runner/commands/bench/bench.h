@@ -1,4 +1,4 @@
-// `ptxrun bench`: every combination of a sweep is checked once, then all are timed in turns.
+// `ptxrun bench`: the combinations of a sweep are checked and timed, and the fastest is named.
 #ifndef PTXRUN_COMMANDS_BENCH_BENCH_H
 #define PTXRUN_COMMANDS_BENCH_BENCH_H
 
@@ -6,9 +6,18 @@
 #include "run/run.h"
 #include "worker/timing/measurement.h"
 
+// Either limit is 0 where there is none.
+typedef struct Budget {
+    unsigned count; // of combinations
+    double seconds;
+} Budget;
+
 typedef struct BenchOptions {
     Assignments sweeps;
     TimingOptions timing;
+    Budget budget;
+    uint64_t seed; // of the search
+    bool resume;
     const char *csv;
     const char *plot;
     const char *baseline;

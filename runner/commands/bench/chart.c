@@ -35,7 +35,7 @@ static double number_of(const Combination *combination, size_t var)
 // The distinct values of a var as an axis, which has no marks unless all are numbers.
 static PlotAxis axis_of(Chart *chart, size_t var)
 {
-    PlotAxis axis = {.label = chart->bench->combinations.items[0].sweep->swept.items[var].name};
+    PlotAxis axis = {.label = bench_swept(chart->bench)->items[var].name};
     Map seen = {0};
     double least = INFINITY;
     double most = -INFINITY;
@@ -56,7 +56,7 @@ static PlotAxis axis_of(Chart *chart, size_t var)
 
 static void choose_x_axis(Chart *chart)
 {
-    const Assignments *swept = &chart->bench->combinations.items[0].sweep->swept;
+    const Assignments *swept = bench_swept(chart->bench);
     chart->x_var = NO_VAR;
     for (size_t var = 0; var < swept->count; var++) {
         PlotAxis axis = axis_of(chart, var);

@@ -5,6 +5,7 @@
 #include "base/encoding.h"
 #include "base/map.h"
 #include "commands/bench/views.h"
+#include "commands/shell.h"
 
 TimeUnit time_unit(double seconds)
 {
@@ -135,23 +136,43 @@ static void fill_device_cells(Arena *arena, const DeviceInfo *device, const Meas
     cells[COLUMN_OCCUPANCY] = percent(arena, measured->usage.occupancy);
 }
 
+static const char *time_text(Arena *arena, double seconds)
+{
+    TimeUnit unit = time_unit(seconds);
+    return arena_printf(arena, "%s %s", seconds > 0 ? figure(arena, seconds / unit.seconds) : "0",
+                        unit.name);
+}
+
+static void fill_time_cells(Arena *arena, const Summary *time, double bytes, double flops,
+                            const char **cells)
+{
+    cells[COLUMN_MEDIAN] = time_text(arena, time->median);
+    cells[COLUMN_SPREAD] =
+        time->count > 1 ? arena_printf(arena, "%.1f%%", 100 * time->spread) : NULL;
+    cells[COLUMN_SAMPLES] = arena_printf(arena, "%zu", time->count);
+    cells[COLUMN_BANDWIDTH] = figure(arena, bytes / time->median / 1e9);
+    cells[COLUMN_FLOPS] = figure(arena, flops / time->median / 1e9);
+}
+
+static void fill_total_cells(Arena *arena, const Combination *combination, const char **cells)
+{
+    const Total *total = &combination->total;
+    TotalStanding standing = combination->standing;
+    cells[COLUMN_LAUNCH] = "(total)";
+    fill_time_cells(arena, &total->time, total->bytes, total->flops, cells);
+    if (standing.fastest && total->time.count > 1)
+        cells[COLUMN_VS_COMBINATIONS] =
+            standing.fastest == combination ? "fastest" : ratio_text(arena, standing.ratio);
+}
+
 static void fill_cells(Grid *grid, const Bench *bench, const Row *row, const char **cells)
 {
     Arena *arena = &grid->arena;
     const Measurement *measured = &row->measured;
-    const Summary *time = &measured->time;
-    TimeUnit unit = time_unit(time->median);
     cells[COLUMN_LAUNCH] = printable(grid, row->measured.label);
     if (measured->launches > 1)
         cells[COLUMN_CALLS] = arena_string(arena, integer_format(measured->launches).text);
-    cells[COLUMN_MEDIAN] = arena_printf(
-        arena, "%s %s", time->median > 0 ? figure(arena, time->median / unit.seconds) : "0",
-        unit.name);
-    cells[COLUMN_SPREAD] =
-        time->count > 1 ? arena_printf(arena, "%.1f%%", 100 * time->spread) : NULL;
-    cells[COLUMN_SAMPLES] = arena_printf(arena, "%zu", time->count);
-    cells[COLUMN_BANDWIDTH] = figure(arena, measured->bytes / time->median / 1e9);
-    cells[COLUMN_FLOPS] = figure(arena, measured->flops / time->median / 1e9);
+    fill_time_cells(arena, &measured->time, measured->bytes, measured->flops, cells);
     fill_device_cells(arena, &bench->device, measured, cells);
     cells[COLUMN_VS_LAUNCHES] = standing_text(arena, row, row->among_launches);
     cells[COLUMN_VS_COMBINATIONS] = standing_text(arena, row, row->among_combinations);
@@ -171,17 +192,19 @@ static const char **add_combination_line(Grid *grid, const Combination *combinat
 
 static void fill_grid(Grid *grid, const Bench *bench)
 {
-    const Assignments *swept = &bench->combinations.items[0].sweep->swept;
+    const Assignments *swept = bench_swept(bench);
     grid->vars = swept->count;
     const char **headings = add_line(grid);
     for (size_t i = 0; i < grid->vars + COLUMN_COUNT; i++)
         headings[i] = i < grid->vars ? swept->items[i].name : HEADINGS[i - grid->vars];
-    EACH_COMBINATION (combination, bench) {
+    EACH_RANKED (combination, bench) {
         if (combination->status != STATUS_PASS)
             add_combination_line(grid, combination)[COLUMN_MEDIAN] =
                 combination->status == STATUS_FAIL ? "wrong" : status_name(combination->status);
         EACH_ROW (row, combination)
             fill_cells(grid, bench, row, add_combination_line(grid, combination));
+        if (combination->rows.count > 0 && combination->total.launches > 1)
+            fill_total_cells(&grid->arena, combination, add_combination_line(grid, combination));
     }
 }
 
@@ -227,6 +250,31 @@ static void add_heading(Report *report, const Bench *bench)
                                           : "cold: cache flushed, buffers restored");
 }
 
+static void add_winners(Report *report, const Bench *bench, Arena *arena)
+{
+    Text lines = {0};
+    size_t tried = bench->combinations.count;
+    if (tried < bench->cases.count)
+        text_printf(&lines, "tried %zu of %zu combinations\n", tried, bench->cases.count);
+    for (size_t i = 0; i < bench->ranking.count; i++) {
+        const Combination *combination = bench->ranking.items[i];
+        if (!combination_has_won(combination))
+            continue;
+        size_t ties = 0;
+        for (size_t k = i + 1;
+             k < bench->ranking.count && bench->ranking.items[k]->sorts_with == combination; k++)
+            ties += !ratio_is_measurable(bench->ranking.items[k]->standing.ratio);
+        text_printf(&lines, "fastest, at %s", time_text(arena, combination->total.time.median));
+        if (ties > 0)
+            text_printf(&lines, " (with %zu more at no measurable distance)", ties);
+        text_add_char(&lines, ':');
+        shell_add_defines(&lines, &combination->sweep->defines);
+        text_add_char(&lines, '\n');
+    }
+    text_printf(&report->text, "%s%s", lines.length ? "\n" : "", text_string(&lines));
+    text_free(&lines);
+}
+
 void bench_add_table(Report *report, const Bench *bench)
 {
     if (!bench_has_times(bench))
@@ -235,6 +283,7 @@ void bench_add_table(Report *report, const Bench *bench)
     fill_grid(&grid, bench);
     add_heading(report, bench);
     add_grid(report, &grid);
+    add_winners(report, bench, &grid.arena);
     arena_free(&grid.arena);
 }
 

@@ -1,25 +1,12 @@
 #include "commands/bench/measure.h"
 
-#include "base/progress.h"
-#include "worker/backstop.h"
-#include "worker/pool.h"
+#include <math.h>
 
-// The shares of one combination in the progress bar.
-enum { CHECK_UNITS = 20, TIME_UNITS = 80, MOST_TOGETHER = 256 };
+#include "worker/backstop.h"
+
+enum { PROGRESS_UNITS = 10000, MOST_TOGETHER = 256 };
 // As for `ptxrun test`: a variant that hangs must not stop the sweep.
 static const double DEFAULT_TIMEOUT = 60;
-
-typedef struct Measurer {
-    Bench *bench;
-    Pool *pool;
-    HostMemo host_memo;
-    JobKind kind;
-    LIST(Combination *) queue;
-    double latest_batch;
-    Progress *progress;
-    uint64_t units_done;
-    uint64_t units_shown;
-} Measurer;
 
 static void describe_job(void *context, size_t number, Job *job)
 {
@@ -27,10 +14,11 @@ static void describe_job(void *context, size_t number, Job *job)
     const BenchOptions *options = measurer->bench->options;
     const Case *sweep = measurer->queue.items[number]->sweep;
     *job = (Job){measurer->kind, measurer->bench->spec, options->run, .most_printed = 1,
-                 .timing = options->timing};
+                 .timing = measurer->timing};
     job->run.defines = sweep->defines;
     job->run.skip_outputs = true;
     job->run.host_memo = measurer->host_memo;
+    job->run.no_check |= options->timing.profile; // or it would profile the checking copy too
     if (job->run.timeout == 0)
         job->run.timeout = sweep->test.timeout > 0 ? sweep->test.timeout : DEFAULT_TIMEOUT;
 }
@@ -38,10 +26,12 @@ static void describe_job(void *context, size_t number, Job *job)
 static void show_progress(void *context, double jobs)
 {
     Measurer *measurer = context;
-    uint64_t units = measurer->units_done + (uint64_t)(jobs * TIME_UNITS);
-    units = MAX_OF(units, measurer->units_shown);
-    progress_advance(measurer->progress, units - measurer->units_shown);
-    measurer->units_shown = units;
+    Deadline budget = measurer->budget;
+    double share = fmax((measurer->done + jobs) / (double)measurer->planned,
+                        budget.seconds > 0 ? (clock_now() - budget.start) / budget.seconds : 0);
+    uint64_t units = MAX_OF((uint64_t)(fmin(share, 1) * PROGRESS_UNITS), measurer->shown);
+    progress_advance(measurer->progress, units - measurer->shown);
+    measurer->shown = units;
 }
 
 static void refuse_untimable(const Bench *bench, Result *result)
@@ -55,10 +45,17 @@ static void refuse_untimable(const Bench *bench, Result *result)
                                  : "no kernel is launched, so there is nothing to time");
 }
 
-static void keep_failure(Bench *bench, Combination *combination, const Result *result)
+static void keep_failure(Measurer *measurer, Combination *combination, const Result *result)
 {
+    Bench *bench = measurer->bench;
     Report findings = {.spec = bench->spec, .verbosity = VERBOSITY_QUIET};
     report_findings(&findings, result);
+    if (measurer->kind == JOB_TIME)
+        text_printf(&findings.text,
+                    "it passed its first check, and failed during or after timing%s\n",
+                    measurer->timing.hot ? "; under --hot its buffers are not restored between "
+                                           "samples, nor its __device__ variables"
+                                         : "");
     combination->status = result->status;
     combination->findings = text_finish(&findings.text, &bench->arena);
     combination->error = json_from_result_error(result);
@@ -67,96 +64,214 @@ static void keep_failure(Bench *bench, Combination *combination, const Result *r
 static void keep_timings(Bench *bench, Combination *combination, const Timings *timings)
 {
     combination->batch = timings->batch;
+    combination->total = timings->total;
     for (size_t i = 0; i < timings->launches.count; i++) {
         Measurement measured = timings->launches.items[i];
         measured.label = arena_string(&bench->arena, measured.label);
         measured.kernel = arena_string(&bench->arena, measured.kernel);
+        measured.arguments = arena_string(&bench->arena, measured.arguments);
         *LIST_ADD(&bench->arena, &combination->rows) = (Row){combination, .measured = measured};
     }
+}
+
+static void keep_notes(Measurer *measurer, const Notes *notes)
+{
+    progress_hide(measurer->progress);
+    for (size_t i = 0; i < notes->list.count; i++) {
+        const Note *note = &notes->list.items[i];
+        notes_add(measurer->bench->options->notes, note->level, note->where, "%s", note->message);
+    }
+}
+
+// A time or a failure, in the place of any earlier time.
+static void keep_outcome(Measurer *measurer, Combination *combination, const JobResult *result)
+{
+    combination->is_tried = true;
+    combination->rows.count = 0;
+    if (result->run.status == STATUS_PASS)
+        keep_timings(measurer->bench, combination, &result->timings);
+    else
+        keep_failure(measurer, combination, &result->run);
+}
+
+static void keep_interrupted(Bench *bench, const Combination *combination, Result *result)
+{
+    Report findings = {.spec = bench->spec, .verbosity = VERBOSITY_QUIET};
+    const char *label = combination->sweep->label;
+    result->status = result->error.status = STATUS_FAIL;
+    if (*label)
+        error_prepend(&result->error, "%s: ", label);
+    report_findings(&findings, result);
+    bench->interrupted = text_finish(&findings.text, &bench->arena);
+}
+
+// Want of memory may pass, and --samples is a promise that an interim result has not kept yet.
+static bool is_worth_keeping(const Measurer *measurer, const JobResult *result)
+{
+    Status status = result->run.status;
+    if (!measurer->journal || status == STATUS_UNAVAILABLE || measurer->kind == JOB_COMPILE)
+        return false;
+    return status != STATUS_PASS ||
+           (!measurer->is_confirming && !(result->is_interim && measurer->timing.samples));
 }
 
 static bool take_result(void *context, JobResult *result)
 {
     Measurer *measurer = context;
-    Bench *bench = measurer->bench;
     Combination *combination = measurer->queue.items[result->number];
     Result *run = &result->run;
-    progress_hide(measurer->progress);
-    for (size_t i = 0; i < run->notes.list.count; i++) {
-        const Note *note = &run->notes.list.items[i];
-        notes_add(bench->options->notes, note->level, note->where, "%s", note->message);
+    keep_notes(measurer, &run->notes);
+    if (result->is_interrupted) {
+        keep_interrupted(measurer->bench, combination, run);
+        return true;
     }
-    if (measurer->kind == JOB_RUN)
-        refuse_untimable(bench, run);
-    else if (run->status != STATUS_PASS)
-        notes_add(bench->options->notes, NOTE_WARNING, (Location){.file = bench->spec->path},
-                  "%s passed its check, but failed when it was run again%s",
-                  *combination->sweep->label ? combination->sweep->label : "it",
-                  bench->options->timing.hot
-                      ? "; under --hot its buffers are not restored in between"
-                      : "");
+    if (measurer->kind == JOB_COMPILE)
+        combination->code_digest = result->code_digest;
+    else if (measurer->kind == JOB_RUN)
+        refuse_untimable(measurer->bench, run);
+    if ((run->status == STATUS_PASS && measurer->kind != JOB_TIME) ||
+        (result->is_interim && measurer->is_confirming))
+        return measurer->kind != JOB_COMPILE || !deadline_passed(measurer->budget);
 
-    if (run->status != STATUS_PASS) {
-        keep_failure(bench, combination, run);
-    } else if (measurer->kind == JOB_TIME) {
-        keep_timings(bench, combination, &result->timings);
-        bench->batches += combination->batch != measurer->latest_batch;
-        measurer->latest_batch = combination->batch;
+    keep_outcome(measurer, combination, result);
+    if (is_worth_keeping(measurer, result))
+        journal_put(measurer->journal, combination, result);
+    if (result->is_interim)
+        return true;
+    combination->is_confirmed = measurer->is_confirming;
+    if (measurer->kind == JOB_TIME && run->status == STATUS_PASS) {
+        measurer->bench->lacked_room |=
+            measurer->batch > 0 && combination->batch != measurer->batch;
+        measurer->batch = combination->batch;
     }
-    measurer->units_done += measurer->kind == JOB_TIME   ? TIME_UNITS
-                            : run->status == STATUS_PASS ? CHECK_UNITS
-                                                         : CHECK_UNITS + TIME_UNITS;
+    measurer->done += !measurer->is_confirming;
     show_progress(measurer, 0);
     return true;
 }
 
-// Does a job of this kind for each combination that has not failed.
-static bool run_jobs(Measurer *measurer, JobKind kind, Error *error)
+// For those of so many combinations that have not failed.
+static JobQueue queue_jobs(Measurer *measurer, JobKind kind, Combination *const *combinations,
+                           size_t count)
 {
-    Bench *bench = measurer->bench;
     measurer->kind = kind;
+    measurer->batch = 0;
     measurer->queue.count = 0;
-    EACH_COMBINATION (combination, bench) {
-        if (combination->status == STATUS_PASS)
-            *LIST_ADD(&bench->arena, &measurer->queue) = combination;
+    for (size_t i = 0; i < count; i++) {
+        if (combinations[i]->status == STATUS_PASS)
+            *LIST_ADD(&measurer->bench->arena, &measurer->queue) = combinations[i];
     }
-    JobQueue jobs = {measurer->queue.count,
-                     measurer,
-                     describe_job,
-                     take_result,
-                     kind == JOB_TIME ? MOST_TOGETHER : 1,
-                     show_progress};
-    return pool_run(measurer->pool, &jobs, error);
+    return (JobQueue){measurer->queue.count,
+                      measurer,
+                      describe_job,
+                      take_result,
+                      kind == JOB_TIME ? MOST_TOGETHER : 1,
+                      show_progress};
 }
 
-static bool open_device(Measurer *measurer, Error *error)
+static bool run_jobs(Measurer *measurer, JobKind kind, Combination *const *combinations,
+                     size_t count, Error *error)
+{
+    JobQueue jobs = queue_jobs(measurer, kind, combinations, count);
+    return jobs.count == 0 || interrupt_signal() || pool_run(measurer->pool, &jobs, error);
+}
+
+static void compile(Measurer *measurer, const Combinations *combinations)
+{
+    JobQueue jobs = queue_jobs(measurer, JOB_COMPILE, combinations->items, combinations->count);
+    if (measurer->precompiler)
+        precompile(measurer->precompiler, &jobs);
+}
+
+bool measurer_try(Measurer *measurer, const Combinations *chosen, Error *error)
+{
+    compile(measurer, chosen);
+    bool ok = true;
+    for (size_t first = 0; ok && first < chosen->count; first += BATCH_SIZE) {
+        Combination *const *batch = chosen->items + first;
+        size_t most = MIN_OF(BATCH_SIZE, chosen->count - first);
+        size_t count = 0;
+        // However short the budget, one is tried.
+        while (ok && count < most &&
+               (!deadline_passed(measurer->budget) || (measurer->done == 0 && count == 0)))
+            ok = run_jobs(measurer, JOB_RUN, batch + count++, 1, error);
+        ok = ok && run_jobs(measurer, JOB_TIME, batch, count, error);
+    }
+    return ok;
+}
+
+bool measurer_confirm(Measurer *measurer, const Combinations *leaders, Error *error)
+{
+    measurer->is_confirming = true;
+    return run_jobs(measurer, JOB_TIME, leaders->items, leaders->count, error);
+}
+
+void measurer_resume(Measurer *measurer, const Combinations *all)
 {
     Bench *bench = measurer->bench;
-    const DeviceInfo *device = pool_device(measurer->pool, error);
-    if (device)
-        bench->device = *device;
-    else if (bench->options->device.kind == DEVICE_ANY && !interrupt_signal())
-        error_append(error,
-                     "\nbench never falls back on the CPU device; ask for it with --device cpu");
-    return device != NULL;
+    Combinations known = {0};
+    for (size_t i = 0; measurer->journal && i < all->count; i++) {
+        if (journal_has(measurer->journal, all->items[i]))
+            *LIST_ADD(&bench->arena, &known) = all->items[i];
+    }
+    compile(measurer, &known);
+    for (size_t i = 0; i < known.count; i++) {
+        JobResult result = {0};
+        if (journal_get(measurer->journal, known.items[i], &result)) {
+            keep_notes(measurer, &result.run.notes);
+            keep_outcome(measurer, known.items[i], &result);
+            bench->resumed++;
+            measurer->done++;
+        }
+        result_free(&result.run);
+    }
+    Notes *notes = bench->options->notes;
+    if (known.count == 0)
+        notes_add(notes, NOTE_INFO, NOWHERE,
+                  "there is nothing to resume for this spec with this device and these flags");
+    if (bench->resumed > 0)
+        notes_add(notes, NOTE_INFO, NOWHERE, "going on from %zu earlier result%s", bench->resumed,
+                  plural(bench->resumed));
+    size_t stale = known.count - bench->resumed;
+    if (stale > 0 && !interrupt_signal())
+        notes_add(notes, NOTE_INFO, NOWHERE,
+                  "not using %zu earlier result%s: the module, the spec, its data, the device or "
+                  "ptxrun has changed since",
+                  stale, plural(stale));
 }
 
-bool bench_measure(Bench *bench, const Baseline *baseline, Error *error)
+bool measurer_open(Measurer *measurer, size_t planned, Error *error)
 {
+    Bench *bench = measurer->bench;
     const BenchOptions *options = bench->options;
     // One worker, as two would disturb each other.
     PoolOptions pool = {1, options->device, options->timing.profile, .notes = options->notes};
     if (pool.device.kind == DEVICE_ANY)
         pool.device.kind = DEVICE_GPU;
-    Measurer measurer = {
-        .bench = bench, .pool = pool_create(&pool), .host_memo = host_memo_create()};
-    measurer.progress =
-        progress_start("benchmarking", bench->combinations.count * (CHECK_UNITS + TIME_UNITS));
-    bool ok = open_device(&measurer, error) &&
-              baseline_check_device(baseline, &bench->device, error) &&
-              run_jobs(&measurer, JOB_RUN, error) && run_jobs(&measurer, JOB_TIME, error);
-    progress_finish(measurer.progress);
-    pool_free(measurer.pool);
-    host_memo_free(measurer.host_memo);
-    return ok;
+    measurer->pool = pool_create(&pool);
+    measurer->host_memo = host_memo_create();
+    measurer->planned = planned;
+    const DeviceInfo *device = pool_device(measurer->pool, error);
+    if (!device) {
+        if (options->device.kind == DEVICE_ANY && !interrupt_signal())
+            error_append(
+                error, "\nbench never falls back on the CPU device; ask for it with --device cpu");
+        return false;
+    }
+    bench->device = *device;
+    if (bench->cases.count > 1 && !options->timing.profile) {
+        measurer->precompiler = precompiler_create(measurer->pool, &bench->device);
+        measurer->journal = journal_open(bench);
+    }
+    measurer->progress = progress_start("benchmarking", PROGRESS_UNITS);
+    return true;
+}
+
+void measurer_close(Measurer *measurer, bool is_finished)
+{
+    progress_finish(measurer->progress);
+    if (measurer->journal)
+        journal_close(measurer->journal, is_finished);
+    precompiler_free(measurer->precompiler);
+    pool_free(measurer->pool);
+    host_memo_free(measurer->host_memo);
 }

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "commands/bench/views.h"
+#include "commands/shell.h"
 #include "data/csvcell.h"
 
 // What is 0 was not stated, or the device has no such thing.
@@ -67,6 +68,39 @@ static void put_measurement(json_t *object, const Measurement *measured, const D
     json_put(object, "counts", device->is_gpu ? json_null() : json_from_counts(&measured->counts));
 }
 
+static json_t *json_from_total(const Combination *combination)
+{
+    const Total *total = &combination->total;
+    json_t *object = json_object();
+    json_put(object, "median", json_from_real(total->time.median));
+    json_put(object, "median_low", json_from_real(total->time.low));
+    json_put(object, "median_high", json_from_real(total->time.high));
+    json_put(object, "launches", json_from_count(total->launches));
+    json_put(object, "vs_combinations",
+             combination->standing.fastest ? json_from_ratio(combination->standing.ratio)
+                                           : json_null());
+    return object;
+}
+
+static json_t *json_from_winners(const Bench *bench)
+{
+    json_t *winners = json_array();
+    EACH_RANKED (combination, bench) {
+        if (!combination_has_won(combination))
+            continue;
+        Text flags = {0};
+        shell_add_defines(&flags, &combination->sweep->defines);
+        json_t *object = json_object();
+        json_put(object, "combination", json_from_text(combination->sweep->label));
+        json_put(object, "vars", json_from_assignments(&combination->sweep->swept));
+        json_put(object, "flags", json_from_text(text_string(&flags)));
+        json_put(object, "total", json_from_total(combination));
+        json_array_append_new(winners, object);
+        text_free(&flags);
+    }
+    return winners;
+}
+
 // Without a row, it stands for a combination that has no time.
 static json_t *json_from_row(const Bench *bench, const Combination *combination, const Row *row)
 {
@@ -81,6 +115,10 @@ static json_t *json_from_row(const Bench *bench, const Combination *combination,
     json_put(object, "launch", json_from_text(row->measured.label));
     json_put(object, "kernel", json_from_text(row->measured.kernel));
     put_measurement(object, &row->measured, &bench->device);
+    json_put(object, "integer_params", json_from_text(row->measured.arguments));
+    json_put(object, "buffer_bytes", json_from_count(combination->total.buffer_bytes));
+    json_put(object, "total", json_from_total(combination));
+    json_put(object, "measured_again", json_boolean(combination->is_confirmed));
     json_put(object, "vs_launches", json_from_standing(row->among_launches, true));
     json_put(object, "vs_combinations", json_from_standing(row->among_combinations, false));
     json_t *baseline = row->has_baseline ? json_from_ratio(row->to_baseline) : json_null();
@@ -93,7 +131,7 @@ static json_t *json_from_row(const Bench *bench, const Combination *combination,
 static json_t *json_from_rows(const Bench *bench)
 {
     json_t *rows = json_array();
-    EACH_COMBINATION (combination, bench) {
+    EACH_RANKED (combination, bench) {
         if (combination->status != STATUS_PASS)
             json_array_append_new(rows, json_from_row(bench, combination, NULL));
         EACH_ROW (row, combination)
@@ -116,6 +154,10 @@ json_t *json_from_bench(const Bench *bench)
     json_put(record, "mode", json_from_text(bench_mode(bench->options)));
     json_put(record, "clock", json_from_text(clock_name(bench)));
     json_put(record, "confidence", json_from_real(CONFIDENCE / 100.0));
+    json_put(record, "combinations", json_from_count(bench->cases.count));
+    json_put(record, "tried", json_from_count(bench->combinations.count));
+    json_put(record, "resumed", json_from_count(bench->resumed));
+    json_put(record, "fastest", json_from_winners(bench));
     json_put(record, "rows", json_from_rows(bench));
     json_put(record, "notes", json_from_notes(bench->options->notes));
     return record;
@@ -155,6 +197,7 @@ static const char *const CSV_COLUMNS[] = {
     "counts.global_bytes_written",
     "counts.shared_bytes_read",
     "counts.shared_bytes_written",
+    "total.median",
 };
 
 static void add_cell(Text *out, const json_t *object, const char *path)
@@ -181,7 +224,7 @@ static void add_var_heading(Text *out, const char *name)
 
 void bench_format_csv(const Bench *bench, Text *out)
 {
-    const Assignments *swept = &bench->combinations.items[0].sweep->swept;
+    const Assignments *swept = bench_swept(bench);
     for (size_t i = 0; i < swept->count; i++)
         add_var_heading(out, swept->items[i].name);
     for (size_t i = 0; i < COUNT_OF(CSV_COLUMNS); i++)

@@ -1,5 +1,7 @@
 #include "commands/bench/state.h"
 
+#include <stdlib.h>
+
 #include "base/map.h"
 
 const char *bench_mode(const BenchOptions *options)
@@ -19,6 +21,86 @@ bool bench_has_times(const Bench *bench)
             return true;
     }
     return false;
+}
+
+const Assignments *bench_swept(const Bench *bench)
+{
+    return &bench->cases.items[0].swept;
+}
+
+double combination_work(const Combination *combination)
+{
+    return combination->total.flops > 0 ? combination->total.flops : combination->total.bytes;
+}
+
+bool combination_has_won(const Combination *combination)
+{
+    return combination->standing.fastest == combination && combination->is_confirmed;
+}
+
+// A tie goes to one that has been measured again, and then to the first in the sweep.
+static int compare_totals(const Combination *a, const Combination *b)
+{
+    if (a->total.time.median != b->total.time.median)
+        return a->total.time.median < b->total.time.median ? -1 : 1;
+    if (a->is_confirmed != b->is_confirmed)
+        return a->is_confirmed ? -1 : 1;
+    return (a->sweep > b->sweep) - (a->sweep < b->sweep);
+}
+
+static int compare_ranks(const void *first, const void *second)
+{
+    const Combination *a = *(Combination *const *)first;
+    const Combination *b = *(Combination *const *)second;
+    if (a->sorts_with && b->sorts_with)
+        return a->sorts_with == b->sorts_with ? compare_totals(a, b)
+                                              : compare_totals(a->sorts_with, b->sorts_with);
+    if (a->sorts_with || b->sorts_with)
+        return a->sorts_with ? -1 : 1;
+    return (a->sweep > b->sweep) - (a->sweep < b->sweep);
+}
+
+typedef struct Contest {
+    const Combination *fastest;
+    size_t count;
+} Contest;
+
+static Contest *contest_of(Map *contests, Arena *arena, const Combination *combination)
+{
+    const char *key = arena_printf(arena, "%a", combination_work(combination));
+    if (!map_get(contests, key))
+        map_put(contests, arena, key, ARENA_NEW(arena, Contest));
+    return map_get(contests, key);
+}
+
+void bench_sort(Bench *bench)
+{
+    Arena arena = {0};
+    Map contests = {0};
+    EACH_COMBINATION (combination, bench) {
+        Contest *contest =
+            combination->rows.count ? contest_of(&contests, &arena, combination) : NULL;
+        if (contest && (contest->count++ == 0 || compare_totals(combination, contest->fastest) < 0))
+            contest->fastest = combination;
+    }
+    bench->ranking.count = 0;
+    EACH_COMBINATION (combination, bench) {
+        const Contest *contest =
+            combination->rows.count ? contest_of(&contests, &arena, combination) : NULL;
+        const Combination *fastest = combination->sorts_with = contest ? contest->fastest : NULL;
+        combination->standing = (TotalStanding){0};
+        if (contest && contest->count > 1)
+            combination->standing = (TotalStanding){
+                fastest, combination == fastest
+                             ? (Ratio){1, 1, 1}
+                             : ratio_of(&combination->total.time, &fastest->total.time,
+                                        combination->batch == fastest->batch)};
+        *LIST_ADD(&bench->arena, &bench->ranking) = combination;
+    }
+    if (bench->ranking.count > 1)
+        qsort((void *)bench->ranking.items, bench->ranking.count, sizeof(Combination *),
+              compare_ranks);
+    arena_free(&arena);
 }
 
 typedef struct Rivals {
@@ -61,7 +143,8 @@ void bench_rank(Bench *bench)
 {
     Arena arena = {0};
     Map groups = {0};
-    EACH_COMBINATION (combination, bench) {
+    bench_sort(bench);
+    EACH_RANKED (combination, bench) {
         Rivals launches = {0};
         EACH_ROW (row, combination) {
             Rivals *equals = rivals_of(&groups, &arena, row, true);

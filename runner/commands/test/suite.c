@@ -10,6 +10,7 @@
 #include "base/file.h"
 #include "base/outfile.h"
 #include "base/progress.h"
+#include "commands/precompile.h"
 #include "commands/reports.h"
 #include "commands/test/views.h"
 #include "worker/backstop.h"
@@ -265,6 +266,25 @@ static void confirm_updates(SuiteRun *run)
     run_queue(run, "confirming updates");
 }
 
+// On the CPU device every core has a worker, which compiles for itself.
+static void compile_cases(SuiteRun *run)
+{
+    Suite *suite = &run->suite;
+    for (size_t i = 0; i < suite->cases.count; i++) {
+        if (!suite->cases.items[i].outcome.done)
+            *LIST_ADD(&suite->arena, &run->queue) = &suite->cases.items[i];
+    }
+    Error left_for_the_run;
+    const DeviceInfo *device = run->queue.count > 1 && suite->options->device.kind != DEVICE_CPU
+                                   ? pool_device(run->pool, &left_for_the_run)
+                                   : NULL;
+    if (!device || !device->is_gpu)
+        return;
+    Precompiler *precompiler = precompiler_create(run->pool, device);
+    precompile(precompiler, &(JobQueue){run->queue.count, run, .describe = describe_job});
+    precompiler_free(precompiler);
+}
+
 static void run_cases(SuiteRun *run)
 {
     const SuiteOptions *options = run->suite.options;
@@ -272,6 +292,7 @@ static void run_cases(SuiteRun *run)
     interrupts_catch(true);
     run->pool =
         pool_create(&(PoolOptions){options->jobs, options->device, .notes = options->notes});
+    compile_cases(run);
     while (run_round(run) && !run->suite.cut_short)
         continue;
     if (json_object_size(run->suite.updated) > 0)

@@ -41,15 +41,15 @@ variant_spec() {
     blocks_spec
     ptxrun_exits 0 bench b.ini --sweep blocks=2000,1000,1001 --samples 5
     stdout_has '2.00x (1.98 to 2.02)' 'no measurable difference'
-    [[ ${lines[3]} == 1000*fastest ]]
+    [[ ${lines[2]} == 1000*fastest ]]
 }
 
 @test "only combinations that state the same work compete" {
     use_standin
     blocks_spec 'bytes = size'
     ptxrun_exits 0 bench b.ini --sweep size=1,10 --sweep blocks=3,1 --samples 3 --json
-    json_holds '[.rows[].vs_combinations.ratio | round] == [3, 1, 3, 1]' \
-        '.rows[2].vs_combinations.fastest == "size=10,blocks=1"'
+    json_holds '[.rows[].vs_combinations.ratio | round] == [1, 3, 1, 3]' \
+        '.rows[3].vs_combinations.fastest == "size=10,blocks=1"'
 }
 
 @test "a launch that states no work does not keep another from competing" {
@@ -112,7 +112,7 @@ variant_spec() {
 @test "samples take turns" {
     use_standin
     spec t.ini '[vars]' 'v = 1' '[launch]' 'kernel = insist' 'grid = 1' 'block = 1' 'params = v'
-    STANDIN_PARAMS=4 ptxrun_exits 0 bench t.ini --sweep v=1,2 --samples 50
+    STANDIN_PARAMS=4 ptxrun_exits 0 bench t.ini --sweep v=1,2 --samples 50 --no-check
     [ "$(grep -c '^param' "$STANDIN_TRACE")" -gt 100 ]
     [ -z "$(grep '^param' "$STANDIN_TRACE" | uniq -d)" ]
 }
@@ -125,12 +125,11 @@ variant_spec() {
     [ "$(grep -c '^cuLaunchKernel' "$STANDIN_TRACE")" -eq 5 ]
 }
 
-@test "more combinations than fit at once are timed in batches" {
+@test "more combinations than one batch holds all get their time" {
     use_standin
     blocks_spec
-    ptxrun_exits 0 bench b.ini --sweep "blocks=$(seq -s, 300)" --samples 2 --json
-    json_holds '[.rows[].grid[0]] == [range(1; 301)]'
-    stderr_has 'in 2 batches'
+    ptxrun_exits 0 bench b.ini --sweep "blocks=$(seq -s, 40)" --samples 2 --json
+    json_holds '[.rows[].grid[0]] == [range(1; 41)]'
 }
 
 @test "throttled clocks get a warning" {
@@ -149,9 +148,9 @@ END
 check_failures_get_no_time() {
     variant_spec
     ptxrun_exits 1 bench k.ini --sweep shift=1,0 --sweep v=2,1 --samples 3 --json
-    json_holds '[.rows[].status] == ["fault", "fault", "fail", "pass"]' \
-        '[.rows[] | has("median")] == [false, false, false, true]' \
-        '.rows[0].error.kind == "out-of-bounds" and .rows[3].vs_combinations == null'
+    json_holds '[.rows[].status] == ["pass", "fault", "fault", "fail"]' \
+        '[.rows[] | has("median")] == [true, false, false, false]' \
+        '.rows[1].error.kind == "out-of-bounds" and .rows[0].vs_combinations == null'
     stderr_has 'shift=0,v=2:' 'got 2, want 1' '3 of 4 combinations did not pass'
 }
 
@@ -167,8 +166,8 @@ check_failures_get_no_time() {
 @test "a variant that overruns gets no time" {
     spec d.ini '[vars]' 'rounds = 1' '[buffers]' 'y = u32[1]' '[launch]' 'kernel = dawdle' \
         'grid = 1' 'block = 1' 'params = y, rounds'
-    ptxrun_exits 1 bench d.ini --sweep rounds=4_000_000_000,10 --timeout 2 --samples 3 --json
-    json_holds '[.rows[].status] == ["timeout", "pass"]'
+    ptxrun_exits 1 bench d.ini --sweep rounds=4_000_000_000,10 --timeout 1 --samples 3 --json
+    json_holds '[.rows[].status] == ["pass", "timeout"]'
 }
 
 # `remember` counts its calls in a __device__ variable and copies the count to y; `insist` then
@@ -260,7 +259,7 @@ check_restoring() {
         'kernel = insist' 'grid = status' 'block = 1' 'params = 1' >m.ini
     ptxrun_exits 0 bench m.ini --sweep 'm=a<b>,=c' --samples 3 --csv - --plot p.svg
     [[ ${lines[0]} == m,launch,kernel,status,clock,median,* ]]
-    [[ ${lines[2]} == "'=c,insist,insist,pass,wall,"* ]]
+    stdout_has "'=c,insist,insist,pass,wall,"
     xmllint --noout p.svg
     [ "$(grep -c error-bar p.svg)" -eq 2 ]
     ptxrun_exits 0 bench m.ini --sweep 'm=a<b>,=c' --sweep status=1,4,16 --samples 3 --csv - --plot p.svg
@@ -274,15 +273,56 @@ check_restoring() {
     record base.json
     ptxrun_exits 0 bench b.ini --samples 8 --baseline base.json
     stdout_has 'no measurable difference'
-    ptxrun_exits 0 bench b.ini --samples 8 --baseline base.json -D blocks=104
-    stderr_has 'other -D values'
-    ptxrun_exits 0 bench b.ini --samples 8 --baseline base.json -D blocks=50
-    ptxrun_exits 1 bench b.ini --samples 8 --baseline base.json -D blocks=110
+    STANDIN_BLOCK=260000 ptxrun_exits 0 bench b.ini --samples 8 --baseline base.json
+    STANDIN_BLOCK=125000 ptxrun_exits 0 bench b.ini --samples 8 --baseline base.json
+    STANDIN_BLOCK=275000 ptxrun_exits 1 bench b.ini --samples 8 --baseline base.json
     stdout_has REGRESSED
     stderr_has 'fill: 10.0% slower'
-    ptxrun_exits 0 bench b.ini --samples 8 --baseline base.json -D blocks=110 --max-slowdown 12%
+    STANDIN_BLOCK=275000 ptxrun_exits 0 bench b.ini --samples 8 --baseline base.json --max-slowdown 12%
     jq '.rows[0].spread = 0.4' base.json >noisy.json
-    ptxrun_exits 0 bench b.ini --samples 8 --baseline noisy.json -D blocks=110
+    STANDIN_BLOCK=275000 ptxrun_exits 0 bench b.ini --samples 8 --baseline noisy.json
+}
+
+@test "a baseline of another size or launch shape is refused, and one of other code is not" {
+    use_standin
+    cp "$HARNESS" k.ptx
+    printf '%s\n' '[module]' 'file = k.ptx' '[buffers]' 'y = i32[4]' '[launch]' 'kernel = fill' \
+        'grid = 3' 'block = 2' 'params = y, 1' 'bytes = 16' 'flops = 5' 'shared = 0' >b.ini
+    record base.json
+    local edit
+    for edit in 's/grid = 3/grid = 1/' 's/block = 2/block = 1/' 's/\[4/[8/' 's/y, 1/y, 9/' 's/16/8/' \
+        's/= 5/= 4/'; do
+        sed "$edit" b.ini >c.ini
+        ptxrun_exits 2 bench c.ini --samples 8 --baseline base.json
+        stderr_has 'another size or launch shape: fill had'
+        stdout_lacks 'vs baseline'
+    done
+    echo '// tuned' >>k.ptx
+    sed 's/shared = 0/shared = 64/; /flops/d' b.ini >c.ini
+    ptxrun_exits 0 bench c.ini --samples 8 --baseline base.json
+}
+
+@test "a rate above the peak is explained, and --strict fails a warning" {
+    use_standin
+    blocks_spec 'bytes = size > 1 ? 1e15 : 1'
+    ptxrun_exits 0 bench b.ini --samples 8 --hot -D size=2 --strict
+    stderr_has 'of peak is more than the memory can deliver: under --hot the data stays in the L2'
+    ptxrun_exits 1 bench b.ini --samples 7 --strict
+    stderr_has '--strict takes a warning for a failure: with fewer than 8'
+    stderr_lacks 'of peak'
+}
+
+@test "no report replaces a file that the benchmark reads" {
+    echo 1 >x1.csv
+    echo 2 >x2.csv
+    ln -s x2.csv link.csv
+    launch_spec b.ini fill 'y, x[0]' '[sweep]' 'v = 1, 2' '[buffers]' 'x = i32[]: file("x${v}.csv")'
+    record base.csv
+    ptxrun_exits 2 bench b.ini --csv link.csv
+    ptxrun_exits 2 bench b.ini --csv base.csv --baseline base.csv
+    ptxrun_exits 2 bench b.ini --csv p.svg --plot p.svg
+    [ "$(<x2.csv)" = 2 ]
+    jq -e .rows base.csv
 }
 
 @test "too few samples decide no regression" {
@@ -336,8 +376,8 @@ check_restoring() {
 @test "a stored baseline of schema 1 is still read" {
     use_standin
     blocks_spec
-    ptxrun_exits 1 bench b.ini --sweep size=1,2 --samples 8 --json \
-        --baseline "$DATA/bench/schema1.json" -D blocks=200
+    STANDIN_BLOCK=500000 ptxrun_exits 1 bench b.ini --sweep size=1,2 --samples 8 --json \
+        --baseline "$DATA/bench/schema1.json"
     json_holds '[.rows[].vs_baseline | .regressed and (.ratio | round) == 2] == [true, true]'
     # Every field that it has is still written.
     jq -e --slurpfile old "$DATA/bench/schema1.json" \

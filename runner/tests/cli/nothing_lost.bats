@@ -162,9 +162,9 @@ is_writing_into() {
     passing s/a.ini
     passing s/b.ini
     ptxrun_exits 2 test --junit s/*.ini
-    stderr_has "--junit would overwrite the spec 's/a.ini'"
+    stderr_has "--junit would overwrite 's/a.ini', which by its name is a spec"
     ptxrun_exits 2 bench --csv s/*.ini
-    stderr_has "--csv would overwrite the spec 's/a.ini'"
+    stderr_has "--csv would overwrite 's/a.ini'"
     cmp s/a.ini s/b.ini
     ptxrun_exits 2 test --junit s .
     stdout_is

@@ -18,6 +18,7 @@ typedef struct Measurement {
     size_t step; // tells the [launch], in every combination alike
     const char *label;
     const char *kernel;
+    const char *arguments; // its integer parameters, which are mostly sizes: "1024, 16"
     Summary time;
     size_t throttled;  // samples
     uint64_t launches; // in a sample
@@ -30,7 +31,17 @@ typedef struct Measurement {
     LaunchCounts counts;
 } Measurement;
 
+// Of all the launches in one pass through the spec.
+typedef struct Total {
+    Summary time;
+    uint64_t launches;
+    double bytes;
+    double flops;
+    uint64_t buffer_bytes;
+} Total;
+
 typedef struct Timings {
+    Total total;
     LIST(Measurement) launches;
     // When the batch began to be sampled. Combinations with the same value took turns.
     double batch;

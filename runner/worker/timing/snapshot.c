@@ -25,14 +25,15 @@ static void release_from(Snapshot *snapshot, size_t first)
 }
 
 // A kernel can change any __device__ variable, and a [set] a constant too.
-static bool save_symbols(Snapshot *snapshot, size_t module, Error *error)
+static bool save_symbols(Snapshot *snapshot, size_t module, SnapshotKind kind, Error *error)
 {
     Storage *storage = snapshot->storage;
     const PlannedModule *planned = &storage->plan->modules.items[module];
     for (size_t i = 0; i < planned->program->symbols.count; i++) {
         const Symbol *symbol = &planned->program->symbols.items[i];
         const Variable *named = planned->symbols[i];
-        if (symbol->is_internal || (symbol->space != PTX_GLOBAL && !(named && named->is_rewritten)))
+        if (symbol->is_internal || (kind == SNAPSHOT_NAMED && !named) ||
+            (symbol->space != PTX_GLOBAL && !(named && named->is_rewritten)))
             continue;
         // The driver cannot find a variable that is local to a function, or that it has dropped.
         uint64_t address = 0;
@@ -57,18 +58,19 @@ static bool save_buffers(Snapshot *snapshot, Error *error)
     return true;
 }
 
-bool snapshot_take(Snapshot *snapshot, Storage *storage, bool may_refill, Error *error)
+bool snapshot_take(Snapshot *snapshot, Storage *storage, SnapshotKind kind, Error *error)
 {
     snapshot->storage = storage;
     for (size_t module = 0; module < storage->plan->modules.count; module++) {
-        if (!save_symbols(snapshot, module, error))
+        if (!save_symbols(snapshot, module, kind, error))
             return false;
     }
     size_t symbols = snapshot->saved.count;
-    if (save_buffers(snapshot, error))
+    snapshot->refills = kind == SNAPSHOT_NAMED;
+    if (snapshot->refills || save_buffers(snapshot, error))
         return true;
     release_from(snapshot, symbols);
-    snapshot->refills = may_refill && error->status == STATUS_UNAVAILABLE;
+    snapshot->refills = kind == SNAPSHOT_FITTING && error->status == STATUS_UNAVAILABLE;
     return snapshot->refills;
 }
 

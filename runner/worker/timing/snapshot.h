@@ -17,9 +17,16 @@ typedef struct Snapshot {
     bool refills; // the buffers have no copies, and are filled anew
 } Snapshot;
 
-// Copies the buffers and the modules' variables on the device. With `may_refill`, buffers too large
-// for that are no error. `snapshot_free` follows either way.
-bool snapshot_take(Snapshot *snapshot, Storage *storage, bool may_refill, Error *error);
+typedef enum SnapshotKind {
+    SNAPSHOT_WHOLE,   // copies of the buffers and of the modules' variables
+    SNAPSHOT_FITTING, // the same, but buffers that are too large for that are filled anew
+    // Buffers are filled anew, and only the variables that the spec names are copied. So what a
+    // kernel has hidden in the others stays, and shows when its result is checked after --hot.
+    SNAPSHOT_NAMED,
+} SnapshotKind;
+
+// `snapshot_free` follows either way.
+bool snapshot_take(Snapshot *snapshot, Storage *storage, SnapshotKind kind, Error *error);
 bool snapshot_restore(const Snapshot *snapshot, Error *error);
 void snapshot_free(Snapshot *snapshot);
 

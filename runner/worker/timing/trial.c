@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/map.h"
+#include "run/vacuity.h"
 
 // The seconds that a sample of several passes may take: a short launch may stand beside long ones.
 static const double LONGEST_AVERAGING = 0.01;
@@ -39,11 +40,12 @@ bool trial_plan(Trial *trial, const Spec *spec, Backends *backends, Result *resu
         return false;
     const Plan *plan = &trial->session.plan;
     trial->timelines = ARENA_ARRAY(&trial->arena, Timeline, plan->steps.count);
+    trial->whole = ARENA_NEW(&trial->arena, Timeline);
     for (size_t i = 0; i < plan->names.variables.count; i++) {
         const Variable *variable = plan->names.variables.items[i];
-        if (!variable->symbol)
-            trial->bytes += array_bytes(&variable->array.type) *
-                            (1U + variable->array.needs_old + !trial->options.hot);
+        uint64_t bytes = variable->symbol ? 0 : array_bytes(&variable->array.type);
+        trial->total.buffer_bytes += bytes;
+        trial->bytes += bytes * (1U + variable->array.needs_old + !trial->options.hot);
     }
     return true;
 }
@@ -56,13 +58,37 @@ static bool fail_trial(Trial *trial)
     return error_locate(&result->error, (Location){.file = trial->session.plan.spec->path});
 }
 
+static const char *integer_arguments(Trial *trial, const ReadyLaunch *ready)
+{
+    const LaunchStep *step = &trial->session.plan.steps.items[ready->step].launch;
+    Text text = {0};
+    for (size_t i = 0; i < kernel_visible_params(step->kernel); i++) {
+        const Contents *contents = step->params[i];
+        const Type *type = contents->type.element;
+        bool is_object = false;
+        for (size_t k = 0; k < step->objects.count; k++)
+            is_object |= step->objects.items[k].param == i;
+        if (is_object || contents->needs & NEEDS_ADDRESS || !type_is_scalar(type) ||
+            contents->type.shape.rank > 0 || scalar_info(type->leaves[0].scalar)->is_real)
+            continue;
+        text_add(&text, text.length ? ", " : "");
+        type_format_element(
+            type, (const char *)ready->launch->params + step->kernel->params[i].offset, &text);
+    }
+    return text_finish(&text, &trial->arena);
+}
+
 static bool describe_launch(Trial *trial, const ReadyLaunch *ready, Error *error)
 {
     Device *device = trial->session.storage.device;
     const Launch *launch = ready->launch;
     Measurement *measured = &trial->timelines[ready->step].measured;
-    *measured = (Measurement){ready->step, ready->label, launch->kernel->source_name,
-                              .grid = launch->grid, .block = launch->block};
+    *measured = (Measurement){ready->step,
+                              ready->label,
+                              launch->kernel->source_name,
+                              integer_arguments(trial, ready),
+                              .grid = launch->grid,
+                              .block = launch->block};
     bool ok = device->ops->usage(device, launch, &measured->usage, error);
     measured->shared = measured->usage.static_shared + launch->shared;
     return ok;
@@ -106,6 +132,20 @@ static void keep_pass(Trial *trial, Timeline *timeline)
         counts->shared_bytes_read / n, counts->shared_bytes_written / n};
 }
 
+static void keep_total(Trial *trial)
+{
+    Total *total = &trial->total;
+    double seconds = 0;
+    *total = (Total){.buffer_bytes = total->buffer_bytes};
+    EACH_TIMELINE (timeline, trial) {
+        seconds += timeline->pass.seconds;
+        total->launches += timeline->pass.launches;
+        total->bytes += timeline->pass.bytes;
+        total->flops += timeline->pass.flops;
+    }
+    *LIST_ADD(&trial->arena, &trial->whole->timings) = seconds;
+}
+
 static void keep_sample(Trial *trial, Timeline *timeline)
 {
     *LIST_ADD(&trial->arena, &timeline->samples) =
@@ -115,18 +155,47 @@ static void keep_sample(Trial *trial, Timeline *timeline)
     timeline->throttled = false;
 }
 
-static bool run_pass(Trial *trial)
+static bool start_pass(Trial *trial, bool restores)
 {
     Plan *plan = &trial->session.plan;
     Device *device = trial->session.storage.device;
-    EACH_TIMELINE (timeline, trial)
-        timeline->pass = (PassTotals){0};
     // The time limit holds for each pass.
     plan->settings.deadline = deadline_after(trial->run.timeout);
     if (!device->ops->configure(device, &plan->settings, &trial->session.result->error) ||
-        !snapshot_restore(&trial->snapshot, &trial->session.result->error))
+        (restores && !snapshot_restore(&trial->snapshot, &trial->session.result->error)))
         return fail_trial(trial);
-    return session_replay(&trial->session, &(LaunchHook){time_launch, trial});
+    return true;
+}
+
+static bool run_pass(Trial *trial)
+{
+    EACH_TIMELINE (timeline, trial)
+        timeline->pass = (PassTotals){0};
+    return start_pass(trial, !trial->options.hot) &&
+           session_replay(&trial->session, &(LaunchHook){time_launch, trial});
+}
+
+static bool has_expectation(const Plan *plan)
+{
+    for (size_t i = 0; i < plan->steps.count; i++) {
+        SectionKind kind = plan->steps.items[i].kind;
+        if (kind == SECTION_EXPECT || kind == SECTION_EXPECT_STDOUT)
+            return true;
+    }
+    return false;
+}
+
+bool trial_verify(Trial *trial)
+{
+    Session *session = &trial->session;
+    if (!has_expectation(&session->plan) || trial->options.profile)
+        return true;
+    if (!start_pass(trial, true))
+        return false;
+    // What the samples launched must not count as this pass's history.
+    vacuity_close(session);
+    return vacuity_open(session, &session->result->error) ? session_run(session)
+                                                          : fail_trial(trial);
 }
 
 // For its shortest launch, by the pass that has just run.
@@ -166,7 +235,9 @@ bool trial_sample(Trial *trial)
             if (timeline->pass.launches > 0)
                 keep_pass(trial, timeline);
         }
+        keep_total(trial);
     }
+    keep_sample(trial, trial->whole);
     EACH_TIMELINE (timeline, trial) {
         if (timeline->timings.count > 0)
             keep_sample(trial, timeline);
@@ -178,8 +249,11 @@ bool trial_start(Trial *trial, bool is_alone)
 {
     if (!session_start(&trial->session))
         return false;
-    if (!trial->options.hot && !snapshot_take(&trial->snapshot, &trial->session.storage, is_alone,
-                                              &trial->session.result->error))
+    SnapshotKind kind = trial->options.hot ? SNAPSHOT_NAMED
+                        : is_alone         ? SNAPSHOT_FITTING
+                                           : SNAPSHOT_WHOLE;
+    if (!snapshot_take(&trial->snapshot, &trial->session.storage, kind,
+                       &trial->session.result->error))
         return fail_trial(trial);
     return trial->options.profile || trial_warm(trial);
 }
@@ -198,6 +272,8 @@ bool trial_is_tight(Trial *trial)
 
 void trial_summarize(Trial *trial, Timings *timings)
 {
+    timings->total = trial->total;
+    timings->total.time = summarize(trial->whole->samples.items, trial->whole->samples.count);
     Map uses = {0}; // of each label, which must name one row
     EACH_TIMELINE (timeline, trial) {
         Measurement *measured = &timeline->measured;

@@ -18,11 +18,13 @@ typedef struct Trial {
     Snapshot snapshot;
     uint64_t bytes;             // of device memory
     struct Timeline *timelines; // by step
-    size_t passes;              // in a sample
+    struct Timeline *whole;     // the sum of all steps
+    Total total;
+    size_t passes; // in a sample
     bool has_samples;
 } Trial;
 
-// Plans it, and so learns its `bytes`. `trial_close` follows either way. These four record a
+// Plans it, and so learns its `bytes`. `trial_close` follows either way. These five record a
 // failure in `result`, which must outlive the trial.
 bool trial_plan(Trial *trial, const Spec *spec, Backends *backends, Result *result);
 // Sets it up and warms it. Alone on the device, it makes do with less memory if it must.
@@ -30,6 +32,8 @@ bool trial_start(Trial *trial, bool is_alone);
 // One pass that does not count. Those before the first sample settle how many make a sample.
 bool trial_warm(Trial *trial);
 bool trial_sample(Trial *trial);
+// After the last sample: holds the very code that was timed to the spec's expectations once more.
+bool trial_verify(Trial *trial);
 
 // Whether every median is known well.
 bool trial_is_tight(Trial *trial);
