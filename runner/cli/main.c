@@ -52,13 +52,13 @@ static Status run_command(const Arguments *arguments)
     return status == STATUS_UNAVAILABLE ? status : cli_complain(arguments, &error);
 }
 
-// Under `ptxrun warm` a worker runs the command, unless it is one that borrows workers itself.
+// Under `ptxrun warm` a worker runs the command, unless it starts programs or borrows workers.
 // Tells whether that was done.
 static bool hand_over(const Arguments *arguments, Status *status)
 {
     const char *server = getenv(WARM_VARIABLE);
-    if (!server || !*server ||
-        (arguments->command->bit & (COMMAND_TEST | COMMAND_BENCH | COMMAND_WARM)))
+    unsigned handed = COMMAND_RUN | COMMAND_INSPECT | COMMAND_INIT | COMMAND_DEVICES;
+    if (!server || !*server || !(arguments->command->bit & handed))
         return false;
     int ending = lease_run_command(arguments->argv);
     if (ending == LEASE_REFUSED) {

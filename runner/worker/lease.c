@@ -28,8 +28,10 @@ static bool has_prefix(const char *variable, const char *const *prefixes, size_t
 
 bool is_library_variable(const char *variable)
 {
-    static const char *const NAMES[] = {"LD_LIBRARY_PATH=", "PTXRUN_NVRTC=", "CUDA_HOME=",
-                                        "CUDA_PATH=",       "CONDA_PREFIX=", "VIRTUAL_ENV="};
+    static const char *const NAMES[] = {
+        "LD_LIBRARY_PATH=",   "PATH=",      "PTXRUN_NVRTC=", "PTXRUN_NVCC=", "NVCC_",
+        "CUDA_HOME=",         "CUDA_PATH=", "CONDA_PREFIX=", "VIRTUAL_ENV=", "CPATH=",
+        "CPLUS_INCLUDE_PATH="};
     return has_prefix(variable, NAMES, COUNT_OF(NAMES));
 }
 

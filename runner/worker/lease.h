@@ -29,8 +29,8 @@ socklen_t warm_address(const char *name, struct sockaddr_un *address);
 // Whether the process at the other end belongs to this one's user.
 bool peer_is_own(int socket);
 
-// Whether NAME=VALUE says where libraries are. Workers are kept apart by such variables, since a
-// shell's start-up file often changes them.
+// Whether NAME=VALUE says where libraries or compilers are. Workers are kept apart by such
+// variables, since a shell's start-up file often changes them.
 bool is_library_variable(const char *variable);
 Strings library_variables(Arena *arena);
 

@@ -53,10 +53,10 @@ static const char *journal_key(const Bench *bench, Arena *arena)
     const BenchOptions *options = bench->options;
     char *real = realpath(bench->spec->path, NULL);
     Text key = {0};
-    text_printf(&key, "%s\n%s %s %s %u %a %d %d %d\n", real ? real : bench->spec->text,
+    text_printf(&key, "%s\n%s %s %s %u %a %d %d %d %d\n", real ? real : bench->spec->text,
                 bench->device.id, bench->device.name, bench_mode(options), options->timing.samples,
                 options->timing.max_time, options->run.check, options->run.no_check,
-                options->run.strict);
+                options->run.strict, options->run.allow_host);
     free(real);
     for (size_t i = 0; i < options->run.defines.count; i++)
         text_printf(&key, "%s=%s\n", options->run.defines.items[i].name,
