@@ -105,7 +105,7 @@ spec_has() {
     captures 1 pool --max-total 1MiB --strict --json
     json_holds '.refused == 1' '.captured == 0' '.launches[0].reason | contains("--max-total")'
     captures 0 pool
-    spec_has 0001-scale '&arg1[256]' '&arg1[128]' 'several tensors'
+    spec_has 0001-scale '&pool[256]' '&pool[128]' 'several tensors'
 }
 
 @test "a capture that does not replay fails, and so does one that the checks stop" {
