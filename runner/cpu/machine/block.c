@@ -197,7 +197,8 @@ void block_start(Block *block)
 {
     const Grid *grid = block->grid;
     block->is_stopped = false;
-    block->issued = block->changes = block->idle_waits = 0;
+    block->issued = block->changes = 0;
+    block->stall.has_failed_wait = false;
     block->live_warps = ALL_LANES >> (MOST_WARPS - grid->warps);
     FOR_EACH_LANE (number, block->busy_barriers)
         block->barriers[number] = (Barrier){0};
@@ -212,15 +213,16 @@ void block_start(Block *block)
 // Returns false if no warp could run.
 static bool run_round(Block *block)
 {
-    bool has_run = false;
+    uint32_t running = 0;
     FOR_EACH_LANE (index, block->live_warps) {
         Warp *warp = block->warps[index];
         if (warp_can_run(warp) && !block->is_stopped) {
             warp_take_turn(warp);
-            has_run = true;
+            running |= 1U << index;
         }
     }
-    return has_run;
+    block->stall.running |= running;
+    return running != 0;
 }
 
 // Work that is still under way ends with the block.
@@ -245,7 +247,7 @@ BlockState block_run(Block *block)
         if (block->is_stopped || !block->live_warps)
             return BLOCK_ENDED;
         if (block->has_spun && !block->has_progressed)
-            return block->has_polled || block->idle_waits == 0 ? BLOCK_WAITING : BLOCK_BUSY;
+            return block->has_polled || !block->stall.has_failed_wait ? BLOCK_WAITING : BLOCK_BUSY;
         block->has_spun = block->has_progressed = false;
     }
     // Not every wait is seen to spin: it may poll many flags in turn, or count its attempts.

@@ -2,10 +2,10 @@
 
 #include <stdlib.h>
 
+#include "cpu/machine/async.h"
 #include "cpu/machine/block.h"
 #include "cpu/machine/deadlock.h"
 #include "cpu/machine/findings.h"
-#include "cpu/machine/mbarrier.h"
 #include "cpu/machine/observer.h"
 
 static void free_blocks(Cluster *cluster)
@@ -60,7 +60,8 @@ void cluster_start(Cluster *cluster, uint64_t index)
 
 ClusterState cluster_run(Cluster *cluster)
 {
-    bool is_busy = false, is_waiting = false, is_stuck = true;
+    assert(cluster->live_blocks);
+    bool is_busy = false, is_waiting = false, is_stuck = true, has_worked = false;
     FOR_EACH_LANE (rank, cluster->live_blocks) {
         Block *block = cluster->blocks[rank];
         uint64_t before = block->issued;
@@ -69,13 +70,17 @@ ClusterState cluster_run(Cluster *cluster)
         if (block->is_stopped)
             return CLUSTER_ENDED;
         is_waiting |= state == BLOCK_WAITING;
-        is_busy |= state == BLOCK_ENDED || (state == BLOCK_BUSY && block->idle_waits == 0);
+        is_busy |= state == BLOCK_ENDED || (state == BLOCK_BUSY && !block->stall.has_failed_wait);
+        has_worked |= block->issued != before && !block->stall.has_failed_wait;
         // A block that has run may have freed one that was parked before it.
         is_stuck &= state == BLOCK_PARKED ? block->issued == before
-                                          : state != BLOCK_ENDED && mbarrier_waits_in_vain(block);
+                                          : state != BLOCK_ENDED && stall_is_endless(block);
     }
     if (!cluster->live_blocks)
         return CLUSTER_ENDED;
+    // A block at work may have set a flag in the shared memory of one that is stalled.
+    FOR_EACH_LANE (rank, has_worked ? cluster->live_blocks : 0)
+        cluster->blocks[rank]->stall.quiet_periods = 0;
     if (is_stuck) {
         report_deadlock(cluster);
         return CLUSTER_ENDED;

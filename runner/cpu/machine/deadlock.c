@@ -1,3 +1,9 @@
+// Threads that are parked at a barrier are known to wait. But a kernel waits for an mbarrier in a
+// loop of its own, which may sleep, read the clock, or give up after a while. So once such a wait
+// has failed, the block is watched for periods of a fixed number of statements. A period is quiet
+// if the block has written no shared or global memory, and each warp that ran has failed a wait or
+// polled shared memory. An arrival, an atomic's change or a poll of global memory ends the watch.
+// After many quiet periods in a row, nothing in the block can end the wait.
 #include "cpu/machine/deadlock.h"
 
 #include "cpu/machine/findings.h"
@@ -5,7 +11,43 @@
 #include "cpu/machine/sync.h"
 #include "cpu/machine/warp.h"
 
-enum { MOST_LISTED = 6 };
+enum {
+    MOST_LISTED = 6,
+    // Long enough for each of 32 warps to go round a loop that was compiled with -G.
+    PERIOD_LENGTH = 1 << 16,
+    // A tight loop has tried about a million times by then, so one with a limit would have given
+    // up.
+    QUIET_PERIODS_BEFORE_DEADLOCK = 96,
+};
+
+static void end_period(Block *block)
+{
+    Stall *stall = &block->stall;
+    uint64_t written =
+        block->bytes[PTX_GENERIC][1] + block->bytes[PTX_GLOBAL][1] + block->bytes[PTX_SHARED][1];
+    bool is_quiet = written == stall->written && !(stall->running & ~stall->waiting);
+    *stall = (Stall){true, is_quiet ? stall->quiet_periods + 1 : 0, block->issued + PERIOD_LENGTH,
+                     .written = written};
+    // A warp that has gone on since its last failure must not be listed as waiting.
+    FOR_EACH_LANE (index, stall->quiet_periods == 1 ? block->live_warps : 0)
+        block->warps[index]->failed_wait.instruction = NULL;
+}
+
+bool stall_is_endless(Block *block)
+{
+    if (!block->stall.has_failed_wait)
+        return false;
+    if (block->issued >= block->stall.period_end)
+        end_period(block);
+    if (block->stall.quiet_periods < QUIET_PERIODS_BEFORE_DEADLOCK)
+        return false;
+    FOR_EACH_LANE (index, block->live_warps) {
+        const Warp *warp = block->warps[index];
+        if (warp->failed_wait.instruction && warp->failed_wait.lanes & warp->live)
+            return true;
+    }
+    return false;
+}
 
 // How likely a wait is to be the cause, rather than held up by another.
 typedef enum Suspicion {
@@ -49,11 +91,11 @@ static void add_waits(Waits *waits, Arena *arena, Warp *warp)
         polling &= ~group.lanes;
     }
     const FailedWait *failed = &warp->failed_wait;
-    if (polling && failed->instruction)
+    if (failed->instruction && polling & failed->lanes)
         add_wait(waits, arena,
                  (Wait){warp,
                         failed->instruction,
-                        {.lanes = polling},
+                        {.lanes = polling & failed->lanes},
                         mbarrier_lacks_only_bytes(failed) ? FOR_MISSING_BYTES : AT_MBARRIER});
 }
 
@@ -92,7 +134,7 @@ void report_deadlock(Cluster *cluster)
             describe_wait(&waits.items[i], &detail);
         }
     }
-    assert(culprit); // some block is parked, or its last wait failed
+    assert(culprit); // some lanes are parked, or their last wait failed
     const char *summary = culprit->suspicion == FOR_MISSING_BYTES
                               ? "deadlock by a wrong expect_tx count"
                               : "deadlock";

@@ -158,6 +158,16 @@ typedef struct Barrier {
     uint32_t votes;
 } Barrier;
 
+// What tells a block that waits for an mbarrier in vain from one that is slow: see deadlock.c.
+typedef struct Stall {
+    bool has_failed_wait; // since anything last happened that could end a wait
+    uint32_t quiet_periods;
+    uint64_t period_end; // as Block.issued
+    uint64_t written;    // the block's count of bytes when the period began
+    uint32_t running;    // in this period, a bit for each warp that has run
+    uint32_t waiting;    // and for each that has failed a wait, or polled shared memory
+} Stall;
+
 // In the order of issue.
 typedef struct AsyncQueue {
     struct AsyncWork *oldest;
@@ -175,13 +185,14 @@ struct Block {
     bool is_stopped; // by a fault
     bool has_spun;   // these two since the scheduler last looked
     bool has_progressed;
-    bool has_polled;     // in this slice, it has read memory by which another block could signal
+    bool has_polled;     // in this slice, it has read memory by which another cluster could signal
     uint32_t live_warps; // a bit for each
     Warp *warps[MOST_WARPS];
     Barrier barriers[BARRIER_COUNT];
     uint32_t busy_barriers; // a bit for each at which a warp has arrived
     Barrier completed;      // the one whose warps are being released
 
+    Stall stall;
     AsyncQueue signals; // the work that will signal one of its mbarriers
 
     Windows shared;
@@ -191,8 +202,6 @@ struct Block {
     Text printed;
     uint64_t issued;                  // statements, counted once a warp
     uint64_t changes;                 // by atomics, which tells one poll from another
-    uint64_t idle_waits;              // on an mbarrier, in a row
-    uint64_t last_idle_wait;          // as `issued` was then
     uint64_t instructions;            // these two over all its blocks, counted for each thread
     uint64_t bytes[PTX_PARAM + 1][2]; // read, written; by space, of which generic is global
     void *observer_states[MOST_OBSERVERS];

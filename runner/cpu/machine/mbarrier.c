@@ -12,9 +12,6 @@
 enum {
     MOST_COUNT = (1 << 20) - 1, // of arrivals, and of bytes either way
     MOST_QUEUED = 1 << 16,      // in a block; beyond that the oldest work is done at once
-    // A wait with a limit would have given up by then.
-    WAITS_BEFORE_DEADLOCK = 1 << 20,
-    MOST_STATEMENTS_A_WAIT = 256,
 };
 
 // The layout is opaque to kernels. So is the state that an arrival returns, which is the same.
@@ -117,7 +114,7 @@ static void flip(const MbarrierUse *use)
     Mbarrier *object = object_of(use);
     object->pending = object->expected;
     object->parity = !object->parity;
-    use->place.window->block->idle_waits = 0;
+    use->place.window->block->stall.has_failed_wait = false;
     warp_note_change(use->warp);
     tell(use, MBARRIER_FLIP, use->lanes, NULL);
 }
@@ -301,28 +298,16 @@ void mbarrier_update(const MbarrierUse *use, const MbarrierUpdate *updates, uint
         tell(use, action, untold, NULL);
 }
 
-// Kernels wait in a loop of their own. When a block has done little else for very long, and has
-// not looked at other memory either, nothing in it can end the wait.
 static void note_failed_wait(const MbarrierUse *use)
 {
-    Block *block = use->warp->block;
-    if (block->issued - block->last_idle_wait > MOST_STATEMENTS_A_WAIT)
-        block->idle_waits = 0;
-    block->last_idle_wait = block->issued;
-    block->idle_waits++;
-    use->warp->failed_wait =
+    Warp *warp = use->warp;
+    Stall *stall = &warp->block->stall;
+    if (!stall->has_failed_wait)
+        *stall = (Stall){.has_failed_wait = true};
+    stall->waiting |= 1U << warp->index;
+    warp->failed_wait =
         (FailedWait){use->instruction, use->lanes, use->place.window, use->place.offset};
-    warp_note_wait(use->warp, use->instruction->origin->index);
-}
-
-bool mbarrier_waits_in_vain(const Block *block)
-{
-    bool has_waiter = false;
-    FOR_EACH_LANE (index, block->idle_waits >= WAITS_BEFORE_DEADLOCK ? block->live_warps : 0) {
-        const FailedWait *failed = &block->warps[index]->failed_wait;
-        has_waiter |= failed->instruction && failed->lanes & block->warps[index]->live;
-    }
-    return has_waiter && block->issued - block->last_idle_wait <= MOST_STATEMENTS_A_WAIT;
+    warp_note_wait(warp, use->instruction->origin->index);
 }
 
 bool mbarrier_test(const MbarrierUse *use, unsigned parity)

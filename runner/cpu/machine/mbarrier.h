@@ -52,8 +52,7 @@ void mbarrier_await(const MbarrierUse *use, AsyncWork *work, bool adds_count);
 // Reports the copies into or out of an exiting block that nothing has waited for.
 void mbarrier_check_exit(Block *block);
 
-// Whether the block has long done nothing but poll mbarriers whose phases do not complete.
-bool mbarrier_waits_in_vain(const Block *block);
+// For the report of a deadlock.
 bool mbarrier_lacks_only_bytes(const FailedWait *wait);
 void mbarrier_describe_wait(const FailedWait *wait, Text *out);
 

@@ -35,18 +35,23 @@ static inline void warp_note_wait(Warp *warp, uint64_t what)
     warp->polls = (warp->polls * 31 + 2 * (what ^ what >> 32)) | 1;
 }
 
-// A wait for memory, which another block might write.
-static inline void warp_note_poll(Warp *warp, uint64_t what)
+// A wait for memory. Another cluster might write it, unless it is shared memory.
+static inline void warp_note_poll(Warp *warp, PtxSpace space, uint64_t address)
 {
-    warp->block->idle_waits = 0;
-    warp->block->has_polled = true;
-    warp_note_wait(warp, what);
+    Block *block = warp->block;
+    if ((space == PTX_GENERIC ? space_of(address) : space) == PTX_SHARED) {
+        block->stall.waiting |= 1U << warp->index;
+    } else {
+        block->stall.has_failed_wait = false;
+        block->has_polled = true;
+    }
+    warp_note_wait(warp, address);
 }
 
 static inline void warp_note_change(Warp *warp)
 {
     warp->block->has_progressed = true;
-    warp->block->idle_waits = 0;
+    warp->block->stall.has_failed_wait = false;
     warp_note_wait(warp, ++warp->block->changes);
 }
 

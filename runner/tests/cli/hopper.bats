@@ -82,6 +82,22 @@ store_box() {
     BLOCKS=2 ends 3 "$PAIR $INIT $MEET $LOAD [%r2], [%out], 16, [bar]; $MEET" 'map both addresses to the same block'
 }
 
+@test "an endless wait for an mbarrier is found however it is written, and a long one is not" {
+    local start="setp.eq.u32 %p1, %t, 0; setp.lt.u32 %p2, %t, 64; mov.u32 %r1, 0;
+        @%p1 mbarrier.init.shared.b64 [bar], 64; @%p1 st.shared.u32 [tile], 0; bar.sync 0;"
+    local try='mbarrier.try_wait.parity.shared.b64 %p9, [bar], 0;' again='add.u32 %r1, %r1, 1; setp.lt.u32 %p3, %r1, 700000;' wait
+    for wait in "W: $try $(printf 'add.u32 %%r1, %%r1, 1; %.0s' {1..400}) @!%p9 bra W;" \
+        "@%p1 bra W; F: ld.volatile.shared.u32 %r1, [tile]; setp.eq.u32 %p3, %r1, 0; @%p3 bra F; ret; W: $try @!%p9 bra W;"; do
+        kernel "$SHARED" <<<"$start $wait"
+        launch 3 1 96 --no-check
+        stderr_has 'deadlock' 'lacks 64 of 64 arrivals'
+    done
+    for wait in 'bar.sync 1, 64;' "$try st.u32 [%own], %r1;"; do
+        kernel "$SHARED" <<<"$start @!%p2 bra W; L: $wait $again @%p3 bra L; mbarrier.arrive.shared.b64 _, [bar]; W: $try @!%p9 bra W;"
+        launch 0 1 96 --no-check
+    done
+}
+
 @test "a bulk copy is checked for bounds, alignment and size" {
     ends 0 "$INIT $(expect 256) $LOAD [tile+768], [%out], 256, [bar]; $WAIT"
     ends 3 "$INIT $(expect 256) $LOAD [tile+784], [%out], 256, [bar]; $WAIT" 'out-of-bounds write' 'tile'

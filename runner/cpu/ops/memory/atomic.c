@@ -149,13 +149,13 @@ static inline bool update_lane(Warp *warp, const Instruction *instruction, Atomi
     return atomic.operation != CAS || old[0] == (size == 2 ? (uint16_t)expected : expected);
 }
 
-static void note_outcome(Warp *warp, const Instruction *instruction, uint64_t address,
-                         bool has_changed)
+static void note_outcome(Warp *warp, const Instruction *instruction, PtxSpace space,
+                         uint64_t address, bool has_changed)
 {
     if (has_changed)
         warp_note_change(warp);
     if (!instruction->origin->ignores_result)
-        warp_note_poll(warp, address);
+        warp_note_poll(warp, space, address);
 }
 
 static bool is_counting(Update operation, PtxType type)
@@ -217,7 +217,7 @@ VECTORIZED HANDLER(update_atomically)
     }
     if (is_regular)
         spread_end(&access, lanes, &spread, wrote);
-    note_outcome(warp, instruction, first, has_changed);
+    note_outcome(warp, instruction, atomic.space, first, has_changed);
 }
 
 // exch and cas of 128 bits, as two elements. They are atomic among the strong accesses of that
@@ -251,7 +251,7 @@ HANDLER(swap_wide)
         for (unsigned i = 0; i < 2; i++)
             ((LaneU64 *)element_operand(warp, instruction, i, RESULT_OF))[lane] = old[i];
     }
-    note_outcome(warp, instruction, first, has_changed);
+    note_outcome(warp, instruction, atomic.space, first, has_changed);
 }
 
 static bool is_supported(Update operation, PtxType type, unsigned count)

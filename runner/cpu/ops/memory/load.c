@@ -14,16 +14,19 @@ void emit_frame_word(Decoder *decoder, uint32_t offset, DraftOperand word)
     emit_transfer(decoder, (Transfer){PTX_LOCAL, 1, .element_size = 4}, address, &word);
 }
 
-// For the address of a strong load, and for the value that it finds. The mode is their width.
-HANDLER(note_poll)
+// A strong load may be a poll. Its loop waits if both the address and the value that it finds stay
+// the same. The mode of these two is the width of their register.
+
+HANDLER(note_polled_address)
 {
-    warp_note_poll(warp, lane_value(OPERAND(0), instruction->mode, lowest_lane(lanes)) +
-                             instruction->operands[1]);
+    uint64_t address = lane_value(OPERAND(0), instruction->mode, lowest_lane(lanes));
+    warp_note_poll(warp, instruction->operands[2],
+                   address + (uint64_t)(int32_t)instruction->operands[1]);
 }
 
-static void emit_poll(Decoder *decoder, Register what, int32_t offset)
+HANDLER(note_polled_value)
 {
-    EMIT_WITH(decoder, note_poll, register_width(decoder, what), SOURCE(what), NUMBER(offset));
+    warp_note_wait(warp, lane_value(OPERAND(0), instruction->mode, lowest_lane(lanes)));
 }
 
 // A device function's parameters that are in memory are in its frame.
@@ -106,14 +109,16 @@ static void transfer_memory(Decoder *decoder, unsigned index, Transfer transfer,
     bool polls =
         consistency.is_strong && elements[0].role == ROLE_RESULT && transfer.space != PTX_LOCAL;
     if (polls)
-        emit_poll(decoder, address.base, address.offset);
+        EMIT_WITH(decoder, note_polled_address, register_width(decoder, address.base),
+                  SOURCE(address.base), NUMBER(address.offset), NUMBER(transfer.space));
     unsigned sinks = find_sinks(decoder, 1 - index);
     if (sinks && transfer.count * transfer.element_size == LARGEST_ACCESS)
         emit_elements(decoder, transfer, address, elements, sinks);
     else
         emit_transfer(decoder, transfer, address, elements);
     if (polls)
-        emit_poll(decoder, elements[0].id, 0);
+        EMIT_WITH(decoder, note_polled_value, register_width(decoder, elements[0].id),
+                  SOURCE(elements[0].id));
     emit_acquire(decoder, consistency);
 }
 
