@@ -1,3 +1,6 @@
+// The CPU device behind the interface of all devices. A kernel is decoded when it is first launched
+// (decode/, by the decoders of ops/), and launch.c then runs it on the machine (machine/), with the
+// observers that the settings ask for (tools/).
 #include "cpu/cpu.h"
 
 #include <stdlib.h>

@@ -3,63 +3,63 @@
 #include "cpu/decode/statement.h"
 
 typedef struct Visit {
-    Callee *callee;
+    ReachedFunction *callee;
     size_t next_use;
 } Visit;
 
-typedef struct Search {
+typedef struct CalleeSearch {
     Decoder *decoder;
     LIST(Visit) path;
-    LIST(const Callee *) finished;
+    LIST(const ReachedFunction *) finished;
     // A pointer may have come from any kernel, so an indirect call can reach each of these.
-    LIST(Callee) pointed_at;
+    LIST(ReachedFunction) pointed_at;
     size_t next_pointed_at;
     bool has_listed_pointers;
-} Search;
+} CalleeSearch;
 
 static bool link_callee(const Decoder *decoder, const ProgramFile *file,
-                        const PtxFunction *declared, Callee *callee)
+                        const PtxFunction *declared, ReachedFunction *callee)
 {
     const PtxFunction *function = program_link_function(decoder->image->program, &file, declared);
     if (!function || !function->has_body || function->is_entry)
         return false;
-    *callee = (Callee){file, function, .address = function_address(file, function)};
+    *callee = (ReachedFunction){file, function, .address = function_address(file, function)};
     return true;
 }
 
-static Callee *known_callee(const Decoder *decoder, uint64_t address)
+static ReachedFunction *known_callee(const Decoder *decoder, uint64_t address)
 {
     return map_get_slice(&decoder->callees, (const char *)&address, sizeof address);
 }
 
-const Callee *callee_of(const Decoder *decoder, const PtxFunction *function)
+const ReachedFunction *callee_of(const Decoder *decoder, const PtxFunction *function)
 {
-    Callee linked;
+    ReachedFunction linked;
     return link_callee(decoder, decoder->current->file, function, &linked)
                ? known_callee(decoder, linked.address)
                : NULL;
 }
 
-static void visit(Search *search, const Callee *found)
+static void visit(CalleeSearch *search, const ReachedFunction *found)
 {
     Decoder *decoder = search->decoder;
     Arena *arena = &decoder->draft.arena;
     if (known_callee(decoder, found->address))
         return;
-    Callee *callee = arena_copy(arena, found, sizeof *found);
+    ReachedFunction *callee = arena_copy(arena, found, sizeof *found);
     map_put_slice(&decoder->callees, arena, (const char *)&callee->address, sizeof callee->address,
                   callee);
     *LIST_ADD(arena, &search->path) = (Visit){.callee = callee};
 }
 
-static void note_pointer(Search *search, const ProgramFile *file, const PtxFunction *function)
+static void note_pointer(CalleeSearch *search, const ProgramFile *file, const PtxFunction *function)
 {
-    Callee callee;
+    ReachedFunction callee;
     if (function && link_callee(search->decoder, file, function, &callee))
         *LIST_ADD(&search->decoder->draft.arena, &search->pointed_at) = callee;
 }
 
-static void list_pointers(Search *search, const ProgramFile *file)
+static void list_pointers(CalleeSearch *search, const ProgramFile *file)
 {
     const PtxModule *module = file->ptx;
     for (size_t i = 0; i < module->functions.count; i++) {
@@ -77,7 +77,7 @@ static void list_pointers(Search *search, const ProgramFile *file)
 }
 
 // Returns false once there is none left to visit.
-static bool visit_pointed_at(Search *search)
+static bool visit_pointed_at(CalleeSearch *search)
 {
     const Program *program = search->decoder->image->program;
     for (size_t i = 0; !search->has_listed_pointers && i < program->files.count; i++) {
@@ -91,13 +91,13 @@ static bool visit_pointed_at(Search *search)
     return true;
 }
 
-static void advance(Search *search)
+static void advance(CalleeSearch *search)
 {
     Visit *top = &search->path.items[search->path.count - 1];
     const PtxFunction *function = top->callee->function;
     if (top->next_use < function->uses.count) {
         const PtxUse *use = &function->uses.items[top->next_use++];
-        Callee callee;
+        ReachedFunction callee;
         if (use->function && use->how & PTX_USE_CALL &&
             link_callee(search->decoder, top->callee->file, use->function, &callee))
             visit(search, &callee);
@@ -108,12 +108,12 @@ static void advance(Search *search)
     }
 }
 
-const Callee *const *find_callees(Decoder *decoder)
+const ReachedFunction *const *find_callees(Decoder *decoder)
 {
     const Kernel *kernel = decoder->kernel;
-    Search search = {.decoder = decoder};
-    visit(&search, &(Callee){kernel->file, kernel->function,
-                             .address = function_address(kernel->file, kernel->function)});
+    CalleeSearch search = {.decoder = decoder};
+    visit(&search, &(ReachedFunction){kernel->file, kernel->function,
+                                      .address = function_address(kernel->file, kernel->function)});
     while (search.path.count > 0)
         advance(&search);
 

@@ -23,7 +23,7 @@ Register draft_register(Draft *draft, Width width, uint32_t function)
 {
     Register id = (Register)draft->registers.count;
     *LIST_ADD(&draft->arena, &draft->registers) =
-        (RegisterInfo){.width = width, .function = function, .replacement = id};
+        (DraftRegister){.width = width, .function = function, .replacement = id};
     return id;
 }
 
@@ -54,7 +54,7 @@ void draft_start(Draft *draft, Code *code)
     draft->scratch = draft_pinned_register(draft, WIDTH_PAIR, NO_FUNCTION);
 }
 
-static RegisterInfo *info_of(const Draft *draft, Register id)
+static DraftRegister *info_of(const Draft *draft, Register id)
 {
     return &draft->registers.items[draft->registers.items[id].replacement];
 }
@@ -77,8 +77,8 @@ static void drop_copies_of_presets(Draft *draft)
         DraftInstruction *copy = &draft->instructions.items[i];
         if (!copy->is_copy || copy->guard != ALWAYS)
             continue;
-        RegisterInfo *to = &draft->registers.items[copy->operands[0].id];
-        const RegisterInfo *from = info_of(draft, copy->operands[1].id);
+        DraftRegister *to = &draft->registers.items[copy->operands[0].id];
+        const DraftRegister *from = info_of(draft, copy->operands[1].id);
         if (from->preset && to->writes == 1 && !to->is_pinned) {
             to->replacement = from->replacement;
             copy->is_dropped = true;
@@ -89,7 +89,7 @@ static void drop_copies_of_presets(Draft *draft)
 static void note_mention(Draft *draft, uint32_t position, DraftOperand operand)
 {
     const DraftInstruction *instruction = &draft->instructions.items[position];
-    RegisterInfo *info = info_of(draft, operand.id);
+    DraftRegister *info = info_of(draft, operand.id);
     if (!info->is_mentioned) {
         info->is_mentioned = true;
         info->segment = instruction->segment;
@@ -122,12 +122,12 @@ static void note_lifetimes(Draft *draft)
     }
 }
 
-static bool shares_slot(const RegisterInfo *info)
+static bool shares_slot(const DraftRegister *info)
 {
     return !info->is_pinned && !info->preset && !info->starts_unwritten && !info->outlives_segment;
 }
 
-static bool owns_slot(const RegisterInfo *info)
+static bool owns_slot(const DraftRegister *info)
 {
     return info->is_pinned || (info->is_mentioned && !shares_slot(info));
 }
@@ -139,7 +139,7 @@ static Slot reserve(Layout *layout, Width width, uint32_t count)
     return (Slot)first;
 }
 
-static void note_initial_value(Code *code, const RegisterInfo *info)
+static void note_initial_value(Code *code, const DraftRegister *info)
 {
     if (info->preset) {
         Preset preset = *info->preset;
@@ -164,7 +164,7 @@ static void assign_own_slots(Draft *draft, Layout *layout)
 {
     Code *code = draft->code;
     for (size_t i = 0; i < draft->registers.count; i++) {
-        RegisterInfo *info = &draft->registers.items[i];
+        DraftRegister *info = &draft->registers.items[i];
         if (owns_slot(info) && info->function != NO_FUNCTION)
             info->slot = code->functions.items[info->function].registers[info->width].count++;
     }
@@ -175,7 +175,7 @@ static void assign_own_slots(Draft *draft, Layout *layout)
         }
     }
     for (size_t i = 0; i < draft->registers.count; i++) {
-        RegisterInfo *info = &draft->registers.items[i];
+        DraftRegister *info = &draft->registers.items[i];
         if (!owns_slot(info))
             continue;
         if (info->function == NO_FUNCTION)
@@ -187,7 +187,7 @@ static void assign_own_slots(Draft *draft, Layout *layout)
     }
 }
 
-static void take_shared_slot(Layout *layout, RegisterInfo *info)
+static void take_shared_slot(Layout *layout, DraftRegister *info)
 {
     if (!shares_slot(info) || info->slot)
         return;
@@ -196,7 +196,7 @@ static void take_shared_slot(Layout *layout, RegisterInfo *info)
         *unused ? layout->unused[info->width].items[--*unused] : reserve(layout, info->width, 1);
 }
 
-static void return_shared_slot(Draft *draft, Layout *layout, RegisterInfo *info, uint32_t position)
+static void return_shared_slot(Draft *draft, Layout *layout, DraftRegister *info, uint32_t position)
 {
     if (!shares_slot(info) || info->last_use != position)
         return;
@@ -235,7 +235,7 @@ static Instruction make_instruction(const Draft *draft, const DraftInstruction *
             ARENA_ARRAY(&draft->code->arena, Slot, from->operand_count - INLINE_OPERANDS);
     for (uint32_t k = 0; k < from->operand_count; k++) {
         DraftOperand operand = from->operands[k];
-        const RegisterInfo *info = operand.role == ROLE_NUMBER ? NULL : info_of(draft, operand.id);
+        const DraftRegister *info = operand.role == ROLE_NUMBER ? NULL : info_of(draft, operand.id);
         Slot slot = info ? info->slot : operand.id;
         if (k < INLINE_OPERANDS)
             made.operands[k] = slot;

@@ -10,7 +10,7 @@ enum { ALWAYS = 0 };
 
 #define NO_FUNCTION UINT32_MAX
 
-typedef struct RegisterInfo {
+typedef struct DraftRegister {
     Width width;
     uint32_t function; // that saves it on recursion, or NO_FUNCTION
     bool is_pinned;    // has a slot of its own whatever the instructions do with it
@@ -26,7 +26,7 @@ typedef struct RegisterInfo {
     bool starts_unwritten;
     bool outlives_segment;
     Slot slot;
-} RegisterInfo;
+} DraftRegister;
 
 typedef struct DraftOperand {
     Register id;
@@ -63,7 +63,7 @@ typedef struct FunctionRegisters {
 typedef struct Draft {
     Arena arena;
     Code *code;
-    LIST(RegisterInfo) registers;
+    LIST(DraftRegister) registers;
     LIST(DraftInstruction) instructions;
     FunctionRegisters *functions;
     Map presets;

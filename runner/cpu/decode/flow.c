@@ -3,36 +3,36 @@
 // empty latch after them at which the lanes of one round gather.
 #include "cpu/decode/flow.h"
 
-typedef struct Node {
+typedef struct LoopNode {
     BasicBlock block; // its successors are indices of nodes, until the end
-    LIST(struct Node *) predecessors;
+    LIST(struct LoopNode *) predecessors;
 
     // From the depth-first search.
     uint32_t entered; // counts from 1; 0 where it cannot be reached
     uint32_t last_descendant;
     uint32_t edges_left;
-    struct Node *reached_from;
+    struct LoopNode *reached_from;
 
-    uint32_t back_edges;    // that lead to it, which make it the header of a loop
-    struct Node *loop;      // the header of the innermost loop around it
-    struct Node *collapsed; // union-find: towards the outermost header found so far
-    struct Node *first_member;
-    struct Node *next_member;
+    uint32_t back_edges;        // that lead to it, which make it the header of a loop
+    struct LoopNode *loop;      // the header of the innermost loop around it
+    struct LoopNode *collapsed; // union-find: towards the outermost header found so far
+    struct LoopNode *first_member;
+    struct LoopNode *next_member;
 
     uint32_t position;
     uint32_t latch; // the position of an empty block that ends its loop
-} Node;
+} LoopNode;
 
-typedef struct Graph {
+typedef struct LoopGraph {
     Arena *arena;
-    Node *nodes;
+    LoopNode *nodes;
     uint32_t count;
-    Node **preorder;
-    Node **postorder;
+    LoopNode **preorder;
+    LoopNode **postorder;
     uint32_t reached;
-} Graph;
+} LoopGraph;
 
-static Node *enter(Graph *graph, Node *next, Node *from)
+static LoopNode *enter(LoopGraph *graph, LoopNode *next, LoopNode *from)
 {
     graph->preorder[graph->reached++] = next;
     next->entered = graph->reached;
@@ -42,12 +42,12 @@ static Node *enter(Graph *graph, Node *next, Node *from)
 }
 
 // Follows the fall-through edge last, which puts it first in reverse post-order.
-static void search(Graph *graph)
+static void search(LoopGraph *graph)
 {
-    graph->preorder = ARENA_ARRAY(graph->arena, Node *, graph->count);
-    graph->postorder = ARENA_ARRAY(graph->arena, Node *, graph->count);
+    graph->preorder = ARENA_ARRAY(graph->arena, LoopNode *, graph->count);
+    graph->postorder = ARENA_ARRAY(graph->arena, LoopNode *, graph->count);
     uint32_t finished = 0;
-    for (Node *node = enter(graph, &graph->nodes[0], NULL); node;) {
+    for (LoopNode *node = enter(graph, &graph->nodes[0], NULL); node;) {
         if (node->edges_left == 0) {
             node->last_descendant = graph->reached;
             graph->postorder[finished++] = node;
@@ -57,19 +57,19 @@ static void search(Graph *graph)
         uint32_t successor = node->block.successors[--node->edges_left];
         if (successor == NO_BLOCK)
             continue;
-        Node *next = &graph->nodes[successor];
+        LoopNode *next = &graph->nodes[successor];
         *LIST_ADD(graph->arena, &next->predecessors) = node;
         if (!next->entered)
             node = enter(graph, next, node);
     }
 }
 
-static bool descends_from(const Node *node, const Node *ancestor)
+static bool descends_from(const LoopNode *node, const LoopNode *ancestor)
 {
     return node->entered >= ancestor->entered && node->entered <= ancestor->last_descendant;
 }
 
-static Node *outermost(Node *node)
+static LoopNode *outermost(LoopNode *node)
 {
     while (node->collapsed) {
         if (node->collapsed->collapsed)
@@ -81,13 +81,13 @@ static Node *outermost(Node *node)
 
 // Tarjan's walk against the edges, from the header's back edges up to the header. An edge that
 // enters a loop from the side is left out, which costs only convergence.
-static void collect_loop(Node *header, Node **pending)
+static void collect_loop(LoopNode *header, LoopNode **pending)
 {
     size_t count = 0;
     for (pending[count++] = header; count > 0;) {
-        const Node *node = pending[--count];
+        const LoopNode *node = pending[--count];
         for (size_t i = 0; i < node->predecessors.count; i++) {
-            Node *member = outermost(node->predecessors.items[i]);
+            LoopNode *member = outermost(node->predecessors.items[i]);
             if (!descends_from(member, header))
                 continue;
             header->back_edges += node == header;
@@ -100,15 +100,15 @@ static void collect_loop(Node *header, Node **pending)
 }
 
 // Returns the first of the blocks outside any loop. Each list is in reverse post-order.
-static Node *nest_loops(Graph *graph)
+static LoopNode *nest_loops(LoopGraph *graph)
 {
-    Node **pending = ARENA_ARRAY(graph->arena, Node *, graph->count);
+    LoopNode **pending = ARENA_ARRAY(graph->arena, LoopNode *, graph->count);
     for (uint32_t i = graph->reached; i-- > 0;)
         collect_loop(graph->preorder[i], pending);
-    Node *top = NULL;
+    LoopNode *top = NULL;
     for (uint32_t i = 0; i < graph->reached; i++) {
-        Node *node = graph->postorder[i];
-        Node **first = node->loop ? &node->loop->first_member : &top;
+        LoopNode *node = graph->postorder[i];
+        LoopNode **first = node->loop ? &node->loop->first_member : &top;
         node->next_member = *first;
         *first = node;
     }
@@ -116,7 +116,7 @@ static Node *nest_loops(Graph *graph)
 }
 
 // Returns how many positions there are.
-static uint32_t assign_positions(Node *node)
+static uint32_t assign_positions(LoopNode *node)
 {
     uint32_t count = 0;
     while (node) {
@@ -137,14 +137,14 @@ static uint32_t assign_positions(Node *node)
 }
 
 // Lanes that start the next round early, by `continue`, wait for the others at the latch.
-static uint32_t edge_target(const Node *from, const Node *to)
+static uint32_t edge_target(const LoopNode *from, const LoopNode *to)
 {
     bool goes_back = to->back_edges && to->position <= from->position && from->position < to->latch;
     bool is_natural_end = to->back_edges == 1 && from->position + 1 == to->latch;
     return goes_back && !is_natural_end ? to->latch : to->position;
 }
 
-static void list_block(const Graph *graph, Node *node, Flow *flow)
+static void list_block(const LoopGraph *graph, LoopNode *node, Flow *flow)
 {
     for (uint32_t i = 0; i < node->block.successor_count; i++) {
         uint32_t *successor = &node->block.successors[i];
@@ -162,7 +162,7 @@ bool flow_order(const PtxBody *body, Arena *arena, Flow *flow, Error *error)
     PtxCfg cfg;
     if (!ptx_cfg_build(body, arena, &cfg, error))
         return false;
-    Graph graph = {arena, ARENA_ARRAY(arena, Node, cfg.count), .count = cfg.count};
+    LoopGraph graph = {arena, ARENA_ARRAY(arena, LoopNode, cfg.count), .count = cfg.count};
     for (uint32_t i = 0; i < cfg.count; i++) {
         const PtxBlock *block = &cfg.blocks[i];
         graph.nodes[i].block =

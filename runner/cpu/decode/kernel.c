@@ -9,10 +9,10 @@
 #include "ptx/verify/verify.h"
 
 // Where a basic block has ended up.
-typedef struct Extent {
+typedef struct SegmentRange {
     uint32_t first;
     uint32_t last;
-} Extent;
+} SegmentRange;
 
 static void decode_block(Decoder *decoder, const BasicBlock *block)
 {
@@ -32,36 +32,37 @@ static void decode_block(Decoder *decoder, const BasicBlock *block)
         decoder->set->leave_function(decoder);
 }
 
-static void link_block(Code *code, const BasicBlock *block, const Extent *extents, Segment *last)
+static void link_block(Code *code, const BasicBlock *block, const SegmentRange *ranges,
+                       Segment *last)
 {
     if (block->successors[0] != NO_BLOCK)
-        last->next = extents[block->successors[0]].first;
+        last->next = ranges[block->successors[0]].first;
     if (last->exit == EXIT_BRANCH)
-        last->target = extents[block->successors[1]].first;
+        last->target = ranges[block->successors[1]].first;
     if (last->exit != EXIT_SWITCH)
         return;
     last->target_count = block->successor_count - 1;
     uint32_t *targets = ARENA_ARRAY(&code->arena, uint32_t, last->target_count);
     for (uint32_t i = 0; i < last->target_count; i++)
-        targets[i] = extents[block->successors[i + 1]].first;
+        targets[i] = ranges[block->successors[i + 1]].first;
     last->targets = targets;
 }
 
 static bool decode_blocks(Decoder *decoder, const Flow *flow, Arena *scratch)
 {
     Code *code = decoder->draft.code;
-    Extent *extents = ARENA_ARRAY(scratch, Extent, flow->count);
+    SegmentRange *ranges = ARENA_ARRAY(scratch, SegmentRange, flow->count);
     for (uint32_t i = 0; i < flow->count && !decoder->has_failed; i++) {
-        extents[i].first = (uint32_t)code->segments.count;
+        ranges[i].first = (uint32_t)code->segments.count;
         decode_block(decoder, &flow->blocks[i]);
-        extents[i].last = (uint32_t)code->segments.count - 1;
+        ranges[i].last = (uint32_t)code->segments.count - 1;
     }
     for (uint32_t i = 0; i < flow->count && !decoder->has_failed; i++)
-        link_block(code, &flow->blocks[i], extents, &code->segments.items[extents[i].last]);
+        link_block(code, &flow->blocks[i], ranges, &code->segments.items[ranges[i].last]);
     return !decoder->has_failed;
 }
 
-static void start_function(Decoder *decoder, const Callee *callee, const PtxBody *body)
+static void start_function(Decoder *decoder, const ReachedFunction *callee, const PtxBody *body)
 {
     Draft *draft = &decoder->draft;
     decoder->current = callee;
@@ -85,7 +86,7 @@ static void start_function(Decoder *decoder, const Callee *callee, const PtxBody
     end_segment(decoder, EXIT_JUMP, NULL, 0);
 }
 
-static bool decode_function(Decoder *decoder, const Callee *callee)
+static bool decode_function(Decoder *decoder, const ReachedFunction *callee)
 {
     Code *code = decoder->draft.code;
     PtxBody *body = ARENA_NEW(&code->arena, PtxBody);
@@ -110,7 +111,7 @@ static bool decode_function(Decoder *decoder, const Callee *callee)
 static bool decode_functions(Decoder *decoder)
 {
     Draft *draft = &decoder->draft;
-    const Callee *const *callees = find_callees(decoder);
+    const ReachedFunction *const *callees = find_callees(decoder);
     size_t count = draft->code->functions.count;
     draft->functions = ARENA_ARRAY(&draft->arena, FunctionRegisters, count);
     for (size_t i = 0; i < count; i++) {

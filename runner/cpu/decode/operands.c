@@ -1,3 +1,5 @@
+// Turns the operands of a statement into registers of the draft. Literals, special registers and
+// the addresses of variables become registers too, so that a handler has only one kind to read.
 #include "cpu/decode/moves.h"
 #include "cpu/decode/statement.h"
 

@@ -10,12 +10,12 @@
 enum { MOST_MODIFIERS = 64, MOST_PTX_OPERANDS = 64 };
 
 // A defined function that the kernel can reach.
-typedef struct Callee {
+typedef struct ReachedFunction {
     const ProgramFile *file;
     const PtxFunction *function;
     uint64_t address;
     uint32_t index; // in Code.functions
-} Callee;
+} ReachedFunction;
 
 // Where a function's variable or parameter is kept.
 typedef struct Home {
@@ -67,7 +67,7 @@ struct Decoder {
     LIST(Register) transfer; // the words in which arguments and results travel
 
     // The function
-    const Callee *current;
+    const ReachedFunction *current;
     const PtxBody *body;
     Register *registers; // the first of each PtxRegister; 0 until it is mentioned
     Home *homes[PTX_OF_PROTOTYPE];
@@ -155,9 +155,9 @@ Register reserved_shared_address(Decoder *decoder, Width width);
 // callees.c
 
 // Lists in the code every function that the kernel can call, and returns them in that order.
-const Callee *const *find_callees(Decoder *decoder);
+const ReachedFunction *const *find_callees(Decoder *decoder);
 // NULL where no file defines it.
-const Callee *callee_of(const Decoder *decoder, const PtxFunction *function);
+const ReachedFunction *callee_of(const Decoder *decoder, const PtxFunction *function);
 
 // special.c
 

@@ -69,6 +69,7 @@ static AsyncGroups *groups_of(Warp *warp)
 void *async_issue(Warp *warp, const Instruction *instruction, Lanes lanes, AsyncKind kind,
                   size_t size, AsyncStep complete)
 {
+    assert(lanes && size >= sizeof(AsyncWork));
     AsyncWork *work = memory_alloc(1, size);
     *work = (AsyncWork){kind, warp, instruction, lanes, .complete = complete};
     work->serial = warp->block->cluster->work_count++;

@@ -250,6 +250,8 @@ BlockState block_run(Block *block)
             return block->has_polled || !block->stall.has_failed_wait ? BLOCK_WAITING : BLOCK_BUSY;
         block->has_spun = block->has_progressed = false;
     }
+    FOR_EACH_LANE (index, block->live_warps)
+        assert(warp_is_consistent(block->warps[index]));
     // Not every wait is seen to spin: it may poll many flags in turn, or count its attempts.
     return block->has_polled ? BLOCK_WAITING : BLOCK_BUSY;
 }

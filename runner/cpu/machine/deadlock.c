@@ -81,6 +81,7 @@ static void add_wait(Waits *waits, Arena *arena, Wait wait)
 
 static void add_waits(Waits *waits, Arena *arena, Warp *warp)
 {
+    assert(warp_is_consistent(warp));
     Lanes polling = warp->live;
     for (unsigned i = warp->parked.count; i-- > 0;) {
         Group group = warp->parked.items[i];

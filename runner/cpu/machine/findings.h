@@ -22,7 +22,7 @@ typedef struct Incident {
     FaultKind kind;
     const char *summary;
     const char *detail;
-    bool is_fatal;        // under --check too; without it, every fault is
+    bool is_fatal;        // even when checking; otherwise every fault is
     bool is_warning;      // without a summary, its text is `detail`
     bool is_past;         // the thread has gone on since, so its calls tell nothing
     Location source;      // if better known than from .loc

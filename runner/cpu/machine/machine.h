@@ -37,8 +37,8 @@ typedef struct Grid {
     uint64_t block_count;
     Dim3 clusters; // along each axis of the grid
     uint64_t cluster_count;
-    uint32_t threads; // in each block, like the warps
-    uint32_t warps;
+    uint32_t threads;      // in each block
+    uint32_t warps;        // in each block
     uint32_t stack_size;   // a thread
     Dim3 cluster;          // in blocks; (1,1,1) where the launch has no clusters
     uint32_t cluster_size; // their product

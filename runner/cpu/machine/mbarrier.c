@@ -112,6 +112,7 @@ static bool is_complete(const Mbarrier *object)
 static void flip(const MbarrierUse *use)
 {
     Mbarrier *object = object_of(use);
+    assert(is_complete(object));
     object->pending = object->expected;
     object->parity = !object->parity;
     use->place.window->block->stall.has_failed_wait = false;
@@ -344,6 +345,7 @@ uint32_t mbarrier_state_pending(uint64_t state)
 
 void mbarrier_await(const MbarrierUse *use, AsyncWork *work, bool adds_count)
 {
+    assert(work->kind == ASYNC_TX || work->kind == ASYNC_ARRIVAL);
     AsyncQueue *queue = &use->place.window->block->signals;
     if (queue->count == MOST_QUEUED) {
         signal_object(queue->oldest);

@@ -1,3 +1,7 @@
+// Lanes that must wait are parked: they stay in Warp.parked, at the segment whose control they have
+// reached, and the scheduler does not look at them. Whoever completes the wait, by arriving or by
+// exiting, runs that control for them all and makes them ready at the next segment. So no wait is
+// polled, and a block whose lanes are all parked can only be freed by another of its cluster.
 #include "cpu/machine/sync.h"
 
 #include <stdio.h>
@@ -34,6 +38,7 @@ static void complete_if_full(Block *block, unsigned number)
                               : lane_count(barrier->arrived) * WARP_SIZE >= barrier->threads;
     if (!barrier->arrived || !is_full)
         return;
+    assert(!(barrier->waiting & ~barrier->arrived));
     NOTIFY(block->grid, barrier_complete, block, number, barrier);
     block->completed = *barrier;
     *barrier = (Barrier){0};
@@ -409,6 +414,7 @@ void sync_cluster_wait(Warp *warp, uint32_t index, Lanes lanes)
 void sync_exit(Warp *warp, Lanes lanes)
 {
     Block *block = warp->block;
+    assert(!(lanes & ~warp->live));
     NOTIFY(block->grid, threads_exit, warp, lanes);
     warp->live &= ~lanes;
     if (warp->parked.count > 0)

@@ -11,9 +11,25 @@ void groups_add(Groups *groups, uint32_t segment, Lanes lanes)
         groups->items[at - 1].lanes |= lanes;
         return;
     }
+    assert(groups->count < WARP_SIZE); // no lane is in two groups
     for (unsigned i = groups->count++; i > at; i--)
         groups->items[i] = groups->items[i - 1];
     groups->items[at] = (Group){segment, lanes};
+}
+
+bool warp_is_consistent(const Warp *warp)
+{
+    const Groups *lists[] = {&warp->ready, &warp->resting, &warp->parked};
+    Lanes seen = 0;
+    for (size_t k = 0; k < COUNT_OF(lists); k++) {
+        const Group *groups = lists[k]->items;
+        for (unsigned i = 0; i < lists[k]->count; i++) {
+            if (seen & groups[i].lanes || (i > 0 && groups[i - 1].segment <= groups[i].segment))
+                return false;
+            seen |= groups[i].lanes;
+        }
+    }
+    return seen == warp->live;
 }
 
 const Origin *warp_caller(Warp *warp, const Origin *origin, unsigned lane)

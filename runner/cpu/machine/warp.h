@@ -9,6 +9,10 @@ static inline bool warp_can_run(const Warp *warp)
     return warp->ready.count > 0 || warp->resting.count > 0;
 }
 
+// Holds between turns, unless a fault has stopped the block: each live lane is in exactly one
+// group, and each list of groups is sorted.
+bool warp_is_consistent(const Warp *warp);
+
 // Those of the lanes that execute the instruction.
 static inline Lanes warp_guarded(Warp *warp, const Instruction *instruction, Lanes lanes)
 {

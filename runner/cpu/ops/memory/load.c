@@ -11,7 +11,7 @@
 void emit_frame_word(Decoder *decoder, uint32_t offset, DraftOperand word)
 {
     Address address = {frame_address(decoder, 0, WIDTH_WORD), (int32_t)offset};
-    emit_transfer(decoder, (Transfer){PTX_LOCAL, 1, .element_size = 4}, address, &word);
+    emit_transfer(decoder, (LoadStoreForm){PTX_LOCAL, 1, .element_size = 4}, address, &word);
 }
 
 // A strong load may be a poll. Its loop waits if both the address and the value that it finds stay
@@ -41,7 +41,7 @@ static PtxSpace take_transfer_space(Decoder *decoder, unsigned address)
 }
 
 // Fills in the elements and their shape.
-static void decode_elements(Decoder *decoder, unsigned index, Role role, Transfer *transfer,
+static void decode_elements(Decoder *decoder, unsigned index, Role role, LoadStoreForm *transfer,
                             DraftOperand *elements)
 {
     unsigned count = take_vector(decoder);
@@ -75,7 +75,7 @@ static unsigned find_sinks(Decoder *decoder, unsigned index)
 
 HANDLER(check_alignment)
 {
-    Transfer transfer = transfer_of(instruction);
+    LoadStoreForm transfer = transfer_of(instruction);
     Access access = {warp,           instruction,      transfer.space,
                      LARGEST_ACCESS, transfer.is_load, .writes = !transfer.is_load};
     FOR_EACH_LANE (lane, lanes)
@@ -84,7 +84,7 @@ HANDLER(check_alignment)
 }
 
 // An access of 256 bits leaves out the memory of its sinks, so each other element goes by itself.
-static void emit_elements(Decoder *decoder, Transfer transfer, Address address,
+static void emit_elements(Decoder *decoder, LoadStoreForm transfer, Address address,
                           const DraftOperand *elements, unsigned sinks)
 {
     Register base = new_register(decoder, register_width(decoder, address.base));
@@ -101,7 +101,7 @@ static void emit_elements(Decoder *decoder, Transfer transfer, Address address,
     }
 }
 
-static void transfer_memory(Decoder *decoder, unsigned index, Transfer transfer,
+static void transfer_memory(Decoder *decoder, unsigned index, LoadStoreForm transfer,
                             const DraftOperand *elements, Consistency consistency)
 {
     Address address = decode_address(decoder, index, transfer.space);
@@ -136,7 +136,7 @@ void decode_transfer(Decoder *decoder)
     take_modifier(decoder, "nc");
     take_cache_hints(decoder);
 
-    Transfer transfer = {.space = (uint8_t)take_transfer_space(decoder, address)};
+    LoadStoreForm transfer = {.space = (uint8_t)take_transfer_space(decoder, address)};
     transfer.is_indivisible = is_ordered && transfer.space <= PTX_GLOBAL;
     const PtxVariable *param = transfer.space == PTX_PARAM ? direct_param(decoder, address) : NULL;
     decoder->now.zero_extends = !param || !home_of(decoder, param);

@@ -52,19 +52,21 @@ static int image_axis(const TensorLayout *tensor, unsigned axis)
 }
 
 // The coordinates that the walk takes along an axis, from `first` up to `end`.
-typedef struct Extent {
+typedef struct AxisRange {
     int64_t first;
     int64_t end;
-} Extent;
+} AxisRange;
 
-static Extent extent_along(const TensorCopy *copy, unsigned axis)
+static AxisRange range_along(const TensorCopy *copy, unsigned axis)
 {
     const TensorLayout *tensor = &copy->tensor;
     int image = image_axis(tensor, axis);
     if (image >= 0)
-        return (Extent){tensor->lower[image], (int64_t)tensor->sizes[axis] + tensor->upper[image]};
+        return (AxisRange){tensor->lower[image],
+                           (int64_t)tensor->sizes[axis] + tensor->upper[image]};
     bool is_last = axis == tensor->rank - 1;
-    return (Extent){copy->start[axis], is_last ? INT64_MAX : copy->start[axis] + tensor->box[axis]};
+    return (AxisRange){copy->start[axis],
+                       is_last ? INT64_MAX : copy->start[axis] + tensor->box[axis]};
 }
 
 // Adds the part of a row that lies within the tensor.
@@ -97,11 +99,11 @@ static void next_row(const TensorCopy *copy, int64_t *at)
     for (unsigned axis = 0; axis < copy->tensor.rank; axis++) {
         if (axis == channel_axis(&copy->tensor))
             continue;
-        Extent extent = extent_along(copy, axis);
+        AxisRange range = range_along(copy, axis);
         at[axis] += copy->tensor.steps[axis];
-        if (at[axis] < extent.end)
+        if (at[axis] < range.end)
             return;
-        at[axis] = extent.first;
+        at[axis] = range.first;
     }
 }
 
@@ -204,17 +206,17 @@ static bool check_start(const TensorCopy *copy)
                       copy->start[0], BULK_UNIT / tensor->strides[0], BULK_UNIT);
     for (unsigned axis = 0; axis < tensor->rank; axis++) {
         int64_t start = copy->start[axis];
-        Extent extent = extent_along(copy, axis);
-        if (start < extent.first || start >= extent.end)
+        AxisRange range = range_along(copy, axis);
+        if (start < range.first || start >= range.end)
             return refuse(copy,
                           "coordinate %u is %" PRId64 ", outside the bounding box of im2col, "
                           "which goes from %" PRId64 " to %" PRId64,
-                          axis, start, extent.first, extent.end - 1);
-        if (copy->form.is_store && extent.first < 0)
+                          axis, start, range.first, range.end - 1);
+        if (copy->form.is_store && range.first < 0)
             return refuse(copy,
                           "along axis %u the box starts at %" PRId64 ", and only a load may "
                           "start before the tensor",
-                          axis, extent.first);
+                          axis, range.first);
     }
     return true;
 }

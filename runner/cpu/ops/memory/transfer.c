@@ -45,7 +45,7 @@ static void load_by_lane(const Access *access, Lanes lanes)
     static const uint8_t ZEROS[LARGEST_ACCESS];
     Warp *warp = access->warp;
     const Instruction *instruction = access->instruction;
-    Transfer transfer = transfer_of(instruction);
+    LoadStoreForm transfer = transfer_of(instruction);
     FOR_EACH_LANE (lane, lanes) {
         uint64_t address = lane_address(warp, instruction, transfer.address_width, lane);
         Place place;
@@ -62,7 +62,7 @@ static void store_by_lane(const Access *access, Lanes lanes)
 {
     Warp *warp = access->warp;
     const Instruction *instruction = access->instruction;
-    Transfer transfer = transfer_of(instruction);
+    LoadStoreForm transfer = transfer_of(instruction);
     FOR_EACH_LANE (lane, lanes) {
         uint8_t data[LARGEST_ACCESS];
         for (unsigned i = 0; i < transfer.count; i++)
@@ -338,7 +338,7 @@ TRANSFER_HANDLERS(store8, store_by_halves, store_by_spread, 8)
 // into a register of the segment's own that those loads have as a further operand.
 enum { SURVEY = MORE_ELEMENTS };
 
-typedef struct __attribute__((may_alias)) Survey {
+typedef struct __attribute__((may_alias)) AddressSurvey {
     uint8_t *low; // the halves at the offset `least`
     uint8_t *high;
     int64_t least;
@@ -346,12 +346,12 @@ typedef struct __attribute__((may_alias)) Survey {
     uint64_t unobserved_count; // as in Shortcut
     bool is_uniform;
     Window *window;
-} Survey;
+} AddressSurvey;
 
 VECTORIZED HANDLER(survey_addresses)
 {
-    Survey *survey = OPERAND(0);
-    Transfer transfer = transfer_of(instruction);
+    AddressSurvey *survey = OPERAND(0);
+    LoadStoreForm transfer = transfer_of(instruction);
     Width width = transfer.address_width;
     unsigned size = transfer.element_size;
     bool is_uniform =
@@ -363,19 +363,19 @@ VECTORIZED HANDLER(survey_addresses)
         return;
     }
     uint64_t count = found.before + found.after + 1;
-    *survey = (Survey){found.low - found.before,
-                       found.high - found.before,
-                       (int32_t)instruction->operands[OFFSET] - (int64_t)found.before,
-                       count,
-                       is_observed(warp) ? 0 : count,
-                       is_uniform,
-                       found.window};
+    *survey = (AddressSurvey){found.low - found.before,
+                              found.high - found.before,
+                              (int32_t)instruction->operands[OFFSET] - (int64_t)found.before,
+                              count,
+                              is_observed(warp) ? 0 : count,
+                              is_uniform,
+                              found.window};
 }
 
 SPREAD_FUNCTION bool load_by_survey(Warp *warp, const Instruction *instruction, unsigned size,
                                     bool tells)
 {
-    const Survey *survey = OPERAND(SURVEY);
+    const AddressSurvey *survey = OPERAND(SURVEY);
     uint64_t offset = (uint64_t)(int32_t)instruction->operands[OFFSET] - (uint64_t)survey->least;
     if (offset >= (tells ? survey->count : survey->unobserved_count))
         return false;
@@ -426,7 +426,7 @@ static const DraftInstruction *find_like_load(const Draft *draft, Register base,
 }
 
 // Returns false, having emitted nothing, unless the load follows one like it.
-static bool emit_surveyed_load(Decoder *decoder, Transfer transfer, uint32_t mode,
+static bool emit_surveyed_load(Decoder *decoder, LoadStoreForm transfer, uint32_t mode,
                                DraftOperand *operands)
 {
     unsigned size = transfer.element_size;
@@ -450,7 +450,7 @@ static bool emit_surveyed_load(Decoder *decoder, Transfer transfer, uint32_t mod
 // A GPU moves a vector in one piece, and CUB's scans send a status and its value that way.
 HANDLER(transfer_indivisibly)
 {
-    Transfer transfer = transfer_of(instruction);
+    LoadStoreForm transfer = transfer_of(instruction);
     Access access = {warp,
                      instruction,
                      transfer.space,
@@ -462,7 +462,7 @@ HANDLER(transfer_indivisibly)
     pthread_mutex_unlock(&warp->block->grid->wide_lock);
 }
 
-void emit_transfer(Decoder *decoder, Transfer transfer, Address address,
+void emit_transfer(Decoder *decoder, LoadStoreForm transfer, Address address,
                    const DraftOperand *elements)
 {
     enum { VECTOR = 2 };

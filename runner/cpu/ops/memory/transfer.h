@@ -7,23 +7,23 @@
 #include "cpu/decode/moves.h"
 
 // What the mode holds.
-typedef struct Transfer {
+typedef struct LoadStoreForm {
     uint8_t space;
     uint8_t count;        // of elements
     uint8_t element_size; // bytes
     uint8_t address_width : 2;
     bool is_load : 1;
     bool is_indivisible : 1;
-} Transfer;
+} LoadStoreForm;
 
-static inline Transfer transfer_of(const Instruction *instruction)
+static inline LoadStoreForm transfer_of(const Instruction *instruction)
 {
-    Transfer transfer;
+    LoadStoreForm transfer;
     memcpy(&transfer, &instruction->mode, sizeof transfer);
     return transfer;
 }
 
-static inline uint32_t transfer_mode(Transfer transfer)
+static inline uint32_t transfer_mode(LoadStoreForm transfer)
 {
     uint32_t mode;
     memcpy(&mode, &transfer, sizeof mode);
@@ -32,7 +32,7 @@ static inline uint32_t transfer_mode(Transfer transfer)
 
 // Picks the handler. The role of the elements tells a load from a store, so `is_load` and
 // `address_width` need not be set.
-void emit_transfer(Decoder *decoder, Transfer transfer, Address address,
+void emit_transfer(Decoder *decoder, LoadStoreForm transfer, Address address,
                    const DraftOperand *elements);
 
 #endif
