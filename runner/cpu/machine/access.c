@@ -91,6 +91,17 @@ static void resolve_in_cluster(const Access *access, uint64_t address, Place *pl
         place->window = windows_find(&cluster->blocks[rank]->shared, PTX_SHARED, place->address);
 }
 
+// A GPU ends the launch if the other block is not there yet. A cluster that has polled global
+// memory may have learnt in that way that all its blocks run, as by a grid-wide barrier.
+static void report_early_access(const Access *access, unsigned lane, const Place *place)
+{
+    access_report(access, lane, place,
+                  &(Incident){FAULT_OTHER, "access to a block that may not have started",
+                              "the blocks of a cluster need not start together; put a "
+                              "cluster.sync() before the first use of another's shared memory",
+                              .is_warning = access->warp->block->cluster->has_polled});
+}
+
 // For the shared memory of another block.
 static bool check_peer(const Access *access, unsigned lane, const Place *place)
 {
@@ -114,9 +125,7 @@ static bool check_peer(const Access *access, unsigned lane, const Place *place)
         return false;
     }
     if (!peer->cluster->has_synchronized && peer->grid->settings->check)
-        report_hint(access->warp, access->instruction, lane,
-                    "this uses the shared memory of another block, which may not have started yet; "
-                    "put a cluster.sync() before it");
+        report_early_access(access, lane, place);
     return true;
 }
 

@@ -49,7 +49,7 @@ void cluster_start(Cluster *cluster, uint64_t index)
     cluster->position = position_in(grid->clusters, index);
     cluster->live_blocks = (1U << grid->cluster_size) - 1;
     cluster->absent = grid->cluster_size * grid->threads;
-    cluster->has_synchronized = false;
+    cluster->has_synchronized = cluster->has_polled = false;
     cluster->issued = cluster->report_count = cluster->work_count = 0;
     for (unsigned rank = 0; rank < grid->cluster_size; rank++)
         block_place(cluster->blocks[rank]);

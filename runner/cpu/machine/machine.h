@@ -87,6 +87,7 @@ typedef struct Cluster {
     uint32_t live_blocks;           // a bit for each
     uint32_t absent;                // live threads that have yet to arrive at the cluster's barrier
     bool has_synchronized;          // that barrier has completed at least once
+    bool has_polled;                // global memory, since it started
     uint64_t issued;                // the sum over its blocks, between their slices
     uint64_t report_count;
     uint64_t work_count; // of the asynchronous work issued

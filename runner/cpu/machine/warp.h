@@ -47,7 +47,7 @@ static inline void warp_note_poll(Warp *warp, PtxSpace space, uint64_t address)
         block->stall.waiting |= 1U << warp->index;
     } else {
         block->stall.has_failed_wait = false;
-        block->has_polled = true;
+        block->has_polled = block->cluster->has_polled = true;
     }
     warp_note_wait(warp, address);
 }

@@ -164,7 +164,10 @@ store_box() {
     local BLOCKS=2 send='st.async.shared::cluster.mbarrier::complete_tx::bytes.u32 [%r2], 1, [%r3];'
     ends 0 "$PAIR $MEET st.shared::cluster.u32 [%r2], 1; $MEET"
     ends 3 "$PAIR $MEET st.shared::cluster.u32 [%r2], 1;" 'shared memory of an exited block' 'cluster.sync()'
-    ends 0 "$PAIR st.shared::cluster.u32 [%r2], 1; $MEET" 'warning' 'may not have started yet'
+    ends 3 "$PAIR st.shared::cluster.u32 [%r2], 1; $MEET" 'a block that may not have started' 'cluster.sync()'
+    ends 3 "$PAIR barrier.cluster.arrive; st.shared::cluster.u32 [%r2], 1; barrier.cluster.wait; $MEET" 'may not have started'
+    ends 0 "$PAIR red.release.gpu.add.u32 [%out], 1; L: ld.acquire.gpu.u32 %r5, [%out]; setp.lt.u32 %p2, %r5, 2; @%p2 bra L;
+        st.shared::cluster.u32 [%r2], 1; $MEET" 'warning' 'may not have started'
     ends 3 "$PAIR $MEET st.shared::cluster.u32 [%r2+1024], 1; $MEET" 'out-of-bounds write' 'tile[256]'
     ends 3 "$PAIR $MEET st.shared.u32 [%r2], 1; $MEET" 'only .shared::cluster or a generic address'
     ends 3 "$MEET mapa.shared::cluster.u32 %r2, tile, 2; st.shared::cluster.u32 [%r2], 1; $MEET" 'no block of the rank'
