@@ -200,7 +200,7 @@ bool program_has_symbol(const Program *program, const char *name);
 
 // Adds to the kernel's parameters what its source says, where that is at hand.
 // program_find_kernel has done so for the kernel that it gives.
-void kernel_read_source(const Program *program, const Kernel *kernel);
+void kernel_read_source(const Program *program, const Kernel *found);
 // Whether the source gives the symbol an initialiser. Compilers leave one of zeros out of the PTX.
 bool symbol_has_source_initializer(const Program *program, const Symbol *symbol);
 // The integer type that the source declares a scalar symbol with, where its text tells; else NULL.

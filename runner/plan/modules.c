@@ -1,4 +1,5 @@
 // Plans [module] sections.
+#include <assert.h>
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
@@ -177,8 +178,10 @@ bool plan_match_kernels(Names *names, const char *pattern, const char *module, S
     size_t index = 0;
     ProgramRequest request = {0};
     if (!list_modules(names, &modules, error) ||
-        !find_module(&modules, module, NOWHERE, &index, error) ||
-        !read_request((Keys){names, modules.items[index].section, error}, &request))
+        !find_module(&modules, module, NOWHERE, &index, error))
+        return false;
+    assert(index < modules.count && modules.items);
+    if (!read_request((Keys){names, modules.items[index].section, error}, &request))
         return false;
     const Program *program = program_open(&request, NULL, NULL, error);
     bool ok =

@@ -20,7 +20,7 @@ static void find_in_code(Plan *plan, LaunchStep *launch)
         for (size_t k = 0; k < use.elements.count; k++) {
             const PtxElementUse *access = use.elements.items[k];
             // A buffer of bytes may hold anything, so the code's type counts too.
-            size_t element = MAX_OF(size, size == 1 ? ptx_element_type(access)->size : 0);
+            size_t element = size > 1 ? size : MAX_OF(ptx_element_type(access)->size, 1);
             uint32_t step =
                 MIN_OF(access->limit_step, access->size * access->lanes / (uint32_t)element);
             if (access->limit)

@@ -171,7 +171,7 @@ static bool fail_count(const Kernel *kernel, const Node *list, Location where, E
               given, plural(given), kernel->source_name, wanted, plural(wanted),
               text_string(&signature));
     text_free(&signature);
-    if (given == 1 && list->children->kind == NODE_LIST)
+    if (given == 1 && list->children && list->children->kind == NODE_LIST)
         error_append(error, "\nthe values go between commas, with no brackets around them");
     if (kernel->producer == PRODUCER_NUMBA && wanted < kernel->param_count)
         error_append(error,

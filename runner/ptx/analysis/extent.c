@@ -135,10 +135,12 @@ bool ptx_dynamic_shared_extent(PtxGraph *graph, uint32_t threads, uint32_t *byte
         const PtxValue *value = graph->values.items[i];
         bool is_shared = value->kind == PTX_VALUE_VARIABLE && value->variable->space == PTX_SHARED;
         // Tensor cores find their tiles through descriptors.
-        if ((is_shared && value->escapes) ||
-            (value->instruction && value->instruction->op == PTX_OP_WGMMA_MMA_ASYNC))
+        if (value->instruction && value->instruction->op == PTX_OP_WGMMA_MMA_ASYNC)
             return false;
-        uint64_t end = ptx_shared_variable(value) ? end_of(&bounder, value) : 0;
+        if (is_shared && value->escapes)
+            return false;
+        uint64_t end =
+            value->instruction && ptx_shared_variable(value) ? end_of(&bounder, value) : 0;
         extent = MAX_OF(extent, end);
     }
     *bytes = (uint32_t)align_up(MIN_OF(extent, UNBOUNDED), BLOCK_ACCESS_BYTES);
