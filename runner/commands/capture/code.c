@@ -128,12 +128,12 @@ static bool open_program(CodeCache *cache, Code *code, Error *error)
 static bool split_image(CodeCache *cache, Code *code, Peer *peer, const Blob *blob,
                         const OfferedLaunch *launch, uint32_t step, Error *error)
 {
-    const unsigned char *bytes = blob_map(blob, error);
+    unsigned char *bytes = blob_read(blob, error);
     if (!bytes)
         return false;
     Text image = {0};
     text_append(&image, (const char *)bytes, blob->size);
-    blob_unmap(blob, bytes);
+    free(bytes);
     bool ok = false;
     if (fatbin_has_magic(&image))
         ok = unpack(cache, code, &image, launch->offer.arch, error);

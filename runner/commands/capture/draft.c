@@ -1,6 +1,7 @@
 #include "commands/capture/draft.h"
 
 #include <ctype.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum {
@@ -54,9 +55,9 @@ void spec_draft_add_file(SpecDraft *draft, const char *name, const Blob *blob)
     *LIST_ADD(draft->arena, &draft->files) = (CaseFile){name, blob};
 }
 
-const unsigned char *spec_draft_map(SpecDraft *draft, const Blob *blob)
+unsigned char *spec_draft_read(SpecDraft *draft, const Blob *blob)
 {
-    const unsigned char *bytes = blob_map(blob, draft->error);
+    unsigned char *bytes = blob_read(blob, draft->error);
     draft->has_failed |= !bytes;
     return bytes;
 }
@@ -74,7 +75,7 @@ typedef struct WordCounts {
 
 static void count_words(SpecDraft *draft, const Blob *blob, WordCounts *counts)
 {
-    const unsigned char *bytes = blob ? spec_draft_map(draft, blob) : NULL;
+    unsigned char *bytes = blob ? spec_draft_read(draft, blob) : NULL;
     for (size_t i = 0; bytes && i < blob->size / POINTER_SIZE; i++) {
         uint64_t word = 0;
         memcpy(&word, bytes + i * POINTER_SIZE, sizeof word);
@@ -84,7 +85,7 @@ static void count_words(SpecDraft *draft, const Blob *blob, WordCounts *counts)
         if (is_pointer && counts->is_pointer)
             counts->is_pointer[i] = true;
     }
-    blob_unmap(blob, bytes);
+    free(bytes);
 }
 
 static Scalar choose_scalar(const SpecDraft *draft, const Area *area)
@@ -105,11 +106,12 @@ static void choose_form(SpecDraft *draft, AreaDraft *own)
     bool is_whole = area->size % POINTER_SIZE == 0;
     bool is_small = area->size <= (area->symbol ? LARGEST_STRUCT_SYMBOL : LARGEST_STRUCT_BUFFER);
     WordCounts counts = {.is_pointer = is_small ? ARENA_ARRAY(draft->arena, bool, words) : NULL};
-    if (area->may_hold_pointers && (is_whole || !area->symbol)) {
+    if (area->may_hold_pointers && !draft->keeps_numbers && (is_whole || !area->symbol)) {
         count_words(draft, area->before, &counts);
         count_words(draft, area_has_changed(area) ? area->after : NULL, &counts);
     }
     own->is_pointer = counts.is_pointer;
+    draft->has_doubtful_pointers |= counts.pointers > 0;
     if (counts.pointers == 0)
         own->form = FORM_ARRAY;
     else if (is_whole && counts.numbers == 0 && words <= MOST_TABLE_ENTRIES)

@@ -27,7 +27,9 @@ typedef struct SpecDraft {
     Arena *arena;
     const Dump *dump;
     Store *store;
-    bool is_raw; // bytes in place of all types that are guesses
+    bool is_raw;        // bytes in place of all types that are guesses
+    bool keeps_numbers; // see SpecStyle
+    bool has_doubtful_pointers;
     AreaDraft *areas;
     const char **module_names; // NULL for the only one
     Map names;                 // those that are taken, in lower case
@@ -39,15 +41,15 @@ typedef struct SpecDraft {
     bool has_failed; // and then the texts are not to be used
 } SpecDraft;
 
-// Names and types every area. The caller has set the members down to `is_raw`, and `error`.
+// Names and types every area. The caller has set the members down to `keeps_numbers`, and `error`.
 void spec_draft_start(SpecDraft *draft);
 void spec_draft_free(SpecDraft *draft);
 
 // A name like `wanted` that a spec allows and that nothing else has.
 const char *spec_draft_name(SpecDraft *draft, const char *wanted);
 void spec_draft_add_file(SpecDraft *draft, const char *name, const Blob *blob);
-// The bytes, or NULL, and then the draft has failed. Release with blob_unmap.
-const unsigned char *spec_draft_map(SpecDraft *draft, const Blob *blob);
+// The bytes, or NULL, and then the draft has failed. The caller frees them.
+unsigned char *spec_draft_read(SpecDraft *draft, const Blob *blob);
 
 // The area that a word of memory points into; NULL where it is a number.
 const Area *word_target(const Dump *dump, uint64_t word);

@@ -40,6 +40,7 @@ typedef struct CaptureRecord {
     bool is_worth_retrying; // it was refused for a passing cause
     Dump dump;
     SpecStyle style;
+    bool has_tried_numbers; // with SpecStyle.keeps_numbers
     double started;
     double seconds;
 } CaptureRecord;

@@ -2,6 +2,7 @@
 // outcome calls for another spec, that is tried in the next round:
 //
 // - a spec that is refused is written again with raw bytes in place of guessed types;
+// - what was taken for pointers is tried as plain numbers, if the results are not the program's;
 // - PTX that gives other results than the program's gives way to the machine code that it ran;
 // - a buffer that differs from one replay to the next gets a tolerance or no expectation.
 //
@@ -9,6 +10,7 @@
 #include "commands/capture/replay.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "worker/backstop.h"
@@ -18,7 +20,7 @@ enum {
     FEWEST_RUNS = 3,
     MOST_RUNS = 8, // for a case of at most SMALL_CASE bytes
     SMALL_CASE = 8 << 20,
-    MOST_ROUNDS = 8,
+    MOST_ROUNDS = 12,
     LEAST_SECONDS = 60,
     SLOWDOWN = 50, // that a replay may have, checks included
     TOLERANCE_MARGIN = 16,
@@ -111,14 +113,14 @@ static bool note_run(void *context, JobResult *job)
 
 static double largest_magnitude(const Area *area, Error *scratch)
 {
-    const unsigned char *bytes = blob_map(area->after, scratch);
+    unsigned char *bytes = blob_read(area->after, scratch);
     double largest = 0;
     for (uint64_t at = 0; bytes && at + area->element->size <= area->size;
          at += area->element->size) {
         double value = fabs(scalar_real(area->element->leaves[0].scalar, bytes + at));
         largest = isfinite(value) ? fmax(largest, value) : largest;
     }
-    blob_unmap(area->after, bytes);
+    free(bytes);
     return largest;
 }
 
@@ -202,6 +204,29 @@ static void judge_fault(const Attempt *attempt, Arena *arena)
             arena_printf(arena, "%s; its replay says: %s", record->reason, attempt->finding));
 }
 
+static bool is_trying_numbers(const CaptureRecord *record)
+{
+    return record->style.keeps_numbers && !record->has_tried_numbers;
+}
+
+// Returns whether that trial is to start, or has just ended. It is a checked run alone, so a stale
+// pointer cannot pass by leading to the same place as in the program.
+static bool try_numbers(const Attempt *attempt)
+{
+    CaptureRecord *record = attempt->record;
+    bool has_failed = false;
+    for (size_t i = 0; i < attempt->written.expected.count; i++)
+        has_failed |= attempt->evidence[i].failures > 0;
+    if (is_trying_numbers(record)) {
+        record->has_tried_numbers = true;
+        record->style.keeps_numbers = !has_failed && !attempt->finding;
+        return true;
+    }
+    if (!has_failed || record->has_tried_numbers || !attempt->written.has_doubtful_pointers)
+        return false;
+    return record->style.keeps_numbers = true;
+}
+
 // Returns whether to try again.
 static bool judge(const Attempt *attempt, Arena *arena, Error *scratch)
 {
@@ -212,6 +237,8 @@ static bool judge(const Attempt *attempt, Arena *arena, Error *scratch)
         judge_fault(attempt, arena);
         return false;
     }
+    if (try_numbers(attempt))
+        return true;
     // Where the machine code cannot be run, what the PTX gave still stands.
     if (attempt->status == STATUS_SKIP && record->style.prefers_cubin)
         return record->style.prefers_cubin = false;
@@ -248,7 +275,7 @@ static unsigned unchecked_runs(const CaptureRecord *record)
     uint64_t size = 0;
     for (size_t i = 0; i < record->dump.areas.count; i++)
         size += record->dump.areas.items[i]->size;
-    if (record->state == CAPTURE_FAULTED)
+    if (record->state == CAPTURE_FAULTED || is_trying_numbers(record))
         return 0;
     return size <= SMALL_CASE && record->seconds < 1 ? MOST_RUNS : FEWEST_RUNS;
 }
@@ -298,6 +325,8 @@ static void run_round(CaptureRecords *pending, Store *store, DeviceChoice device
     pending->count = 0;
     for (size_t i = 0; i < round.attempts.count; i++) {
         Attempt *attempt = round.attempts.items[i];
+        if (!has_run && is_trying_numbers(attempt->record))
+            attempt->record->style.keeps_numbers = false;
         if (!has_run)
             leave_unverified(attempt->record, interrupt_signal() ? "interrupted" : error->message);
         else if (judge(attempt, &round.arena, error))

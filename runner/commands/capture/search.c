@@ -42,8 +42,9 @@ static Area *add_area(Search *search, Area area)
     search->size += area.size;
     if (search->size > search->max_size)
         error_set(search->error, STATUS_UNAVAILABLE, NOWHERE,
-                  "it can reach %s of memory or more, and the limit is %s; raise --max-size",
-                  byte_size(search->size).text, byte_size(search->max_size).text);
+                  "it can reach %s of memory or more, and the limit is %s; raise --max-size%s",
+                  byte_size(search->size).text, byte_size(search->max_size).text,
+                  area_may_be_pool(&area) ? ", or turn off the program's memory pool" : "");
     else if (search->dump->areas.count == MOST_AREAS)
         error_set(search->error, STATUS_UNAVAILABLE, NOWHERE,
                   "it can reach more than %d allocations, which is the limit", MOST_AREAS);
@@ -96,10 +97,11 @@ static bool may_move_pointers(const PtxMemoryUse *use)
     return !use || use->escapes;
 }
 
+// Any byte is a valid u8, which cannot be said of a bool, and the rarer types gain nothing.
 static void note_type(Area *area, const Type *type)
 {
     Scalar scalar = type_is_uniform(type) ? type->leaves[0].scalar : SCALAR_U8;
-    type = type_of_scalar(scalar == SCALAR_BOOL ? SCALAR_U8 : scalar);
+    type = type_of_scalar(scalar == SCALAR_BOOL || scalar > SCALAR_PTR ? SCALAR_U8 : scalar);
     area->has_mixed_types |= area->element && area->element != type;
     area->element = area->has_mixed_types ? NULL : type;
 }
@@ -424,9 +426,9 @@ static bool copy_area(Search *search, Area *area)
 static bool search_area(Search *search, Area *area)
 {
     area->was_searched = true;
-    const unsigned char *bytes = blob_map(area->before, search->error);
+    unsigned char *bytes = blob_read(area->before, search->error);
     bool ok = bytes && search_words(search, area, (const uint64_t *)(const void *)bytes);
-    blob_unmap(area->before, bytes);
+    free(bytes);
     return ok;
 }
 

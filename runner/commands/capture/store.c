@@ -8,7 +8,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -130,31 +129,27 @@ static bool write_file(const char *path, const unsigned char *bytes, uint64_t si
     return ok;
 }
 
-const unsigned char *blob_map(const Blob *blob, Error *error)
+// Not by mmap: reading a hole that way ends in SIGBUS on a tmpfs that is full.
+unsigned char *blob_read(const Blob *blob, Error *error)
 {
-    if (blob->size == 0)
-        return (const unsigned char *)"";
-    int file = open(blob->path, O_RDONLY | O_CLOEXEC);
-    void *bytes = file < 0 ? MAP_FAILED : mmap(NULL, blob->size, PROT_READ, MAP_PRIVATE, file, 0);
-    if (bytes == MAP_FAILED)
+    unsigned char *bytes = malloc(blob->size + 1);
+    FILE *file = bytes ? fopen(blob->path, "rbe") : NULL;
+    if (!file || fread(bytes, 1, blob->size, file) != blob->size) {
         error_set(error, STATUS_UNAVAILABLE, NOWHERE, "cannot read '%s' back: %s", blob->path,
                   strerror(errno));
-    if (file >= 0)
-        close(file);
-    return bytes == MAP_FAILED ? NULL : bytes;
-}
-
-void blob_unmap(const Blob *blob, const unsigned char *bytes)
-{
-    if (bytes && blob->size)
-        munmap((void *)bytes, blob->size);
+        free(bytes);
+        bytes = NULL;
+    }
+    if (file)
+        fclose(file);
+    return bytes;
 }
 
 static bool blob_equals(const Blob *blob, const void *bytes, uint64_t size, Error *scratch)
 {
-    const unsigned char *own = blob->size == size ? blob_map(blob, scratch) : NULL;
+    unsigned char *own = blob->size == size ? blob_read(blob, scratch) : NULL;
     bool is_equal = own && memcmp(own, bytes, size) == 0;
-    blob_unmap(blob, own);
+    free(own);
     return is_equal;
 }
 
@@ -190,10 +185,10 @@ static bool place_file(Store *store, const Blob *blob, const char *path, Error *
     if (link(blob->path, path) == 0 || errno == EEXIST)
         return true;
     const char *copy = new_path(store);
-    const unsigned char *bytes = blob_map(blob, error);
+    unsigned char *bytes = blob_read(blob, error);
     bool ok = bytes && ((write_file(copy, bytes, blob->size) && rename(copy, path) == 0) ||
                         fail_to_write(store, error));
-    blob_unmap(blob, bytes);
+    free(bytes);
     return ok;
 }
 

@@ -55,8 +55,7 @@ void store_withdraw(Store *store, const char *folder);
 // Where its spec is.
 const char *case_spec_path(Arena *arena, const char *folder);
 
-// The contents, read-only, until blob_unmap.
-const unsigned char *blob_map(const Blob *blob, Error *error);
-void blob_unmap(const Blob *blob, const unsigned char *bytes);
+// The contents, which the caller frees; NULL on an error.
+unsigned char *blob_read(const Blob *blob, Error *error);
 
 #endif

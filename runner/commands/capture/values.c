@@ -348,7 +348,7 @@ void spell_contents(SpecDraft *draft, AreaDraft *own, const Blob *contents, cons
                     Text *out)
 {
     const Area *area = own->area;
-    const unsigned char *bytes = spec_draft_map(draft, contents);
+    unsigned char *bytes = spec_draft_read(draft, contents);
     if (!bytes)
         return;
     if (own->form == FORM_STRUCT) {
@@ -367,7 +367,7 @@ void spell_contents(SpecDraft *draft, AreaDraft *own, const Blob *contents, cons
     } else {
         spell_array(draft, own, contents, bytes, suffix, out);
     }
-    blob_unmap(contents, bytes);
+    free(bytes);
 }
 
 // NULL for a parameter that is to be spelled as a struct.
@@ -377,8 +377,8 @@ static const Type *scalar_of_param(const SpecDraft *draft, const Param *param,
     const Type *stated = param->value_type;
     if (param->is_pointer)
         return type_of_scalar(SCALAR_PTR);
-    if (stated && type_is_scalar(stated) && stated->size == param->size &&
-        param->size <= POINTER_SIZE)
+    if (stated && type_is_scalar(stated) && !type_is_packed(stated) &&
+        stated->size == param->size && param->size <= POINTER_SIZE)
         return stated;
     if (param->type && scalar_info(param->type->leaves[0].scalar)->is_real)
         return param->type;
@@ -414,9 +414,11 @@ void spell_param(SpecDraft *draft, const DumpStep *step, size_t index, Text *out
                         .use = usage ? usage->params[index] : NULL,
                         .guesses = true};
     const Type *type = scalar_of_param(draft, param, from.use, from.bytes);
-    bool is_address = param->size == POINTER_SIZE && targets[0];
-    if (is_address && param->value_type && !param->is_pointer &&
-        param->value_type != type_of_scalar(SCALAR_PTR)) {
+    bool is_integer = type && type != type_of_scalar(SCALAR_PTR) && param->value_type;
+    bool is_address =
+        param->size == POINTER_SIZE && targets[0] && !(is_integer && draft->keeps_numbers);
+    if (is_address && is_integer) {
+        draft->has_doubtful_pointers = true;
         text_add(out, "u64(");
         spell_address(draft, targets[0], word_at(from.bytes), out);
         text_add_char(out, ')');

@@ -5,6 +5,7 @@
 #define KERNEL static void
 #define __device__ static
 #define __constant__ static
+#define atomicAdd(to, value) (*(to) += (value))
 #endif
 
 typedef struct View { int n; float *data; float scale; short tag; } View;
@@ -36,3 +37,14 @@ KERNEL walk(Node *node, int *sum)
 KERNEL collide(int *y) { *y = threadIdx.x + 1; }
 KERNEL store(int *y, long at) { y[at] = 1; }
 KERNEL spin(volatile int *flag) { while (!*flag) {} }
+KERNEL digits(const unsigned long *number, int *y) { *y = *number % 1000003; }
+KERNEL total(const float *x, float *sum) { atomicAdd(sum, 1 / (3 + x[threadIdx.x])); }
+KERNEL stamp(int *y, unsigned long *time)
+{
+    *y = 5;
+#ifdef __CUDACC__
+    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(*time));
+#else
+    *time = 1;
+#endif
+}

@@ -34,6 +34,9 @@ FUNCTION(by_range, (PARAM(float *, 0), PARAM(float *, 1)), 8, 8)
 FUNCTION(walk, (PARAM(Node *, 0), PARAM(int *, 1)), 8, 8)
 FUNCTION(collide, (PARAM(int *, 0)), 8)
 FUNCTION(store, (PARAM(int *, 0), PARAM(long, 1)), 8, 8)
+FUNCTION(digits, (PARAM(unsigned long *, 0), PARAM(int *, 1)), 8, 8)
+FUNCTION(total, (PARAM(float *, 0), PARAM(float *, 1)), 8, 8)
+FUNCTION(stamp, (PARAM(int *, 0), PARAM(unsigned long *, 1)), 8, 8)
 FUNCTION(spin, (PARAM(int *, 0)), 8)
 
 enum { N = 64 };
@@ -90,6 +93,28 @@ static void play_lookalike(void)
 {
     memcpy(x, (void *)&(void *){standin_allocate(4096)}, sizeof(void *));
     LAUNCH(scale, N, &y, &x, &two);
+}
+
+// A number that is an address, but is not used as one.
+static void play_number(void)
+{
+    unsigned long *number = standin_allocate(sizeof *number);
+    *number = (uintptr_t)x;
+    LAUNCH(digits, 1, (void *)&number, &y);
+}
+
+// The sum's terms come in another order than on the CPU device.
+static void run_backwards(void **params, unsigned threads)
+{
+    for (threadIdx.x = threads; threadIdx.x-- > 0;)
+        total(PARAM(float *, 0), PARAM(float *, 1));
+}
+
+static void play_varying(void)
+{
+    total_function.run = run_backwards;
+    LAUNCH(total, N, &x, &y);
+    LAUNCH(stamp, 1, &y, &(void *){standin_allocate(sizeof(long))});
 }
 
 static void play_pool(void)
@@ -197,7 +222,8 @@ int main(int argc, char **argv)
                   {"race", play_race},       {"conditional", play_conditional},
                   {"hidden", play_hidden},   {"fault", play_fault},
                   {"stuck", play_stuck},     {"sleep", play_sleep},
-                  {"exit", play_exit},       {"abort", abort}};
+                  {"exit", play_exit},       {"abort", abort},
+                  {"number", play_number},   {"varying", play_varying}};
     standin_start(argv[1]);
     x = standin_allocate(N * sizeof *x);
     y = standin_allocate(N * sizeof *y);

@@ -91,6 +91,21 @@ spec_has() {
     [ cases/0001-scale/module.ptx -ef cases/0007-scale/module.ptx ]
 }
 
+@test "a number that looks like a pointer stays a number, if the results depend on it" {
+    captures 0 number --strict
+    stderr_has '1 replayed exactly'
+}
+
+@test "what varies gets a tolerance or no expectation, and the rest stays exact" {
+    captures 0 varying --strict
+    stderr_has '2 varying from run to run'
+    spec_has 0001-total 'atol = ' 'varies from run to run'
+    spec_has 0002-stamp 'arg2 has no expectation, because it varies' '[expect arg1]'
+    ptxrun_exits 0 test cases
+    sed -i 's/^block = 64/block = 63/' cases/0001-total/spec.ini
+    ptxrun_exits 1 cases/0001-total/spec.ini
+}
+
 @test "a graph is one spec, with its memsets and copies in order" {
     captures 0 graph --strict
     folders_are 0001-graph-scale

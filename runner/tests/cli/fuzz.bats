@@ -17,5 +17,6 @@ replay() {
 @test "C++ sources" { replay source; }
 @test ".npy files" { replay npy; }
 @test ".npz and .safetensors files" { replay archive; }
+@test "what a captured program sends" { replay offer; }
 @test "CSV files" { replay csv; }
 @test "kernels on the CPU device" { replay cpu; }
