@@ -152,3 +152,16 @@ LITMUS(free_before_barrier)
         free(block);
     SEE(0, 0);
 }
+
+// Memory that nothing has written may well hold zeros already.
+// fault: race in shared memory
+LITMUS(first_store_of_zero)
+{
+    __shared__ int tile[128];
+    tile[THREAD] = 0;
+    RACY ? keep_order() : __syncthreads();
+    if (WARP == 3)
+        SEE(tile[LANE], 0);
+    __syncthreads();
+    tile[THREAD] = THREAD;
+}

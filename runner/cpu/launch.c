@@ -144,11 +144,11 @@ static bool conclude(Grid *grid, const LaunchOutput *output, Error *error)
 
 static bool run_grid(Grid *grid, const LaunchOutput *output, Error *error)
 {
-    // The race detector goes last, since it takes locks that it holds until an access is done.
+    // The race detector goes first, to see whether a store is the first to its bytes.
     if (grid->settings->check) {
+        races_attach(grid);
         unwritten_attach(grid);
         warpgroup_checker_attach(grid);
-        races_attach(grid);
         if (output->coverage)
             *output->coverage |= COVERS_BOUNDS | COVERS_RACES | COVERS_UNWRITTEN;
     }

@@ -27,7 +27,7 @@ def tests_in(source: Path) -> list[str]:
 def found_by_ptxrun(source: Path, twin: str) -> set[str]:
     def is_reported(test: str) -> bool:
         spec = ROOT / "specs" / "races" / f"{source.stem}.ini"
-        command: Command = [PTXRUN, "--device=cpu", "--strict", "--json", spec]
+        command: Command = [PTXRUN, "--device=cpu", "--json", spec]
         output = run([*command, "-D", f"test={test}", "-D", f"twin={twin}"], status=None).stdout
         return f" in {test}_{twin}, block" in output
 
@@ -50,8 +50,15 @@ def found_by_racecheck(source: Path, twin: str) -> set[str]:
     if "RACECHECK SUMMARY" not in output:
         sys.exit(f"racecheck did not get through {source.name}:\n{output[-2000:]}")
     if "-v" in sys.argv:
-        print(source.stem, twin, output.splitlines()[-1], ended.stderr[-400:])
-    return {test for test in tests if re.search(rf"\b{test}_{twin}\b", output)}
+        print(source.stem, twin, output[:600], output.splitlines()[-1], ended.stderr[-400:])
+    hazards = re.split(r"^=+ (?:Error|Warning): ", output, flags=re.MULTILINE)[1:]
+    pattern = re.compile(rf"\b({'|'.join(tests)})(?:_{twin}\b|<)")
+    found = set()
+    for hazard in hazards:
+        if not (named := pattern.search(hazard)):
+            sys.exit(f"cannot tell which test of {source.name} this is about:\n{hazard}")
+        found.add(named[1])
+    return found
 
 
 def main() -> None:

@@ -95,7 +95,7 @@ static inline uint64_t zones_between(const WindowRaces *shadow, uint64_t first, 
            (UINT64_C(1) << (first >> shadow->zone_shift));
 }
 
-static inline uint64_t zones_of(const WindowRaces *shadow, const AccessEvent *event)
+static inline uint64_t zones_of(const WindowRaces *shadow, const AccessEvent *event, unsigned size)
 {
     uint64_t low = event->place.offset, zones = 0;
     if (event->pattern == PATTERN_SCATTERED) {
@@ -104,7 +104,7 @@ static inline uint64_t zones_of(const WindowRaces *shadow, const AccessEvent *ev
         return zones;
     }
     uint64_t high = low + (uint64_t)event->deltas[HALF_WARP];
-    uint64_t reach = event->pattern == PATTERN_UNIFORM ? 0 : (HALF_WARP - 1) * event->access->size;
+    uint64_t reach = event->pattern == PATTERN_UNIFORM ? 0 : (HALF_WARP - 1) * size;
     return zones_between(shadow, low, low + reach) | zones_between(shadow, high, high + reach);
 }
 
@@ -116,9 +116,21 @@ static void enter_part(const AccessCheck *check, const LinePart *part, const uin
 
 static void drop_deferred(BlockRaces *block)
 {
-    block->deferred.count = block->deferred_deltas.count = 0;
+    block->deferred.count = block->deferred_deltas.count = block->zoned_count = 0;
     for (size_t i = 0; i < block->block->shared.count; i++)
         block->windows[i].deferred_zones = 0;
+}
+
+// `halves` is room for the deltas of a pattern.
+static AccessEvent event_of(const BlockRaces *block, const DeferredRead *read, LaneDeltas *halves)
+{
+    halves->of[HALF_WARP] = read->delta;
+    bool is_scattered = read->pattern == PATTERN_SCATTERED;
+    return (AccessEvent){.lanes = read->lanes,
+                         .place = {.offset = read->offset},
+                         .deltas = is_scattered ? block->deferred_deltas.items[read->delta].of
+                                                : halves->of,
+                         .pattern = read->pattern};
 }
 
 static void enter_deferred(BlockRaces *block)
@@ -134,36 +146,34 @@ static void enter_deferred(BlockRaces *block)
                              .window = &block->block->shared.items[read->window - block->windows],
                              .shadow = read->window};
         LaneDeltas halves;
-        halves.of[HALF_WARP] = read->delta;
-        AccessEvent event = {.place = {.offset = read->offset},
-                             .deltas = read->pattern == PATTERN_SCATTERED
-                                           ? block->deferred_deltas.items[read->delta].of
-                                           : halves.of,
-                             .pattern = read->pattern};
+        AccessEvent event = event_of(block, read, &halves);
         cut(&check, enter_part, &event, read->lanes, read->size);
     }
     drop_deferred(block);
 }
 
-static inline bool defer_read(WarpRaces *warp, const Site *site, WindowRaces *shadow,
-                              const AccessEvent *event)
+static __attribute__((noinline)) void make_room_to_defer(BlockRaces *block)
+{
+    if (block->deferred.count >= MOST_DEFERRED) {
+        enter_deferred(block);
+    } else {
+        LIST_ADD(&block->cluster->arena, &block->deferred);
+        block->deferred.count--;
+    }
+}
+
+static __attribute__((noinline)) int32_t keep_deltas(BlockRaces *block, const int32_t *deltas)
+{
+    memcpy(LIST_ADD(&block->cluster->arena, &block->deferred_deltas), deltas, sizeof(LaneDeltas));
+    return (int32_t)block->deferred_deltas.count - 1;
+}
+
+// The list must have room.
+static inline void defer_read(WarpRaces *warp, const Site *site, WindowRaces *shadow,
+                              const AccessEvent *event, int32_t delta)
 {
     BlockRaces *block = warp->block;
-    uint64_t zones = zones_of(shadow, event);
-    if (zones & shadow->written_zones)
-        return false;
-    if (block->deferred.count == MOST_DEFERRED)
-        enter_deferred(block);
-    shadow->deferred_zones |= zones;
-    Arena *arena = &block->cluster->arena;
-    int32_t delta = event->deltas[HALF_WARP];
-    if (event->pattern == PATTERN_SCATTERED) {
-        delta = (int32_t)block->deferred_deltas.count;
-        memcpy(LIST_ADD(arena, &block->deferred_deltas), event->deltas, sizeof(LaneDeltas));
-    }
-    DeferredRead *read = block->deferred.count < block->deferred.capacity
-                             ? &block->deferred.items[block->deferred.count++]
-                             : LIST_ADD(arena, &block->deferred);
+    DeferredRead *read = &block->deferred.items[block->deferred.count++];
     *read = (DeferredRead){shadow,
                            site,
                            block->order.time,
@@ -173,13 +183,34 @@ static inline bool defer_read(WarpRaces *warp, const Site *site, WindowRaces *sh
                            (uint8_t)warp->order->index,
                            (uint8_t)event->access->size,
                            (uint8_t)event->pattern};
+}
+
+static bool try_deferring(WarpRaces *warp, const Site *site, WindowRaces *shadow,
+                          const AccessEvent *event)
+{
+    BlockRaces *block = warp->block;
+    if (shadow->written_zones &&
+        zones_of(shadow, event, event->access->size) & shadow->written_zones)
+        return false;
+    if (block->deferred.count == block->deferred.capacity)
+        make_room_to_defer(block);
+    bool is_scattered = event->pattern == PATTERN_SCATTERED;
+    defer_read(warp, site, shadow, event,
+               is_scattered ? keep_deltas(block, event->deltas) : event->deltas[HALF_WARP]);
     return true;
 }
 
 static void note_written_zones(const AccessCheck *check, uint64_t zones)
 {
+    BlockRaces *block = check->warp->block;
+    for (; block->zoned_count < block->deferred.count; block->zoned_count++) {
+        const DeferredRead *read = &block->deferred.items[block->zoned_count];
+        LaneDeltas halves;
+        AccessEvent event = event_of(block, read, &halves);
+        read->window->deferred_zones |= zones_of(read->window, &event, read->size);
+    }
     if (zones & check->shadow->deferred_zones)
-        enter_deferred(check->warp->block);
+        enter_deferred(block);
     check->shadow->written_zones |= zones;
 }
 
@@ -273,7 +304,7 @@ static inline __attribute__((always_inline)) bool describe(Detector *detector, c
 static void check_lanes(const AccessCheck *check, const AccessEvent *event, Lanes lanes)
 {
     if (check->space == PTX_SHARED && check->traits & TRAIT_WRITE)
-        note_written_zones(check, zones_of(check->shadow, event));
+        note_written_zones(check, zones_of(check->shadow, event, event->access->size));
     cut(check, conflicts_check, event, lanes, event->access->size);
 }
 
@@ -401,12 +432,21 @@ VECTORIZED static void check_weak(AccessCheck *check, const AccessEvent *event)
         locks_note_access(check, event, check->access->writes ? event->lanes : 0);
 }
 
+static bool may_defer(const Detector *detector, const WarpRaces *warp, const Site *site,
+                      const AccessEvent *event)
+{
+    return event->place.space == PTX_SHARED && !event->access->writes && detector->barriers_clear &&
+           !((site->traits & TRAIT_STRONG) | warp->holding | warp->just_fenced);
+}
+
 static __attribute__((noinline)) void begin_slowly(Detector *detector, const AccessEvent *event)
 {
     AccessCheck check;
     if (event->place.space == PTX_CONST)
         check_constant(detector, event);
-    if (!describe(detector, event->access, lowest_lane(event->lanes), &event->place, &check))
+    if (!describe(detector, event->access, lowest_lane(event->lanes), &event->place, &check) ||
+        (may_defer(detector, check.warp, check.site, event) &&
+         try_deferring(check.warp, check.site, check.shadow, event)))
         return;
     if (!is_bracketed(event->access)) {
         check_weak(&check, event);
@@ -418,18 +458,22 @@ static __attribute__((noinline)) void begin_slowly(Detector *detector, const Acc
     check.warp->just_fenced &= ~event->lanes;
 }
 
+// Tiled kernels spend most of their accesses on reads of a tile that is complete, so those take a
+// path without any call.
 void accesses_begin(Observer *self, const AccessEvent *event)
 {
     Detector *detector = (Detector *)self;
-    const Access *access = event->access;
-    if (event->place.space == PTX_SHARED && !access->writes && detector->barriers_clear) {
-        WarpRaces *warp = OBSERVER_STATE(self, access->warp);
-        const Site *site =
-            sites_find(&detector->sites, &warp->block->cluster->site_cache, access->warp,
-                       access->instruction->origin, lowest_lane(event->lanes));
-        if (!(site->traits & TRAIT_STRONG) && !(warp->holding | warp->just_fenced) &&
-            defer_read(warp, site, OBSERVER_STATE(self, event->place.window), event))
+    const Origin *origin = event->access->instruction->origin;
+    WarpRaces *warp = OBSERVER_STATE(self, event->access->warp);
+    const Site *site = &detector->sites.by_origin[origin->index];
+    if (may_defer(detector, warp, site, event) && event->pattern != PATTERN_SCATTERED &&
+        origin->function == detector->sites.kernel_function &&
+        warp->block->deferred.count < warp->block->deferred.capacity) {
+        WindowRaces *shadow = OBSERVER_STATE(self, event->place.window);
+        if (!shadow->written_zones) {
+            defer_read(warp, site, shadow, event, event->deltas[HALF_WARP]);
             return;
+        }
     }
     if (event->place.space != PTX_LOCAL)
         begin_slowly(detector, event);
@@ -505,6 +549,8 @@ void accesses_allocate(Observer *self, Warp *warp, unsigned lane, const Place *p
         next = MIN_OF(end, align_up(offset + 1, LINE_SIZE));
         ShadowLine *line = &shadow->lines[offset / LINE_SIZE];
         spin_lock(&line->lock);
+        if (line->packing && !history_unpack(line, &cluster->pool, &cluster->detector->sites))
+            report_out_of_memory(warp->block);
         history_forget(line, &cluster->pool,
                        bytes_at(offset % LINE_SIZE, (unsigned)(next - offset)));
         spin_unlock(&line->lock);

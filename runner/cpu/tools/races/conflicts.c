@@ -1,7 +1,5 @@
 #include "cpu/tools/races/conflicts.h"
 
-#include <string.h>
-
 #include "cpu/tools/races/verdict.h"
 
 // A group with more slots is not searched where its summary will do.
@@ -17,77 +15,9 @@ typedef struct LineCheck {
     bool repeats_other_block;
 } LineCheck;
 
-static unsigned lowest_byte(ByteMask bytes)
-{
-    return (unsigned)__builtin_ctzll(bytes);
-}
-
 static bool is_one_lane(Lanes lanes)
 {
     return !(lanes & (lanes - 1));
-}
-
-// Values
-
-static bool is_whole_line(const LinePart *part)
-{
-    Lanes run = part->lanes >> lowest_lane(part->lanes);
-    return part->bytes == UINT64_MAX && part->shift >= 2 && part->shift != SHIFT_BROADCAST &&
-           !(run & (run + 1));
-}
-
-static inline WordMask differing_words(const uint8_t *a, const uint8_t *b)
-{
-    Lanes words = 0;
-    for (unsigned i = 0; i < LINE_SIZE / 4; i++)
-        words |= LANE_BITS[i] & -(Lanes)(((const LaneU32 *)a)[i] != ((const LaneU32 *)b)[i]);
-    return (WordMask)words;
-}
-
-static inline bool differs(const uint8_t *a, const uint8_t *b, unsigned size)
-{
-    return size == 4 ? memcmp(a, b, 4) : size == 2 ? memcmp(a, b, 2) : memcmp(a, b, size);
-}
-
-// Declares `lane` and `at`, the offset of its element in the line. Of a broadcast it visits one.
-#define FOR_EACH_ELEMENT(lane, at, part, size)                                                     \
-    for (ByteMask left_ = (part)->bytes, lanes_ = (part)->lanes, (lane), (at);                     \
-         left_ && ((lane) = lowest_lane((Lanes)lanes_), (at) = lowest_byte(left_), true);          \
-         left_ &= ~bytes_at((unsigned)(at), size), lanes_ &= lanes_ - 1)
-
-static inline __attribute__((always_inline)) ByteMask
-find_differences(const LineCheck *line, const LinePart *part, const uint8_t *stored)
-{
-    unsigned size = line->check->access->size;
-    const uint8_t *memory = line->check->window->bytes + line->offset;
-    if (is_whole_line(part))
-        return bytes_of(differing_words(memory, stored + lowest_lane(part->lanes) * size));
-    ByteMask differences = 0;
-    FOR_EACH_ELEMENT(lane, at, part, size)
-    {
-        if (differs(memory + at, stored + lane * size, size))
-            differences |= bytes_at((unsigned)at, size);
-    }
-    return differences;
-}
-
-// The machine will store the same just after. But the next write is compared with what memory
-// holds, and may come first: from another lane of this instruction, or from another core.
-static inline void store_early(const LineCheck *line, const LinePart *part, const uint8_t *stored)
-{
-    unsigned size = line->check->access->size;
-    uint8_t *memory = line->check->window->bytes + line->offset;
-    if (is_whole_line(part)) {
-        memcpy(memory, stored + lowest_lane(part->lanes) * size, LINE_SIZE);
-        return;
-    }
-    FOR_EACH_ELEMENT(lane, at, part, size)
-    {
-        if (size == 4)
-            memcpy(memory + at, stored + lane * size, 4);
-        else
-            memcpy(memory + at, stored + lane * size, size);
-    }
 }
 
 static ByteMask bytes_with(const ShadowLine *line, Traits traits)
@@ -101,17 +31,8 @@ static ByteMask bytes_with(const ShadowLine *line, Traits traits)
 // Memory that was never written holds some value too, which the first write may happen to match.
 static ByteMask find_first_writes(const LineCheck *line, ByteMask bytes)
 {
-    static const uint8_t WRITTEN[LINE_SIZE] __attribute__((aligned(4)));
-    const Window *window = line->check->window;
-    if (!window->unwritten || !(bytes &= ~bytes_with(line->line, TRAIT_WRITE)))
-        return 0;
-    const uint8_t *unwritten = window->unwritten + line->offset;
-    if (window->size - line->offset >= LINE_SIZE && !differing_words(unwritten, WRITTEN))
-        return 0;
-    ByteMask first = 0;
-    for (; bytes; bytes &= bytes - 1)
-        first |= unwritten[lowest_byte(bytes)] ? bytes & -bytes : 0;
-    return first;
+    bytes = part_unwritten(line->check, line->offset, bytes);
+    return bytes ? bytes & ~bytes_with(line->line, TRAIT_WRITE) : 0;
 }
 
 // Order
@@ -428,20 +349,26 @@ static Traits quiet_key(Traits traits)
     return traits | 1U << TRAIT_BITS;
 }
 
-static inline bool is_quiet(ShadowLine *line, Traits traits, ByteMask bytes)
+static inline bool is_quiet(const AccessCheck *check, ShadowLine *line, ByteMask bytes)
 {
-    return !(bytes & ~atomic_load_explicit(&line->quiet, memory_order_acquire)) &&
-           atomic_load_explicit(&line->quiet_traits, memory_order_relaxed) == quiet_key(traits);
+    return atomic_load_explicit(&check->shadow->has_quiet_lines, memory_order_relaxed) &&
+           atomic_load_explicit(&line->quiet_traits, memory_order_acquire) ==
+               quiet_key(check->traits) &&
+           !(bytes & ~atomic_load_explicit(&line->quiet, memory_order_relaxed));
 }
 
 // Bytes are quiet while they are crowded with one kind of access, and have no other that matters.
-static inline void update_quiet(ShadowLine *line, Traits traits, ByteMask bytes, bool is_crowded)
+static inline void update_quiet(const AccessCheck *check, ShadowLine *line, ByteMask bytes,
+                                bool is_crowded)
 {
+    Traits traits = check->traits;
     Traits key = atomic_load_explicit(&line->quiet_traits, memory_order_relaxed);
     ByteMask quiet = atomic_load_explicit(&line->quiet, memory_order_relaxed);
     if (is_crowded && (!key || key == quiet_key(traits))) {
-        atomic_store_explicit(&line->quiet_traits, quiet_key(traits), memory_order_relaxed);
-        atomic_store_explicit(&line->quiet, quiet | bytes, memory_order_release);
+        atomic_store_explicit(&line->quiet, quiet | bytes, memory_order_relaxed);
+        atomic_store_explicit(&line->quiet_traits, quiet_key(traits), memory_order_release);
+        if (!atomic_load_explicit(&check->shadow->has_quiet_lines, memory_order_relaxed))
+            atomic_store_explicit(&check->shadow->has_quiet_lines, true, memory_order_relaxed);
     } else if (quiet & bytes && (key | traits) & TRAIT_WRITE) {
         atomic_store_explicit(&line->quiet, quiet & ~bytes, memory_order_relaxed);
     }
@@ -459,7 +386,7 @@ static inline void enter(const AccessCheck *check, ShadowLine *line, const Recor
         history_add(line, &check->cluster->pool, check->traits, record, witnesses);
     if (!group)
         report_out_of_memory(check->warp->block->block);
-    update_quiet(line, check->traits, record->bytes,
+    update_quiet(check, line, record->bytes,
                  group && !has_looked && !is_store && !(record->bytes & ~group->crowded));
 }
 
@@ -475,82 +402,100 @@ static inline void note_use(const AccessCheck *check, ShadowLine *line)
 static inline __attribute__((always_inline)) void
 compare_values(LineCheck *line, const LinePart *part, const uint8_t *stored)
 {
-    line->changes = line->differs = stored ? find_differences(line, part, stored) : part->bytes;
+    line->changes = line->differs =
+        stored ? part_differences(line->check, part, stored) : part->bytes;
     if (line->differs != part->bytes)
         line->changes |= find_first_writes(line, part->bytes & ~line->differs);
     line->own.changed = words_of(line->changes);
     line->own.is_agreed = part->shift == SHIFT_BROADCAST && !is_one_lane(part->lanes);
 }
 
-// The two commonest histories of global memory need no comparing: none at all, and one read by the
-// very lanes that now write. Returns false for any other.
-static inline __attribute__((always_inline)) bool enter_alone(LineCheck *line)
+VECTORIZED static void check_line(const AccessCheck *check, const LinePart *part,
+                                  const uint8_t *stored, ShadowLine *shadow)
 {
-    const AccessCheck *check = line->check;
-    RecordGroup *group = line->line->groups;
-    Record *own = &line->own;
-    if (check->traits & TRAIT_STRONG)
-        return false;
-    if (!group)
-        return history_start(line->line, &check->cluster->pool, check->traits, own);
-    const Record *read = group->records;
-    if (check->traits != TRAIT_WRITE || group->traits || group->next || group->size_class > 0 ||
-        !is_own_warp(check, read) || !is_same_mapping(own, read))
-        return false;
-    own->contested = read->time == own->time ? words_of(line->differs) : 0;
-    group_init(group, check->traits, own);
-    return true;
-}
-
-static __attribute__((noinline)) void compare_and_enter(LineCheck *line, const uint8_t **early)
-{
-    const AccessCheck *check = line->check;
-    ShadowLine *shadow = line->line;
-    bool writes = check->traits & TRAIT_WRITE;
-    // A thread on another core might act on the early store, and the second would undo that.
-    if (*early && check->space == PTX_GLOBAL && !(check->traits & TRAIT_STRONG) &&
-        bytes_with(shadow, TRAIT_POLLED | TRAIT_ATOMIC) & line->own.bytes)
-        *early = NULL;
-    bool has_looked = check_groups(line, TRAIT_WRITE);
-    if (writes)
-        has_looked |= check_groups(line, 0);
-    // Lanes take their turns in rising order, so the last stands for the others.
-    if (writes && is_observing(check->traits) && line->own.shift == SHIFT_BROADCAST)
-        line->own.lanes = 0x80000000U >> __builtin_clz(line->own.lanes);
-    enter(check, shadow, &line->own, has_looked);
     ClusterRaces *cluster = check->cluster;
-    if (line->repeats_other_block && cluster->detector->global_witnesses == WITNESSES_BLOCKS &&
+    if (shadow->packing && !history_unpack(shadow, &cluster->pool, &cluster->detector->sites))
+        report_out_of_memory(check->warp->block->block);
+    LineCheck line = {check, shadow, part->line * LINE_SIZE, record_of(check, part), 0, 0, false};
+    bool writes = check->traits & TRAIT_WRITE, has_looked = false;
+    note_use(check, shadow);
+    if (writes)
+        compare_values(&line, part, stored);
+    // A thread on another core might act on the early store, and the second would undo that.
+    bool may_be_flag = stored && check->space == PTX_GLOBAL && !(check->traits & TRAIT_STRONG) &&
+                       (check->traits & TRAIT_SIGNAL ||
+                        bytes_with(shadow, TRAIT_POLLED | TRAIT_ATOMIC) & part->bytes);
+    if (shadow->groups)
+        has_looked = check_groups(&line, TRAIT_WRITE);
+    if (shadow->groups && writes)
+        has_looked |= check_groups(&line, 0);
+    // Lanes take their turns in rising order, so the last stands for the others.
+    if (writes && is_observing(check->traits) && part->shift == SHIFT_BROADCAST)
+        line.own.lanes = 0x80000000U >> __builtin_clz(part->lanes);
+    enter(check, shadow, &line.own, has_looked);
+    if (stored && line.differs && !may_be_flag)
+        part_store_early(check, part, stored);
+    if (line.repeats_other_block && cluster->detector->global_witnesses == WITNESSES_BLOCKS &&
         !(cluster->repeated.count &&
           cluster->repeated.items[cluster->repeated.count - 1] == shadow))
         *LIST_ADD(&cluster->arena, &cluster->repeated) = shadow;
 }
 
+// The two commonest histories of global memory need no comparing: none at all, and one plain read
+// by the very lanes that now write. Returns false for any other.
+static inline __attribute__((always_inline)) bool enter_packed(const AccessCheck *check,
+                                                               const LinePart *part,
+                                                               const uint8_t *stored,
+                                                               ShadowLine *line)
+{
+    if (!part_is_whole_line(part) || check->traits & TRAIT_STRONG ||
+        check->traits != (check->site->traits | (stored ? TRAIT_WRITE : 0)))
+        return false;
+    Packing packing = stored ? PACKED_WRITE : PACKED_READ;
+    if (line->packing) {
+        const PackedRecord *read = &line->packed;
+        if (line->packing != PACKED_READ || check->traits != TRAIT_WRITE ||
+            read->block != check->stamp.block || line->warp != check->stamp.agent ||
+            line->first_lane != lowest_lane(part->lanes) || read->shift != part->shift ||
+            sites_at(&check->cluster->detector->sites, read->site)->traits)
+            return false;
+        packing = read->time == check->stamp.time ? PACKED_UPDATE : PACKED_WRITE;
+    } else if (line->groups || atomic_load_explicit(&line->quiet_traits, memory_order_relaxed)) {
+        return false;
+    }
+    ByteMask changes = stored ? part_differences(check, part, stored) : 0;
+    if (changes)
+        part_store_early(check, part, stored);
+    if (stored && ~changes)
+        changes |= part_unwritten(check, part->line * LINE_SIZE, ~changes);
+    Record own = record_of(check, part);
+    line->packed = (PackedRecord){own.time, words_of(changes), own.block, own.site, own.shift};
+    line->warp = (uint8_t)check->stamp.agent;
+    line->first_lane = (uint8_t)lowest_lane(part->lanes);
+    line->packing = (uint8_t)packing;
+    return true;
+}
+
 VECTORIZED void conflicts_check(const AccessCheck *check, const LinePart *part,
                                 const uint8_t *stored)
 {
-    ShadowLine *shadow = &check->shadow->lines[part->line];
-    if (is_quiet(shadow, check->traits, part->bytes))
+    ShadowLine *line = &check->shadow->lines[part->line];
+    if (is_quiet(check, line, part->bytes))
         return;
-    LineCheck line = {check, shadow, part->line * LINE_SIZE, record_of(check, part), 0, 0, false};
-    bool is_global = check->space == PTX_GLOBAL;
-    if (is_global)
-        spin_lock(&shadow->lock);
-    note_use(check, shadow);
-    if (check->traits & TRAIT_WRITE)
-        compare_values(&line, part, stored);
-    const uint8_t *early = is_global && check->traits & TRAIT_SIGNAL ? NULL : stored;
-    if (!enter_alone(&line))
-        compare_and_enter(&line, &early);
-    if (early && line.differs)
-        store_early(&line, part, early);
-    if (is_global)
-        spin_unlock(&shadow->lock);
+    if (check->space != PTX_GLOBAL) {
+        check_line(check, part, stored, line);
+        return;
+    }
+    spin_lock(&line->lock);
+    if (!enter_packed(check, part, stored, line))
+        check_line(check, part, stored, line);
+    spin_unlock(&line->lock);
 }
 
 void conflicts_enter(const AccessCheck *check, const LinePart *part)
 {
     ShadowLine *line = &check->shadow->lines[part->line];
-    if (is_quiet(line, check->traits, part->bytes))
+    if (is_quiet(check, line, part->bytes))
         return;
     Record record = record_of(check, part);
     note_use(check, line);

@@ -2,15 +2,7 @@
 #ifndef PTXRUN_CPU_TOOLS_RACES_CONFLICTS_H
 #define PTXRUN_CPU_TOOLS_RACES_CONFLICTS_H
 
-#include "cpu/tools/races/state.h"
-
-// The part of an access that lies in one line. Its lanes map to its bytes as a Record's do.
-typedef struct LinePart {
-    uint64_t line; // in the window
-    ByteMask bytes;
-    Lanes lanes;
-    unsigned shift;
-} LinePart;
+#include "cpu/tools/races/part.h"
 
 // `stored` is as in AccessEvent.
 void conflicts_check(const AccessCheck *check, const LinePart *part, const uint8_t *stored);

@@ -87,7 +87,6 @@ static inline RecordGroup *take_group(GroupPool *pool, unsigned size_class)
     group = (RecordGroup *)pool->next;
     pool->next += size;
     pool->left -= size;
-    __builtin_prefetch(pool->next + 512, 1);
     return group;
 }
 
@@ -237,13 +236,6 @@ static uint64_t some_block(const RecordGroup *group)
     return record->block;
 }
 
-bool history_start(ShadowLine *line, GroupPool *pool, Traits traits, const Record *record)
-{
-    if ((line->groups = take_group(pool, 0)))
-        group_init(line->groups, traits, record);
-    return line->groups != NULL;
-}
-
 RecordGroup *history_add(ShadowLine *line, GroupPool *pool, Traits traits, const Record *record,
                          Witnesses witnesses)
 {
@@ -252,8 +244,13 @@ RecordGroup *history_add(ShadowLine *line, GroupPool *pool, Traits traits, const
         link = &(*link)->next;
     RecordGroup *group = *link;
     if (!group) {
-        if ((group = *link = take_group(pool, 0)))
-            group_init(group, traits, record);
+        if (!(group = *link = take_group(pool, 0)))
+            return NULL;
+        *group = (RecordGroup){.bytes = record->bytes,
+                               .traits = traits % (1 << TRAIT_BITS),
+                               .is_contested = record->contested != 0,
+                               .used = 1};
+        group->records[0] = *record;
         return group;
     }
     if (group->observed)
@@ -270,6 +267,27 @@ RecordGroup *history_add(ShadowLine *line, GroupPool *pool, Traits traits, const
     if (record->bytes & ~(*link)->crowded)
         insert(*link, record);
     return *link;
+}
+
+bool history_unpack(ShadowLine *line, GroupPool *pool, const Sites *sites)
+{
+    PackedRecord packed = line->packed;
+    Record record = {
+        .bytes = UINT64_MAX,
+        .time = packed.time,
+        .agent = line->warp,
+        .shift = packed.shift,
+        .block = packed.block,
+        .site = packed.site,
+        .lanes = ALL_LANES >> (WARP_SIZE - (LINE_SIZE >> packed.shift)) << line->first_lane,
+        .changed = packed.changed,
+        .contested = line->packing == PACKED_UPDATE ? packed.changed : 0,
+    };
+    Traits traits =
+        sites_at(sites, packed.site)->traits | (line->packing > PACKED_READ ? TRAIT_WRITE : 0);
+    line->packed = (PackedRecord){0};
+    line->packing = PACKED_NOTHING;
+    return history_add(line, pool, traits, &record, WITNESSES_NONE) != NULL;
 }
 
 RecordGroup **history_tidy(RecordGroup **link, GroupPool *pool)
@@ -313,7 +331,7 @@ void history_clear(ShadowLine *line, GroupPool *pool)
 
 void history_forget_repeats(ShadowLine *line, uint64_t block)
 {
-    for (RecordGroup *group = line->groups; group; group = group->next) {
+    for (RecordGroup *group = line->packing ? NULL : line->groups; group; group = group->next) {
         if (!(group->traits & TRAIT_WRITE) || !group->is_mixed)
             continue;
         // Of the other blocks, one stands apart; any of the rest is then a second.

@@ -102,16 +102,41 @@ static inline size_t group_capacity(const RecordGroup *group)
          (record) != (group)->records + group_capacity(group); (record)++)                         \
         if ((record)->bytes & (overlapping))
 
+// Most lines of global memory are accessed by one warp alone, whole, with its lanes in a row. Such
+// a line holds its one record itself, which takes a quarter of the memory.
+typedef struct PackedRecord {
+    uint64_t time : TIME_BITS;
+    uint64_t changed : 16;
+    uint64_t block : BLOCK_BITS;
+    uint64_t site : SITE_BITS;
+    uint64_t shift : 3;
+} PackedRecord;
+
 // Zeroed, it has seen no access.
 typedef struct ShadowLine {
-    RecordGroup *groups;
-    // Accesses with `quiet_traits` to these bytes race with nothing and need no record. They look
-    // here without the lock, so that cores can share a line that all of them read. The traits are
-    // kept with TRAIT_BITS set, and never change once they are.
-    _Atomic ByteMask quiet;
-    _Atomic Traits quiet_traits;
-    Spinlock lock; // for global memory
+    union {
+        PackedRecord packed;
+        struct {
+            RecordGroup *groups;
+            // Accesses with `quiet_traits` to these bytes race with nothing and need no record.
+            // They look here without the lock, so that cores can share a line that all of them
+            // read.
+            _Atomic ByteMask quiet;
+        };
+    };
+    _Atomic Traits quiet_traits; // with bit TRAIT_BITS set; once it is, they never change
+    Spinlock lock;               // for global memory
+    uint8_t warp;                // these three of a packed record
+    uint8_t first_lane;
+    uint8_t packing;
 } ShadowLine;
+
+typedef enum Packing {
+    PACKED_NOTHING,
+    PACKED_READ,
+    PACKED_WRITE,
+    PACKED_UPDATE, // a write by threads that have just read the old value
+} Packing;
 
 // Whose records are enough, two at a time, to stand for those of everyone else.
 typedef enum Witnesses { WITNESSES_NONE, WITNESSES_WARPS, WITNESSES_BLOCKS } Witnesses;
@@ -130,18 +155,10 @@ typedef struct GroupPool {
 
 void history_free_pool(GroupPool *pool);
 
-// Makes a group of one slot hold just the record.
-static inline void group_init(RecordGroup *group, Traits traits, const Record *record)
-{
-    *group = (RecordGroup){.bytes = record->bytes,
-                           .traits = traits % (1 << TRAIT_BITS),
-                           .is_contested = record->contested != 0,
-                           .used = 1};
-    group->records[0] = *record;
-}
+// Turns a packed record into an ordinary one, which the functions below need. Fails for lack of
+// memory, and then drops it.
+bool history_unpack(ShadowLine *line, GroupPool *pool, const Sites *sites);
 
-// For a line that has no history. Fails for lack of memory.
-bool history_start(ShadowLine *line, GroupPool *pool, Traits traits, const Record *record);
 // Returns the group that has the record, or needs none; NULL for lack of memory.
 RecordGroup *history_add(ShadowLine *line, GroupPool *pool, Traits traits, const Record *record,
                          Witnesses witnesses);

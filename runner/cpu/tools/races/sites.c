@@ -142,6 +142,7 @@ void sites_init(Sites *sites, const Grid *grid)
 {
     const Code *code = grid->code;
     *sites = (Sites){.grid = grid, .lock = PTHREAD_MUTEX_INITIALIZER};
+    sites->kernel_function = (uint32_t)code->functions.count - 1;
     sites->kernel.is_triton = grid->launch->kernel->producer == PRODUCER_TRITON;
     sites->by_origin = ARENA_ARRAY(&sites->arena, Site, code->origins.count);
     bool has_strong_accesses = false;
@@ -211,10 +212,4 @@ const Site *sites_find_called(Sites *sites, SiteCache *cache, Warp *warp, const 
     map_put_slice(&cache->by_path, &cache->arena, arena_copy(&cache->arena, key, size), size,
                   (void *)site);
     return site;
-}
-
-const Site *sites_at(const Sites *sites, uint32_t index)
-{
-    size_t count = sites->grid->code->origins.count;
-    return index < count ? &sites->by_origin[index] : sites->called[index - count];
 }

@@ -58,8 +58,9 @@ typedef struct KernelTraits {
 typedef struct Sites {
     const Grid *grid;
     KernelTraits kernel;
-    Site *by_origin;      // as if no call led there; these come first among the indices
-    pthread_mutex_t lock; // for the rest
+    uint32_t kernel_function; // in Code.functions
+    Site *by_origin;          // as if no call led there; these come first among the indices
+    pthread_mutex_t lock;     // for the rest
     Arena arena;
     const Site **called;
     Map by_path;
@@ -80,12 +81,17 @@ const Site *sites_find_called(Sites *sites, SiteCache *cache, Warp *warp, const 
 static inline const Site *sites_find(Sites *sites, SiteCache *cache, Warp *warp,
                                      const Origin *origin, unsigned lane)
 {
-    bool is_in_kernel = origin->function == sites->grid->code->functions.count - 1;
-    return is_in_kernel ? &sites->by_origin[origin->index]
-                        : sites_find_called(sites, cache, warp, origin, lane);
+    return origin->function == sites->kernel_function
+               ? &sites->by_origin[origin->index]
+               : sites_find_called(sites, cache, warp, origin, lane);
 }
 
-const Site *sites_at(const Sites *sites, uint32_t index);
+static inline const Site *sites_at(const Sites *sites, uint32_t index)
+{
+    size_t count = sites->grid->code->origins.count;
+    return index < count ? &sites->by_origin[index] : sites->called[index - count];
+}
+
 // The body that holds the origin's statement, which it must have.
 const PtxBody *sites_body(const Sites *sites, const Origin *origin);
 

@@ -43,6 +43,9 @@ typedef struct ClusterRaces {
 // A block's shared window is divided into 64 zones, which tell at a glance what a read could meet.
 typedef struct WindowRaces {
     ShadowLine *lines;
+    // Until a line is quiet, none is looked at before it is locked: a page that is read first and
+    // written next takes two faults, and the second interrupts every core.
+    atomic_bool has_quiet_lines;
     unsigned zone_shift;
     uint64_t written_zones; // these two since the history was last cleared
     uint64_t deferred_zones;
@@ -75,6 +78,7 @@ typedef struct BlockRaces {
     LIST(ShadowLine *) used_lines; // of its shared memory
     LIST(DeferredRead) deferred;
     LIST(LaneDeltas) deferred_deltas;
+    size_t zoned_count; // of the deferred reads, those that are in their window's `deferred_zones`
     LIST(struct SpareRead) spare_reads; // see verdict.c
 } BlockRaces;
 

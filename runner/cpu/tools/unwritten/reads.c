@@ -113,7 +113,18 @@ static inline uint64_t flags_at(const uint8_t *unwritten, unsigned size)
     return found;
 }
 
-static inline bool is_written(const AccessEvent *event)
+typedef uint64_t __attribute__((vector_size(32), aligned(1), may_alias)) ManyFlags;
+
+// For two runs of `size` bytes, a multiple of 32.
+static inline bool are_runs_written(const uint8_t *low, const uint8_t *high, unsigned size)
+{
+    ManyFlags found = {0};
+    for (unsigned at = 0; at < size; at += sizeof found)
+        found |= *(const ManyFlags *)(low + at) | *(const ManyFlags *)(high + at);
+    return !(found[0] | found[1] | found[2] | found[3]);
+}
+
+static inline __attribute__((always_inline)) bool is_written(const AccessEvent *event)
 {
     const uint8_t *unwritten = event->place.window->unwritten + event->place.offset;
     unsigned size = event->access->size;
@@ -121,6 +132,8 @@ static inline bool is_written(const AccessEvent *event)
         const uint8_t *high = unwritten + event->deltas[HALF_WARP];
         if (event->pattern == PATTERN_UNIFORM)
             return !(flags_at(unwritten, size) | flags_at(high, size));
+        if (size > 1)
+            return are_runs_written(unwritten, high, HALF_WARP * size);
         return !(flags_at(unwritten, HALF_WARP * size) | flags_at(high, HALF_WARP * size));
     }
     uint64_t found = 0;
@@ -129,7 +142,7 @@ static inline bool is_written(const AccessEvent *event)
     return !found;
 }
 
-static inline void mark_written(const AccessEvent *event)
+static __attribute__((noinline)) void mark_written(const AccessEvent *event)
 {
     uint8_t *unwritten = event->place.window->unwritten + event->place.offset;
     unsigned size = event->access->size;
