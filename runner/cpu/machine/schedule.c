@@ -20,7 +20,6 @@ enum {
     // A launch runs on one thread for this many statements. So a small one starts no threads, and
     // its atomics and its races come in the same order on every run.
     SOLO_LENGTH = 1 << 16,
-    CHECKED_SOLO_LENGTH = 1 << 18,
     STATEMENTS_BETWEEN_CLOCK_READS = 1 << 15,
     ROUNDS_BEFORE_ADMITTING = 128,
     ROUNDS_BETWEEN_YIELDS = 256,
@@ -216,7 +215,7 @@ static void finish_host(HostThread *host, LaunchCounts *counts)
 void schedule_run(Grid *grid, LaunchCounts *counts)
 {
     HostThread first = {.grid = grid};
-    if (!work(&first, grid->settings->check ? CHECKED_SOLO_LENGTH : SOLO_LENGTH)) {
+    if (!work(&first, SOLO_LENGTH)) {
         finish_host(&first, counts);
         return;
     }

@@ -13,6 +13,9 @@ enum {
     MOST_WRITES = 1024,
     MOST_RECORDS_WHEN_SHORT = 32,
     SHORT_OF_MEMORY = 1 << 30,
+    // Past this many bytes, what a thread does to one line by several statements in a row goes
+    // into the record of the first. A report may then name that one for the others.
+    SPARING_OF_MEMORY = 1 << 27,
 };
 
 typedef struct PoolChunk {
@@ -105,18 +108,17 @@ static size_t room_in(size_t capacity)
 
 static size_t first_slot(const RecordGroup *group, const Record *record)
 {
-    uint64_t key = (uint64_t)record->block << 32 ^ (uint64_t)record->site << 40 ^
-                   (uint64_t)record->agent << 52 ^ record->lanes;
+    uint64_t key = (uint64_t)record->block << 32 ^ (uint64_t)record->agent << 52 ^ record->lanes;
     key *= 0x9E3779B97F4A7C15;
     return (size_t)((key ^ key >> 32) * 0x9E3779B97F4A7C15 >> 40) & (group_capacity(group) - 1);
 }
 
 // A thread's access replaces its earlier one from the same site. Returns whether `old` now holds
 // both.
-static bool absorb(Record *old, const Record *record)
+static bool absorb(Record *old, const Record *record, bool is_sparing)
 {
-    if (old->block != record->block || old->agent != record->agent || old->site != record->site ||
-        old->lanes != record->lanes || old->shift != record->shift)
+    if (old->block != record->block || old->agent != record->agent || old->lanes != record->lanes ||
+        old->shift != record->shift || (old->site != record->site && !is_sparing))
         return false;
     bool is_broadcast = old->shift == SHIFT_BROADCAST;
     if (old->time == record->time && (is_broadcast || old->bytes == record->bytes)) {
@@ -139,13 +141,14 @@ static bool absorb(Record *old, const Record *record)
 }
 
 // Emptied slots may cut a search short. That costs a record, and nothing else.
-static bool insert(RecordGroup *group, const Record *record)
+static bool insert(RecordGroup *group, const GroupPool *pool, const Record *record)
 {
+    bool is_sparing = atomic_load_explicit(pool->total, memory_order_relaxed) > SPARING_OF_MEMORY;
     size_t capacity = group_capacity(group), slot = first_slot(group, record);
     for (size_t left = capacity; left > 0; left--, slot = (slot + 1) & (capacity - 1)) {
         Record *old = &group->records[slot];
         if (old->bytes) {
-            if (absorb(old, record))
+            if (absorb(old, record, is_sparing))
                 return true;
         } else if (group->used < room_in(capacity)) {
             group->used++;
@@ -222,7 +225,7 @@ static bool rebuild(RecordGroup **link, GroupPool *pool, const Record *record, W
     group->used = 0;
     memset(group->records, 0, sizeof(Record) << size_class);
     for (size_t i = 0; i < count; i++)
-        insert(group, &old->records[i]);
+        insert(group, pool, &old->records[i]);
     free_group(link, pool);
     *link = group;
     return true;
@@ -260,12 +263,12 @@ RecordGroup *history_add(ShadowLine *line, GroupPool *pool, Traits traits, const
     group->is_mixed = group->is_mixed || some_block(group) != record->block;
     group->is_contested |= record->contested != 0;
     group->bytes |= record->bytes;
-    if (insert(group, record))
+    if (insert(group, pool, record))
         return group;
     if (!rebuild(link, pool, record, witnesses))
         return NULL;
     if (record->bytes & ~(*link)->crowded)
-        insert(*link, record);
+        insert(*link, pool, record);
     return *link;
 }
 
