@@ -45,7 +45,7 @@ has_race() {
 @test "a thread that only arrives is not ordered after the others" {
     exchange 32 'setp.eq.u32 %p1, %r7, 0; @%p1 bar.sync 1, 64; @!%p1 bar.arrive 1, 64;'
     has_race
-    stderr_has 'thread (33,0,0), 31 times' 'nor a barrier at which the earlier thread arrives'
+    stderr_has 'thread (32,0,0), 32 times' 'nor a barrier at which the earlier thread arrives'
 }
 
 @test "a write after another thread's read needs a barrier too" {
