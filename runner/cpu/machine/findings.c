@@ -19,6 +19,7 @@ struct Finding {
 
 Location call_path_line(const CallPath *path)
 {
+    assert(path);
     for (const CallPath *at = path; at && at->origin->statement; at = at->caller) {
         Location line = ptx_source_location(at->origin->module, at->origin->statement->loc);
         if (line.file && (!at->caller || !ptx_is_toolkit_file(line.file)))

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # The CPU device on PTX that compilers seldom write, and on kernels that go wrong.
-# shellcheck disable=SC2016,SC2154 # PTX and the manual hold dollars and backquotes; bats sets $stderr
+# shellcheck disable=SC2016,SC2034,SC2154 # PTX and the manual hold dollars and backquotes; kernels.bash reads variables; bats sets $stderr
 
 load helpers
 load kernels

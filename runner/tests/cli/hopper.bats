@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # Clusters, mbarriers, bulk copies and tensor copies that go wrong on the CPU device. specs/hopper
 # has the ones that go right.
-# shellcheck disable=SC2016,SC2154 # PTX holds dollars; bats sets $stderr
+# shellcheck disable=SC2016,SC2034,SC2154 # PTX holds dollars; kernels.bash reads variables; bats sets $stderr
 
 load helpers
 load kernels
