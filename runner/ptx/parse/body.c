@@ -59,7 +59,8 @@ static bool parse_guard(Parser *parser, PtxInstruction *instruction)
     PtxOperand guard = {.kind = PTX_OPERAND_NAME};
     if (lexer->token.kind == PTX_TOKEN_WORD)
         ptx_scope_resolve(&parser->scopes, &lexer->token, &guard);
-    bool is_of_module = guard.kind == PTX_OPERAND_VARIABLE && guard.variable->type == PTX_PRED;
+    bool is_of_module = guard.kind == PTX_OPERAND_VARIABLE && guard.variable->type == PTX_PRED &&
+                        guard.variable->space == PTX_REG;
     if (is_of_module ||
         (guard.kind == PTX_OPERAND_SPECIAL && string_equals(guard.name, "%is_explicit_cluster")))
         return lexer->error &&
@@ -96,16 +97,6 @@ static bool parse_instruction(Parser *parser)
     return true;
 }
 
-static bool skip_statement(PtxLexer *lexer)
-{
-    while (!ptx_accept(lexer, ';')) {
-        if (lexer->token.kind == '}' || lexer->token.kind == PTX_TOKEN_END)
-            return PTX_EXPECTED(lexer, "';'");
-        ptx_advance(lexer);
-    }
-    return true;
-}
-
 static bool parse_prototype(Parser *parser, PtxLabel *label)
 {
     PtxLexer *lexer = &parser->lexer;
@@ -125,7 +116,13 @@ static bool parse_prototype(Parser *parser, PtxLabel *label)
         return false;
     prototype->param_size = ptx_params_size(&prototype->params);
     prototype->no_return = ptx_accept_text(lexer, ".noreturn");
-    return skip_statement(lexer);
+    uint32_t ignored = 0;
+    while (ptx_accept_text(lexer, ".abi_preserve") ||
+           ptx_accept_text(lexer, ".abi_preserve_control")) {
+        if (!ptx_parse_count(lexer, &ignored))
+            return false;
+    }
+    return ptx_expect(lexer, ';');
 }
 
 static bool parse_label(Parser *parser)
@@ -212,6 +209,8 @@ static bool parse_declaration(Parser *parser)
     if (!ptx_parse_specifiers(lexer, &common))
         return false;
     common.span.start = start;
+    if (ptx_accept(lexer, ';'))
+        return true;
     do {
         PtxDeclarator declarator;
         PtxVariable *variable = NULL;
@@ -230,7 +229,7 @@ static bool parse_directive(Parser *parser)
     if (ptx_accept_text(lexer, ".loc"))
         return parse_loc(parser);
     if (ptx_accept_text(lexer, ".pragma"))
-        return skip_statement(lexer);
+        return ptx_parse_pragma(lexer);
     if (!ptx_token_is(&lexer->token, ".file"))
         return parse_declaration(parser);
     ptx_skip_line(lexer);

@@ -57,8 +57,18 @@ static bool parse_attributes(PtxLexer *lexer, PtxVariable *common)
     PtxLexer inside = *lexer;
     if (!ptx_skip_brackets(lexer))
         return false;
-    for (; ptx_offset(&inside) < lexer->previous_end; ptx_advance(&inside))
-        common->is_managed |= ptx_token_is(&inside.token, ".managed");
+    bool is_known = false;
+    for (; ptx_offset(&inside) < lexer->previous_end; ptx_advance(&inside)) {
+        bool is_managed = ptx_token_is(&inside.token, ".managed");
+        common->is_managed |= is_managed;
+        if (inside.token.kind != PTX_TOKEN_DOTTED)
+            continue;
+        is_known = is_managed || ptx_token_is(&inside.token, ".unified");
+        if (!is_known)
+            break;
+    }
+    if (!is_known)
+        ptx_flaw(&inside, "an .attribute is .managed or .unified");
     return true;
 }
 
@@ -218,4 +228,13 @@ bool ptx_parse_params(PtxLexer *lexer, Arena *arena, PtxOwner owner, PtxParams *
             return false;
     } while (ptx_accept(lexer, ','));
     return ptx_accept(lexer, ')') || PTX_EXPECTED(lexer, "',' or ')'");
+}
+
+bool ptx_parse_pragma(PtxLexer *lexer)
+{
+    do {
+        if (!ptx_accept(lexer, PTX_TOKEN_STRING))
+            return PTX_EXPECTED(lexer, "a string such as \"nounroll\"");
+    } while (ptx_accept(lexer, ','));
+    return ptx_expect(lexer, ';');
 }

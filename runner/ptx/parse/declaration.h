@@ -26,6 +26,8 @@ bool ptx_at_declaration(const PtxLexer *lexer);
 bool ptx_parse_specifiers(PtxLexer *lexer, PtxVariable *common);
 // A name with its range or its dimensions.
 bool ptx_parse_declarator(PtxLexer *lexer, const PtxVariable *common, PtxDeclarator *declarator);
+// From after .pragma to its semicolon.
+bool ptx_parse_pragma(PtxLexer *lexer);
 // "(.param .u32 a, ...)". Gives each parameter its offset.
 bool ptx_parse_params(PtxLexer *lexer, Arena *arena, PtxOwner owner, PtxParams *params);
 // Where the last of them ends.

@@ -46,6 +46,12 @@ static bool parse_masked(Filler *filler, uint64_t mask, uint64_t *bits)
     if (shift % 8 || mask >> shift != 0xFF)
         return PTX_FAIL(lexer, &lexer->token, "a mask must select one byte, as 0xFF00 does");
     ptx_advance(lexer);
+    if (lexer->module->version < (ptx_at_name(lexer) ? 71U : 72U))
+        ptx_flaw(lexer, "a mask needs .version 7.1 or later, and 7.2 around a number");
+    PtxType type = filler->variable->type;
+    if (type != PTX_U8 && type != PTX_U32 && type != PTX_U64)
+        ptx_flaw(lexer, "'%s' must be .u8, .u32 or .u64 to hold a masked value",
+                 filler->variable->name);
     int64_t integer = 0;
     PtxRelocation place = {.offset = filler->bytes.length, .size = 1, .shift = shift};
     if (ptx_at_name(lexer) ? !parse_address(filler, place) : !ptx_parse_integer(lexer, &integer))
@@ -134,6 +140,8 @@ bool ptx_parse_initializer(PtxLexer *lexer, Arena *arena, const PtxDeclarator *d
     if (!ptx_accept(lexer, '='))
         return true;
     const PtxTypeInfo *type = ptx_type_info(variable->type);
+    if (type->kind == PTX_CLASS_OPAQUE && ptx_peek(lexer) != PTX_TOKEN_WORD)
+        ptx_flaw(lexer, "the initial value of a .%s reads like { width = 4 }", type->name);
     if (type->kind == PTX_CLASS_OPAQUE)
         return lexer->token.kind == '{' ? ptx_skip_brackets(lexer) : PTX_EXPECTED(lexer, "'{'");
 

@@ -6,22 +6,13 @@
 #include "base/text.h"
 #include "ptx/parse/constant.h"
 #include "ptx/parse/declaration.h"
-#include "ptx/parse/skim.h"
+#include "ptx/parse/reader.h"
 
 // A few bytes of x<N> stand for N variables, so their number needs a limit of its own.
 enum { MOST_RANGE_VARIABLES = 1 << 16, LONGEST_RANGE_NAME = 256 };
 enum { FIRST_ABI_ONLY_VERSION = 30 };
 
-typedef struct Reader {
-    PtxModule *module;
-    PtxLexer lexer;
-    PtxSkimmer skimmer;
-    uint64_t range_variables;
-    bool has_unified_samplers;
-    Map file_numbers;
-} Reader;
-
-static bool parse_version(Reader *reader)
+static bool parse_version(PtxReader *reader)
 {
     PtxLexer *lexer = &reader->lexer;
     if (!ptx_accept_text(lexer, ".version"))
@@ -40,7 +31,7 @@ static bool parse_version(Reader *reader)
     return true;
 }
 
-static void note_target_option(Reader *reader, const PtxToken *word)
+static void note_target_option(PtxReader *reader, const PtxToken *word)
 {
     enum { FIRST_WITH_F64 = 13 };
     PtxModule *module = reader->module;
@@ -58,7 +49,7 @@ static void note_target_option(Reader *reader, const PtxToken *word)
 }
 
 // After .target.
-static bool parse_target(Reader *reader)
+static bool parse_target(PtxReader *reader)
 {
     PtxLexer *lexer = &reader->lexer;
     PtxModule *module = reader->module;
@@ -80,7 +71,7 @@ static bool parse_target(Reader *reader)
     return module->target || PTX_EXPECTED(lexer, "a target such as sm_75");
 }
 
-static bool parse_address_size(Reader *reader)
+static bool parse_address_size(PtxReader *reader)
 {
     PtxLexer *lexer = &reader->lexer;
     if (!ptx_token_is(&lexer->token, "32") && !ptx_token_is(&lexer->token, "64"))
@@ -89,7 +80,7 @@ static bool parse_address_size(Reader *reader)
     return ptx_parse_count(lexer, &reader->module->address_size);
 }
 
-static bool parse_header(Reader *reader)
+static bool parse_header(PtxReader *reader)
 {
     PtxLexer *lexer = &reader->lexer;
     reader->module->address_size = 32;
@@ -107,31 +98,33 @@ static bool parse_header(Reader *reader)
     return true;
 }
 
-static bool fail_twice(const Reader *reader, const PtxToken *name, unsigned first_line)
+bool ptx_fail_twice(const PtxReader *reader, const PtxToken *name, unsigned first_line)
 {
     return PTX_FAIL(&reader->lexer, name, "'%.*s' is defined twice; the first is at line %u",
                     (int)name->length, name->text, first_line);
 }
 
-static bool check_new_variable(const Reader *reader, const PtxDeclarator *declarator,
+static bool check_new_variable(const PtxReader *reader, const PtxDeclarator *declarator,
                                const char *name)
 {
     const PtxFunction *function = ptx_find_function(reader->module, name);
     const PtxVariable *known = ptx_find_variable(reader->module, name);
     if (function)
-        return fail_twice(reader, &declarator->name, function->line);
+        return ptx_fail_twice(reader, &declarator->name, function->line);
     const PtxVariable *fresh = &declarator->variable;
-    if (known && (known->space != fresh->space || known->type != fresh->type ||
-                  (known->size != fresh->size && !known->is_unsized && !fresh->is_unsized) ||
-                  (known->linkage == PTX_EXTERN && fresh->linkage == PTX_PRIVATE)))
+    if (known &&
+        (known->space == PTX_REG || known->space == PTX_PARAM || known->type != fresh->type ||
+         (known->size != fresh->size && !known->is_unsized && !fresh->is_unsized) ||
+         (known->linkage == PTX_EXTERN && fresh->linkage == PTX_PRIVATE)))
         ptx_flaw(&reader->lexer, "'%s' differs from its declaration at line %u", name, known->line);
     return !known || known->linkage == PTX_EXTERN || declarator->variable.linkage == PTX_EXTERN ||
-           fail_twice(reader, &declarator->name, known->line);
+           ptx_fail_twice(reader, &declarator->name, known->line);
 }
 
 // A definition takes the place of an earlier .extern, so that what refers to that stays right. A
 // later .extern is listed nowhere.
-static PtxVariable *add_variable(Reader *reader, const PtxDeclarator *declarator, const char *name)
+static PtxVariable *add_variable(PtxReader *reader, const PtxDeclarator *declarator,
+                                 const char *name)
 {
     if (!check_new_variable(reader, declarator, name))
         return NULL;
@@ -154,7 +147,7 @@ static PtxVariable *add_variable(Reader *reader, const PtxDeclarator *declarator
     return variable;
 }
 
-static bool add_range(Reader *reader, const PtxDeclarator *declarator)
+static bool add_range(PtxReader *reader, const PtxDeclarator *declarator)
 {
     const PtxToken *stem = &declarator->name;
     reader->range_variables += declarator->range;
@@ -171,7 +164,7 @@ static bool add_range(Reader *reader, const PtxDeclarator *declarator)
     return true;
 }
 
-static bool parse_variable(Reader *reader, const PtxVariable *common)
+static bool parse_variable(PtxReader *reader, const PtxVariable *common)
 {
     PtxLexer *lexer = &reader->lexer;
     Arena *arena = &reader->module->arena;
@@ -188,12 +181,14 @@ static bool parse_variable(Reader *reader, const PtxVariable *common)
     return true;
 }
 
-static bool parse_variables(Reader *reader, PtxLinkage linkage, uint32_t start)
+static bool parse_variables(PtxReader *reader, PtxLinkage linkage, uint32_t start)
 {
     PtxVariable common = {.linkage = linkage};
     if (!ptx_parse_specifiers(&reader->lexer, &common))
         return false;
     common.span.start = start;
+    if (ptx_accept(&reader->lexer, ';'))
+        return true;
     if (common.space == PTX_LOCAL || common.space == PTX_REG)
         reader->module->uses_abi &= reader->module->version >= FIRST_ABI_ONLY_VERSION;
     do {
@@ -203,14 +198,14 @@ static bool parse_variables(Reader *reader, PtxLinkage linkage, uint32_t start)
     return ptx_expect(&reader->lexer, ';');
 }
 
-static void skip_arguments(PtxLexer *lexer)
+void ptx_skip_arguments(PtxLexer *lexer)
 {
     while (lexer->token.kind == PTX_TOKEN_NUMBER || lexer->token.kind == PTX_TOKEN_STRING ||
            lexer->token.kind == PTX_TOKEN_WORD || lexer->token.kind == ',')
         ptx_advance(lexer);
 }
 
-static bool skip_unknown_directive(Reader *reader)
+bool ptx_skip_unknown_directive(PtxReader *reader)
 {
     PtxLexer *lexer = &reader->lexer;
     PtxModule *module = reader->module;
@@ -220,223 +215,11 @@ static bool skip_unknown_directive(Reader *reader)
         module->unknown_directive_line = lexer->token.line;
     }
     ptx_advance(lexer);
-    skip_arguments(lexer);
+    ptx_skip_arguments(lexer);
     return lexer->token.kind != '(' || ptx_skip_brackets(lexer);
 }
 
-static bool parse_bound(PtxLexer *lexer, uint32_t *bound)
-{
-    if (ptx_token_is(&lexer->token, "0"))
-        ptx_flaw(lexer, "this directive takes numbers above 0");
-    return ptx_parse_count(lexer, bound);
-}
-
-static bool parse_extents(PtxLexer *lexer, uint32_t extents[3])
-{
-    extents[1] = extents[2] = 1;
-    int axis = 0;
-    do {
-        if (!parse_bound(lexer, &extents[axis++]))
-            return false;
-    } while (axis < 3 && ptx_accept(lexer, ','));
-    return true;
-}
-
-static bool parse_function_directive(Reader *reader, PtxFunction *function)
-{
-    PtxLexer *lexer = &reader->lexer;
-    PtxBounds *bounds = &function->bounds;
-    uint32_t ignored = 0;
-    const struct {
-        const char *name;
-        uint32_t *extents;
-        uint32_t *number;
-        bool *flag;
-        bool is_for_func; // rather than for a kernel
-    } directives[] = {
-        {".reqntid", .extents = bounds->reqntid},
-        {".maxntid", .extents = bounds->maxntid},
-        {".reqnctapercluster", .extents = bounds->cluster},
-        {".minnctapersm", .number = &bounds->minnctapersm},
-        {".maxnctapersm", .number = &bounds->minnctapersm}, // its name before ISA 2.0
-        {".maxnreg", .number = &bounds->maxnreg},
-        {".maxclusterrank", .number = &bounds->maxclusterrank},
-        {".abi_preserve", .number = &ignored, .is_for_func = true},
-        {".abi_preserve_control", .number = &ignored, .is_for_func = true},
-        {".explicitcluster", .flag = &bounds->explicit_cluster},
-        {".blocksareclusters", .flag = &bounds->blocks_are_clusters},
-        {".noreturn", .flag = &function->no_return, .is_for_func = true},
-    };
-    if (ptx_token_is(&lexer->token, ".maxnctapersm") && reader->module->version > 20)
-        ptx_flaw(lexer, ".maxnctapersm ended with .version 2.0; write .minnctapersm");
-    for (size_t i = 0; i < COUNT_OF(directives); i++) {
-        if (!ptx_token_is(&lexer->token, directives[i].name))
-            continue;
-        if (directives[i].is_for_func == function->is_entry)
-            ptx_flaw(lexer, "%s is for %s", directives[i].name,
-                     function->is_entry ? "a .func" : "a kernel");
-        ptx_advance(lexer);
-        if (directives[i].extents)
-            return parse_extents(lexer, directives[i].extents);
-        if (directives[i].number)
-            return directives[i].is_for_func ? ptx_parse_count(lexer, directives[i].number)
-                                             : parse_bound(lexer, directives[i].number);
-        *directives[i].flag = true;
-        return true;
-    }
-    if (!ptx_accept_text(lexer, ".pragma"))
-        return skip_unknown_directive(reader);
-    skip_arguments(lexer);
-    return ptx_expect(lexer, ';');
-}
-
-static bool at_function(const PtxLexer *lexer)
-{
-    return ptx_token_is(&lexer->token, ".entry") || ptx_token_is(&lexer->token, ".func");
-}
-
-// Whether a new statement starts here. A prototype before one needs no semicolon.
-static bool at_statement(const PtxLexer *lexer)
-{
-    PtxLexer ahead = *lexer;
-    return lexer->token.kind == PTX_TOKEN_END || ptx_parse_linkage(&ahead) != PTX_PRIVATE ||
-           at_function(lexer) || ptx_at_declaration(lexer) ||
-           ptx_token_is(&lexer->token, ".file") || ptx_token_is(&lexer->token, ".section") ||
-           ptx_token_is(&lexer->token, ".alias");
-}
-
-// From after .entry or .func to the body or semicolon.
-static bool parse_function_head(Reader *reader, PtxFunction *function, PtxToken *name)
-{
-    PtxLexer *lexer = &reader->lexer;
-    Arena *arena = &reader->module->arena;
-    if (ptx_accept_text(lexer, ".attribute") && lexer->token.kind == '(' &&
-        !ptx_skip_brackets(lexer))
-        return false;
-    if (!function->is_entry && lexer->token.kind == '(' &&
-        !ptx_parse_params(lexer, arena, PTX_OF_RESULTS, &function->results))
-        return false;
-    *name = lexer->token;
-    if (!ptx_accept(lexer, PTX_TOKEN_WORD))
-        return PTX_EXPECTED(lexer, "the function's name");
-    function->name = ptx_token_copy(name, arena);
-
-    uint32_t start = lexer->token.kind == '(' ? ptx_offset(lexer) : lexer->previous_end;
-    if (lexer->token.kind == '(' &&
-        !ptx_parse_params(lexer, arena, PTX_OF_PARAMS, &function->params))
-        return false;
-    function->param_list = ptx_span_since(lexer, start);
-    function->param_size = ptx_params_size(&function->params);
-    while (lexer->token.kind == PTX_TOKEN_DOTTED && !at_statement(lexer)) {
-        if (!parse_function_directive(reader, function))
-            return false;
-    }
-    return true;
-}
-
-static PtxFunction *add_function(Reader *reader, const PtxFunction *head)
-{
-    PtxModule *module = reader->module;
-    PtxFunction *function = arena_copy(&module->arena, head, sizeof *head);
-    function->index = (uint32_t)module->functions.count;
-    *LIST_ADD(&module->arena, &module->functions) = function;
-    map_put(&module->functions_by_name, &module->arena, function->name, function);
-    ptx_skimmer_add(&reader->skimmer, NULL, function);
-    return function;
-}
-
-static bool same_params(const PtxParams *a, const PtxParams *b)
-{
-    for (size_t i = 0; i < a->count && i < b->count; i++) {
-        const PtxVariable *x = &a->items[i];
-        const PtxVariable *y = &b->items[i];
-        if (x->space != y->space || x->type != y->type || x->size != y->size ||
-            x->is_array != y->is_array || x->alignment != y->alignment)
-            return false;
-    }
-    return a->count == b->count;
-}
-
-bool ptx_same_prototype(const PtxFunction *a, const PtxFunction *b)
-{
-    return a->is_entry == b->is_entry && a->no_return == b->no_return &&
-           same_params(&a->params, &b->params) && same_params(&a->results, &b->results);
-}
-
-static void note_redeclaration(const Reader *reader, const PtxFunction *known,
-                               const PtxFunction *head)
-{
-    bool keeps_linkage = head->linkage == known->linkage ||
-                         (head->linkage == PTX_PRIVATE && known->linkage != PTX_EXTERN);
-    if (known->has_body)
-        ptx_flaw(&reader->lexer, "'%s' is declared again after its definition", head->name);
-    else if (!keeps_linkage || !ptx_same_prototype(known, head))
-        ptx_flaw(&reader->lexer, "'%s' differs from its declaration at line %u", head->name,
-                 known->line);
-}
-
-static bool parse_function(Reader *reader, PtxLinkage linkage, uint32_t start)
-{
-    PtxLexer *lexer = &reader->lexer;
-    PtxFunction head = {.is_entry = ptx_token_is(&lexer->token, ".entry"),
-                        .linkage = linkage,
-                        .line = lexer->token.line,
-                        .declared_at = start};
-    PtxToken name;
-    ptx_advance(lexer);
-    if (!parse_function_head(reader, &head, &name))
-        return false;
-    head.span = ptx_span_since(lexer, start);
-    const PtxVariable *variable = ptx_find_variable(reader->module, head.name);
-    if (variable)
-        return fail_twice(reader, &name, variable->line);
-    PtxFunction *function = map_get(&reader->module->functions_by_name, head.name);
-    if (function)
-        note_redeclaration(reader, function, &head);
-    else
-        function = add_function(reader, &head);
-    if (linkage == PTX_COMMON)
-        ptx_flaw(lexer, "a function cannot be .common");
-    reader->module->uses_abi &= head.results.count <= 1;
-    if (lexer->token.kind != '{')
-        return ptx_accept(lexer, ';') || at_statement(lexer) || PTX_EXPECTED(lexer, "'{' or ';'");
-    if (function->has_body || function->alias_of)
-        return fail_twice(reader, &name, function->line);
-
-    head.index = function->index;
-    head.declared_at = function->declared_at;
-    *function = head;
-    if (!ptx_skim_body(&reader->skimmer, lexer, function))
-        return false;
-    function->span.end = function->body.end;
-    return true;
-}
-
-static bool parse_function_name(Reader *reader, PtxFunction **function)
-{
-    PtxLexer *lexer = &reader->lexer;
-    *function =
-        map_get_slice(&reader->module->functions_by_name, lexer->token.text, lexer->token.length);
-    return (*function && ptx_accept(lexer, PTX_TOKEN_WORD)) ||
-           PTX_EXPECTED(lexer, "the name of a function declared above");
-}
-
-static bool parse_alias(Reader *reader)
-{
-    PtxLexer *lexer = &reader->lexer;
-    PtxToken name = lexer->token;
-    PtxFunction *alias = NULL;
-    PtxFunction *original = NULL;
-    if (!parse_function_name(reader, &alias) || !ptx_expect(lexer, ',') ||
-        !parse_function_name(reader, &original))
-        return false;
-    if (alias->has_body || alias->alias_of)
-        return fail_twice(reader, &name, alias->line);
-    alias->alias_of = original;
-    return ptx_expect(lexer, ';');
-}
-
-static bool parse_file(Reader *reader)
+static bool parse_file(PtxReader *reader)
 {
     PtxLexer *lexer = &reader->lexer;
     PtxModule *module = reader->module;
@@ -457,7 +240,7 @@ static bool parse_file(Reader *reader)
     if (!path)
         return PTX_EXPECTED(lexer, "a file name in quotes");
     *LIST_ADD(&module->arena, &module->files) = (PtxSourceFile){number, path};
-    skip_arguments(lexer);
+    ptx_skip_arguments(lexer);
     return true;
 }
 
@@ -481,7 +264,7 @@ static void read_debug_strings(PtxModule *module, PtxLexer lexer)
     }
 }
 
-static bool parse_section(Reader *reader)
+static bool parse_section(PtxReader *reader)
 {
     PtxLexer *lexer = &reader->lexer;
     reader->module->has_debug_info |= ptx_token_is(&lexer->token, ".debug_info");
@@ -494,34 +277,31 @@ static bool parse_section(Reader *reader)
     return ptx_skip_brackets(lexer);
 }
 
-static bool skip_annotation(Reader *reader)
+static bool skip_annotation(PtxReader *reader)
 {
-    skip_arguments(&reader->lexer);
+    ptx_skip_arguments(&reader->lexer);
     return true;
 }
 
-static bool skip_pragma(Reader *reader)
+static bool parse_pragma(PtxReader *reader)
 {
-    skip_arguments(&reader->lexer);
-    if (!ptx_accept(&reader->lexer, ';'))
-        ptx_flaw(&reader->lexer, "the .pragma before this needs a ';'");
-    return true;
+    return ptx_parse_pragma(&reader->lexer);
 }
 
-static bool parse_statement(Reader *reader)
+static bool parse_statement(PtxReader *reader)
 {
     static const struct {
         const char *name;
-        bool (*parse)(Reader *reader);
+        bool (*parse)(PtxReader *reader);
     } DIRECTIVES[] = {
-        {".file", parse_file},    {".section", parse_section}, {".alias", parse_alias},
-        {".pragma", skip_pragma}, {".loc", skip_annotation},   {".target", skip_annotation},
+        {".file", parse_file},     {".section", parse_section}, {".alias", ptx_parse_alias},
+        {".pragma", parse_pragma}, {".loc", skip_annotation},   {".target", skip_annotation},
     };
     PtxLexer *lexer = &reader->lexer;
     uint32_t start = ptx_offset(lexer);
     PtxLinkage linkage = ptx_parse_linkage(lexer);
-    if (at_function(lexer))
-        return parse_function(reader, linkage, start);
+    if (ptx_at_function(lexer))
+        return ptx_parse_function(reader, linkage, start);
     if (ptx_at_declaration(lexer))
         return parse_variables(reader, linkage, start);
     if (linkage != PTX_PRIVATE)
@@ -534,7 +314,7 @@ static bool parse_statement(Reader *reader)
         return PTX_FAIL(lexer, &lexer->token,
                         "a second .version; PTX files cannot be joined, so list each under `file`");
     if (lexer->token.kind == PTX_TOKEN_DOTTED)
-        return skip_unknown_directive(reader) &&
+        return ptx_skip_unknown_directive(reader) &&
                (lexer->token.kind != '{' || ptx_skip_brackets(lexer));
     ptx_flaw(lexer, "this ';' ends no statement");
     return ptx_accept(lexer, ';') || PTX_EXPECTED(lexer, "a directive such as .entry");
@@ -568,7 +348,7 @@ bool ptx_module_parse(const char *path, const char *text, size_t size, PtxModule
     if (size > PTX_MAX_SIZE)
         return INVALID(error, ((Location){path, 0, 0}), "the PTX is larger than the limit of %s",
                        byte_size(PTX_MAX_SIZE).text);
-    Reader reader = {.module = module, .lexer = ptx_lexer_at(module, 0, 1, error)};
+    PtxReader reader = {.module = module, .lexer = ptx_lexer_at(module, 0, 1, error)};
     reader.lexer.flaw = &module->flaw;
     reader.skimmer.module = module;
     module->uses_abi = true;

@@ -144,6 +144,16 @@ static bool parse_element(PtxOperandReader *reader, PtxOperand *operand)
     return true;
 }
 
+// Whether a branch's target, at `offset` in the text, is taken for something of the module's.
+static bool names_the_module(const PtxOperandReader *reader, const char *name, uint32_t offset)
+{
+    const PtxVariable *variable = ptx_find_variable(reader->lexer->module, name);
+    const PtxFunction *function = ptx_find_function(reader->lexer->module, name);
+    return ((variable && variable->declared_at < offset) ||
+            (function && function->declared_at < offset)) &&
+           !map_get(&reader->scopes->labels, name);
+}
+
 static bool parse_name(PtxOperandReader *reader, PtxOperand *operand)
 {
     PtxLexer *lexer = reader->lexer;
@@ -157,6 +167,10 @@ static bool parse_name(PtxOperandReader *reader, PtxOperand *operand)
     } else if (reader->syntax == PTX_SYNTAX_BRANCH) {
         operand->kind = PTX_OPERAND_NAME;
         operand->name = ptx_token_copy(&name, body_arena(reader));
+        if (names_the_module(reader, operand->name, start))
+            ptx_flaw(lexer,
+                     "up to the label, '%s' names a variable or a function; rename the label",
+                     operand->name);
     } else {
         ptx_scope_resolve(reader->scopes, &name, operand);
     }

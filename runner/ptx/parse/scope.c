@@ -277,15 +277,17 @@ void ptx_scope_resolve(PtxScopes *scopes, const PtxToken *name, PtxOperand *oper
         operand->reg = meaning.reg;
         return;
     }
+    // A label further up hides what the module has by that name.
+    bool is_hidden = !meaning.variable && map_get_slice(&scopes->labels, name->text, name->length);
     operand->kind = PTX_OPERAND_VARIABLE;
     operand->variable = meaning.variable;
     if (!operand->variable)
         operand->variable = map_get_slice(&module->variables_by_name, name->text, name->length);
-    if (operand->variable)
+    if (operand->variable && !is_hidden)
         return;
     operand->kind = PTX_OPERAND_FUNCTION;
     operand->function = map_get_slice(&module->functions_by_name, name->text, name->length);
-    if (operand->function)
+    if (operand->function && !is_hidden)
         return;
     operand->kind = name->text[0] == '%' ? PTX_OPERAND_SPECIAL : PTX_OPERAND_NAME;
     operand->name = ptx_token_copy(name, &scopes->body->arena);

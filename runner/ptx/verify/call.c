@@ -80,14 +80,27 @@ static bool check_list(Verifier *verifier, const PtxOperand *list, const PtxFunc
         const char *problem = argument_problem(&list->items[i], formal, is_result);
         if (problem)
             return refuse_argument(verifier, &list->items[i], formal, callee->name, problem);
-        bool is_narrow = !formal->is_array && formal->size < sizeof(uint32_t) &&
-                         ptx_type_info(formal->type)->kind != PTX_CLASS_BITS &&
-                         formal->type != PTX_F16;
-        if (is_narrow && verifier->module->uses_abi)
-            return REFUSE(verifier, "'%s' of '%s' is .%s, which a call cannot pass; make it .b32",
-                          formal->name, callee->name, ptx_type_info(formal->type)->name);
     }
     return true;
+}
+
+static bool check_widths(Verifier *verifier, const PtxFunction *function, const PtxParams *params)
+{
+    for (size_t i = 0; verifier->module->uses_abi && i < params->count; i++) {
+        const PtxVariable *param = &params->items[i];
+        const PtxTypeInfo *type = ptx_type_info(param->type);
+        if (!param->is_array && param->size < sizeof(uint32_t) && type->kind != PTX_CLASS_BITS &&
+            param->type != PTX_F16)
+            return REFUSE(verifier, "'%s' of '%s' is .%s, which a call cannot pass; make it .b32",
+                          param->name, function->name, type->name);
+    }
+    return true;
+}
+
+bool check_callable(Verifier *verifier, const PtxFunction *function)
+{
+    return check_widths(verifier, function, &function->results) &&
+           check_widths(verifier, function, &function->params);
 }
 
 static bool check_against(Verifier *verifier, const Call *call, const PtxFunction *callee)
@@ -111,11 +124,17 @@ static bool check_indirect(Verifier *verifier, const Call *call)
     const PtxInitializer *table =
         targets && targets->kind == PTX_OPERAND_VARIABLE ? targets->variable->initializer : NULL;
     if (label && label->kind == PTX_LABEL_PROTOTYPE)
-        return check_against(verifier, call, label->prototype);
-    // Like ptxas, this takes the first of several targets to stand for them all.
-    if (label && label->kind == PTX_LABEL_CALL_TARGETS && label->target_count &&
-        label->targets[0].kind == PTX_OPERAND_FUNCTION)
-        return check_against(verifier, call, label->targets[0].function);
+        return check_against(verifier, call, label->prototype) &&
+               check_callable(verifier, label->prototype);
+    if (label && label->kind == PTX_LABEL_CALL_TARGETS) {
+        for (uint32_t i = 0; i < label->target_count; i++) {
+            const PtxOperand *target = &label->targets[i];
+            if (target->kind == PTX_OPERAND_FUNCTION &&
+                !check_against(verifier, call, target->function))
+                return false;
+        }
+        return true;
+    }
     if (table && table->relocations.count && table->relocations.items[0].function)
         return check_against(verifier, call, table->relocations.items[0].function);
     return REFUSE_ALWAYS(verifier, "a call through a register must end with a .callprototype, "
@@ -150,7 +169,8 @@ bool verify_call(Verifier *verifier)
     if (callee->function->is_entry)
         return REFUSE_ALWAYS(verifier, "'%s' is a kernel; only a .func can be called",
                              callee->function->name);
-    return check_against(verifier, &call, callee->function);
+    return check_against(verifier, &call, callee->function) &&
+           check_callable(verifier, callee->function);
 }
 
 bool verify_labels(Verifier *verifier)
@@ -161,6 +181,10 @@ bool verify_labels(Verifier *verifier)
         bool lists_labels = label->kind == PTX_LABEL_BRANCH_TARGETS;
         if (label->kind != PTX_LABEL_CODE &&
             !require(verifier, label->line, "a list of targets or a prototype", 21, 20))
+            return false;
+        const PtxFunction *prototype = label->prototype;
+        if (prototype && (!verify_params(verifier, prototype, &prototype->results) ||
+                          !verify_params(verifier, prototype, &prototype->params)))
             return false;
         for (uint32_t j = 0; j < label->target_count; j++) {
             const PtxOperand *target = &label->targets[j];

@@ -41,6 +41,8 @@ static const char *type_problem(const Verifier *verifier, const PtxVariable *var
     if (type->kind == PTX_CLASS_OPAQUE) {
         if (variable->type == PTX_SAMPLERREF && !verifier->module->has_independent_samplers)
             return "is a sampler, which needs texmode_independent in .target";
+        if (variable->lanes > 1 || variable->linkage == PTX_COMMON)
+            return "is a texture, sampler or surface, and so cannot be a vector or .common";
         bool is_global = variable->space == PTX_GLOBAL && variable->owner == PTX_OF_MODULE;
         return is_global || is_kernel_param ? NULL
                                             : "must be a .global of the module or a parameter";
@@ -63,9 +65,9 @@ static const char *space_problem(const Verifier *verifier, const PtxVariable *va
     unsigned version = verifier->module->version;
     if (variable->owner == PTX_OF_MODULE && space == PTX_PARAM)
         return "is in .param, and so must be declared in a function";
-    if (variable->owner == PTX_OF_MODULE && (space == PTX_LOCAL || space == PTX_REG) &&
-        verifier->module->uses_abi)
-        return "is in .local or .reg, and so must be declared in a function from .version 3.0 on";
+    // ptxas says the same of .local, but the driver loads that.
+    if (variable->owner == PTX_OF_MODULE && space == PTX_REG && verifier->module->uses_abi)
+        return "is in .reg, and so must be declared in a function from .version 3.0 on";
     if (space == PTX_TEX && version >= 15)
         return "is in .tex, which ended with .version 1.4; declare it as .global .texref";
     if (space == PTX_REG && variable->is_array)
@@ -93,6 +95,8 @@ static const char *initializer_problem(const PtxVariable *variable)
         return "cannot have an initial value as .f16; declare it as bits";
     for (size_t i = 0; i < initializer->relocations.count; i++) {
         const PtxVariable *pointee = initializer->relocations.items[i].variable;
+        if (pointee == variable)
+            return "cannot start with its own address";
         if (pointee && pointee->space != PTX_GLOBAL && pointee->space != PTX_CONST)
             return "can start with the addresses of .global and .const variables only";
     }
@@ -114,7 +118,7 @@ bool verify_variable(Verifier *verifier, const PtxVariable *variable)
            (variable->linkage != PTX_COMMON || require(verifier, line, ".common", 50, 20));
 }
 
-static bool check_params(Verifier *verifier, const PtxFunction *function, const PtxParams *params)
+bool verify_params(Verifier *verifier, const PtxFunction *function, const PtxParams *params)
 {
     for (size_t i = 0; i < params->count; i++) {
         const PtxVariable *param = &params->items[i];
@@ -190,8 +194,8 @@ static bool check_function(Verifier *verifier, const PtxFunction *function)
     if (function->is_entry && function->param_size > OLD_PARAM_LIMIT &&
         !require(verifier, line, "a kernel with over 4352 bytes of parameters", 81, 70))
         return false;
-    return check_params(verifier, function, &function->results) &&
-           check_params(verifier, function, &function->params) &&
+    return verify_params(verifier, function, &function->results) &&
+           verify_params(verifier, function, &function->params) &&
            check_bounds(verifier, function) &&
            (function->linkage != PTX_WEAK || require(verifier, line, ".weak", 31, 0)) &&
            (!function->alias_of || check_alias(verifier, function));

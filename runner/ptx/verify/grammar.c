@@ -90,9 +90,22 @@ static bool lists_name(const char *names, const char *name)
     return false;
 }
 
+static bool has_modifier(const Syntax *syntax, const char *word)
+{
+    for (size_t i = 0; i < syntax->forms.count; i++) {
+        const Choices *slots = &syntax->forms.items[i].slots;
+        for (size_t j = 0; j < slots->count; j++) {
+            if (words_contain(&slots->items[j].words, word))
+                return true;
+        }
+    }
+    return false;
+}
+
 static void read_syntax(Grammar *grammar, Syntax *syntax)
 {
     bool applies = false;
+    Words ignored = {0};
     for (const PtxRow *row = PTX_ROWS; row < PTX_ROWS + PTX_ROW_COUNT; row++) {
         const char *const *columns = row->columns;
         if (row->kind == PTX_ROW_INSTRUCTIONS)
@@ -104,11 +117,15 @@ static void read_syntax(Grammar *grammar, Syntax *syntax)
             *LIST_ADD(&grammar->arena, &syntax->rules) =
                 (Rule){parse_choices(grammar, columns[0]), parse_choices(grammar, columns[1])};
         else if (applies && row->kind == PTX_ROW_IGNORES)
-            add_alternatives(grammar, &syntax->ignored, columns[0]);
+            add_alternatives(grammar, &ignored, columns[0]);
         else if (applies && row->kind == PTX_ROW_REPEATS)
             add_alternatives(grammar, &syntax->repeatable, columns[0]);
     }
     assert(syntax->forms.count > 0);
+    for (size_t i = 0; i < ignored.count; i++) {
+        if (!has_modifier(syntax, ignored.items[i]))
+            *LIST_ADD(&grammar->arena, &syntax->ignored) = ignored.items[i];
+    }
 }
 
 static void index_rows(Grammar *grammar)

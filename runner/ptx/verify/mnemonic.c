@@ -37,7 +37,8 @@ typedef enum Sequence { UNORDERED, TYPES, SPACES, LAYOUTS, SEQUENCE_COUNT } Sequ
 
 static Sequence sequence_of(const char *word)
 {
-    if (ptx_type_find(word) != PTX_NO_TYPE)
+    PtxType type = ptx_type_find(word);
+    if (type != PTX_NO_TYPE && type != PTX_B1024)
         return TYPES;
     if (ptx_space_find(word) != PTX_GENERIC)
         return SPACES;
@@ -109,7 +110,7 @@ static const char *true_word(const Verifier *verifier, const Choice *condition)
         const char *word = condition->words.items[i];
         bool is_true;
         if (is_version(word))
-            is_true = verifier->module->version >= ptx_version_parse(word);
+            is_true = has_version(verifier, ptx_version_parse(word));
         else if (is_target(word))
             is_true = ptx_target_includes(verifier->target, ptx_target_parse(word));
         else

@@ -51,14 +51,20 @@ bool type_fits(PtxType wanted, PtxType declared, bool may_be_wider)
         return false;
     if (is_bits(wanted) || is_bits(declared))
         return true;
-    return is_integer(wanted) && (is_integer(declared) || declared == PTX_F16X2);
+    if (declared == PTX_F16X2)
+        return is_integer(wanted) || wanted == PTX_U16X2 || wanted == PTX_S16X2;
+    return is_integer(wanted) && is_integer(declared);
 }
 
 static bool check_type(const Check *check, const PtxOperand *operand, PtxType type)
 {
     Verifier *verifier = check->verifier;
     PtxType wanted = check->pattern.type;
-    if (type_fits(wanted, type, check->pattern.flags & MAY_BE_WIDER))
+    unsigned flags = check->pattern.flags;
+    bool wants_integer = flags & (HAS_FIXED_TYPE | IS_TYPED) && is_integer(wanted);
+    if (flags & MUST_BE_EXACT ? type == wanted
+                              : type_fits(wanted, type, flags & MAY_BE_WIDER) &&
+                                    !(wants_integer && type == PTX_F16X2))
         return true;
     // No register has a type such as .bf16.
     bool is_held_as_bits = !ptx_type_is_fundamental(wanted);
@@ -128,11 +134,22 @@ bool check_declared(Verifier *verifier, const PtxOperand *operand)
                          name);
 }
 
+static bool lists_number(const Words *numbers, int64_t value)
+{
+    for (size_t i = 0; i < numbers->count; i++) {
+        if (strtoll(numbers->items[i], NULL, 10) == value)
+            return true;
+    }
+    return false;
+}
+
 static bool check_range(const Check *check, const PtxOperand *operand)
 {
     const Pattern *pattern = &check->pattern;
     Arena *arena = &check->verifier->grammar.arena;
     int64_t value = (int64_t)operand->constant.bits;
+    if (pattern->flags & WRAPS)
+        value = (int32_t)value;
     if (value < pattern->lowest || value > pattern->highest)
         return refuse_operand(
             check, operand,
@@ -144,10 +161,8 @@ static bool check_range(const Check *check, const PtxOperand *operand)
         return refuse_operand(check, operand,
                               arena_printf(arena, "be a multiple of %d", (int)pattern->multiple));
     size_t count = pattern->values.count;
-    for (size_t i = 0; i < count; i++) {
-        if (strtoll(pattern->values.items[i], NULL, 10) == value)
-            return true;
-    }
+    if (!count || lists_number(&pattern->values, value))
+        return true;
     const char *must = "be ";
     for (size_t i = 0; i < count; i++)
         must = arena_printf(arena, "%s%s%s", must,
@@ -155,19 +170,27 @@ static bool check_range(const Check *check, const PtxOperand *operand)
                             : i + 1 < count ? ", "
                                             : " or ",
                             pattern->values.items[i]);
-    return !count || refuse_operand(check, operand, must);
+    return refuse_operand(check, operand, must);
 }
 
 static bool check_constant(const Check *check, const PtxOperand *operand)
 {
     PtxType type = check->pattern.type;
     bool is_real = type == PTX_F32 || type == PTX_F64;
-    if (check->pattern.flags & (IS_RESULT | MUST_BE_REGISTER | SELECTS_HALVES | SELECTS_BYTES) ||
+    if (check->pattern.flags &
+            (IS_RESULT | MUST_BE_REGISTER | MUST_BE_EXACT | SELECTS_HALVES | SELECTS_BYTES) ||
         !(is_real || is_bits(type) || is_integer(type) || type == PTX_PRED))
         return refuse_operand(check, operand, "be a register");
     if (!ptx_constant_is_real(operand->constant))
         return is_real ? refuse_operand(check, operand, "be a real, written as 1.0 or 0f3F800000")
                        : check_range(check, operand);
+    if (check->pattern.flags & MUST_BE_FRACTION) {
+        uint64_t bits = ptx_constant_bits(operand->constant, PTX_F64);
+        double value;
+        memcpy(&value, &bits, sizeof value);
+        return (value > 0 && value <= 1) ||
+               refuse_operand(check, operand, "be above 0 and at most 1");
+    }
     PtxType own = operand->constant.kind == PTX_CONSTANT_F32 ? PTX_F32 : PTX_F64;
     return is_real || type_fits(type, own, check->pattern.flags & MAY_BE_WIDER) ||
            refuse_operand(check, operand, "be an integer");
@@ -236,7 +259,8 @@ static bool find_shape(const Check *check, const PtxOperand *operand, Shape *sha
         if (!require(check->verifier, 0, operand->name, special->version, special->arch))
             return false;
     }
-    if (shape->lanes == 1 || !operand->selector)
+    if (shape->lanes == 1 || !operand->selector ||
+        check->pattern.flags & (SELECTS_PART | SELECTS_HALVES | SELECTS_BYTES))
         return check_video_selector(check, operand);
     shape->lanes = 1;
     return ptx_selector_lane(operand->selector) >= 0 ||
@@ -305,8 +329,12 @@ static bool check_symbol(const Check *check, const PtxOperand *operand)
     PtxType type = check->pattern.type;
     if (check->pattern.flags & (IS_RESULT | MUST_BE_REGISTER) || operand->selector)
         return refuse_operand(check, operand, "be a register");
+    if (operand->kind == PTX_OPERAND_FUNCTION && !operand->function->is_entry &&
+        !check_callable(check->verifier, operand->function))
+        return false;
     if (operand->kind == PTX_OPERAND_FUNCTION)
-        return (!operand->has_offset && type != PTX_PRED) ||
+        return (!operand->has_offset && type != PTX_PRED &&
+                !(check->pattern.flags & HAS_FIXED_TYPE)) ||
                refuse_operand(check, operand, "be a register");
     if (operand->kind == PTX_OPERAND_ELEMENT) {
         if (!check_index(check, &operand->items[1]))
@@ -374,54 +402,93 @@ static bool find_element_type(const Check *check, const PtxOperand *element, Ptx
     *type = PTX_NO_TYPE;
     if (!check_signs(check, element))
         return false;
-    if (element->kind == (is_result ? PTX_OPERAND_SINK : PTX_OPERAND_CONSTANT))
-        return true;
+    // A store of 256 bits may leave elements out.
+    bool is_widest = check->pattern.lanes * ptx_type_info(check->pattern.type)->bits == 256;
+    if (element->kind == PTX_OPERAND_SINK)
+        return is_result || (is_widest && check->verifier->instruction->op == PTX_OP_ST) ||
+               refuse_operand(check, element, "hold registers");
+    if (element->kind == PTX_OPERAND_CONSTANT && !is_result)
+        return ptx_constant_is_real(element->constant) || check_range(check, element);
+    if (element->kind == PTX_OPERAND_SPECIAL && check->pattern.flags & MUST_BE_REGISTER)
+        return refuse_operand(check, element, "hold declared registers");
+    Check part = *check;
+    if (check->pattern.flags & IS_LAX)
+        part.pattern.flags &= ~(unsigned)IS_RESULT;
     Shape shape = {0};
     if (element->kind == PTX_OPERAND_VARIABLE && !element->variable->is_array && !is_result)
         shape = (Shape){element->variable->type, element->variable->lanes};
-    else if (element->kind <= PTX_OPERAND_SPECIAL && !find_shape(check, element, &shape))
+    else if (element->kind <= PTX_OPERAND_SPECIAL && !find_shape(&part, element, &shape))
         return false;
     *type = shape.type;
     return (shape.lanes == 1 && !element->has_offset) ||
            refuse_operand(check, element, "hold scalar registers");
 }
 
-// ptxas gives the braces one type, and checks that: the registers' own if they are all of one
-// floating-point type, and otherwise untyped bits.
+// What the elements between braces have in common so far.
+typedef struct Elements {
+    PtxType type;      // the registers' own if they agree, and otherwise untyped bits
+    PtxType real_type; // of the latest floating-point register
+    bool has_integer;
+    bool has_real;
+} Elements;
+
+// False where the element does not go with the others. `type` is as for find_element_type.
+static bool add_element(Elements *elements, const PtxOperand *element, PtxType type)
+{
+    bool is_constant = element->kind == PTX_OPERAND_CONSTANT;
+    bool is_real = is_constant ? ptx_constant_is_real(element->constant)
+                               : ptx_type_info(type)->kind == PTX_CLASS_FLOAT;
+    elements->has_real |= is_real;
+    elements->has_integer |= is_constant ? !is_real : is_integer(type);
+    if (elements->has_integer && elements->has_real)
+        return false;
+    if (type == PTX_NO_TYPE)
+        return true;
+    unsigned bits = ptx_type_info(type)->bits;
+    if (elements->type && ptx_type_info(elements->type)->bits != bits)
+        return false;
+    if (is_real && elements->real_type && elements->real_type != type)
+        return false;
+    elements->real_type = is_real ? type : elements->real_type;
+    elements->type = elements->type && elements->type != type ? bits_type(bits) : type;
+    return true;
+}
+
+static bool has_untyped_word(const PtxOperand *vector)
+{
+    const PtxOperand *ends[] = {vector->items, &vector->items[vector->count - 1]};
+    return (ends[0]->kind == PTX_OPERAND_REGISTER && ends[0]->reg->type == PTX_B32) ||
+           (ends[1]->kind == PTX_OPERAND_REGISTER && ends[1]->reg->type == PTX_B32);
+}
+
+// ptxas gives the braces one type, and checks that rather than each element.
 static bool check_elements(const Check *check, const PtxOperand *vector)
 {
-    PtxType common = PTX_NO_TYPE;
-    bool has_integer = false;
-    bool has_real = false;
+    unsigned flags = check->pattern.flags;
+    Elements elements = {0};
     for (uint32_t i = 0; i < vector->count; i++) {
         const PtxOperand *element = &vector->items[i];
         PtxType type;
         if (!find_element_type(check, element, &type))
             return false;
-        bool is_constant = element->kind == PTX_OPERAND_CONSTANT;
-        bool is_real = is_constant ? ptx_constant_is_real(element->constant)
-                                   : ptx_type_info(type)->kind == PTX_CLASS_FLOAT;
-        if (i == 0 && check->pattern.flags & IS_LAYERED) {
-            if (is_real)
-                return refuse_operand(check, element, "start with the layer as an integer");
-            common = type == PTX_NO_TYPE ? type : bits_type(ptx_type_info(type)->bits);
+        if (flags & IS_LAX && type == PTX_PRED && has_untyped_word(vector))
             continue;
-        }
-        has_real |= is_real;
-        has_integer |= is_constant ? !is_real : is_integer(type);
-        if (type == PTX_NO_TYPE)
+        if (!add_element(&elements, element, type))
+            return refuse_operand(check, vector, "hold elements of one size and kind");
+        if (i > 0 || !(flags & IS_LAYERED))
             continue;
-        unsigned bits = ptx_type_info(type)->bits;
-        if (common != PTX_NO_TYPE && ptx_type_info(common)->bits != bits)
-            return refuse_operand(check, vector, "hold registers of one size");
-        common =
-            is_integer(type) || (common != PTX_NO_TYPE && common != type) ? bits_type(bits) : type;
+        if (elements.has_real)
+            return refuse_operand(check, element, "start with the layer as an integer");
+        elements = (Elements){.type = type ? bits_type(ptx_type_info(type)->bits) : type};
     }
-    if (has_integer && has_real)
-        return refuse_operand(check, vector, "hold either integers or reals");
-    if (common != PTX_NO_TYPE)
-        return check_type(check, vector, common);
-    return check_scalar(check, &vector->items[0]);
+    PtxType type = elements.type;
+    if (type == PTX_NO_TYPE)
+        return flags & IS_TYPED && is_bits(check->pattern.type) && elements.has_integer
+                   ? refuse_operand(check, vector, "hold registers")
+                   : check_scalar(check, &vector->items[vector->count - 1]);
+    bool is_untyped = is_integer(type) && !(flags & IS_TYPED) &&
+                      ptx_type_info(type)->bits == ptx_type_info(check->pattern.type)->bits;
+    return check_type(check, vector, is_untyped ? bits_type(ptx_type_info(type)->bits) : type);
 }
 
 static bool has_lanes(const Check *check, uint32_t count)
@@ -434,11 +501,14 @@ static bool has_lanes(const Check *check, uint32_t count)
 static bool check_value(const Check *check, const PtxOperand *operand)
 {
     unsigned lanes = check->pattern.lanes;
-    if (!lanes || (check->pattern.flags & MAY_BE_SCALAR && operand->kind != PTX_OPERAND_VECTOR))
+    bool is_vector_register =
+        operand->kind == PTX_OPERAND_REGISTER && operand->reg->lanes > 1 && !operand->selector;
+    bool is_vector = is_vector_register || operand->kind == PTX_OPERAND_VECTOR;
+    if (!lanes || (check->pattern.flags & MAY_BE_SCALAR && !is_vector))
         return check_scalar(check, operand);
     if (!check_signs(check, operand))
         return false;
-    if (operand->kind <= PTX_OPERAND_SPECIAL && lanes > 1)
+    if (is_vector_register || (operand->kind <= PTX_OPERAND_SPECIAL && lanes > 1))
         return check_register(check, operand, lanes);
     if (operand->kind == PTX_OPERAND_VECTOR && has_lanes(check, operand->count))
         return check_elements(check, operand);
@@ -485,6 +555,12 @@ static bool check_base(const Check *check, const PtxOperand *base)
         (base->kind == PTX_OPERAND_SPECIAL ||
          (base->kind == PTX_OPERAND_VARIABLE && base->variable->space != PTX_SHARED)))
         return refuse_operand(check, base, "lie in shared memory");
+    if (check->pattern.flags & MUST_BE_REGISTER && base->kind != PTX_OPERAND_REGISTER)
+        return refuse_operand(check, base, "hold a register");
+    if (check->pattern.flags & MUST_BE_GLOBAL &&
+        (base->kind == PTX_OPERAND_SPECIAL ||
+         (base->kind == PTX_OPERAND_VARIABLE && base->variable->space != PTX_GLOBAL)))
+        return refuse_operand(check, base, "lie in global memory");
     if (base->kind == PTX_OPERAND_ELEMENT)
         return check_index(check, &base->items[1]) && check_base(check, &base->items[0]);
     if (base->kind == PTX_OPERAND_VARIABLE && !is_opaque(base->variable) && !base->selector) {
@@ -496,19 +572,27 @@ static bool check_base(const Check *check, const PtxOperand *base)
         return refuse_operand(check, base, "hold a register or a variable");
     if (!check_index(check, base))
         return false;
-    const PtxModule *module = check->verifier->module;
-    bool is_short =
-        base->kind == PTX_OPERAND_REGISTER && ptx_type_info(base->reg->type)->bits == 32;
-    if (is_short && module->address_size == 64 && (space == PTX_GENERIC || space == PTX_GLOBAL))
-        return REFUSE_ALWAYS(check->verifier, "a %s address has 64 bits, but '%s' has 32",
-                             ptx_space_name(space), base->reg->name);
-    return true;
+    const Words *widths = &check->pattern.values;
+    if (base->kind != PTX_OPERAND_REGISTER || !widths->count)
+        return true;
+    unsigned bits = ptx_type_info(base->reg->type)->bits;
+    bool is_full = space == PTX_GENERIC || space == PTX_GLOBAL;
+    return lists_number(widths, bits) || (bits == 32 && !is_full) ||
+           REFUSE_ALWAYS(check->verifier, "a %s address has %s bits, but '%s' has %u",
+                         ptx_space_name(space), is_full ? "64" : "32 or 64", base->reg->name, bits);
 }
 
 static bool check_address(const Check *check, const PtxOperand *address)
 {
     const Pattern *pattern = &check->pattern;
-    if (address->kind != PTX_OPERAND_ADDRESS || address->count > 1)
+    if (pattern->flags & MAY_BE_BARE && address->kind == PTX_OPERAND_REGISTER &&
+        address->reg->lanes == 1 && !address->selector &&
+        (!pattern->values.count ||
+         lists_number(&pattern->values, ptx_type_info(address->reg->type)->bits)))
+        return check_signs(check, address);
+    bool is_element = check->verifier->module->text[address->span.start] != '[';
+    if (address->kind != PTX_OPERAND_ADDRESS || address->count > 1 ||
+        (is_element && !(pattern->flags & MAY_BE_ELEMENT)))
         return check_declared(check->verifier, address) &&
                refuse_operand(check, address, "be an address, such as [r+4]");
     if (address->selector &&
@@ -518,6 +602,8 @@ static bool check_address(const Check *check, const PtxOperand *address)
         return refuse_operand(check, address, "end with its bracket");
     if (pattern->kind == PATTERN_TMEM) {
         Check part = {check->verifier, check->index, {.type = PTX_U32, .flags = MUST_BE_REGISTER}};
+        if (pattern->flags & MUST_BE_EXACT)
+            part.pattern = (Pattern){.type = PTX_B32, .flags = MUST_BE_EXACT | MUST_BE_REGISTER};
         return address->count ? check_scalar(&part, &address->items[0])
                               : refuse_operand(check, address, "hold a register");
     }
@@ -554,8 +640,9 @@ static bool check_object(const Check *check, const PtxOperand *address)
                               : has_coordinates ? "be [object, {coordinates}]"
                                                 : "be [object]");
     const PtxOperand *items = address->items;
-    bool is_sampler = items[0].kind == PTX_OPERAND_VARIABLE && !has_coordinates &&
-                      items[0].variable->type == PTX_SAMPLERREF;
+    bool is_sampler =
+        kind == PATTERN_SAMPLER || (items[0].kind == PTX_OPERAND_VARIABLE && !has_coordinates &&
+                                    items[0].variable->type == PTX_SAMPLERREF);
     PtxType type = kind == PATTERN_SURFACE ? PTX_SURFREF : is_sampler ? PTX_SAMPLERREF : PTX_TEXREF;
     if (kind == PATTERN_TENSORMAP ? !check_base(check, items) : !check_handle(check, items, type))
         return false;

@@ -16,6 +16,7 @@ static const struct {
     {"[]", PATTERN_ADDRESS, 0},
     {"[tmem]", PATTERN_TMEM, 0},
     {"[texture]", PATTERN_TEXTURE, 0},
+    {"[sampler]", PATTERN_SAMPLER, 0},
     {"[surface]", PATTERN_SURFACE, 0},
     {"[tensormap]", PATTERN_TENSORMAP, 0},
     {"label", PATTERN_LABEL, 0},
@@ -32,6 +33,16 @@ static const struct {
     {"special", .flags = MAY_BE_SPECIAL},
     {"unified", .flags = MAY_BE_UNIFIED},
     {"shared", .flags = MUST_BE_SHARED},
+    {"exact", .flags = MUST_BE_EXACT},
+    {"fraction", .flags = MUST_BE_FRACTION},
+    {"untyped", .flags = IS_UNTYPED},
+    {"element", .flags = MAY_BE_ELEMENT},
+    {"bare", .flags = MAY_BE_BARE},
+    {"lax", .flags = IS_LAX},
+    {"wraps", .flags = WRAPS},
+    {"global", .flags = MUST_BE_GLOBAL},
+    {"typed", .flags = IS_TYPED},
+    {"scalar", .flags = MAY_BE_SCALAR},
     {"padded", .flags = MAY_BE_PADDED},
     {"minus", .flags = MAY_BE_MINUS},
     {"part", .flags = SELECTS_PART},
@@ -115,7 +126,7 @@ static unsigned read_lanes(const PtxInstruction *instruction, const char *count,
     char letter = count[0];
     if (isdigit((unsigned char)letter))
         return (unsigned)strtoul(count, NULL, 10);
-    unsigned lanes = letter == 'v'           ? ptx_instruction_lanes(instruction)
+    unsigned lanes = strchr("vw", letter)    ? ptx_instruction_lanes(instruction)
                      : strchr("ABC", letter) ? fragment_size(instruction, letter, element)
                      : strchr("go", letter)  ? texture_vector_size(instruction, letter)
                                              : modifier_number(instruction, letter);
@@ -180,12 +191,15 @@ static bool read_pattern(Verifier *verifier, const char *text, Pattern *pattern)
             count = word + 1;
         } else if (ptx_type_find(word) != PTX_NO_TYPE) {
             pattern->type = ptx_type_find(word);
+            pattern->flags |= HAS_FIXED_TYPE;
         } else if (strpbrk(word, "TUVW")) {
             element = read_type_variable(instruction, word, pattern);
         } else if (!read_keyword(word, pattern)) {
             read_limit(grammar, word, pattern);
         }
     }
+    if (pattern->flags & IS_UNTYPED && !ptx_type_is_fundamental(pattern->type))
+        pattern->type = type_of_width(PTX_CLASS_BITS, ptx_type_info(pattern->type)->bits);
     if (count)
         pattern->lanes = read_lanes(instruction, count, element);
     if (count && count[0] == 'g') {
@@ -193,9 +207,17 @@ static bool read_pattern(Verifier *verifier, const char *text, Pattern *pattern)
         if (has_any_modifier(instruction, grammar_split(grammar, "<layered>", "|")))
             pattern->flags |= IS_LAYERED;
     }
-    if (pattern->lanes == 1 && strchr("vgo", count[0]))
+    if (pattern->lanes == 1 && count[0] == 'w')
+        pattern->lanes = 0;
+    if (pattern->lanes == 1 && strchr("vg", count[0]))
         pattern->flags |= MAY_BE_SCALAR;
     return true;
+}
+
+static bool is_matrix_opcode(PtxOpcode opcode)
+{
+    return opcode == PTX_OP_MMA || opcode == PTX_OP_WGMMA_MMA_ASYNC || opcode == PTX_OP_WMMA_LOAD ||
+           opcode == PTX_OP_WMMA_MMA || opcode == PTX_OP_WMMA_STORE;
 }
 
 Patterns patterns_of(Verifier *verifier, const Form *form)
@@ -210,6 +232,8 @@ Patterns patterns_of(Verifier *verifier, const Form *form)
             continue;
         if (i < ptx_opcode_info(instruction->op)->results)
             pattern.flags |= IS_RESULT;
+        if (is_matrix_opcode(instruction->op))
+            pattern.flags |= instruction->op == PTX_OP_WMMA_LOAD ? IS_TYPED : IS_TYPED | IS_LAX;
         if (pattern.flags & MAY_BE_SYMBOL)
             pattern.space = ptx_instruction_space(instruction, 0);
         if (pattern.kind == PATTERN_ADDRESS || pattern.kind == PATTERN_TENSORMAP)

@@ -9,6 +9,7 @@ typedef enum PatternKind {
     PATTERN_ADDRESS,
     PATTERN_TMEM,
     PATTERN_TEXTURE,
+    PATTERN_SAMPLER,
     PATTERN_SURFACE,
     PATTERN_TENSORMAP,
     PATTERN_LABEL,
@@ -31,12 +32,22 @@ enum {
     MUST_BE_CONSTANT = 1 << 10,
     MUST_BE_REGISTER = 1 << 11,
     SELECTS_PART = 1 << 12,
+    HAS_FIXED_TYPE = 1 << 13, // rather than one of the instruction's
     SELECTS_HALVES = 1 << 14,
     SELECTS_BYTES = 1 << 15,
     IS_RESULT = 1 << 16,
     MUST_BE_SHARED = 1 << 17,
     MAY_BE_PADDED = 1 << 18,
     IS_LAYERED = 1 << 19,
+    MUST_BE_EXACT = 1 << 20,
+    MUST_BE_FRACTION = 1 << 21,
+    IS_UNTYPED = 1 << 22,
+    MAY_BE_ELEMENT = 1 << 23,
+    MAY_BE_BARE = 1 << 24,
+    IS_TYPED = 1 << 25,
+    IS_LAX = 1 << 26,
+    WRAPS = 1 << 27,
+    MUST_BE_GLOBAL = 1 << 28,
 };
 
 typedef struct Pattern {

@@ -22,6 +22,13 @@ bool stands(const Verifier *verifier)
     return verifier->is_certain || verifier->module->version <= PTX_ISA_VERSION;
 }
 
+bool has_version(const Verifier *verifier, unsigned version)
+{
+    // 5.1 was never published, and ptxas takes it for 6.0.
+    unsigned own = verifier->module->version;
+    return (own == 51 ? 60 : own) >= version;
+}
+
 bool require(Verifier *verifier, unsigned line, const char *what, unsigned version, unsigned arch)
 {
     const PtxModule *module = verifier->module;
@@ -29,7 +36,7 @@ bool require(Verifier *verifier, unsigned line, const char *what, unsigned versi
         return REFUSE_AT(verifier, line,
                          "%s needs .target sm_%u or later; the module has .target %s", what, arch,
                          module->target);
-    return module->version >= version ||
+    return has_version(verifier, version) ||
            REFUSE_AT(verifier, line,
                      "%s needs .version %u.%u or later; the module has .version %u.%u", what,
                      version / 10, version % 10, module->version / 10, module->version % 10);

@@ -36,6 +36,7 @@ void refuse(Verifier *verifier, bool is_certain, unsigned line, const char *form
 // certain refusal does.
 bool stands(const Verifier *verifier);
 
+bool has_version(const Verifier *verifier, unsigned version);
 // Refuses `what` unless the module has at least that version and architecture. Line 0 stands for
 // that of the current instruction.
 bool require(Verifier *verifier, unsigned line, const char *what, unsigned version, unsigned arch);
@@ -45,11 +46,16 @@ bool type_fits(PtxType wanted, PtxType declared, bool may_be_wider);
 // Refuses a name that is declared nowhere, or only further down.
 bool check_declared(Verifier *verifier, const PtxOperand *operand);
 
+// Refuses a function that is called, or whose address is taken, if no call could pass it a
+// parameter.
+bool check_callable(Verifier *verifier, const PtxFunction *function);
+
 bool verify_instruction(Verifier *verifier);
 bool verify_call(Verifier *verifier);
 bool verify_labels(Verifier *verifier);
 bool verify_interface(Verifier *verifier);
 bool verify_variable(Verifier *verifier, const PtxVariable *variable);
+bool verify_params(Verifier *verifier, const PtxFunction *function, const PtxParams *params);
 bool verify_limits(Verifier *verifier);
 
 #endif

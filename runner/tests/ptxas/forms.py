@@ -166,7 +166,7 @@ def type_of(words: list[str], instruction: Instruction) -> tuple[str, str]:
 
 def count_lanes(count: str, element: str, instruction: Instruction) -> int:
     spelling = "." + ".".join(instruction.modifiers) + "."
-    letter = count[0]
+    letter = count[0].replace("w", "v")
     if letter.isdigit():
         return int(count)
     if letter in "ABC":
@@ -196,7 +196,7 @@ def draw_register(random: Random, wanted: str) -> str:
 
 def draw_constant(random: Random, wanted: str, words: list[str]) -> str:
     if wanted in ("f32", "f64"):
-        return random.choice(["1.5", "0f3F800000", "0d3FF0000000000000"])
+        return random.choice(["0.5", "0f3F800000", "0d3FF0000000000000"])
     step = next((int(word[1:]) for word in words if word[0] == "*"), 1)
     for word in words:
         if found := re.fullmatch(r"(\d+)\.\.(\d*)", word):
@@ -208,17 +208,17 @@ def draw_constant(random: Random, wanted: str, words: list[str]) -> str:
 
 def draw_value(random: Random, words: list[str], instruction: Instruction, is_result: bool) -> str:
     wanted, element = type_of(words, instruction)
-    register = draw_register(random, wanted)
+    register = wanted if "exact" in words else draw_register(random, wanted)
     for word in words:
         if word[0] == "{":
             lanes = count_lanes(word[1:-1], element, instruction)
-            if lanes > 1 or word != "{v}":
+            if lanes > 1 or word not in ("{v}", "{w}"):
                 is_layered = {"a1d", "a2d", "acube", "a2dms"} & set(instruction.modifiers)
                 first = "u32" if word == "{g}" and is_layered else register
                 return "{" + ",".join([first] + [register] * (lanes - 1)) + "}"
         if word in SELECTORS:
             return register + random.choice(SELECTORS[word])
-    takes_constant = re.fullmatch(r"[bsu]\d+|f32|f64", wanted) and "reg" not in words
+    takes_constant = re.fullmatch(r"[bsu]\d+|f32|f64", wanted) and not {"reg", "exact"} & set(words)
     if "const" in words or (takes_constant and not is_result and random.random() < 0.25):
         return draw_constant(random, wanted, words)
     return register

@@ -40,14 +40,16 @@ def assemble(text: str) -> tuple[int, str]:
     return done.returncode, done.stderr
 
 
+def refusal(reason: str) -> Answer:
+    return ("crash", "") if re.search(r"C790\d|[Ii]nternal", reason) else ("invalid", reason)
+
+
 def ask_alone(module: str) -> Answer:
     status, log = assemble(module)
     if status == 0:
         return "valid", ""
     reason = re.search(r"(?:error|fatal) *: +(.*)", log)
-    if not reason or re.search(r"C790\d|[Ii]nternal", reason[1]):
-        return "crash", ""
-    return "invalid", reason[1]
+    return refusal(reason[1]) if reason else ("crash", "")
 
 
 def ask_together(header: str, kernels: dict[str, str]) -> dict[str, Answer]:
@@ -60,15 +62,15 @@ def ask_together(header: str, kernels: dict[str, str]) -> dict[str, Answer]:
     while len(waiting) > 1:
         lines = [kernels[module].replace("kernel", f"k{i}", 1) for i, module in enumerate(waiting)]
         status, log = assemble("\n".join([f"{header} {''.join(OF_MODULE.values())}", *lines]))
-        if status == 0:
-            return answers | dict.fromkeys(waiting, ("valid", ""))
-        for line, reason in re.findall(r"line (\d+); (?:error|fatal) *: (.*)", log):
-            for module in waiting if line == "1" else waiting[int(line) - 2 : int(line) - 1]:
-                answers.setdefault(module, ("invalid", reason))
-        # Later stages give no line, but a warning may point at the cause.
-        for line in re.findall(r"32-bit address on line '(\d+)'", log):
-            if (module := waiting[int(line) - 2]) not in answers:
+        # Whether a short address is refused depends on the other kernels of the run.
+        for line in re.findall(r"-bit address on line '(\d+)'", log):
+            for module in waiting[int(line) - 2 : int(line) - 1]:
                 answers[module] = ask_alone(module)
+        if status == 0:
+            return dict.fromkeys(waiting, ("valid", "")) | answers
+        for line, reason in re.findall(r"\.ptx, line (\d+); (?:error|fatal) *: (.*)", log):
+            for module in waiting if line == "1" else waiting[int(line) - 2 : int(line) - 1]:
+                answers.setdefault(module, refusal(reason))
         left = [module for module in waiting if module not in answers]
         if len(left) == len(waiting):
             for half in left[::2], left[1::2]:
