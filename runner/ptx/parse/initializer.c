@@ -31,6 +31,8 @@ static bool parse_address(Filler *filler, PtxRelocation place)
     if (!place.variable && !place.function)
         return PTX_FAIL(lexer, &name, "'%.*s' is not declared above this initialiser",
                         (int)name.length, name.text);
+    if (place.function && ptx_type_info(filler->variable->type)->kind == PTX_CLASS_BITS)
+        ptx_flaw(lexer, "'%s' must be .u64 to hold a function's address", filler->variable->name);
     if (!ptx_parse_offset(lexer, &place.addend) || (place.generic && !ptx_expect(lexer, ')')) ||
         !ptx_parse_offset(lexer, &place.addend))
         return false;
@@ -66,7 +68,8 @@ static bool parse_bits(Filler *filler, uint64_t *bits)
     const PtxVariable *variable = filler->variable;
     const PtxTypeInfo *type = ptx_type_info(variable->type);
     if (ptx_at_name(lexer)) {
-        if (type->size < 4 || (type->kind != PTX_CLASS_UNSIGNED && type->kind != PTX_CLASS_BITS))
+        if (type->size < 4 || type->size > 8 ||
+            (type->kind != PTX_CLASS_UNSIGNED && type->kind != PTX_CLASS_BITS))
             ptx_flaw(lexer, "'%s' is .%s, which cannot hold an address", variable->name,
                      type->name);
         return parse_address(filler, (PtxRelocation){.offset = filler->bytes.length,

@@ -117,7 +117,7 @@ static bool check_indirect(Verifier *verifier, const Call *call)
         (!type_fits(PTX_U64, type, false) && !type_fits(PTX_U32, type, false)))
         return REFUSE_ALWAYS(verifier, "'%s' is .%s, which cannot hold a function's address",
                              call->callee->reg->name, ptx_type_info(type)->name);
-    if (!require(verifier, 0, "a call through a register", 21, 20) ||
+    if (!require_isa(verifier, 0, "a call through a register", 21, 20) ||
         (targets && !check_declared(verifier, targets)))
         return false;
     const PtxLabel *label = targets && targets->kind == PTX_OPERAND_LABEL ? targets->label : NULL;
@@ -180,7 +180,7 @@ bool verify_labels(Verifier *verifier)
         const PtxLabel *label = body->labels.items[i];
         bool lists_labels = label->kind == PTX_LABEL_BRANCH_TARGETS;
         if (label->kind != PTX_LABEL_CODE &&
-            !require(verifier, label->line, "a list of targets or a prototype", 21, 20))
+            !require_isa(verifier, label->line, "a list of targets or a prototype", 21, 20))
             return false;
         const PtxFunction *prototype = label->prototype;
         if (prototype && (!verify_params(verifier, prototype, &prototype->results) ||

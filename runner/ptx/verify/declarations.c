@@ -15,7 +15,7 @@ static bool check_header(Verifier *verifier)
                          module->version / 10, module->version % 10);
     if (!since)
         return REFUSE_AT(verifier, module->target_line, "PTX has no target '%s'", module->target);
-    if (!require(verifier, module->target_line, module->target, since, 0))
+    if (!require_isa(verifier, module->target_line, module->target, since, 0))
         return false;
     if (module->has_address_size && module->address_size == 32)
         return REFUSE_AT(verifier, module->target_line,
@@ -24,12 +24,12 @@ static bool check_header(Verifier *verifier)
         return REFUSE_AT(verifier, module->target_line,
                          "the target says debug, but the module has no debug information");
     return !module->has_address_size ||
-           require(verifier, module->target_line, ".address_size", 23, 0);
+           require_isa(verifier, module->target_line, ".address_size", 23, 0);
 }
 
 static bool refuse_variable(Verifier *verifier, const PtxVariable *variable, const char *problem)
 {
-    refuse(verifier, false, variable->line, "'%s' %s", variable->name, problem);
+    verifier_refuse(verifier, false, variable->line, "'%s' %s", variable->name, problem);
     return false;
 }
 
@@ -111,11 +111,11 @@ bool verify_variable(Verifier *verifier, const PtxVariable *variable)
     if (problem)
         return refuse_variable(verifier, variable, problem);
     unsigned line = variable->line;
-    return (variable->type != PTX_B128 || require(verifier, line, ".b128", 83, 70)) &&
-           (variable->type != PTX_F16X2 || require(verifier, line, ".f16x2", 42, 53)) &&
-           (!variable->is_managed || require(verifier, line, ".managed", 40, 30)) &&
-           (variable->linkage != PTX_WEAK || require(verifier, line, ".weak", 31, 0)) &&
-           (variable->linkage != PTX_COMMON || require(verifier, line, ".common", 50, 20));
+    return (variable->type != PTX_B128 || require_isa(verifier, line, ".b128", 83, 70)) &&
+           (variable->type != PTX_F16X2 || require_isa(verifier, line, ".f16x2", 42, 53)) &&
+           (!variable->is_managed || require_isa(verifier, line, ".managed", 40, 30)) &&
+           (variable->linkage != PTX_WEAK || require_isa(verifier, line, ".weak", 31, 0)) &&
+           (variable->linkage != PTX_COMMON || require_isa(verifier, line, ".common", 50, 20));
 }
 
 bool verify_params(Verifier *verifier, const PtxFunction *function, const PtxParams *params)
@@ -135,7 +135,8 @@ bool verify_params(Verifier *verifier, const PtxFunction *function, const PtxPar
         if (problem)
             return refuse_variable(verifier, param, problem);
         if (!verify_variable(verifier, param) ||
-            (param->is_unsized && !require(verifier, param->line, "an unsized parameter", 60, 30)))
+            (param->is_unsized &&
+             !require_isa(verifier, param->line, "an unsized parameter", 60, 30)))
             return false;
     }
     return true;
@@ -154,15 +155,15 @@ static bool check_bounds(Verifier *verifier, const PtxFunction *function)
     else if (function->no_return && function->results.count)
         problem = "is .noreturn, and so cannot have a result";
     if (problem) {
-        refuse(verifier, false, function->line, "'%s' %s", function->name, problem);
+        verifier_refuse(verifier, false, function->line, "'%s' %s", function->name, problem);
         return false;
     }
     unsigned line = function->line;
     bool has_cluster = bounds->cluster[0] || bounds->maxclusterrank || bounds->explicit_cluster;
-    return (!has_cluster || require(verifier, line, "a directive about clusters", 78, 90)) &&
+    return (!has_cluster || require_isa(verifier, line, "a directive about clusters", 78, 90)) &&
            (!bounds->blocks_are_clusters ||
-            require(verifier, line, ".blocksareclusters", 90, 90)) &&
-           (!function->no_return || require(verifier, line, ".noreturn", 64, 30));
+            require_isa(verifier, line, ".blocksareclusters", 90, 90)) &&
+           (!function->no_return || require_isa(verifier, line, ".noreturn", 64, 30));
 }
 
 static bool check_alias(Verifier *verifier, const PtxFunction *alias)
@@ -174,7 +175,7 @@ static bool check_alias(Verifier *verifier, const PtxFunction *alias)
                          "'%s' cannot be an alias of '%s', which must be a .func with the same "
                          "prototype, and not .weak",
                          alias->name, original->name);
-    return require(verifier, alias->line, ".alias", 63, 30);
+    return require_isa(verifier, alias->line, ".alias", 63, 30);
 }
 
 static bool check_function(Verifier *verifier, const PtxFunction *function)
@@ -192,12 +193,12 @@ static bool check_function(Verifier *verifier, const PtxFunction *function)
         return REFUSE_AT(verifier, line, "the parameters of '%s' take %llu bytes; the limit is %d",
                          function->name, (unsigned long long)function->param_size, PARAM_LIMIT);
     if (function->is_entry && function->param_size > OLD_PARAM_LIMIT &&
-        !require(verifier, line, "a kernel with over 4352 bytes of parameters", 81, 70))
+        !require_isa(verifier, line, "a kernel with over 4352 bytes of parameters", 81, 70))
         return false;
     return verify_params(verifier, function, &function->results) &&
            verify_params(verifier, function, &function->params) &&
            check_bounds(verifier, function) &&
-           (function->linkage != PTX_WEAK || require(verifier, line, ".weak", 31, 0)) &&
+           (function->linkage != PTX_WEAK || require_isa(verifier, line, ".weak", 31, 0)) &&
            (!function->alias_of || check_alias(verifier, function));
 }
 
@@ -207,11 +208,11 @@ bool verify_interface(Verifier *verifier)
     if (!check_header(verifier))
         return false;
     for (size_t i = 0; i < module->variables.count; i++) {
-        if (!verify_variable(verifier, module->variables.items[i]) && stands(verifier))
+        if (!verify_variable(verifier, module->variables.items[i]) && refusal_stands(verifier))
             return false;
     }
     for (size_t i = 0; i < module->functions.count; i++) {
-        if (!check_function(verifier, module->functions.items[i]) && stands(verifier))
+        if (!check_function(verifier, module->functions.items[i]) && refusal_stands(verifier))
             return false;
     }
     return true;

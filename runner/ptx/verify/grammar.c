@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "ptx/isa/forms.h"
+#include "ptx/isa/opcodes.h"
 
 bool words_contain(const Words *words, const char *word)
 {
@@ -141,6 +142,7 @@ static void index_rows(Grammar *grammar)
             const char *name = names.items[i];
             if (strchr(name, '*') || map_get(&grammar->syntaxes, name))
                 continue;
+            assert(ptx_opcode_find(name, strlen(name)) != PTX_OP_UNKNOWN);
             Syntax *syntax = ARENA_NEW(arena, Syntax);
             syntax->name = *LIST_ADD(arena, &grammar->names) = name;
             map_put(&grammar->syntaxes, arena, name, syntax);

@@ -38,7 +38,7 @@ typedef enum Sequence { UNORDERED, TYPES, SPACES, LAYOUTS, SEQUENCE_COUNT } Sequ
 static Sequence sequence_of(const char *word)
 {
     PtxType type = ptx_type_find(word);
-    if (type != PTX_NO_TYPE && type != PTX_B1024)
+    if ((type != PTX_NO_TYPE && type != PTX_B1024) || (word[0] == 'b' && strstr(word, "x16")))
         return TYPES;
     if (ptx_space_find(word) != PTX_GENERIC)
         return SPACES;
@@ -110,7 +110,7 @@ static const char *true_word(const Verifier *verifier, const Choice *condition)
         const char *word = condition->words.items[i];
         bool is_true;
         if (is_version(word))
-            is_true = has_version(verifier, ptx_version_parse(word));
+            is_true = verifier_has_version(verifier, ptx_version_parse(word));
         else if (is_target(word))
             is_true = ptx_target_includes(verifier->target, ptx_target_parse(word));
         else
@@ -162,7 +162,7 @@ static bool refuse_condition(Verifier *verifier, const Choices *premises, const 
         condition->is_negated ? true_word(verifier, condition) : condition->words.items[0];
     // Later versions have brought features to more families, but never to older cards.
     bool is_too_old = is_target(word) && !ptx_target_parse(word).suffix;
-    refuse(verifier, is_too_old, 0, "'%s'", verifier->instruction->mnemonic);
+    verifier_refuse(verifier, is_too_old, 0, "'%s'", verifier->instruction->mnemonic);
     if (!error)
         return false;
     for (size_t i = 0; premises && i < premises->count; i++) {
@@ -209,8 +209,8 @@ static bool refuse_name(Verifier *verifier)
         if (string_starts_with(name, instruction->opcode) && name[opcode_length] == '.')
             *LIST_ADD(&grammar->arena, &endings) = name + opcode_length + 1;
     }
-    refuse(verifier, false, 0, "PTX has no instruction '%s'",
-           endings.count ? instruction->mnemonic : instruction->opcode);
+    verifier_refuse(verifier, false, 0, "PTX has no instruction '%s'",
+                    endings.count ? instruction->mnemonic : instruction->opcode);
     if (endings.count && (!nearest.best || nearest.distance > 1)) {
         error_append(verifier->error, "; '%s' is followed by ", instruction->opcode);
         append_alternatives(verifier->error, &endings);
@@ -281,7 +281,7 @@ static Difference find_nearest(Verifier *verifier, const Syntax *syntax, Modifie
 static bool refuse_modifiers(Verifier *verifier, const Syntax *syntax, Modifiers modifiers)
 {
     Error *error = verifier->error;
-    refuse(verifier, false, 0, "'%s' ", verifier->instruction->mnemonic);
+    verifier_refuse(verifier, false, 0, "'%s' ", verifier->instruction->mnemonic);
     if (!error)
         return false;
     Words wanted = {0};

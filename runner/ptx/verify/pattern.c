@@ -32,7 +32,9 @@ static const struct {
     {"symbol", .flags = MAY_BE_SYMBOL},
     {"special", .flags = MAY_BE_SPECIAL},
     {"unified", .flags = MAY_BE_UNIFIED},
-    {"shared", .flags = MUST_BE_SHARED},
+    {"narrow", .flags = MAY_BE_NARROW},
+    {"absolute", .flags = MAY_BE_ABSOLUTE},
+    {"whole", .flags = MUST_BE_WHOLE},
     {"exact", .flags = MUST_BE_EXACT},
     {"fraction", .flags = MUST_BE_FRACTION},
     {"untyped", .flags = IS_UNTYPED},
@@ -40,7 +42,7 @@ static const struct {
     {"bare", .flags = MAY_BE_BARE},
     {"lax", .flags = IS_LAX},
     {"wraps", .flags = WRAPS},
-    {"global", .flags = MUST_BE_GLOBAL},
+    {"declared", .flags = MUST_BE_DECLARED},
     {"typed", .flags = IS_TYPED},
     {"scalar", .flags = MAY_BE_SCALAR},
     {"padded", .flags = MAY_BE_PADDED},
@@ -192,6 +194,9 @@ static bool read_pattern(Verifier *verifier, const char *text, Pattern *pattern)
         } else if (ptx_type_find(word) != PTX_NO_TYPE) {
             pattern->type = ptx_type_find(word);
             pattern->flags |= HAS_FIXED_TYPE;
+        } else if (string_equals(word, "shared") || string_equals(word, "global")) {
+            pattern->home = ptx_space_find(word);
+            pattern->flags |= MUST_BE_DECLARED;
         } else if (strpbrk(word, "TUVW")) {
             element = read_type_variable(instruction, word, pattern);
         } else if (!read_keyword(word, pattern)) {

@@ -3,7 +3,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-void refuse(Verifier *verifier, bool is_certain, unsigned line, const char *format, ...)
+void verifier_refuse(Verifier *verifier, bool is_certain, unsigned line, const char *format, ...)
 {
     verifier->is_certain = is_certain;
     Error *error = verifier->error;
@@ -17,26 +17,27 @@ void refuse(Verifier *verifier, bool is_certain, unsigned line, const char *form
     va_end(arguments);
 }
 
-bool stands(const Verifier *verifier)
+bool refusal_stands(const Verifier *verifier)
 {
     return verifier->is_certain || verifier->module->version <= PTX_ISA_VERSION;
 }
 
-bool has_version(const Verifier *verifier, unsigned version)
+bool verifier_has_version(const Verifier *verifier, unsigned version)
 {
     // 5.1 was never published, and ptxas takes it for 6.0.
     unsigned own = verifier->module->version;
     return (own == 51 ? 60 : own) >= version;
 }
 
-bool require(Verifier *verifier, unsigned line, const char *what, unsigned version, unsigned arch)
+bool require_isa(Verifier *verifier, unsigned line, const char *what, unsigned version,
+                 unsigned arch)
 {
     const PtxModule *module = verifier->module;
     if (module->arch < arch)
         return REFUSE_AT(verifier, line,
                          "%s needs .target sm_%u or later; the module has .target %s", what, arch,
                          module->target);
-    return has_version(verifier, version) ||
+    return verifier_has_version(verifier, version) ||
            REFUSE_AT(verifier, line,
                      "%s needs .version %u.%u or later; the module has .version %u.%u", what,
                      version / 10, version % 10, module->version / 10, module->version % 10);

@@ -3,8 +3,8 @@
 // verify.c checks a module's header, declarations and limits, and then parses each body. The first
 // time that a mnemonic is seen, mnemonic.c finds the forms of the ISA table whose modifiers it has,
 // and pattern.c works out what operands each of those takes. After that an instruction costs one
-// look-up and operands.c's comparison with those patterns. Calls have no pattern: call.c compares
-// them with the callee.
+// look-up and a comparison with those patterns (operands.c, vectors.c, addresses.c). Calls have no
+// pattern: call.c compares them with the callee.
 #ifndef PTXRUN_PTX_VERIFY_VERIFIER_H
 #define PTXRUN_PTX_VERIFY_VERIFIER_H
 
@@ -26,20 +26,21 @@ typedef struct Verifier {
 
 // For `return ...`. REFUSE is for what the table lacks, and REFUSE_ALWAYS for what is wrong in any
 // version of the ISA. The place is that of the current instruction, unless a line is given.
-#define REFUSE(verifier, ...) (refuse(verifier, false, 0, __VA_ARGS__), false)
-#define REFUSE_ALWAYS(verifier, ...) (refuse(verifier, true, 0, __VA_ARGS__), false)
-#define REFUSE_AT(verifier, line, ...) (refuse(verifier, true, line, __VA_ARGS__), false)
-void refuse(Verifier *verifier, bool is_certain, unsigned line, const char *format, ...)
+#define REFUSE(verifier, ...) (verifier_refuse(verifier, false, 0, __VA_ARGS__), false)
+#define REFUSE_ALWAYS(verifier, ...) (verifier_refuse(verifier, true, 0, __VA_ARGS__), false)
+#define REFUSE_AT(verifier, line, ...) (verifier_refuse(verifier, true, line, __VA_ARGS__), false)
+void verifier_refuse(Verifier *verifier, bool is_certain, unsigned line, const char *format, ...)
     PRINTF_LIKE(4, 5);
 
 // Whether the latest refusal counts against the module. In one that is newer than the table, only a
 // certain refusal does.
-bool stands(const Verifier *verifier);
+bool refusal_stands(const Verifier *verifier);
 
-bool has_version(const Verifier *verifier, unsigned version);
+bool verifier_has_version(const Verifier *verifier, unsigned version);
 // Refuses `what` unless the module has at least that version and architecture. Line 0 stands for
 // that of the current instruction.
-bool require(Verifier *verifier, unsigned line, const char *what, unsigned version, unsigned arch);
+bool require_isa(Verifier *verifier, unsigned line, const char *what, unsigned version,
+                 unsigned arch);
 
 // Whether a register declared as `declared` can stand where an instruction wants `wanted`.
 bool type_fits(PtxType wanted, PtxType declared, bool may_be_wider);

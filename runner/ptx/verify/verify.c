@@ -16,7 +16,7 @@ static Verifier verifier_for(const PtxModule *module, Error *error)
 static bool check_flaw(Verifier *verifier, const PtxFlaw *flaw)
 {
     if (flaw->line)
-        refuse(verifier, false, flaw->line, "%s", flaw->message);
+        verifier_refuse(verifier, false, flaw->line, "%s", flaw->message);
     return !flaw->line;
 }
 
@@ -33,8 +33,8 @@ static bool check_cta_groups(Verifier *verifier)
         has_single |= ptx_has_modifier(instruction, "cta_group::1");
         has_pair |= ptx_has_modifier(instruction, "cta_group::2");
         if (has_single && has_pair) {
-            refuse(verifier, false, instruction->line,
-                   "'%s' has both .cta_group::1 and .cta_group::2", body->function->name);
+            verifier_refuse(verifier, false, instruction->line,
+                            "'%s' has both .cta_group::1 and .cta_group::2", body->function->name);
             return false;
         }
     }
@@ -47,21 +47,22 @@ static bool check_body(Verifier *verifier, const PtxBody *body, bool is_strict)
     verifier->body = body;
     for (size_t i = 0; i < body->declarations.count; i++) {
         if (!verify_variable(verifier, &body->declarations.items[i]) &&
-            (is_strict || stands(verifier)))
+            (is_strict || refusal_stands(verifier)))
             return false;
     }
     for (size_t i = 0; i < body->variables.count; i++) {
-        if (!verify_variable(verifier, body->variables.items[i]) && (is_strict || stands(verifier)))
+        if (!verify_variable(verifier, body->variables.items[i]) &&
+            (is_strict || refusal_stands(verifier)))
             return false;
     }
     for (size_t i = 0; i < body->instructions.count; i++) {
         verifier->instruction = &body->instructions.items[i];
-        if (!verify_instruction(verifier) && (is_strict || stands(verifier)))
+        if (!verify_instruction(verifier) && (is_strict || refusal_stands(verifier)))
             return false;
     }
     return (check_flaw(verifier, &body->flaw) && verify_labels(verifier) &&
             check_cta_groups(verifier)) ||
-           (!is_strict && !stands(verifier));
+           (!is_strict && !refusal_stands(verifier));
 }
 
 static bool check_function_body(void *verifiers, unsigned worker, uint64_t index, Error *error)
@@ -87,7 +88,7 @@ bool ptx_verify(const PtxModule *module, Error *error)
     for (unsigned i = 0; i < workers; i++)
         verifiers[i] = verifier_for(module, error);
     bool is_valid =
-        (check_flaw(verifiers, &module->flaw) || !stands(verifiers)) &&
+        (check_flaw(verifiers, &module->flaw) || !refusal_stands(verifiers)) &&
         verify_interface(verifiers) && verify_limits(verifiers) &&
         parallel_for(module->functions.count, workers, check_function_body, verifiers, error);
     for (unsigned i = 0; i < workers; i++)

@@ -1,4 +1,4 @@
-// Refuses the PTX that ptxas refuses, with no toolkit. docs/ptx-validity.md lists the differences.
+// Refuses the PTX that ptxas refuses, with no toolkit. docs/ptx.md lists the differences.
 #ifndef PTXRUN_PTX_VERIFY_VERIFY_H
 #define PTXRUN_PTX_VERIFY_VERIFY_H
 
