@@ -128,6 +128,7 @@ static bool parse_prototype(Parser *parser, PtxLabel *label)
 static bool parse_label(Parser *parser)
 {
     PtxLexer *lexer = &parser->lexer;
+    ptx_note_reserved_name(lexer);
     PtxLabel *label = ptx_scope_add_label(&parser->scopes, lexer, &lexer->token);
     if (!label)
         return false;
@@ -204,6 +205,10 @@ static bool parse_declaration(Parser *parser)
     PtxVariable common = {.linkage = ptx_parse_linkage(lexer)};
     if (common.linkage != PTX_PRIVATE)
         ptx_flaw(lexer, "a variable with .extern, .visible or .weak belongs outside the function");
+    if (ptx_token_is(&lexer->token, ".func"))
+        return lexer->error && UNAVAILABLE(lexer->error, ptx_token_location(lexer, &lexer->token),
+                                           "ptxrun cannot read a function declared within another; "
+                                           "move the declaration outside");
     if (!ptx_at_declaration(lexer))
         return PTX_EXPECTED(lexer, "an instruction or a declaration");
     if (!ptx_parse_specifiers(lexer, &common))
@@ -230,6 +235,8 @@ static bool parse_directive(Parser *parser)
         return parse_loc(parser);
     if (ptx_accept_text(lexer, ".pragma"))
         return ptx_parse_pragma(lexer);
+    if (ptx_accept_text(lexer, ".target"))
+        return ptx_accept(lexer, PTX_TOKEN_WORD) || PTX_EXPECTED(lexer, "a target such as sm_75");
     if (!ptx_token_is(&lexer->token, ".file"))
         return parse_declaration(parser);
     ptx_skip_line(lexer);

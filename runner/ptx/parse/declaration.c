@@ -172,11 +172,19 @@ static bool parse_dimension(PtxLexer *lexer, PtxDeclarator *declarator)
     return ptx_expect(lexer, ']');
 }
 
+void ptx_note_reserved_name(const PtxLexer *lexer)
+{
+    const PtxToken *name = &lexer->token;
+    if (ptx_token_is(name, "_") || ptx_token_is(name, "$") || ptx_token_is(name, "WARP_SZ"))
+        ptx_flaw(lexer, "%.*s cannot be declared; choose another name", (int)name->length,
+                 name->text);
+}
+
 bool ptx_parse_declarator(PtxLexer *lexer, const PtxVariable *common, PtxDeclarator *declarator)
 {
     *declarator = (PtxDeclarator){.variable = *common, .name = lexer->token};
-    if (ptx_token_is(&lexer->token, "_") && common->owner != PTX_OF_PROTOTYPE)
-        ptx_flaw(lexer, "_ cannot be declared");
+    if (common->owner != PTX_OF_PROTOTYPE)
+        ptx_note_reserved_name(lexer);
     if (!ptx_accept(lexer, PTX_TOKEN_WORD))
         return PTX_EXPECTED(lexer, "a name");
     if (ptx_accept(lexer, '<')) {
@@ -206,8 +214,8 @@ static bool parse_param(PtxLexer *lexer, Arena *arena, PtxOwner owner, PtxParams
         return false;
     uint64_t offset = align_up(ptx_params_size(params), common.alignment);
 
-    if (declarator.is_range)
-        ptx_flaw(lexer, "a parameter cannot be a range");
+    if (declarator.is_range || declarator.rank > 1)
+        ptx_flaw(lexer, "a parameter cannot be a range, nor have more than one dimension");
 
     PtxVariable *param = LIST_ADD(arena, params);
     *param = declarator.variable;

@@ -24,6 +24,8 @@ bool ptx_at_declaration(const PtxLexer *lexer);
 // The words before the first name, after the linkage. Fills `common`, which starts zeroed
 // but for its linkage.
 bool ptx_parse_specifiers(PtxLexer *lexer, PtxVariable *common);
+// Notes a flaw if the current token is a word that nothing can be named.
+void ptx_note_reserved_name(const PtxLexer *lexer);
 // A name with its range or its dimensions.
 bool ptx_parse_declarator(PtxLexer *lexer, const PtxVariable *common, PtxDeclarator *declarator);
 // From after .pragma to its semicolon.

@@ -31,8 +31,6 @@ static bool parse_address(Filler *filler, PtxRelocation place)
     if (!place.variable && !place.function)
         return PTX_FAIL(lexer, &name, "'%.*s' is not declared above this initialiser",
                         (int)name.length, name.text);
-    if (place.function && ptx_type_info(filler->variable->type)->kind == PTX_CLASS_BITS)
-        ptx_flaw(lexer, "'%s' must be .u64 to hold a function's address", filler->variable->name);
     if (!ptx_parse_offset(lexer, &place.addend) || (place.generic && !ptx_expect(lexer, ')')) ||
         !ptx_parse_offset(lexer, &place.addend))
         return false;
@@ -68,10 +66,8 @@ static bool parse_bits(Filler *filler, uint64_t *bits)
     const PtxVariable *variable = filler->variable;
     const PtxTypeInfo *type = ptx_type_info(variable->type);
     if (ptx_at_name(lexer)) {
-        if (type->size < 4 || type->size > 8 ||
-            (type->kind != PTX_CLASS_UNSIGNED && type->kind != PTX_CLASS_BITS))
-            ptx_flaw(lexer, "'%s' is .%s, which cannot hold an address", variable->name,
-                     type->name);
+        if (variable->type != PTX_U32 && variable->type != PTX_U64)
+            ptx_flaw(lexer, "'%s' is .%s, and an address needs .u64", variable->name, type->name);
         return parse_address(filler, (PtxRelocation){.offset = filler->bytes.length,
                                                      .size = MIN_OF(filler->element_size, 8)});
     }
@@ -159,6 +155,8 @@ bool ptx_parse_initializer(PtxLexer *lexer, Arena *arena, const PtxDeclarator *d
     filler.initializer->size = filler.bytes.length;
     filler.initializer->bytes = (const uint8_t *)text_finish(&filler.bytes, arena);
     variable->initializer = filler.initializer;
+    if (variable->is_unsized && !filler.initializer->size)
+        ptx_flaw(lexer, "'%s' has neither a size nor a value", variable->name);
     if (variable->is_unsized)
         size_by_contents(declarator, variable, filler.initializer->size);
     return parsed;

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/text.h"
+#include "ptx/isa/targets.h"
 #include "ptx/parse/constant.h"
 #include "ptx/parse/declaration.h"
 #include "ptx/parse/reader.h"
@@ -23,7 +24,7 @@ static bool parse_version(PtxReader *reader)
     if (major == 0 || major > 999 || point[0] != '.' || point[1] < '0' || point[1] > '9')
         return PTX_EXPECTED(lexer, "a version such as 8.0");
     unsigned long minor = strtoul(point + 1, NULL, 10);
-    reader->module->version = (unsigned)(10 * major + MIN_OF(minor, 9));
+    reader->module->version = (unsigned)(10 * major + MIN_OF(minor, 99));
     reader->module->version_line = number.line;
     uint32_t start = ptx_offset(lexer);
     ptx_advance(lexer);
@@ -35,6 +36,8 @@ static void note_target_option(PtxReader *reader, const PtxToken *word)
 {
     enum { FIRST_WITH_F64 = 13 };
     PtxModule *module = reader->module;
+    if (!module->target)
+        ptx_flaw(&reader->lexer, ".target must start with an architecture, such as sm_75");
     if (ptx_token_is(word, "debug"))
         module->is_debug = true;
     else if (ptx_token_is(word, "texmode_independent"))
@@ -339,6 +342,15 @@ static bool check_aliases(const PtxModule *module, Error *error)
     return true;
 }
 
+void ptx_blame_version(const PtxModule *module, Error *error)
+{
+    error->status = STATUS_UNAVAILABLE;
+    error_prepend(error, "ptxrun knows PTX up to .version %u.%u, by which ", PTX_ISA_VERSION / 10,
+                  PTX_ISA_VERSION % 10);
+    error_append(error, "\nThe module has .version %u.%u, which may allow this.",
+                 module->version / 10, module->version % 10);
+}
+
 bool ptx_module_parse(const char *path, const char *text, size_t size, PtxModule *module,
                       Error *error)
 {
@@ -358,6 +370,8 @@ bool ptx_module_parse(const char *path, const char *text, size_t size, PtxModule
     ptx_skimmer_free(&reader.skimmer);
     if (module->files.count)
         qsort(module->files.items, module->files.count, sizeof(PtxSourceFile), compare_files);
+    if (!parsed && module->version > PTX_ISA_VERSION)
+        ptx_blame_version(module, error);
     return parsed && check_aliases(module, error);
 }
 

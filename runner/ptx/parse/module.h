@@ -141,6 +141,7 @@ struct PtxFunction {
     LIST(PtxUse) uses;     // each name once, in order of first mention
     bool calls_indirectly; // through a register
     uint64_t shared_size;  // of the .shared variables declared within the body
+    uint64_t const_size;   // and of the .const ones
     bool declares_dynamic_shared;
 };
 
@@ -189,6 +190,9 @@ typedef struct PtxModule {
 bool ptx_module_parse(const char *path, const char *text, size_t size, PtxModule *module,
                       Error *error);
 void ptx_module_free(PtxModule *module);
+// Turns a refusal of a module that is newer than the ISA table into STATUS_UNAVAILABLE, and says
+// why.
+void ptx_blame_version(const PtxModule *module, Error *error);
 
 // By the name in the PTX; NULL where there is none.
 const PtxFunction *ptx_find_function(const PtxModule *module, const char *name);

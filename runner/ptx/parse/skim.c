@@ -160,6 +160,8 @@ static void skim_declaration(Skim *skim)
             hide(skim, declarator.name.text, declarator.name.length);
         if (common.space == PTX_SHARED)
             count_shared(skim->function, &declarator);
+        if (common.space == PTX_CONST)
+            skim->function->const_size += declarator.variable.size;
         more = ptx_accept(lexer, ',');
     }
     lexer->error = error;

@@ -16,6 +16,11 @@ static bool check_constants(Verifier *verifier)
         if (size > CONSTANT_LIMIT && !line)
             line = variable->line;
     }
+    for (size_t i = 0; i < module->functions.count; i++) {
+        size += module->functions.items[i]->const_size;
+        if (size > CONSTANT_LIMIT && !line)
+            line = module->functions.items[i]->line;
+    }
     return !line || REFUSE_AT(verifier, line,
                               "the module has %llu bytes of constant memory, and the limit is %d; "
                               "move some of it to global memory",

@@ -277,6 +277,11 @@ static bool check_symbol(const OperandCheck *check, const PtxOperand *operand)
         return refuse_operand(check, operand, "be a register");
     if (is_opaque(variable) && type != PTX_U64 && type != PTX_B64)
         return refuse_operand(check, operand, "be .u64 to hold a handle");
+    if (variable->space == PTX_GLOBAL && ptx_type_info(type)->bits == 32 &&
+        check->pattern.flags & MAY_BE_SYMBOL)
+        return REFUSE_ALWAYS(check->verifier,
+                             "the address of '%s' has 64 bits; take it with mov.u64",
+                             variable->name);
     if (variable->space == PTX_PARAM && variable->owner == PTX_OF_BODY)
         return REFUSE_ALWAYS(check->verifier, "'%s' is for a call, and has no address",
                              variable->name);

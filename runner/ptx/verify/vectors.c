@@ -109,11 +109,19 @@ static bool has_lanes(const OperandCheck *check, uint32_t count)
            (check->pattern.flags & MAY_BE_PADDED && count > lanes && (count == 2 || count == 4));
 }
 
+static unsigned declared_lanes(const PtxOperand *operand)
+{
+    const PtxSpecialRegister *special =
+        operand->kind == PTX_OPERAND_SPECIAL ? ptx_special_register(operand->name) : NULL;
+    return special                                 ? special->lanes
+           : operand->kind == PTX_OPERAND_REGISTER ? operand->reg->lanes
+                                                   : 1;
+}
+
 bool check_value_operand(const OperandCheck *check, const PtxOperand *operand)
 {
     unsigned lanes = check->pattern.lanes;
-    bool is_vector_register =
-        operand->kind == PTX_OPERAND_REGISTER && operand->reg->lanes > 1 && !operand->selector;
+    bool is_vector_register = declared_lanes(operand) > 1 && !operand->selector;
     bool is_vector = is_vector_register || operand->kind == PTX_OPERAND_VECTOR;
     if (!lanes || (check->pattern.flags & MAY_BE_SCALAR && !is_vector))
         return check_scalar_operand(check, operand);

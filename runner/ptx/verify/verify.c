@@ -107,12 +107,8 @@ bool ptx_parse_known_body(const PtxModule *module, const PtxFunction *function, 
     is_known = is_known && check_body(&verifier, body, true);
     arena_free(&verifier.grammar.arena);
     if (!is_known) {
-        error->status = STATUS_UNAVAILABLE;
-        error_prepend(error, "the CPU device knows PTX up to .version %u.%u, by which ",
-                      PTX_ISA_VERSION / 10, PTX_ISA_VERSION % 10);
-        error_append(error,
-                     "\nThe module has .version %u.%u, which may allow this; run it on a GPU.",
-                     module->version / 10, module->version % 10);
+        ptx_blame_version(module, error);
+        error_append(error, " Run it on a GPU.");
     }
     return is_known;
 }
