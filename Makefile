@@ -108,7 +108,7 @@ test:
 	@CC='$(CC)' scripts/packages install build manual test
 	@echo 'Building $(BUILD)/ptxrun and its tests'
 	@+$(BUILD_ON_ALL_CORES) test-programs
-	@scripts/run-tests $(BUILD)
+	@$(if $(WARM),$(BUILD)/ptxrun warm --) scripts/run-tests $(BUILD)
 
 ptx:
 	scripts/make-ptx $(FILES)

@@ -268,6 +268,7 @@ static bool accept_results(Batch *batch, const Compilation *results, Error *erro
             log_append(compiled->log, error);
             notes_add(compiler->notes, NOTE_WARNING, NOWHERE, "%s", error->message);
         }
+        compiler->record->missed_cache |= string_starts_with(results[i].how, "compiled");
         compiler->record->has_hidden_inputs |= results[i].has_hidden_inputs;
         keep_instances(compiler, path, compiled);
         text_add(batch->sources[i].ptx, compiled->output);

@@ -31,6 +31,7 @@ typedef struct CompileSettings {
 typedef struct CompileRecord {
     Stamps *inputs;         // gains each header, and each place where one was looked for
     bool has_hidden_inputs; // so `inputs` cannot tell whether the PTX is current
+    bool missed_cache;      // some source was compiled, rather than found there
     // One for each template. A failure has a line for each source, each after a line break.
     Instance *instances;
     const char *compiler;  // which ran: "nvcc 13.0"

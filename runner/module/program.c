@@ -215,15 +215,15 @@ ProgramCache *program_cache_create(void)
     return memory_alloc(1, sizeof(ProgramCache));
 }
 
-void program_cache_drop_doubtful(ProgramCache *cache)
+void program_cache_end_command(ProgramCache *cache)
 {
     size_t kept = 0;
     for (size_t i = 0; i < cache->count; i++) {
         const Stamps *inputs = &cache->entries[i].store->inputs;
-        bool is_doubtful = false;
+        bool must_go = cache->entries[i].store->compiled.missed_cache;
         for (size_t k = 0; k < inputs->count; k++)
-            is_doubtful |= inputs->items[k].is_doubtful;
-        if (is_doubtful)
+            must_go |= inputs->items[k].is_doubtful;
+        if (must_go)
             drop_entry(&cache->entries[i]);
         else
             cache->entries[kept++] = cache->entries[i];

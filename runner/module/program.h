@@ -171,8 +171,9 @@ typedef struct ProgramRequest {
 typedef struct ProgramCache ProgramCache;
 ProgramCache *program_cache_create(void);
 void program_cache_free(ProgramCache *cache);
-// Drops the programs whose files were so new that a change since might not show.
-void program_cache_drop_doubtful(ProgramCache *cache);
+// For a cache that will serve another command. Drops the programs that a new process would not find
+// the same: those just compiled, and those whose files were so new that a change might not show.
+void program_cache_end_command(ProgramCache *cache);
 
 // `cache` and `notes` may be NULL. Errors that lie in no module file come without a location.
 const Program *program_open(const ProgramRequest *request, ProgramCache *cache, Notes *notes,

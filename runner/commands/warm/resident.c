@@ -99,7 +99,7 @@ static bool serve_lease(Resident *resident, int client, Status *status)
         interrupts_catch(false);
         is_fit = serve_jobs(client, &resident->workbench, resident->turns);
     }
-    program_cache_drop_doubtful(resident->workbench.programs);
+    program_cache_end_command(resident->workbench.programs);
     surroundings_leave(&surroundings);
     reset_signals(SIG_DFL);
     close(client);

@@ -298,6 +298,12 @@ void server_run(Server *server, int descriptor)
     }
 }
 
+void server_signal_workers(const Server *server, int signal_number)
+{
+    for (const WarmWorker *worker = server->workers; worker; worker = worker->next)
+        worker_signal(&worker->process, signal_number);
+}
+
 static bool listen_as(Server *server, const char *name)
 {
     struct sockaddr_un address;

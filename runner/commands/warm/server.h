@@ -10,6 +10,7 @@ typedef struct Server Server;
 Server *server_start(DeviceChoice device, Error *error);
 // Serves until `descriptor` can be read.
 void server_run(Server *server, int descriptor);
+void server_signal_workers(const Server *server, int signal_number);
 // No worker outlives the call. A run that one of them was doing fails.
 void server_stop(Server *server);
 

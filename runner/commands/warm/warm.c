@@ -15,7 +15,7 @@
 // As a shell has them.
 enum { EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 };
 
-static const int PASSED_ON[] = {SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2};
+static const int PASSED_ON[] = {SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGTSTP, SIGUSR1, SIGUSR2};
 
 static _Noreturn void become_command(const Strings *words, const sigset_t *mask, pid_t parent)
 {
@@ -52,11 +52,18 @@ static int serve_until_end(Server *server, int signals, pid_t command)
     int ending = 0;
     while (waitpid(command, &ending, WNOHANG) == 0) {
         server_run(server, signals);
-        // What a terminal sends, the command has had already.
         struct signalfd_siginfo caught;
-        if (read(signals, &caught, sizeof caught) == sizeof caught && caught.ssi_signo != SIGCHLD &&
-            (caught.ssi_code != SI_KERNEL || caught.ssi_signo == SIGHUP))
+        if (read(signals, &caught, sizeof caught) != sizeof caught || caught.ssi_signo == SIGCHLD)
+            continue;
+        // What a terminal sends, the command has had already.
+        if (caught.ssi_code != SI_KERNEL || caught.ssi_signo == SIGHUP)
             kill(command, (int)caught.ssi_signo);
+        // The workers are beyond the terminal's reach, and a stopped server could pass nothing on.
+        if (caught.ssi_signo == SIGTSTP) {
+            server_signal_workers(server, SIGSTOP);
+            raise(SIGSTOP);
+            server_signal_workers(server, SIGCONT);
+        }
     }
     return ending;
 }

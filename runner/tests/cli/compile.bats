@@ -152,6 +152,7 @@ CUDA
 }
 
 @test "a damaged or unwritable cache only costs time, and processes share one" {
+    unset PTXRUN_WARM # which would not need the cache
     spec 'file = k.cu'
     for i in 1 2 3 4; do "$PTXRUN" k.ini -q --print out >"$i.txt" & done
     wait

@@ -145,6 +145,7 @@ is_writing_into() {
 }
 
 @test "a kill in the middle of a write leaves the old file" {
+    unset PTXRUN_WARM # it looks at the open files of the process
     mkdir out
     echo old >out/x.csv
     passing a.ini '[buffers]' 'x = f64[2**24]: rand()' '[output]' 'values = x' 'file = out/x.csv'

@@ -11,6 +11,7 @@ use_standin() {
     fi
     export LD_LIBRARY_PATH=$folder${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
     export PTXRUN_DEVICE=gpu STANDIN_TRACE=$BATS_TEST_TMPDIR/trace
+    unset PTXRUN_WARM # a driver that is open already would not see how a test scripts it
     unset CUDA_DEVICE_MAX_CONNECTIONS CUDA_VISIBLE_DEVICES
 }
 

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # `ptxrun warm`. That a run under it behaves as a cold one is also tested by running the other files
-# under it.
+# under it: `make test WARM=1`.
 # shellcheck disable=SC2016,SC2154 # `$` is meant for the inner shell; bats sets $stderr
 
 load helpers
