@@ -190,11 +190,10 @@ static void enter_jobs(Round *round)
 static void describe_job(void *context, size_t number, Job *job)
 {
     const Round *round = context;
-    const DeviceInfo *device = round->precompiler->device;
     round->queue->describe(round->queue->context, round->pending.items[number]->users.items[0],
                            job);
     job->kind = JOB_COMPILE;
-    job->target = (Target){device->arch, device->is_gpu};
+    job->compiles_for = *round->precompiler->device;
     job->caching_gpu = round->caching_gpu;
 }
 

@@ -21,8 +21,8 @@ typedef struct Job {
     bool explains_faults;
     size_t most_printed; // of the kernels' text only about so many last bytes are kept; 0 is all
     TimingOptions timing;
-    Target target;   // of JOB_COMPILE
-    int caching_gpu; // ... and the GPU whose driver shall compile them too, or -1
+    DeviceInfo compiles_for; // of JOB_COMPILE
+    int caching_gpu;         // ... and the GPU whose driver shall compile them too, or -1
 
     // The pool fills in the rest.
     size_t number;

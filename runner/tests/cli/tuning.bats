@@ -172,6 +172,8 @@ start_stuck_sweep() {
         PTXRUN_THREADS=2 ptxrun_exits 0 $command c.ini --no-check -v
         traced 4 cuLibraryLoadData
         traced 1 cuDevicePrimaryCtxRetain
-        traced 3 cuInit
     done
+    rm "$STANDIN_TRACE"
+    PTXRUN_THREADS=2 ptxrun_exits 0 test c.ini --no-check
+    traced 1 cuInit
 }
