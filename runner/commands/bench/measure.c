@@ -125,13 +125,20 @@ static bool take_result(void *context, JobResult *result)
         keep_interrupted(measurer->bench, combination, run);
         return true;
     }
-    if (measurer->kind == JOB_COMPILE)
+    if (measurer->kind == JOB_COMPILE) {
         combination->code_digest = result->code_digest;
-    else if (measurer->kind == JOB_RUN)
+        if (run->status == STATUS_PASS)
+            return !deadline_passed(measurer->budget);
+    } else if (measurer->kind == JOB_RUN) {
         refuse_untimable(measurer->bench, run);
-    if ((run->status == STATUS_PASS && measurer->kind != JOB_TIME) ||
-        (result->is_interim && measurer->is_confirming))
-        return measurer->kind != JOB_COMPILE || !deadline_passed(measurer->budget);
+        if (run->status == STATUS_PASS) {
+            measurer->sampling_ahead +=
+                MAX_OF(measurer->timing.samples, FEWEST_SAMPLES) * run->launch_seconds;
+            return true;
+        }
+    } else if (result->is_interim && measurer->is_confirming) {
+        return true;
+    }
 
     keep_outcome(measurer, combination, result);
     if (is_worth_keeping(measurer, result))
@@ -139,6 +146,7 @@ static bool take_result(void *context, JobResult *result)
     if (result->is_interim)
         return true;
     combination->is_confirmed = measurer->is_confirming;
+    combination->is_passed_over = false;
     if (measurer->kind == JOB_TIME && run->status == STATUS_PASS) {
         measurer->bench->lacked_room |=
             measurer->batch > 0 && combination->batch != measurer->batch;
@@ -182,19 +190,27 @@ static void compile(Measurer *measurer, const Combinations *combinations)
         precompile(measurer->precompiler, &jobs);
 }
 
+// However short the budget, one combination is tried.
+static bool has_time(const Measurer *measurer, size_t in_batch)
+{
+    Deadline budget = measurer->budget;
+    budget.start -= in_batch > 0 ? measurer->sampling_ahead : 0;
+    return !deadline_passed(budget) || (measurer->done == 0 && in_batch == 0);
+}
+
 bool measurer_try(Measurer *measurer, const Combinations *chosen, Error *error)
 {
     compile(measurer, chosen);
     bool ok = true;
-    for (size_t first = 0; ok && first < chosen->count; first += BATCH_SIZE) {
-        Combination *const *batch = chosen->items + first;
-        size_t most = MIN_OF(BATCH_SIZE, chosen->count - first);
-        size_t count = 0;
-        // However short the budget, one is tried.
-        while (ok && count < most &&
-               (!deadline_passed(measurer->budget) || (measurer->done == 0 && count == 0)))
-            ok = run_jobs(measurer, JOB_RUN, batch + count++, 1, error);
-        ok = ok && run_jobs(measurer, JOB_TIME, batch, count, error);
+    for (size_t next = 0;
+         ok && next < chosen->count && !interrupt_signal() && has_time(measurer, 0);) {
+        size_t first = next;
+        measurer->sampling_ahead = 0;
+        do
+            ok = run_jobs(measurer, JOB_RUN, chosen->items + next++, 1, error);
+        while (ok && next < MIN_OF(first + BATCH_SIZE, chosen->count) &&
+               has_time(measurer, next - first));
+        ok = ok && run_jobs(measurer, JOB_TIME, chosen->items + first, next - first, error);
     }
     return ok;
 }

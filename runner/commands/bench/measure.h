@@ -29,6 +29,7 @@ typedef struct Measurer {
     Combinations queue;
     bool is_confirming;
     double batch;
+    double sampling_ahead; // roughly the seconds that those checked so far will take to time
 } Measurer;
 
 // Fails where there is no device. `measurer_close` follows either way.

@@ -41,6 +41,8 @@ bool combination_has_won(const Combination *combination)
 // A tie goes to one that has been measured again, and then to the first in the sweep.
 static int compare_totals(const Combination *a, const Combination *b)
 {
+    if (a->is_passed_over != b->is_passed_over)
+        return a->is_passed_over ? 1 : -1;
     if (a->total.time.median != b->total.time.median)
         return a->total.time.median < b->total.time.median ? -1 : 1;
     if (a->is_confirmed != b->is_confirmed)
@@ -111,7 +113,10 @@ typedef struct Rivals {
 
 static void enter(Rivals *rivals, const Row *row)
 {
-    if (rivals->count++ == 0 || row->measured.time.median < rivals->fastest->measured.time.median)
+    // Rows come in the order of the ranking.
+    if (rivals->count++ == 0 ||
+        (row->measured.time.median < rivals->fastest->measured.time.median &&
+         row->combination->is_passed_over == rivals->fastest->combination->is_passed_over))
         rivals->fastest = row;
 }
 

@@ -27,7 +27,8 @@ struct Combination {
     const Case *sweep;
     uint64_t code_digest; // see JobResult
     bool is_tried;
-    bool is_confirmed; // its time is from a second measurement, among the leaders
+    bool is_confirmed;   // its time is from a second measurement, among the leaders
+    bool is_passed_over; // it was not measured again in time, so it ranks below those that were
     Status status;
     const char *findings; // the report of what went wrong
     json_t *error;

@@ -1,6 +1,7 @@
 // The fastest of many noisy times is probably a lucky one. So no combination is named on its first
 // time: the leaders are timed again, in turns and at full precision, until the fastest of each
-// contest is one that has been.
+// contest is one that has been. If the device has slowed down meanwhile, that could take all of
+// them, so after a few rounds the best of those that were timed again wins.
 #include "commands/bench/tune.h"
 
 #include <math.h>
@@ -12,7 +13,7 @@
 #include "worker/backstop.h"
 
 // Of a contest, the first two are leaders, and more of those that are within the margin.
-enum { FEWEST_LEADERS = 2, MOST_LEADERS = 8 };
+enum { FEWEST_LEADERS = 2, MOST_LEADERS = 8, MOST_ROUNDS = 4 };
 static const double LEADERS_MARGIN = 1.1;
 // Without a budget, each core has so many to compile before timing goes on.
 enum { VARIANTS_PER_CORE = 16 };
@@ -110,7 +111,12 @@ static bool confirm_leaders(Tuner *tuner, Error *error)
         measurer->timing.max_time = fmin(LEADERS_SHARE * options->budget.seconds / MOST_LEADERS, 1);
     Combinations leaders = {0};
     bool ok = true;
-    while (ok && !interrupt_signal()) {
+    Deadline whole_budget = {bench->start, options->budget.seconds};
+    for (unsigned round = 0; ok && !interrupt_signal(); round++) {
+        if (round >= MOST_ROUNDS || (round > 0 && deadline_passed(whole_budget))) {
+            EACH_COMBINATION (combination, bench)
+                combination->is_passed_over = !combination->is_confirmed;
+        }
         choose_leaders(bench, &leaders);
         if (leaders.count == 0)
             break;
