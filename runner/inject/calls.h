@@ -7,12 +7,12 @@
 #define INJECT_CALLS(X) \
     X(cuGetErrorName,                "",    12000, (CUresult, const char **)) \
     X(cuCtxGetCurrent,               "",    12000, (CUcontext *)) \
+    X(cuCtxGetId,                    "",    12000, (CUcontext, unsigned long long *)) \
     X(cuCtxGetDevice,                "",    12000, (CUdevice *)) \
     X(cuCtxGetLimit,                 "",    12000, (size_t *, CUlimit)) \
     X(cuCtxRecordEvent,              "",    12050, (CUcontext, CUevent)) \
     X(cuEventCreate,                 "",    12000, (CUevent *, unsigned)) \
     X(cuEventQuery,                  "",    12000, (CUevent)) \
-    X(cuEventDestroy,                "_v2", 12000, (CUevent)) \
     X(cuStreamQuery,                 "",    12000, (CUstream)) \
     X(cuDeviceGetAttribute,          "",    12000, (int *, CUdevice_attribute, CUdevice)) \
     X(cuStreamIsCapturing,           "",    12000, (CUstream, CUstreamCaptureStatus *)) \

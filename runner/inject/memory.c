@@ -13,6 +13,12 @@ enum { FEW_ADDRESSES = 1024, POLL_MICROSECONDS = 50 };
 
 typedef LIST(ByteRange) ByteRanges;
 
+typedef struct ContextEvent {
+    unsigned long long context_id; // which, unlike the handle, no later context gets
+    CUevent event;
+    bool is_overdue;
+} ContextEvent;
+
 Settled settled_with(CUresult result)
 {
     Settled settled = {.ending = result == CUDA_SUCCESS ? ENDING_DONE : ENDING_FAULT};
@@ -29,34 +35,45 @@ static double seconds_now(void)
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
 
+// NULL where there is no context. The events stay, since destroying one flushes printed text too.
+static ContextEvent *find_event(CUcontext context, CUresult *result)
+{
+    static Arena arena;
+    static LIST(ContextEvent) events;
+    ContextEvent wanted = {0};
+    *result = cuda.cuCtxGetId(context, &wanted.context_id);
+    for (size_t i = 0; *result == CUDA_SUCCESS && i < events.count; i++) {
+        if (events.items[i].context_id == wanted.context_id)
+            return &events.items[i];
+    }
+    if (*result == CUDA_SUCCESS)
+        *result = cuda.cuEventCreate(&wanted.event, CU_EVENT_DISABLE_TIMING);
+    if (*result != CUDA_SUCCESS)
+        return NULL;
+    *LIST_ADD(&arena, &events) = wanted;
+    return &events.items[events.count - 1];
+}
+
 Settled gpu_settle(double seconds)
 {
-    // Work that has outlasted one wait is not waited for again.
-    static CUevent overdue;
-    if (overdue && cuda.cuEventQuery(overdue) == CUDA_ERROR_NOT_READY)
-        return (Settled){.ending = ENDING_STILL_RUNNING};
-    if (overdue)
-        cuda.cuEventDestroy(overdue);
-    overdue = NULL;
-
     CUcontext context = NULL;
-    CUevent event = NULL;
-    cuda.cuCtxGetCurrent(&context);
-    CUresult result = cuda.cuEventCreate(&event, CU_EVENT_DISABLE_TIMING);
-    if (result != CUDA_SUCCESS)
+    CUresult result = cuda.cuCtxGetCurrent(&context);
+    ContextEvent *own = find_event(context, &result);
+    if (!own)
         return settled_with(result);
-    result = cuda.cuCtxRecordEvent(context, event);
-    result = result == CUDA_SUCCESS ? cuda.cuEventQuery(event) : result;
-    for (double limit = seconds_now() + seconds; result == CUDA_ERROR_NOT_READY;) {
-        if (seconds_now() > limit) {
-            overdue = event;
-            return (Settled){.ending = ENDING_STILL_RUNNING};
-        }
+    // Work that has outlasted one wait is not waited for again.
+    if (own->is_overdue && cuda.cuEventQuery(own->event) == CUDA_ERROR_NOT_READY)
+        return (Settled){.ending = ENDING_STILL_RUNNING};
+
+    double limit = seconds_now() + seconds;
+    result = cuda.cuCtxRecordEvent(context, own->event);
+    result = result == CUDA_SUCCESS ? cuda.cuEventQuery(own->event) : result;
+    while (result == CUDA_ERROR_NOT_READY && seconds_now() < limit) {
         usleep(POLL_MICROSECONDS);
-        result = cuda.cuEventQuery(event);
+        result = cuda.cuEventQuery(own->event);
     }
-    cuda.cuEventDestroy(event);
-    return settled_with(result);
+    own->is_overdue = result == CUDA_ERROR_NOT_READY;
+    return own->is_overdue ? (Settled){.ending = ENDING_STILL_RUNNING} : settled_with(result);
 }
 
 static bool find_mapping(uint64_t address, ByteRange *mapping)

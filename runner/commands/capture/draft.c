@@ -62,11 +62,6 @@ unsigned char *spec_draft_read(SpecDraft *draft, const Blob *blob)
     return bytes;
 }
 
-const Area *word_target(const Dump *dump, uint64_t word)
-{
-    return word > UINT32_MAX ? dump_locate(dump, word) : NULL;
-}
-
 typedef struct WordCounts {
     size_t pointers;
     size_t numbers;   // other than 0
@@ -106,7 +101,7 @@ static void choose_form(SpecDraft *draft, AreaDraft *own)
     bool is_whole = area->size % POINTER_SIZE == 0;
     bool is_small = area->size <= (area->symbol ? LARGEST_STRUCT_SYMBOL : LARGEST_STRUCT_BUFFER);
     WordCounts counts = {.is_pointer = is_small ? ARENA_ARRAY(draft->arena, bool, words) : NULL};
-    if (area->may_hold_pointers && !draft->keeps_numbers && (is_whole || !area->symbol)) {
+    if (area->holds_pointers && !draft->keeps_numbers && (is_whole || !area->symbol)) {
         count_words(draft, area->before, &counts);
         count_words(draft, area_has_changed(area) ? area->after : NULL, &counts);
     }

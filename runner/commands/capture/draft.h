@@ -51,7 +51,4 @@ void spec_draft_add_file(SpecDraft *draft, const char *name, const Blob *blob);
 // The bytes, or NULL, and then the draft has failed. The caller frees them.
 unsigned char *spec_draft_read(SpecDraft *draft, const Blob *blob);
 
-// The area that a word of memory points into; NULL where it is a number.
-const Area *word_target(const Dump *dump, uint64_t word);
-
 #endif

@@ -136,6 +136,17 @@ bool dump_take(Dump *dump, const OfferedLaunch *launch, Peer *peer, CodeCache *c
     return search_memory(dump, peer, code->store, max_size, error);
 }
 
+static bool has_pointer(const Dump *dump, const unsigned char *bytes, uint64_t size)
+{
+    for (uint64_t at = 0; at + POINTER_SIZE <= size; at += POINTER_SIZE) {
+        uint64_t word = 0;
+        memcpy(&word, bytes + at, sizeof word);
+        if (word_target(dump, word))
+            return true;
+    }
+    return false;
+}
+
 bool dump_finish(Dump *dump, Peer *peer, Store *store, Error *error)
 {
     for (size_t i = 0; i < dump->areas.count; i++) {
@@ -150,6 +161,8 @@ bool dump_finish(Dump *dump, Peer *peer, Store *store, Error *error)
             area->after = store_put(store, bytes, area->size, error);
         else
             error_set(error, STATUS_UNAVAILABLE, NOWHERE, "its memory could not be read after it");
+        if (area_has_changed(area) && area->may_hold_pointers)
+            area->holds_pointers |= has_pointer(dump, bytes, area->size);
         free(bytes);
         if (!area->after)
             return false;

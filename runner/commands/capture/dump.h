@@ -38,6 +38,7 @@ typedef struct Area {
     bool may_hold_pointers; // so it is searched for them
     bool is_pointed_at;     // a variable too may be
     bool was_searched;
+    bool holds_pointers;     // before or after
     bool is_as_loaded;       // a variable that holds what its module starts it with
     const PtxMemoryUse *use; // by the first kernel that reaches it; NULL where unknown
 
@@ -91,6 +92,18 @@ Area *dump_add_area(Dump *dump, Area area);
 
 // Whether its own PTX has an instruction that starts with one of these, which end with NULL.
 bool kernel_has_opcode(const Kernel *kernel, const char *const *opcodes);
+
+// Allocators hand out nothing below 4 GiB, or above what five levels of page tables can map.
+static inline bool may_be_address(uint64_t word)
+{
+    return word >= 1ULL << 32 && word < 1ULL << 57;
+}
+
+// The area that a word of memory points into; NULL where it is a number.
+static inline Area *word_target(const Dump *dump, uint64_t word)
+{
+    return may_be_address(word) ? dump_locate(dump, word) : NULL;
+}
 
 static inline bool area_holds(const Area *area, uint64_t address)
 {

@@ -17,8 +17,8 @@
 #include "worker/pool.h"
 
 enum {
-    FEWEST_RUNS = 3,
-    MOST_RUNS = 8, // for a case of at most SMALL_CASE bytes
+    FEWEST_RUNS = 2,
+    MOST_RUNS = 6, // for a case of at most SMALL_CASE bytes
     SMALL_CASE = 8 << 20,
     MOST_ROUNDS = 12,
     LEAST_SECONDS = 60,
@@ -233,6 +233,8 @@ static bool judge(const Attempt *attempt, Arena *arena, Error *scratch)
     CaptureRecord *record = attempt->record;
     if (attempt->status == STATUS_INVALID && !record->style.is_raw)
         return record->style.is_raw = true;
+    // It was not the types that were refused.
+    record->style.is_raw &= attempt->status != STATUS_INVALID;
     if (record->state == CAPTURE_FAULTED) {
         judge_fault(attempt, arena);
         return false;

@@ -16,10 +16,6 @@
 
 enum { BATCH_SIZE = 1 << 18, TENSOR_MAP_ALIGNMENT = 64, LAST_PLAIN_DATA_TYPE = 9, SWIZZLE_128 = 3 };
 
-// Allocators hand out nothing below 4 GiB, or above what five levels of page tables can map.
-static const uint64_t LOWEST_ADDRESS = 1ULL << 32;
-static const uint64_t HIGHEST_ADDRESS = 1ULL << 57;
-
 typedef struct Search {
     Dump *dump;
     Peer *peer;
@@ -359,12 +355,7 @@ static bool add_roots(Search *search)
     return ok;
 }
 
-static bool is_candidate(uint64_t word)
-{
-    return word >= LOWEST_ADDRESS && word < HIGHEST_ADDRESS;
-}
-
-static bool search_words(Search *search, const Area *holder, const uint64_t *words)
+static bool search_words(Search *search, Area *holder, const uint64_t *words)
 {
     const char *name = arena_printf(
         &search->dump->arena, "%s_target",
@@ -375,7 +366,7 @@ static bool search_words(Search *search, const Area *holder, const uint64_t *wor
     for (size_t first = 0; ok && first < count; first += BATCH_SIZE) {
         size_t unknown_count = 0;
         for (size_t i = first; i < MIN_OF(count, first + BATCH_SIZE); i++) {
-            if (is_candidate(words[i]) && !find_holder(search, words[i]))
+            if (may_be_address(words[i]) && !find_holder(search, words[i]))
                 unknown[unknown_count++] = words[i];
         }
         ok = !unknown_count || discover(search, unknown, unknown_count, name);
@@ -385,7 +376,8 @@ static bool search_words(Search *search, const Area *holder, const uint64_t *wor
     // The first pointer to each area speaks for all of them.
     bool *is_followed = memory_alloc(search->dump->areas.count, sizeof *is_followed);
     for (size_t i = 0; ok && i < count; i++) {
-        Area *area = is_candidate(words[i]) ? find_holder(search, words[i]) : NULL;
+        Area *area = word_target(search->dump, words[i]);
+        holder->holds_pointers |= area != NULL;
         if (!area || is_followed[area->index])
             continue;
         is_followed[area->index] = true;

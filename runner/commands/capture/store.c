@@ -169,7 +169,9 @@ const Blob *store_put(Store *store, const void *bytes, uint64_t size, Error *err
         return NULL;
     }
     Blob *blob = ARENA_NEW(&store->arena, Blob);
-    *blob = (Blob){new_path(store), size, hash, first};
+    bool is_periodic = size <= sizeof hash ||
+                       memcmp(bytes, (const char *)bytes + sizeof hash, size - sizeof hash) == 0;
+    *blob = (Blob){new_path(store), size, hash, is_periodic, first};
     if (!write_file(blob->path, bytes, size)) {
         fail_to_write(store, error);
         return NULL;

@@ -15,6 +15,7 @@ typedef struct Blob {
     const char *path;
     uint64_t size;
     uint64_t hash;
+    bool is_periodic;  // the same 8 bytes over and over, or shorter than that
     struct Blob *next; // of the same hash
 } Blob;
 

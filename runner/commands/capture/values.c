@@ -9,6 +9,9 @@
 
 enum { MOST_LISTED = 16, LINE_WIDTH = 80, WORD_SIZE = 4 };
 
+// Larger structs are mostly arrays with unused entries, whose leftovers would pass for floats.
+enum { LARGEST_GUESSED = 256 };
+
 // Bytes that are to be spelled as a struct.
 typedef struct StructBytes {
     const unsigned char *bytes;
@@ -323,31 +326,44 @@ static bool has_nan(Scalar scalar, const unsigned char *bytes, size_t count)
     return false;
 }
 
+static void spell_stored_array(SpecDraft *draft, const AreaDraft *own, const Blob *contents,
+                               const char *suffix, Text *out)
+{
+    spell_array_type(own, out);
+    text_add(out, ": ");
+    spell_file(draft, arena_printf(draft->arena, "%s%s", own->file_stem, *suffix ? ".after" : ""),
+               contents, out);
+}
+
 static void spell_array(SpecDraft *draft, const AreaDraft *own, const Blob *contents,
                         const unsigned char *bytes, const char *suffix, Text *out)
 {
     size_t count = element_count(own);
-    size_t unit = scalar_info(own->scalar)->size;
+    bool is_constant = own->form == FORM_ARRAY &&
+                       is_repeated(bytes, contents->size, scalar_info(own->scalar)->size);
+    if (own->form == FORM_ARRAY && ((!is_constant && count > MOST_LISTED) ||
+                                    has_nan(own->scalar, bytes, MIN_OF(count, MOST_LISTED)))) {
+        spell_stored_array(draft, own, contents, suffix, out);
+        return;
+    }
     spell_array_type(own, out);
     text_add(out, ": ");
     if (own->form == FORM_WORDS)
         spell_words(draft, own, bytes, suffix, out);
-    else if (own->form == FORM_ARRAY && is_repeated(bytes, contents->size, unit) &&
-             !has_nan(own->scalar, bytes, 1))
+    else if (is_constant)
         spell_number(own->scalar, bytes, out);
-    else if (own->form == FORM_TABLE ||
-             (count <= MOST_LISTED && !has_nan(own->scalar, bytes, count)))
-        spell_list(draft, own->scalar, bytes, count, out);
     else
-        spell_file(draft,
-                   arena_printf(draft->arena, "%s%s", own->file_stem, *suffix ? ".after" : ""),
-                   contents, out);
+        spell_list(draft, own->scalar, bytes, count, out);
 }
 
 void spell_contents(SpecDraft *draft, AreaDraft *own, const Blob *contents, const char *suffix,
                     Text *out)
 {
     const Area *area = own->area;
+    if (own->form == FORM_ARRAY && element_count(own) > MOST_LISTED && !contents->is_periodic) {
+        spell_stored_array(draft, own, contents, suffix, out);
+        return;
+    }
     unsigned char *bytes = spec_draft_read(draft, contents);
     if (!bytes)
         return;
@@ -412,7 +428,7 @@ void spell_param(SpecDraft *draft, const DumpStep *step, size_t index, Text *out
                         .is_pointer = is_pointer,
                         .targets = targets,
                         .use = usage ? usage->params[index] : NULL,
-                        .guesses = true};
+                        .guesses = param->size <= LARGEST_GUESSED};
     const Type *type = scalar_of_param(draft, param, from.use, from.bytes);
     bool is_integer = type && type != type_of_scalar(SCALAR_PTR) && param->value_type;
     bool is_address =

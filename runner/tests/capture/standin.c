@@ -164,7 +164,7 @@ ANSWER(cuCtxGetLimit(size_t *value, CUlimit limit), *value = 0)
 ANSWER(cuCtxRecordEvent(CUcontext context, CUevent event), if (is_capturing) abort())
 ANSWER(cuEventCreate(CUevent *event, unsigned flags), *event = (CUevent)heap)
 ANSWER(cuEventQuery(CUevent event), return state)
-ANSWER(cuEventDestroy(CUevent event), )
+ANSWER(cuCtxGetId(CUcontext context, unsigned long long *id), *id = 1)
 ANSWER(cuStreamQuery(CUstream stream), )
 ANSWER(cuDeviceGetAttribute(int *value, CUdevice_attribute which, CUdevice device),
        *value = which == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR ? 9 : 0)

@@ -52,7 +52,7 @@ replays_python() {
 }
 
 @test "CuPy" { replays_python cupy; }
-@test "JAX" { replays_python jax; }
+@test "JAX" { XLA_FLAGS=--xla_gpu_autotune_level=0 replays_python jax; }
 
 @test "a fault, a hang, and a kernel that waits for the host" {
     need nvcc
