@@ -12,10 +12,9 @@
 #include "inject/client.h"
 #include "inject/graphs.h"
 #include "inject/images.h"
+#include "inject/interests.h"
 #include "inject/memory.h"
 #include "inject/tensormaps.h"
-
-enum { SHAPE_SLOT_BITS = 12 };
 
 // `handle` is a CUfunction, a CUkernel or a CUgraphExec.
 typedef struct LaunchCall {
@@ -27,39 +26,16 @@ typedef struct LaunchCall {
     bool is_graph;
 } LaunchCall;
 
-// A cache: a launch that is missing from it is merely offered again.
-typedef struct KnownShape {
-    void *handle;
-    Geometry geometry;
-    Interest interest;
-    uint32_t generation;
-} KnownShape;
-
 typedef void (*Hook)(const CUpti_CallbackData *call);
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static KnownShape known_shapes[1 << SHAPE_SLOT_BITS];
-static uint32_t generation; // rises when a handle may come to mean another kernel
-static uint64_t launches;   // that count
+static uint64_t launches; // that count
 static unsigned stream_captures;
 static Decision latest;
 static _Thread_local bool is_following;
 static _Thread_local bool is_inside_library; // whose own calls are passed over
 
 static void watch_calls(bool is_watched);
-
-static KnownShape *slot_of(const void *handle, const Geometry *geometry)
-{
-    uint64_t hash = (uintptr_t)handle + 31 * (uint64_t)geometry->grid[0] +
-                    8191 * (uint64_t)geometry->grid[1] + 131071 * (uint64_t)geometry->block[0] +
-                    524287 * (uint64_t)(geometry->grid[2] + geometry->shared);
-    return &known_shapes[hash * 0x9E3779B97F4A7C15 >> (64 - SHAPE_SLOT_BITS)];
-}
-
-static void forget_graph(CUgraphExec handle)
-{
-    slot_of(handle, &(Geometry){0})->handle = NULL;
-}
 
 static bool is_capturing(const CUpti_CallbackData *call, CUstream stream)
 {
@@ -93,18 +69,17 @@ static void before_launch(const CUpti_CallbackData *call, const LaunchCall *laun
     // In a stream capture nothing runs: the launch becomes a node of a graph.
     if (latest.is_finished || (stream_captures && is_capturing(call, launch->stream)))
         return;
-    KnownShape *shape = slot_of(launch->handle, &launch->geometry);
-    bool is_known = shape->handle == launch->handle && shape->generation == generation &&
-                    memcmp(&shape->geometry, &launch->geometry, sizeof(Geometry)) == 0;
-    if (!is_known || shape->interest == INTEREST_OFFER ||
-        (shape->interest == INTEREST_COUNT && launches + 1 == latest.next_ordinal)) {
+    Interest interest = interest_in(launch->handle, &launch->geometry);
+    if (interest == INTEREST_OFFER ||
+        (interest == INTEREST_COUNT && launches + 1 == latest.next_ordinal)) {
         latest = offer_launch(launch);
-        *shape = (KnownShape){launch->handle, launch->geometry, latest.interest, generation};
+        interest = latest.interest;
+        interest_set(launch->handle, &launch->geometry, &latest);
         is_following = latest.follows;
         if (latest.is_finished)
             watch_calls(false);
     }
-    launches += shape->interest != INTEREST_NONE;
+    launches += interest != INTEREST_NONE;
 }
 
 static void after_launch(const CUpti_CallbackData *call)
@@ -176,14 +151,14 @@ static void on_load_module(const CUpti_CallbackData *call)
 {
     const cuModuleLoadData_params *args = call->functionParams;
     images_add(*args->module, false, args->image, false);
-    generation++;
+    interest_forget_all();
 }
 
 static void on_load_module_file(const CUpti_CallbackData *call)
 {
     const cuModuleLoadData_params *args = call->functionParams;
     images_add_file(*args->module, false, args->image);
-    generation++;
+    interest_forget_all();
 }
 
 static void on_load_library(const CUpti_CallbackData *call)
@@ -212,7 +187,7 @@ static void *handle_of(const CUpti_CallbackData *call)
 static void on_unload(const CUpti_CallbackData *call)
 {
     images_remove(handle_of(call));
-    generation++;
+    interest_forget_all();
 }
 
 static void on_use_library(const CUpti_CallbackData *call)
@@ -255,7 +230,7 @@ static void on_instantiate(const CUpti_CallbackData *call)
     const cuGraphInstantiateWithFlags_params *args = call->functionParams;
     graphs_remove(*args->phGraphExec);
     graphs_copy(*args->phGraphExec, args->hGraph);
-    forget_graph(*args->phGraphExec);
+    interest_forget(*args->phGraphExec);
 }
 
 static void on_destroy_graph(const CUpti_CallbackData *call)
@@ -267,7 +242,7 @@ static void on_update_graph(const CUpti_CallbackData *call)
 {
     const cuGraphExecUpdate_v2_params *args = call->functionParams;
     graphs_copy(args->hGraphExec, args->hGraph);
-    forget_graph(args->hGraphExec);
+    interest_forget(args->hGraphExec);
 }
 
 static void on_set_kernel_node(const CUpti_CallbackData *call)
@@ -280,7 +255,7 @@ static void on_set_kernel_node(const CUpti_CallbackData *call)
     node_set_kernel(work, args->nodeParams);
     if (before.function != work->function ||
         memcmp(&before.geometry, &work->geometry, sizeof(Geometry)) != 0)
-        forget_graph(args->hGraphExec);
+        interest_forget(args->hGraphExec);
 }
 
 static void on_set_memcpy_node(const CUpti_CallbackData *call)
@@ -305,7 +280,7 @@ static void on_set_other_node(const CUpti_CallbackData *call)
     Work *work = graphs_edit_node(args->hGraphExec, args->hNode);
     if (work)
         node_set_unknown(work, "a node that cuGraphExecNodeSetParams has changed");
-    forget_graph(args->hGraphExec);
+    interest_forget(args->hGraphExec);
 }
 
 static void on_enable_node(const CUpti_CallbackData *call)
@@ -314,7 +289,7 @@ static void on_enable_node(const CUpti_CallbackData *call)
     Work *work = graphs_edit_node(args->hGraphExec, args->hNode);
     if (work)
         work->is_disabled = !args->isEnabled;
-    forget_graph(args->hGraphExec);
+    interest_forget(args->hGraphExec);
 }
 
 static const Hook HOOKS[] = {

@@ -107,6 +107,7 @@ typedef struct Decision {
     bool follows;     // send the OUTCOME
     bool is_finished; // no further launch is wanted
     Interest interest;
+    bool is_for_any_shape; // of the same kernel
     uint64_t next_ordinal;
     double patience; // seconds to wait for the outcome
 } Decision;

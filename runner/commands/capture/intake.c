@@ -136,6 +136,7 @@ void intake_offer(Capture *capture, Process *process, const OfferedLaunch *launc
     uint64_t ordinal = launch->offer.ordinal;
     bool matches = choice_matches(options, launch);
     Decision decision = {.interest = matches ? INTEREST_COUNT : INTEREST_NONE,
+                         .is_for_any_shape = !matches || options->ordinals.count,
                          .next_ordinal = choice_next_ordinal(options, ordinal - !matches),
                          .patience = options->max_wait};
     Error error;

@@ -21,7 +21,8 @@ enum {
     MOST_RUNS = 6, // for a case of at most SMALL_CASE bytes
     SMALL_CASE = 8 << 20,
     MOST_ROUNDS = 12,
-    LEAST_SECONDS = 60,
+    LEAST_SECONDS = 30,
+    LEAST_CHECKED_SECONDS = 120,
     SLOWDOWN = 50, // that a replay may have, checks included
     TOLERANCE_MARGIN = 16,
 };
@@ -69,7 +70,10 @@ static void describe_run(void *context, size_t number, Job *job)
     job->explains_faults = run->is_checked;
     job->most_printed = 1;
     job->run.no_check = !run->is_checked;
-    job->run.timeout = LEAST_SECONDS + SLOWDOWN * run->attempt->record->seconds;
+    job->run.timeout = (run->is_checked ? LEAST_CHECKED_SECONDS : LEAST_SECONDS) +
+                       SLOWDOWN * run->attempt->record->seconds;
+    // One fault or timeout is enough, and each costs a worker.
+    job->run.dry_run = run->attempt->message != NULL;
 }
 
 static void add_evidence(Arena *arena, Evidence *evidence, const Verdict *verdict)
@@ -96,6 +100,8 @@ static bool note_run(void *context, JobResult *job)
     const Run *run = &round->runs.items[job->number];
     Attempt *attempt = run->attempt;
     const Result *result = &job->run;
+    if (attempt->message)
+        return true;
     bool has_ended = result->status == STATUS_PASS || result->status == STATUS_FAIL;
     if (!has_ended && run->is_checked) {
         attempt->finding = arena_string(&round->arena, result->error.message);
