@@ -197,7 +197,9 @@ int lease_run_command(char **argv)
         for (size_t i = 0; i < COUNT_OF(SIGNALS); i++) {
             sigaction(SIGNALS[i], NULL, &before[i]);
             if (before[i].sa_handler != SIG_IGN)
-                signal(SIGNALS[i], pass_signal_on);
+                sigaction(SIGNALS[i],
+                          &(struct sigaction){.sa_handler = pass_signal_on, .sa_flags = SA_RESTART},
+                          NULL);
         }
         Wire command = {0};
         wire_strings(&command, &words);

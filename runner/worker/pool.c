@@ -55,6 +55,7 @@ struct Pool {
     bool has_device;
     DeviceInfo device;
     Error startup_error;
+    size_t jobs_expected; // as pool_device was told
 
     // The rest is for the queue at hand.
     const JobQueue *queue;
@@ -107,6 +108,7 @@ static Job describe_job(const Pool *pool, const Slot *slot, size_t number, bool 
 // If the worker has died, the next poll finds that out.
 static void send_jobs(Slot *slot, Jobs jobs)
 {
+    assert(jobs.count > 0);
     Wire wire = {0};
     const Spec *spec = jobs.items[0].spec;
     if (spec && spec != slot->spec) {
@@ -214,6 +216,9 @@ static void take_result(Pool *pool, Slot *slot, JobResult *result)
         take_opened_device(pool, slot, result);
         return;
     }
+    if (slot->jobs.count == 0)
+        return; // from a worker that was dismissed while it started
+    assert(pool->queue->finished);
     if (result->is_interim) {
         pool->queue->finished(pool->queue->context, result);
         return;
@@ -223,8 +228,7 @@ static void take_result(Pool *pool, Slot *slot, JobResult *result)
         if (slot->jobs.items[i] != result->number)
             slot->jobs.items[others++] = slot->jobs.items[i];
     }
-    if (others == slot->jobs.count)
-        return; // from a worker that was dismissed while it started
+    assert(others + 1 == slot->jobs.count);
     slot->jobs.count = others;
     if (result->ends_worker)
         return_jobs(pool, slot);
@@ -287,6 +291,7 @@ static void read_message(Pool *pool, Slot *slot)
         bury(pool, slot);
     } else if (kind == MESSAGE_PROGRESS) {
         WIRE(&wire, progress);
+        assert(pool->queue->advanced);
         pool->queue->advanced(pool->queue->context, progress);
     } else {
         wire_job_result(&wire, &result);
@@ -329,8 +334,9 @@ static bool staff(Pool *pool)
         coming += slot->state == SLOT_STARTING;
         is_at_work |= slot->jobs.count > 0 || slot->state == SLOT_LEAVING;
     }
-    size_t wanted =
-        pool->has_device || pool->is_stopping ? jobs_waiting(pool) : MAX_OF(jobs_waiting(pool), 1);
+    size_t wanted = pool->has_device || pool->is_stopping
+                        ? jobs_waiting(pool)
+                        : MAX_OF(jobs_waiting(pool), MAX_OF(pool->jobs_expected, 1));
     for (Slot *slot = pool->slots; slot < pool->slots + pool->size; slot++) {
         if (slot->state == SLOT_EMPTY && coming < wanted) {
             start_worker(pool, slot);
@@ -400,8 +406,9 @@ bool pool_run(Pool *pool, const JobQueue *queue, Error *error)
     return true;
 }
 
-const DeviceInfo *pool_device(Pool *pool, Error *error)
+const DeviceInfo *pool_device(Pool *pool, size_t jobs, Error *error)
 {
+    pool->jobs_expected = jobs;
     if (pool_run(pool, &(JobQueue){0}, error) && !pool->has_device)
         error_set(error, STATUS_FAIL, NOWHERE, "interrupted while opening the device");
     return pool->has_device ? &pool->device : NULL;

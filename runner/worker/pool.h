@@ -37,8 +37,8 @@ void pool_free(Pool *pool);
 // it early, once the jobs under way have said where they were.
 bool pool_run(Pool *pool, const JobQueue *queue, Error *error);
 
-// The device of the first worker, which this starts if there is none. NULL on an error or
-// interrupt.
-const DeviceInfo *pool_device(Pool *pool, Error *error);
+// The device of the first worker to open one. If there is none yet, it starts the workers for so
+// many `jobs` to come. NULL on an error or interrupt.
+const DeviceInfo *pool_device(Pool *pool, size_t jobs, Error *error);
 
 #endif

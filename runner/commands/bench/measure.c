@@ -266,7 +266,7 @@ bool measurer_open(Measurer *measurer, size_t planned, Error *error)
     measurer->pool = pool_create(&pool);
     measurer->host_memo = host_memo_create();
     measurer->planned = planned;
-    const DeviceInfo *device = pool_device(measurer->pool, error);
+    const DeviceInfo *device = pool_device(measurer->pool, 1, error);
     if (!device) {
         if (options->device.kind == DEVICE_ANY && !interrupt_signal())
             error_append(

@@ -276,7 +276,7 @@ static void compile_cases(SuiteRun *run)
     }
     Error left_for_the_run;
     const DeviceInfo *device = run->queue.count > 1 && suite->options->device.kind != DEVICE_CPU
-                                   ? pool_device(run->pool, &left_for_the_run)
+                                   ? pool_device(run->pool, run->queue.count, &left_for_the_run)
                                    : NULL;
     if (!device || !device->is_gpu)
         return;

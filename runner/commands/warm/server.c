@@ -6,6 +6,7 @@
 // had cold. Those that then stay idle are ended, but for the one used last.
 #include "commands/warm/server.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <poll.h>
@@ -97,8 +98,8 @@ static void end_lease(Server *server, Lease *lease, int ending)
 {
     send(lease->client, &ending, sizeof ending, MSG_NOSIGNAL | MSG_DONTWAIT);
     Lease **link = &server->leases;
-    while (*link != lease)
-        link = &(*link)->next;
+    for (; *link != lease; link = &(*link)->next)
+        assert(*link);
     *link = lease->next;
     if (lease->worker)
         lease->worker->lease = NULL;
@@ -128,8 +129,8 @@ static Lease *find_waiting(const Server *server, const Text *libraries)
 static void bury_worker(Server *server, WarmWorker *worker, bool replaces)
 {
     WarmWorker **link = &server->workers;
-    while (*link != worker)
-        link = &(*link)->next;
+    for (; *link != worker; link = &(*link)->next)
+        assert(*link);
     *link = worker->next;
     int ending = worker_wait(&worker->process);
     Lease *refused = worker->is_ready ? NULL : find_waiting(server, &worker->libraries);
