@@ -216,7 +216,7 @@ static bool run_round(Block *block)
     uint32_t running = 0;
     FOR_EACH_LANE (index, block->live_warps) {
         Warp *warp = block->warps[index];
-        if (warp_can_run(warp) && !block->is_stopped) {
+        if (warp_can_run(warp) && !block->is_stopped && !block->gives_way) {
             warp_take_turn(warp);
             running |= 1U << index;
         }
@@ -235,8 +235,14 @@ static void exit_block(Block *block)
     NOTIFY(block->grid, block_exit, block);
 }
 
+// A block that polls global memory and then passes a barrier has probably left a grid-wide one. It
+// gives way there to the blocks that still spin, so that they leave before it arrives at the next,
+// as on a GPU. Otherwise they would read its next arrival, which orders all that it did in between,
+// and hides each race between the two barriers.
 BlockState block_run(Block *block)
 {
+    *block->cluster->spinning_blocks -= block->is_spinning;
+    block->is_spinning = block->gives_way = false;
     block->has_spun = block->has_progressed = block->has_polled = false;
     for (uint64_t end = block->issued + SLICE_LENGTH; block->issued < end;) {
         bool has_run = run_round(block);
@@ -246,8 +252,13 @@ BlockState block_run(Block *block)
             exit_block(block);
         if (block->is_stopped || !block->live_warps)
             return BLOCK_ENDED;
-        if (block->has_spun && !block->has_progressed)
+        if (block->has_spun && !block->has_progressed) {
+            block->is_spinning = block->has_polled;
+            *block->cluster->spinning_blocks += block->is_spinning;
             return block->has_polled || !block->stall.has_failed_wait ? BLOCK_WAITING : BLOCK_BUSY;
+        }
+        if (block->gives_way)
+            return BLOCK_WAITING;
         block->has_spun = block->has_progressed = false;
     }
     FOR_EACH_LANE (index, block->live_warps)

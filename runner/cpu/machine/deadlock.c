@@ -2,9 +2,16 @@
 // loop of its own, which may sleep, read the clock, or give up after a while. So once such a wait
 // has failed, the block is watched for periods of a fixed number of statements. A period is quiet
 // if the block has written no shared or global memory, and each warp that ran has failed a wait or
-// polled shared memory. An arrival, an atomic's change or a poll of global memory ends the watch.
-// After many quiet periods in a row, nothing in the block can end the wait.
+// polled shared memory. It is also quiet if the block goes round in a circle, as where one thread
+// tests the mbarrier and tells the others between barriers. An arrival, an atomic's change or a
+// poll of global memory ends the watch. After many quiet periods in a row, nothing in the block can
+// end the wait.
+//
+// %globaltimer runs ahead in quiet periods, so that a wait with a time limit of up to a second runs
+// out first. A longer limit is taken for a watchdog, whose trap would tell less than the deadlock.
 #include "cpu/machine/deadlock.h"
+
+#include <string.h>
 
 #include "cpu/machine/findings.h"
 #include "cpu/machine/mbarrier.h"
@@ -18,16 +25,60 @@ enum {
     // A tight loop has tried about a million times by then, so one with a limit would have given
     // up.
     QUIET_PERIODS_BEFORE_DEADLOCK = 96,
+    NANOSECONDS_A_QUIET_PERIOD = 11000000,
+    PERIODS_BETWEEN_DIGESTS = 16,
 };
+
+static uint64_t add_to_digest(uint64_t digest, const uint8_t *bytes, size_t size)
+{
+    for (size_t at = 0; at < size; at += sizeof digest) {
+        uint64_t word = 0;
+        memcpy(&word, bytes + at, MIN_OF(sizeof word, size - at));
+        digest = (digest ^ word ^ digest >> 29) * UINT64_C(0x9E3779B97F4A7C15);
+    }
+    return digest;
+}
+
+// Of its registers and its own memory. A write to global memory changes it too.
+static uint64_t digest_of(const Block *block)
+{
+    uint64_t digest = 1 + block->bytes[PTX_GENERIC][1] + block->bytes[PTX_GLOBAL][1];
+    for (size_t i = 1; i < block->shared.count; i++)
+        digest = add_to_digest(digest, block->shared.items[i].bytes, block->shared.items[i].size);
+    FOR_EACH_LANE (index, block->live_warps) {
+        const Warp *warp = block->warps[index];
+        digest = add_to_digest(digest, (const uint8_t *)(warp + 1),
+                               block->grid->code->warp_size - sizeof *warp);
+        if (warp->stack.bytes)
+            digest = add_to_digest(digest, warp->stack.bytes, warp->stack.size);
+    }
+    return digest;
+}
+
+static void look_for_circle(Block *block)
+{
+    Stall *stall = &block->stall;
+    uint64_t digest = digest_of(block);
+    stall->is_repeating = false;
+    for (size_t i = 0; i < COUNT_OF(stall->digests); i++)
+        stall->is_repeating |= stall->digests[i] == digest;
+    stall->digests[stall->periods / PERIODS_BETWEEN_DIGESTS % COUNT_OF(stall->digests)] = digest;
+}
 
 static void end_period(Block *block)
 {
     Stall *stall = &block->stall;
     uint64_t written =
         block->bytes[PTX_GENERIC][1] + block->bytes[PTX_GLOBAL][1] + block->bytes[PTX_SHARED][1];
-    bool is_quiet = written == stall->written && !(stall->running & ~stall->waiting);
-    *stall = (Stall){true, is_quiet ? stall->quiet_periods + 1 : 0, block->issued + PERIOD_LENGTH,
-                     .written = written};
+    if (++stall->periods % PERIODS_BETWEEN_DIGESTS == 0)
+        look_for_circle(block);
+    bool is_quiet =
+        stall->is_repeating || (written == stall->written && !(stall->running & ~stall->waiting));
+    stall->quiet_periods = is_quiet ? stall->quiet_periods + 1 : 0;
+    stall->period_end = block->issued + PERIOD_LENGTH;
+    stall->written = written;
+    stall->running = stall->waiting = 0;
+    block->skipped_nanoseconds += is_quiet ? NANOSECONDS_A_QUIET_PERIOD : 0;
     // A warp that has gone on since its last failure must not be listed as waiting.
     FOR_EACH_LANE (index, stall->quiet_periods == 1 ? block->live_warps : 0)
         block->warps[index]->failed_wait.instruction = NULL;
@@ -89,7 +140,8 @@ static void add_waits(Waits *waits, Arena *arena, Warp *warp)
         bool is_within = segment->exit == EXIT_WARP_SYNC || segment->exit == EXIT_ALIGNED;
         add_wait(waits, arena,
                  (Wait){warp, &segment->control, group, is_within ? WITHIN_WARP : AT_BARRIER});
-        polling &= ~group.lanes;
+        // In a circle, a thread is at a barrier between one test and the next.
+        polling &= warp->block->stall.is_repeating ? ALL_LANES : ~group.lanes;
     }
     const FailedWait *failed = &warp->failed_wait;
     if (failed->instruction && polling & failed->lanes)

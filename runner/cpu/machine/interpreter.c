@@ -181,7 +181,7 @@ static void run_groups(Warp *warp)
         warp->resting.count = 0;
     }
     uint64_t end = block->issued + TURN_LENGTH;
-    while (warp->ready.count > 0 && !block->is_stopped) {
+    while (warp->ready.count > 0 && !block->is_stopped && !block->gives_way) {
         Group group = warp->ready.items[--warp->ready.count];
         if (block->issued >= end) {
             bool gives_way = ++warp->long_turns % PATIENCE == 0;

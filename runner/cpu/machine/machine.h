@@ -89,6 +89,7 @@ typedef struct Cluster {
     bool has_synchronized;          // that barrier has completed at least once
     bool has_polled;                // global memory, since it started
     uint64_t issued;                // the sum over its blocks, between their slices
+    unsigned *spinning_blocks;      // its host thread's count of those with Block.is_spinning
     uint64_t report_count;
     uint64_t work_count; // of the asynchronous work issued
     void *observer_states[MOST_OBSERVERS];
@@ -167,6 +168,9 @@ typedef struct Stall {
     uint64_t written;    // the block's count of bytes when the period began
     uint32_t running;    // in this period, a bit for each warp that has run
     uint32_t waiting;    // and for each that has failed a wait, or polled shared memory
+    uint32_t periods;    // quiet or not
+    uint64_t digests[4]; // of the block's state, at the last few times that it was taken
+    bool is_repeating;   // the last was one of those before it
 } Stall;
 
 // In the order of issue.
@@ -187,6 +191,8 @@ struct Block {
     bool has_spun;   // these two since the scheduler last looked
     bool has_progressed;
     bool has_polled;     // in this slice, it has read memory by which another cluster could signal
+    bool is_spinning;    // its last slice ended in a wait for such memory
+    bool gives_way;      // its slice ends here, so that those that spin can look: see block.c
     uint32_t live_warps; // a bit for each
     Warp *warps[MOST_WARPS];
     Barrier barriers[BARRIER_COUNT];
@@ -202,6 +208,7 @@ struct Block {
     uint32_t stack_stride;
     Text printed;
     uint64_t issued;                  // statements, counted once a warp
+    uint64_t skipped_nanoseconds;     // by which its %globaltimer is ahead: see deadlock.c
     uint64_t changes;                 // by atomics, which tells one poll from another
     uint64_t instructions;            // these two over all its blocks, counted for each thread
     uint64_t bytes[PTX_PARAM + 1][2]; // read, written; by space, of which generic is global

@@ -39,6 +39,7 @@ typedef struct HostThread {
     uint64_t batch; // how many more than one to claim next
     bool has_waited;
     unsigned rounds_waited;
+    unsigned spinning_blocks;
     uint64_t issued;
     uint64_t next_clock_read;
     char apart[64]; // keeps the next thread off this one's cache lines
@@ -137,6 +138,7 @@ static bool run_round(HostThread *host)
     for (size_t i = 0; i < host->running && !atomic_load(&grid->is_abandoned);) {
         Cluster *cluster = host->clusters.items[i];
         uint64_t before = cluster->issued;
+        cluster->spinning_blocks = &host->spinning_blocks;
         ClusterState state = cluster_run(cluster);
         host->issued += cluster->issued - before;
         is_waiting &= state == CLUSTER_WAITING;

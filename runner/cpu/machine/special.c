@@ -69,7 +69,7 @@ uint64_t special_value(const Warp *warp, Special special, unsigned lane)
     case SPECIAL_CYCLES:
         return block->issued * CYCLES_A_STATEMENT >> argument;
     case SPECIAL_NANOSECONDS:
-        return (uint64_t)(clock_now() * 1e9) >> argument;
+        return ((uint64_t)(clock_now() * 1e9) + block->skipped_nanoseconds) >> argument;
     default:
         return argument;
     }

@@ -43,6 +43,7 @@ static void complete_if_full(Block *block, unsigned number)
     block->completed = *barrier;
     *barrier = (Barrier){0};
     block->busy_barriers &= ~(1U << number);
+    block->gives_way = block->has_polled && *block->cluster->spinning_blocks > 0;
     FOR_EACH_LANE (index, block->completed.waiting)
         pass_barrier(block->warps[index]);
 }

@@ -236,3 +236,40 @@ store_box() {
 8 the shared memory of an exited block
 EOF
 }
+
+@test "an mbarrier that one thread tests between barriers is a deadlock too, but not while the block works" {
+    local start="setp.eq.u32 %p1, %t, 0; @%p1 mbarrier.init.shared.b64 [bar], 1; mov.u32 %r2, 0; bar.sync 0;
+        L: @%p1 mbarrier.try_wait.parity.shared.b64 %p2, [bar], 0; selp.u32 %r1, 1, 0, %p2;
+        @%p1 st.shared.u32 [tile], %r1; bar.sync 0; ld.shared.u32 %r1, [tile]; bar.sync 0;"
+    kernel "$SHARED" <<<"$start setp.eq.u32 %p3, %r1, 0; @%p3 bra L;"
+    launch 3 1 64 --no-check
+    stderr_has 'deadlock' 'lacks 1 of 1 arrivals'
+    kernel "$SHARED" <<<"$start add.u32 %r2, %r2, 1; setp.lt.u32 %p3, %r2, 400000; @%p3 bra L;"
+    launch 0 1 64 --no-check
+}
+
+@test "a wait for an mbarrier that gives up within a second is no deadlock" {
+    local wait="$INIT mov.u64 %d1, %globaltimer; L: mbarrier.try_wait.parity.shared.b64 %p1, [bar], 0;
+        mov.u64 %d2, %globaltimer; sub.u64 %d2, %d2, %d1; setp.lt.and.u64 %p2, %d2, LIMIT, !%p1; @%p2 bra L;"
+    ON_GPU_TOO=1 ends 0 "${wait/LIMIT/900000000}"
+    ends 3 "${wait/LIMIT/60000000000} trap;" 'deadlock'
+}
+
+@test "a race between two grid-wide barriers is seen, though a block may arrive at the next early" {
+    # Each block adds to out[0] and waits for the count, as cooperative groups do.
+    meet() {
+        echo "bar.sync 0; { @!%p1 bra MET; red.release.gpu.add.u32 [%out], 1;
+            W: ld.acquire.gpu.u32 %r9, [%out]; setp.lt.u32 %p9, %r9, $1; @%p9 bra W; MET: bar.sync 0; }"
+    }
+    local start='setp.eq.u32 %p1, %t, 0; mov.u32 %r1, %ctaid.x; xor.b32 %r2, %r1, 1;
+        mad.wide.u32 %d1, %r1, 4, %out; mad.wide.u32 %d2, %r2, 4, %out;'
+    local read='@%p1 ld.u32 %r3, [%d2+4]; @%p1 st.u32 [%d1+12], %r3;' write='@%p1 st.u32 [%d1+4], 7;'
+    local LAUNCH='cooperative = true' threads
+    for threads in 1 64; do
+        kernel <<<"$start $(meet 2) $read $write $(meet 4)"
+        launch 3 2 "$threads"
+        stderr_has 'race in global memory'
+        kernel <<<"$start $(meet 2) $read $(meet 4) $write $(meet 6)"
+        launch 0 2 "$threads"
+    done
+}
