@@ -146,6 +146,14 @@ static bool cpu_create_object(Device *device, const DeviceObject *object, void *
     return true;
 }
 
+static bool cpu_refresh_texture(Device *device, const DeviceObject *object, const void *handle,
+                                Error *error)
+{
+    uint64_t number;
+    memcpy(&number, handle, sizeof number);
+    return handle_refresh(memory_of(device), object, number, error);
+}
+
 static void cpu_destroy_object(Device *device, const DeviceObject *object, const void *handle)
 {
     uint64_t number;
@@ -219,6 +227,7 @@ static const DeviceOps OPS = {
     .allocate_staging = cpu_allocate_staging,
     .release_staging = cpu_release_staging,
     .create_object = cpu_create_object,
+    .refresh_texture = cpu_refresh_texture,
     .destroy_object = cpu_destroy_object,
     .launch = cpu_launch,
     .time = cpu_time,

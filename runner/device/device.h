@@ -127,6 +127,9 @@ typedef struct DeviceOps {
 
     // Writes the bytes that stand for the object as a parameter into `handle`.
     bool (*create_object)(Device *device, const DeviceObject *object, void *handle, Error *error);
+    // Copies its buffer into the array of a texture again.
+    bool (*refresh_texture)(Device *device, const DeviceObject *object, const void *handle,
+                            Error *error);
     void (*destroy_object)(Device *device, const DeviceObject *object, const void *handle);
 
     // Runs the kernel to its end. After a fault it fails with STATUS_FAULT, and `output->faults`

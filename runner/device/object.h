@@ -1,7 +1,7 @@
-// Textures, surfaces and tensor maps: views of a buffer that a kernel takes as a parameter.
+// Textures, surfaces and tensor maps: views of a buffer that a kernel uses through a handle.
 //
-// An object is made for one launch and destroyed after it. A texture or surface may hold a copy of
-// its buffer, taken when it is made; the launch ends by copying each surface back.
+// A texture or surface may hold a copy of its buffer, taken when it is made. A launch ends by
+// copying each surface back, so a surface is made for one launch and destroyed after it.
 #ifndef PTXRUN_DEVICE_OBJECT_H
 #define PTXRUN_DEVICE_OBJECT_H
 
@@ -46,6 +46,12 @@ struct DeviceObject {
     Texture texture;
     TensorMap map;
 };
+
+// Whether it is a texture that holds a copy of its buffer.
+static inline bool object_is_array_texture(const DeviceObject *object)
+{
+    return object->kind == OBJECT_TEXTURE && !object->texture.in_linear_memory;
+}
 
 // "texture", "surface" or "tensor map".
 const char *object_kind_name(ObjectKind kind);

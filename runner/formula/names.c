@@ -178,8 +178,9 @@ static Expr *compile_binding(Compiler *compiler, const Node *node, const Binding
         expr->needs = NEEDS_COUNTER;
         return expr;
     case BINDING_ARRAY:
-        return compiler->setting.is_param ? compile_address(compiler, node, node)
-                                          : compile_read(compiler, node);
+        return compiler->setting.is_param && !binding->array->is_handle
+                   ? compile_address(compiler, node, node)
+                   : compile_read(compiler, node);
     case BINDING_TEXT:
         return compile_error(compiler, node, "'%s' is the text \"%s\", but a number is needed here",
                              node->name, binding->text);

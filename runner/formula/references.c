@@ -120,6 +120,9 @@ static bool resolve_index(Compiler *compiler, const Node *node, Reference *refer
     size_t count = 0;
     if (!resolve(compiler, collect_indices(node, indices, &count), reference))
         return false;
+    if (reference->array->is_handle)
+        return REFUSE(compiler, node, "'%s' is a texture; to read its elements, name its buffer",
+                      reference->array->name);
     Expr *index = compile_subscripts(compiler, node, reference, indices, count);
     if (!index)
         return false;

@@ -44,6 +44,7 @@ static const DeviceOps OPS = {
     .allocate_staging = gpu_allocate_staging,
     .release_staging = gpu_release_staging,
     .create_object = gpu_create_object,
+    .refresh_texture = gpu_refresh_texture,
     .destroy_object = gpu_destroy_object,
     .launch = gpu_launch,
     .time = gpu_time,

@@ -1,6 +1,7 @@
 #include "plan/names.h"
 
 #include "plan/definitions.h"
+#include "plan/objects.h"
 
 const Source *entry_source(Arena *arena, const Entry *entry)
 {
@@ -46,9 +47,8 @@ static bool find(Scope *scope, const char *text, Binding *binding, Error *error)
     Name *name = map_get(&names->values, text);
     if (name && !names_resolve(names, name, error))
         return false;
-    if (name && name->kind == NAME_OBJECT)
-        return INVALID(error, NOWHERE,
-                       "'%s' can only stand by itself in 'params'; name its buffer here", text);
+    if (name && name->kind == NAME_OBJECT && !plan_store_object(names, name, error))
+        return false;
     *binding = name ? name->binding : (Binding){0};
     return true;
 }
@@ -66,6 +66,8 @@ static bool find_type(Scope *scope, const char *text, const Type **type, Error *
     if (name && !names_resolve(names, name, error))
         return false;
     *type = name ? name->type : type_find_builtin(text);
+    if (!*type)
+        *type = plan_find_object_type(names, text);
     return true;
 }
 

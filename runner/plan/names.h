@@ -10,13 +10,15 @@
 
 typedef enum Stage { STAGE_NEW, STAGE_UNDER_WAY, STAGE_DONE } Stage;
 
-// Memory on the device that has a name: a buffer, or a module's variable.
+// Memory on the device that has a name: a buffer, a module's variable, or the bytes that stand for
+// a texture or tensor map which a formula mentions.
 typedef struct Variable {
     Array array;
     Location where;
     const Entry *entry; // that first fills it; NULL for a symbol that [constants] leaves alone
     Contents contents;  // of that entry
     const Symbol *symbol;
+    const struct PlannedObject *object;
     size_t module;
     Stage declared;
     Stage ordered;
@@ -34,7 +36,7 @@ typedef struct Name {
     Stage stage;
     Binding binding; // BINDING_NONE for a counter outside its [repeat]
     const Type *type;
-    const struct PlannedObject *object;
+    struct PlannedObject *object;
 } Name;
 
 typedef struct Names {
@@ -43,7 +45,8 @@ typedef struct Names {
     Map values;
     Map types;
     LIST(Name *) all;
-    LIST(Variable *) variables; // by Array.index
+    LIST(Variable *) variables;  // by Array.index
+    const Type *tensor_map_type; // made when first needed
     unsigned nesting;
 } Names;
 

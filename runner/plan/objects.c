@@ -153,7 +153,7 @@ static bool read_buffer(Plan *plan, Keys keys, PlannedObject *planned)
     return true;
 }
 
-static bool plan_object(Plan *plan, const Section *section, ObjectKind kind, Error *error)
+static bool name_object(Plan *plan, const Section *section, ObjectKind kind, Error *error)
 {
     Name *name = names_add(&plan->names, NAME_OBJECT, section->name, section->where, error);
     if (!name)
@@ -161,19 +161,12 @@ static bool plan_object(Plan *plan, const Section *section, ObjectKind kind, Err
     Entry header = {.key = section->name, .where = section->where};
     name->entry = arena_copy(&plan->arena, &header, sizeof header);
     name->stage = STAGE_DONE;
-
-    PlannedObject *planned = ARENA_NEW(&plan->arena, PlannedObject);
-    *planned = (PlannedObject){.section = section, .object.kind = kind};
-    name->object = planned;
-    Keys keys = plan_keys(plan, section, error);
-    DeviceObject *object = &planned->object;
-    return read_buffer(plan, keys, planned) &&
-           (kind != OBJECT_TEXTURE || read_texture(keys, object)) &&
-           (kind != OBJECT_TENSOR_MAP || read_tensor_map(keys, object)) &&
-           object_check(object, error);
+    name->object = ARENA_NEW(&plan->arena, PlannedObject);
+    *name->object = (PlannedObject){.section = section, .object.kind = kind};
+    return true;
 }
 
-bool plan_objects(Plan *plan, Error *error)
+bool plan_name_objects(Plan *plan, Error *error)
 {
     static const SectionKind SECTIONS[] = {[OBJECT_TEXTURE] = SECTION_TEXTURE,
                                            [OBJECT_SURFACE] = SECTION_SURFACE,
@@ -182,17 +175,86 @@ bool plan_objects(Plan *plan, Error *error)
         const Section *section = &plan->spec->sections.items[i];
         for (size_t kind = 0; kind < COUNT_OF(SECTIONS); kind++) {
             if (section->kind == SECTIONS[kind] &&
-                !plan_object(plan, section, (ObjectKind)kind, error))
-                return error_locate(error, section->where);
+                !name_object(plan, section, (ObjectKind)kind, error))
+                return false;
         }
     }
     return true;
 }
 
-const PlannedObject *plan_find_object(const Plan *plan, const Node *node)
+static bool read_object(Plan *plan, PlannedObject *planned, Error *error)
+{
+    Keys keys = plan_keys(plan, planned->section, error);
+    DeviceObject *object = &planned->object;
+    return read_buffer(plan, keys, planned) &&
+           (object->kind != OBJECT_TEXTURE || read_texture(keys, object)) &&
+           (object->kind != OBJECT_TENSOR_MAP || read_tensor_map(keys, object)) &&
+           object_check(object, error);
+}
+
+bool plan_objects(Plan *plan, Error *error)
+{
+    for (size_t i = 0; i < plan->names.all.count; i++) {
+        PlannedObject *planned = plan->names.all.items[i]->object;
+        if (planned && !read_object(plan, planned, error))
+            return error_locate(error, planned->section->where);
+    }
+    return true;
+}
+
+// As cuda.h has it since CUDA 13.
+static const Type *tensor_map_type(Names *names)
+{
+    if (!names->tensor_map_type) {
+        Arena *arena = names->scope.type_arena;
+        Field opaque = {"opaque", type_of_scalar(SCALAR_U64),
+                        .shape = {1, {TENSOR_MAP_SIZE / sizeof(uint64_t)}},
+                        .alignment = TENSOR_MAP_SIZE};
+        Error never;
+        names->tensor_map_type = type_make_struct(
+            arena, "CUtensorMap", arena_copy(arena, &opaque, sizeof opaque), 1, &never);
+    }
+    return names->tensor_map_type;
+}
+
+const Type *plan_find_object_type(Names *names, const char *name)
+{
+    return string_equals(name, "CUtensorMap")           ? tensor_map_type(names)
+           : string_equals(name, "cudaTextureObject_t") ? type_of_scalar(SCALAR_U64)
+                                                        : NULL;
+}
+
+bool plan_store_object(Names *names, Name *name, Error *error)
+{
+    ObjectKind kind = name->object->object.kind;
+    // Nothing would tell which launches write it, and so when to copy it back over its buffer.
+    if (kind == OBJECT_SURFACE)
+        return INVALID(error, NOWHERE,
+                       "the surface '%s' can only stand by itself in 'params'; to read its "
+                       "elements, name its buffer",
+                       name->name);
+    if (name->binding.array)
+        return true;
+    Variable *variable = names_add_variable(names, name->name, name->entry->where);
+    variable->object = name->object;
+    variable->array.is_handle = kind == OBJECT_TEXTURE;
+    variable->array.type.element =
+        kind == OBJECT_TEXTURE ? type_of_scalar(SCALAR_U64) : tensor_map_type(names);
+    name->binding = (Binding){.kind = BINDING_ARRAY, .array = &variable->array};
+    return true;
+}
+
+static const PlannedObject *find_object(const Plan *plan, const Node *node)
 {
     const Name *name = node->kind == NODE_NAME ? map_get(&plan->names.values, node->name) : NULL;
     return name ? name->object : NULL;
+}
+
+bool plan_is_object_param(const Plan *plan, const Param *param, const Node *node)
+{
+    const PlannedObject *planned = find_object(plan, node);
+    // A `const CUtensorMap *` gets the address of the stored map.
+    return planned && !(planned->object.kind == OBJECT_TENSOR_MAP && param->is_pointer);
 }
 
 static bool takes_object(const Param *param, ObjectKind kind)
@@ -204,7 +266,7 @@ static bool takes_object(const Param *param, ObjectKind kind)
 Contents *plan_object_param(Plan *plan, LaunchStep *launch, size_t index, const Source *source,
                             const Node *node, Error *error)
 {
-    const PlannedObject *planned = plan_find_object(plan, node);
+    const PlannedObject *planned = find_object(plan, node);
     const Param *param = &launch->kernel->params[index];
     ObjectKind kind = planned->object.kind;
     if (!takes_object(param, kind)) {
@@ -215,6 +277,13 @@ Contents *plan_object_param(Plan *plan, LaunchStep *launch, size_t index, const 
                   kind == OBJECT_TEXTURE   ? "cudaTextureObject_t"
                   : kind == OBJECT_SURFACE ? "cudaSurfaceObject_t"
                                            : "const __grid_constant__ CUtensorMap");
+        if (kind == OBJECT_TENSOR_MAP && param->size == sizeof(uint64_t))
+            error_append(error, ", or write &%s for a pointer to one", node->name);
+        else if (kind != OBJECT_SURFACE && param->size > object_handle_size(kind))
+            error_append(error,
+                         "; if it is a struct, declare that in [types], and write %s as a "
+                         "field's value",
+                         node->name);
         return NULL;
     }
     *LIST_ADD(&plan->arena, &launch->objects) = (ObjectParam){index, planned};

@@ -155,7 +155,7 @@ bool plan_params(Plan *plan, const Section *section, Step *step, Error *error)
     for (size_t i = 0; i < launch->kernel->param_count; i++) {
         const ParamValue *value = &values[i];
         launch->params[i] =
-            plan_find_object(plan, value->node)
+            plan_is_object_param(plan, &launch->kernel->params[i], value->node)
                 ? plan_object_param(plan, launch, i, value->source, value->node, error)
                 : plan_param(&planner, i, value->source, value->node);
         if (!launch->params[i])

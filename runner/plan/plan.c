@@ -118,9 +118,10 @@ bool plan_build(Plan *plan, const Spec *spec, const RunOptions *options, TargetQ
               names_open(&plan->names, spec, &options->defines, &plan->arena, error) &&
               plan_settings(plan, type_arena, notes, error) &&
               resolve_names(plan, NAME_VAR, error) && resolve_names(plan, NAME_TYPE, error) &&
-              plan_modules(plan, target, error) && plan_constants(plan, error) &&
-              resolve_names(plan, NAME_BUFFER, error) && plan_objects(plan, error) &&
-              plan_fills(plan, error) && plan_steps(plan, error) && plan_closing_steps(plan, error);
+              plan_modules(plan, target, error) && plan_name_objects(plan, error) &&
+              plan_constants(plan, error) && resolve_names(plan, NAME_BUFFER, error) &&
+              plan_objects(plan, error) && plan_fills(plan, error) && plan_steps(plan, error) &&
+              plan_closing_steps(plan, error);
     return (ok && plan_audit(plan, error)) || error_locate(error, (Location){.file = spec->path});
 }
 

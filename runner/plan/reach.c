@@ -124,6 +124,11 @@ ArrayReach *reach_of_launches(const Plan *plan, Arena *arena)
         const Variable *variable = plan->names.variables.items[i];
         if (variable->entry)
             add_stored_addresses(reach, &variable->contents, arena);
+        if (variable->object) {
+            ArrayReach *viewed = &reach[variable->object->buffer->array.index];
+            viewed->is_reachable = true;
+            viewed->has_any_writer |= variable->object->object.kind == OBJECT_TENSOR_MAP;
+        }
         if (variable->symbol) {
             reach[i].is_reachable = true;
             reach[i].has_any_writer = variable->symbol->space != PTX_CONST;

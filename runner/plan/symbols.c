@@ -250,30 +250,11 @@ static bool find_constant_owner(Plan *plan, const Section *section, const char *
     return *index < plan->modules.count || plan_find_module(plan, NULL, where, index, error);
 }
 
-// Objects get their names only after the constants, so this would be told as an unknown name.
-static bool check_is_no_object(const Plan *plan, const Entry *entry, Error *error)
-{
-    if (!is_plain_name(entry->value) || map_get(&plan->names.values, entry->value))
-        return true;
-    for (size_t i = 0; i < plan->spec->sections.count; i++) {
-        const Section *section = &plan->spec->sections.items[i];
-        bool is_object = section->kind == SECTION_TEXTURE || section->kind == SECTION_SURFACE ||
-                         section->kind == SECTION_TENSORMAP;
-        if (is_object && string_equals(section->name, entry->value))
-            return INVALID(error, entry->value_where,
-                           "a [%s] cannot be the value of a symbol; make it a parameter of the "
-                           "kernel, and name it in 'params'",
-                           section_kind_name(section->kind));
-    }
-    return true;
-}
-
 static bool list_constant(Plan *plan, const Section *section, const Entry *entry, Error *error)
 {
     const char *text = read_name(&plan->names, entry->key, entry->where, error);
     size_t index = 0;
-    if (!text || !check_is_no_object(plan, entry, error) ||
-        !find_constant_owner(plan, section, &text, entry->where, &index, error))
+    if (!text || !find_constant_owner(plan, section, &text, entry->where, &index, error))
         return false;
     Variable *variable = use_symbol(plan, index, text, entry->where, error);
     if (!variable)

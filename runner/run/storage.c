@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "run/objects.h"
 #include "run/pass.h"
 
 typedef struct Fill {
@@ -232,13 +233,15 @@ bool storage_open(Storage *storage, const Plan *plan, Device *device, Error *err
         if (!place_variable(storage, variable, error))
             return error_locate(error, variable->where);
     }
-    return storage->original || fill_variables(storage, error);
+    return objects_store(storage, arena, error) &&
+           (storage->original || fill_variables(storage, error));
 }
 
 void storage_close(Storage *storage)
 {
     const Plan *plan = storage->plan;
     Device *device = storage->device;
+    objects_release(storage);
     for (size_t i = plan ? plan->names.variables.count : 0; i-- > 0;) {
         if (!storage->original)
             storage_release(storage, &storage->old_regions[i]);

@@ -21,6 +21,7 @@ typedef struct Storage {
     uint64_t *addresses;      // by Array.index, as are the next two
     Region *regions;          // of buffers; an address of 0 while not allocated
     Region *old_regions;      // the first contents, where old(...) reads them
+    struct StoredObjects *objects;
     uint64_t counters[MAX_NESTING];
     StandIn stand_in;
     bool varies_undef; // each `undef` array gets a byte of its own in place of 0xFF

@@ -17,7 +17,9 @@ static bool fill_twin(Session *session, Error *error)
     bool *has_addresses = ARENA_ARRAY(&session->storage.arena, bool, plan->names.variables.count);
     for (size_t i = 0; i < plan->names.variables.count; i++) {
         const Symbol *symbol = plan->names.variables.items[i]->symbol;
-        has_addresses[i] = symbol && symbol->initializer && symbol->initializer->relocations.count;
+        has_addresses[i] =
+            plan->names.variables.items[i]->object ||
+            (symbol && symbol->initializer && symbol->initializer->relocations.count);
     }
     for (size_t i = 0; i < plan->fills.count; i++) {
         const Variable *variable = plan->fills.items[i];
@@ -90,8 +92,10 @@ void twin_take_over(Session *session)
     storage->programs = twin->programs;
     storage->addresses = twin->addresses;
     storage->regions = twin->regions;
+    storage->objects = twin->objects;
     twin->is_checked = false;
     twin->programs = first.programs;
     twin->regions = first.regions;
+    twin->objects = first.objects;
     twin_close(session);
 }

@@ -37,6 +37,7 @@ typedef struct Array {
     bool needs_old; // some formula reads it inside old(...)
     // A scalar that PTX declares unsigned, as it does an int, while no value has shown which it is.
     bool is_sign_unknown;
+    bool is_handle; // of a texture: its bare name is its value, even in `params`
 } Array;
 
 // What a formula's value depends on. With none of these it is known while planning.

@@ -220,16 +220,31 @@ bool gpu_create_object(Device *device, const DeviceObject *object, void *handle,
     return true;
 }
 
-void gpu_destroy_object(Device *device, const DeviceObject *object, const void *handle)
+// The link that points to it; to NULL for a tensor map, which is only its bytes.
+static LiveObject **find_live(Gpu *gpu, const DeviceObject *object, const void *handle)
 {
-    Gpu *gpu = gpu_of(device);
     LiveObject **link = &gpu->objects;
     while (*link && ((*link)->object != object ||
                      memcmp(&(*link)->handle, handle, sizeof(*link)->handle) != 0))
         link = &(*link)->next;
+    return link;
+}
+
+bool gpu_refresh_texture(Device *device, const DeviceObject *object, const void *handle,
+                         Error *error)
+{
+    Gpu *gpu = gpu_of(device);
+    const LiveObject *live = *find_live(gpu, object, handle);
+    return !live || (gpu_enter(gpu, error) && copy_array(live, false, error));
+}
+
+void gpu_destroy_object(Device *device, const DeviceObject *object, const void *handle)
+{
+    Gpu *gpu = gpu_of(device);
+    LiveObject **link = find_live(gpu, object, handle);
     LiveObject *live = *link;
     if (!live)
-        return; // a tensor map is only its bytes
+        return;
     *link = live->next;
     if (object->kind == OBJECT_SURFACE && gpu_can_release(gpu))
         RELEASE_CALL(gpu, cuSurfObjectDestroy, live->handle);

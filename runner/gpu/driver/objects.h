@@ -9,6 +9,8 @@ bool gpu_store_surfaces(Gpu *gpu, Error *error);
 
 // The operations of DeviceOps.
 bool gpu_create_object(Device *device, const DeviceObject *object, void *handle, Error *error);
+bool gpu_refresh_texture(Device *device, const DeviceObject *object, const void *handle,
+                         Error *error);
 void gpu_destroy_object(Device *device, const DeviceObject *object, const void *handle);
 
 #endif

@@ -126,11 +126,6 @@ by_types() {
     by_code 0 scale 'y, y, 2, 8' '[constants]' 'for_another_kernel = 1'
 }
 
-@test "a tensor map cannot be a constant, and the message says what it can be" {
-    by_code 2 look_up y '[tensormap m]' 'buffer = y' 'box = 32' '[constants]' 'table = m'
-    stderr_has "a [tensormap] cannot be the value of a symbol"
-}
-
 @test "a __device__ pointer may be set by the spec or by an earlier kernel" {
     by_code 2 follow y
     stderr_has 'source = &BUFFER'

@@ -90,15 +90,17 @@ refused() {
     refused 'a type and a shape'
 }
 
-@test "an object must fit its parameter, and is no value" {
+@test "an object must fit its parameter, and has no elements" {
     object 'f32[4, 4]' tensormap 'box = 4, 4'
     sed -i 's/.align 64 .b8 o\[128\]/.u64 o/' k.ptx
-    refused k.ini:8 "'o' is a tensor map" __grid_constant__
+    refused k.ini:8 "'o' is a tensor map" __grid_constant__ 'write &o for a pointer'
     object 'f32[4, 4]' texture
     sed -i 's/.u64 o/.f64 o/' k.ptx
     refused cudaTextureObject_t
     object 'f32[4, 4]' texture '[expect x]' 'equals = o[i]'
-    refused k.ini:12 "'o' can only stand by itself"
+    refused k.ini:12 "'o' is a texture; to read its elements, name its buffer"
+    object 'f32[4, 4]' surface '[buffers]' 'handles = u64[1]: o'
+    refused k.ini:12 "the surface 'o' can only stand by itself"
     object 'f32[4, 4]' texture '[surface x]' 'buffer = x'
     refused "'x' is already defined on line 4"
     object 'f32[4, 4]' texture
@@ -143,4 +145,15 @@ refused() {
     printf '[test]\narch = 90a\n' >>k.ini
     ptxrun_exits 0 k.ini
     STANDIN_ARCH=100 ptxrun_exits 77 k.ini
+}
+
+@test "a texture in a buffer is made once, and takes its contents again for each launch" {
+    use_standin
+    object 'f32[4, 4]' texture '[buffers]' 'handles = cudaTextureObject_t[2]: o' \
+        '[launch]' 'grid = 1' 'block = 1' 'params = handles'
+    sed -i 's/^params = o/params = handles/' k.ini
+    ptxrun_exits 0 k.ini --no-check
+    traced 1 cuTexObjectCreate
+    traced 1 cuTexObjectDestroy
+    traced 3 cuMemcpy3DAsync
 }

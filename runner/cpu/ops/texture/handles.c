@@ -7,14 +7,15 @@ typedef struct CopiedTexture {
     Region array;
 } CopiedTexture;
 
-static bool is_copied(const DeviceObject *object)
+bool handle_refresh(Memory *memory, const DeviceObject *object, uint64_t handle, Error *error)
 {
-    return object->kind == OBJECT_TEXTURE && !object->texture.in_linear_memory;
+    return memory_copy(memory, memory_object(memory, handle)->buffer->address,
+                       object->buffer->address, array_bytes(&object->buffer->type), error);
 }
 
 bool handle_create(Memory *memory, const DeviceObject *object, uint64_t *handle, Error *error)
 {
-    if (!is_copied(object)) {
+    if (!object_is_array_texture(object)) {
         *handle = memory_add_object(memory, object);
         return true;
     }
@@ -26,8 +27,7 @@ bool handle_create(Memory *memory, const DeviceObject *object, uint64_t *handle,
         return false;
     }
     *handle = memory_add_object(memory, &copy->object);
-    if (memory_copy(memory, copy->array.address, object->buffer->address,
-                    array_bytes(&copy->array.type), error))
+    if (handle_refresh(memory, object, *handle, error))
         return true;
     handle_destroy(memory, *handle);
     return false;
@@ -37,7 +37,7 @@ void handle_destroy(Memory *memory, uint64_t handle)
 {
     const DeviceObject *object = memory_object(memory, handle);
     memory_remove_object(memory, handle);
-    if (object && is_copied(object)) {
+    if (object && object_is_array_texture(object)) {
         memory_release(memory, object->buffer);
         free((CopiedTexture *)object);
     }

@@ -8,6 +8,8 @@
 // A texture that is not in linear memory gets a copy of its buffer, as a CUDA array is one: a
 // kernel may write the buffer while it samples the texture.
 bool handle_create(Memory *memory, const DeviceObject *object, uint64_t *handle, Error *error);
+// Takes that copy again.
+bool handle_refresh(Memory *memory, const DeviceObject *object, uint64_t handle, Error *error);
 void handle_destroy(Memory *memory, uint64_t handle);
 
 #endif

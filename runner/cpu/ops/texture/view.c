@@ -79,7 +79,7 @@ HANDLER(query_extent)
         if (!find_sampler(warp, instruction, lane, handles[lane], kind, &sampler))
             return;
         // A texture's array of one axis is one of two, with a single row.
-        bool is_array = kind == OBJECT_TEXTURE && !sampler.object->texture.in_linear_memory;
+        bool is_array = object_is_array_texture(sampler.object);
         bool has_axis = axis < MAX_OF(sampler.rank, is_array ? 2U : 1U);
         result[lane] = has_axis && levels[lane] == 0 ? (uint32_t)sampler.extents[axis] : 0;
     }
