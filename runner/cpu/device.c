@@ -254,7 +254,7 @@ bool cpu_can_run(const Program *program, const Kernel *kernel, Error *error)
 {
     Image image = {.program = program};
     Code code = {0};
-    bool ok = program_verify(program, error) &&
+    bool ok = program_verify_kernel(program, kernel, error) &&
               code_decode(&CPU_INSTRUCTIONS, &image, kernel, &code, error);
     code_free(&code);
     image_free(&image);

@@ -17,3 +17,11 @@ bool program_verify(const Program *program, Error *error)
         *error = *memo->refusal;
     return !memo->refusal;
 }
+
+bool program_verify_kernel(const Program *program, const Kernel *kernel, Error *error)
+{
+    enum { LARGE_PROGRAM = 4 << 20 };
+    if (program_ptx_size(program) < LARGE_PROGRAM || !kernel->function)
+        return program_verify(program, error);
+    return ptx_verify_kernel(kernel->file->ptx, kernel->function, error);
+}

@@ -6,5 +6,7 @@
 
 // Puts each file's PTX to ptx_verify. Worked out on the first call, so not thread-safe.
 bool program_verify(const Program *program, Error *error);
+// The same, except that of a large program only the kernel's own code is checked: for a quick look.
+bool program_verify_kernel(const Program *program, const Kernel *kernel, Error *error);
 
 #endif

@@ -41,6 +41,17 @@ static bool check_cta_groups(Verifier *verifier)
     return true;
 }
 
+// For PTX that a compiler wrote, the user's line says more than the PTX's.
+static void quote_instruction(Verifier *verifier)
+{
+    const PtxInstruction *instruction = verifier->instruction;
+    Location source = ptx_source_location(verifier->module, instruction->loc);
+    error_append(verifier->error, "\n%.300s",
+                 ptx_span_text(verifier->module, instruction->span, &verifier->grammar.arena));
+    if (source.file)
+        error_append(verifier->error, "\nfrom %s:%u", source.file, source.line);
+}
+
 // With `is_strict`, every refusal counts, even in a module that is newer than the table.
 static bool check_body(Verifier *verifier, const PtxBody *body, bool is_strict)
 {
@@ -57,8 +68,10 @@ static bool check_body(Verifier *verifier, const PtxBody *body, bool is_strict)
     }
     for (size_t i = 0; i < body->instructions.count; i++) {
         verifier->instruction = &body->instructions.items[i];
-        if (!verify_instruction(verifier) && (is_strict || refusal_stands(verifier)))
+        if (!verify_instruction(verifier) && (is_strict || refusal_stands(verifier))) {
+            quote_instruction(verifier);
             return false;
+        }
     }
     return (check_flaw(verifier, &body->flaw) && verify_labels(verifier) &&
             check_cta_groups(verifier)) ||
@@ -94,6 +107,30 @@ bool ptx_verify(const PtxModule *module, Error *error)
     for (unsigned i = 0; i < workers; i++)
         arena_free(&verifiers[i].grammar.arena);
     free(verifiers);
+    return is_valid;
+}
+
+bool ptx_verify_kernel(const PtxModule *module, const PtxFunction *kernel, Error *error)
+{
+    Verifier verifier = verifier_for(module, error);
+    Arena *arena = &verifier.grammar.arena;
+    Map seen = {0};
+    LIST(const PtxFunction *) reached = {0};
+    *LIST_ADD(arena, &reached) = kernel;
+    bool is_valid = true;
+    for (size_t i = 0; is_valid && i < reached.count; i++) {
+        const PtxFunction *function = reached.items[i];
+        function = function->alias_of ? function->alias_of : function;
+        if (map_get(&seen, function->name))
+            continue;
+        map_put(&seen, arena, function->name, &seen);
+        is_valid = check_function_body(&verifier, 0, function->index, error);
+        for (size_t j = 0; j < function->uses.count; j++) {
+            if (function->uses.items[j].function)
+                *LIST_ADD(arena, &reached) = function->uses.items[j].function;
+        }
+    }
+    arena_free(arena);
     return is_valid;
 }
 

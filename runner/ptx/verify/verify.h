@@ -8,6 +8,9 @@
 // table, what a later ISA could have made valid is let through.
 bool ptx_verify(const PtxModule *module, Error *error);
 
+// Checks only the bodies of `kernel` and of the functions that it names, directly or not.
+bool ptx_verify_kernel(const PtxModule *module, const PtxFunction *kernel, Error *error);
+
 // Parses a function of a verified module, in order to run it. What ptx_verify let through for
 // being newer than the table fails here, with STATUS_UNAVAILABLE. `body` is as for ptx_body_parse.
 bool ptx_parse_known_body(const PtxModule *module, const PtxFunction *function, PtxBody *body,

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "gpu/instrument/instrument.h"
+#include "module/verify.h"
 #include "tests/fuzz/fuzz.h"
 
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t most, unsigned seed)
@@ -35,6 +36,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         return 0;
     }
     look_up_kernels(program);
+    if (!program_verify(program, &error))
+        fuzz_check_error(&error);
     Instrumented checked = {0};
     if (!instrument_obstacle(program) && !instrument_program(program, NULL, &checked, &error))
         fuzz_check_error(&error);

@@ -32,11 +32,14 @@ ODDITIES = """_ gl sh co pa lo fn L tx nowhere vec2 vec4 vec2.x vec4.w !pred -s3
 [u64] [u32] [f32] [gl] [sh] [co] [16] [u64-4] gl[1] {b32} {b32,b32} {f32,f32,f32,f32}""".split()
 TYPES = [word for word in forms.vocabulary("") if TYPE.fullmatch(word)]
 TOKEN = re.compile(r'"[^"]*"|\d+\.\d+|[.%]?[\w$:]*[\w$]|\S')
-MODULES = [
-    line
-    for line in (Path(__file__).parent / "modules.txt").read_text().splitlines()
-    if line and not line.startswith("#")
-]
+
+
+def read_lines(name: str) -> list[str]:
+    lines = (Path(__file__).parent / name).read_text().splitlines()
+    return [line for line in lines if line and not line.startswith("#")]
+
+
+MODULES = read_lines("modules.txt")
 
 
 def mutate_type(random: Random, instruction: Instruction) -> None:
@@ -125,17 +128,34 @@ MUTATIONS: list[Mutation] = [*OF_MNEMONIC, *[mutate_operand] * 7, mutate_name, m
 MUTATIONS += [mutate_version, mutate_target, lower_both] * 2
 
 
+def header_of(version: str, target: str) -> str:
+    return f".version {version} .target sm_{target} .address_size 64"
+
+
+def module_around(header: str, body: str, declarations: str = "") -> str:
+    names = set(re.findall(r"(?<![.\w])\w+", body))
+    outer = "".join(text for name, text in OF_MODULE.items() if name in names) + declarations
+    inner = "".join(text for name, text in OF_KERNEL.items() if name in names)
+    return f"{header} {outer} .entry kernel(.param .align 16 .b8 pa[64]){{{inner} {body} L: ret;}}"
+
+
 def module_of(instruction: Instruction) -> str:
     mnemonic = ".".join([instruction.name, *instruction.modifiers])
-    operands = ",".join(instruction.operands)
-    names = set(re.findall(r"(?<![.\w])\w+", instruction.guard + operands))
-    outer = "".join(text for name, text in OF_MODULE.items() if name in names)
-    inner = "".join(text for name, text in OF_KERNEL.items() if name in names)
-    return (
-        f".version {instruction.version} .target sm_{instruction.target} .address_size 64 {outer} "
-        f".entry kernel(.param .align 16 .b8 pa[64]){{{inner} "
-        f"{instruction.guard}{mnemonic} {operands}; L: ret;}}"
-    )
+    body = f"{instruction.guard}{mnemonic} {','.join(instruction.operands)};"
+    return module_around(header_of(instruction.version, instruction.target), body)
+
+
+def oddity(line: str) -> str:
+    """The module that a line of oddities.txt stands for."""
+    header = header_of("9.0", "90")
+    if found := re.match(r"(\d\.\d) (\d+[af]?) ", line):
+        header, line = header_of(found[1], found[2]), line[found.end() :]
+    if line.startswith(".version"):
+        return line
+    if ".entry" in line:
+        return f"{header} {line}"
+    declarations, _, body = line.rpartition(";;;")
+    return module_around(header, body, declarations)
 
 
 def instruction_mutant(random: Random) -> str:
@@ -185,7 +205,7 @@ def module_mutant(random: Random) -> str:
         lambda m: m[0].replace(" ", ""),
         " ".join(tokens),
     )
-    return f".version {version} .target sm_{target} .address_size 64 {text}"
+    return f"{header_of(version, target)} {text}"
 
 
 def make_mutants(seed: int, count: int, module_share: float) -> list[str]:
