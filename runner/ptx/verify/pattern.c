@@ -173,6 +173,22 @@ static bool has_any_modifier(const PtxInstruction *instruction, Words modifiers)
     return false;
 }
 
+// `count` is what follows the brace, and `element` the type that a fragment packs.
+static void read_vector(Verifier *verifier, const char *count, PtxType element, Pattern *pattern)
+{
+    const PtxInstruction *instruction = verifier->instruction;
+    pattern->lanes = read_lanes(instruction, count, element);
+    if (count[0] == 'g') {
+        pattern->flags |= MAY_BE_PADDED;
+        if (has_any_modifier(instruction, grammar_split(&verifier->grammar, "<layered>", "|")))
+            pattern->flags |= IS_LAYERED;
+    }
+    if (pattern->lanes == 1 && count[0] == 'w')
+        pattern->lanes = 0;
+    if (pattern->lanes == 1 && strchr("vg", count[0]))
+        pattern->flags |= MAY_BE_SCALAR;
+}
+
 // False where the operand does not go with the instruction's modifiers.
 static bool read_pattern(Verifier *verifier, const char *text, Pattern *pattern)
 {
@@ -206,16 +222,7 @@ static bool read_pattern(Verifier *verifier, const char *text, Pattern *pattern)
     if (pattern->flags & IS_UNTYPED && !ptx_type_is_fundamental(pattern->type))
         pattern->type = type_of_width(PTX_CLASS_BITS, ptx_type_info(pattern->type)->bits);
     if (count)
-        pattern->lanes = read_lanes(instruction, count, element);
-    if (count && count[0] == 'g') {
-        pattern->flags |= MAY_BE_PADDED;
-        if (has_any_modifier(instruction, grammar_split(grammar, "<layered>", "|")))
-            pattern->flags |= IS_LAYERED;
-    }
-    if (pattern->lanes == 1 && count[0] == 'w')
-        pattern->lanes = 0;
-    if (pattern->lanes == 1 && strchr("vg", count[0]))
-        pattern->flags |= MAY_BE_SCALAR;
+        read_vector(verifier, count, element, pattern);
     return true;
 }
 

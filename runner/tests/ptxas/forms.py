@@ -7,6 +7,11 @@ from functools import cache
 from pathlib import Path
 from random import Random
 
+
+def words_of(text: str) -> list[str]:
+    return text.split()
+
+
 ISA = Path(__file__).resolve().parents[2] / "ptx/isa"
 LAST_MINORS = {2: 3, 3: 2, 4: 3, 5: 1, 6: 5, 7: 8, 8: 8, 9: 0}
 # .address_size came with 2.3.
@@ -14,14 +19,14 @@ VERSIONS = [f"{a}.{b}" for a, last in LAST_MINORS.items() for b in range(last + 
 # Each target, with the first version that has it.
 TARGETS = dict(
     pair.split(":")
-    for pair in """20:2.3 30:3.0 32:4.0 35:3.1 50:4.0 52:4.1 53:4.2 60:5.0 61:5.0 70:6.0 72:6.1
+    for pair in words_of("""20:2.3 30:3.0 32:4.0 35:3.1 50:4.0 52:4.1 53:4.2 60:5.0 61:5.0 70:6.0 72:6.1
     75:6.3 80:7.0 86:7.1 87:7.4 89:7.8 90:7.8 90a:8.0 100:8.6 100a:8.6 100f:8.8 101a:8.6 101f:8.8
     103:8.8 103a:8.8 103f:8.8 110:9.0 110a:9.0 110f:9.0 120:8.7 120a:8.7 120f:8.8 121:8.8 121a:8.8
-    121f:8.8""".split()
+    121f:8.8""")
 )
 TYPE = re.compile(r"pred|[bsuf]\d+(x2)?|[bt]f\d+(x2)?|u?e\dm\d(x\d)?")
 # A register is named after its type.
-REGISTERS = "pred b8 b16 b32 b64 b128 u8 u16 u32 u64 s8 s16 s32 s64 f16 f16x2 f32 f64".split()
+REGISTERS = words_of("pred b8 b16 b32 b64 b128 u8 u16 u32 u64 s8 s16 s32 s64 f16 f16x2 f32 f64")
 # Coordinates and offsets.
 GEOMETRIES = {"1d": (1, 1), "2d": (2, 2), "a1d": (2, 1), "a2d": (4, 2), "2dms": (4, 2)}
 GEOMETRIES |= {"a2dms": (4, 2), "3d": (4, 4), "cube": (4, 4), "acube": (4, 4)}
@@ -55,7 +60,7 @@ def read_table() -> tuple[dict[str, str], dict[str, Syntax]]:
     text = re.sub(r'"\s+"', "", text)
     rows = [
         (kind, re.findall(r'"([^"]*)"', columns))
-        for kind, columns in re.findall(r'^([A-Z]+)\((.*?")\)$', text, re.M | re.S)
+        for kind, columns in re.findall(r'^([A-Z]+)\((.*?")\)$', text, re.MULTILINE | re.DOTALL)
     ]
     sets = {columns[0]: columns[1] for kind, columns in rows if kind == "SET"}
     names = [name for kind, row in rows if kind == "INSTRUCTIONS" for name in row[0].split()]

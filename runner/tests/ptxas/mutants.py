@@ -6,7 +6,7 @@ from pathlib import Path
 from random import Random
 
 import forms
-from forms import REGISTERS, TARGETS, TYPE, VERSIONS, Instruction
+from forms import REGISTERS, TARGETS, TYPE, VERSIONS, Instruction, words_of
 
 # What an instruction may name. A mutant declares only those that it does.
 OF_MODULE = {
@@ -23,13 +23,13 @@ OF_KERNEL = {name: f".reg .{name} {name};" for name in REGISTERS} | {
     "lo": ".local .align 16 .b8 lo[256];",
     "LS": "LS: .branchtargets L;",
 }
-CONSTANTS = "0 1 2 3 4 7 8 16 32 33 64 128 256 -1 1048576 4294967296 1.0 0f3F800000".split()
-SPECIALS = """%tid.x %ntid.y %ctaid.z %nctaid.x %tid %laneid %warpid %smid %gridid %clock %clock64
+CONSTANTS = words_of("0 1 2 3 4 7 8 16 32 33 64 128 256 -1 1048576 4294967296 1.0 0f3F800000")
+SPECIALS = words_of("""%tid.x %ntid.y %ctaid.z %nctaid.x %tid %laneid %warpid %smid %gridid %clock %clock64
 %clock_hi %lanemask_lt %globaltimer %globaltimer_lo %clusterid.x %cluster_ctarank %envreg3 %pm0 %pm7
 %pm1_64 %is_explicit_cluster %total_smem_size %dynamic_smem_size %aggr_smem_size %current_graph_exec
-%reserved_smem_offset_1 %reserved_smem_offset_cap %tidx %laneid.x""".split()
-ODDITIES = """_ gl sh co pa lo fn L tx nowhere vec2 vec4 vec2.x vec4.w !pred -s32 u32.b0 u32|pred
-[u64] [u32] [f32] [gl] [sh] [co] [16] [u64-4] gl[1] {b32} {b32,b32} {f32,f32,f32,f32}""".split()
+%reserved_smem_offset_1 %reserved_smem_offset_cap %tidx %laneid.x""")
+ODDITIES = words_of("""_ gl sh co pa lo fn L tx nowhere vec2 vec4 vec2.x vec4.w !pred -s32 u32.b0 u32|pred
+[u64] [u32] [f32] [gl] [sh] [co] [16] [u64-4] gl[1] {b32} {b32,b32} {f32,f32,f32,f32}""")
 TYPES = [word for word in forms.vocabulary("") if TYPE.fullmatch(word)]
 TOKEN = re.compile(r'"[^"]*"|\d+\.\d+|[.%]?[\w$:]*[\w$]|\S')
 
@@ -55,7 +55,9 @@ def mutate_modifier(random: Random, instruction: Instruction) -> None:
     """Drops, moves, replaces or adds one: mostly one of the opcode's own family."""
     modifiers = instruction.modifiers
     family = forms.vocabulary(instruction.name.split(".")[0])
-    common = "rn rz ftz sat relu approx global shared sync aligned relaxed gpu v2 v4 cc uni".split()
+    common = words_of(
+        "rn rz ftz sat relu approx global shared sync aligned relaxed gpu v2 v4 cc uni"
+    )
     new = random.choice(random.choice([family or common] * 3 + [common, forms.vocabulary("")]))
     action = random.choice(["drop", "drop", "move", "replace", "replace", "add", "add", "add"])
     place = random.randrange(len(modifiers) + 1)
@@ -123,7 +125,7 @@ def lower_both(random: Random, instruction: Instruction) -> None:
 
 
 Mutation = Callable[[Random, Instruction], None]
-OF_MNEMONIC: list[Mutation] = [mutate_type] * 4 + [mutate_modifier] * 6
+OF_MNEMONIC: list[Mutation] = [*[mutate_type] * 4, *[mutate_modifier] * 6]
 MUTATIONS: list[Mutation] = [*OF_MNEMONIC, *[mutate_operand] * 7, mutate_name, mutate_guard]
 MUTATIONS += [mutate_version, mutate_target, lower_both] * 2
 
@@ -172,12 +174,12 @@ def instruction_mutant(random: Random) -> str:
 
 KINDS_OF_TOKEN = [
     [f".{name}" for name in REGISTERS] + [".bf16", ".texref"],
-    ".global .const .shared .local .param .reg".split(),
-    ".visible .extern .weak .common".split(),
-    ".entry .func".split(),
-    ".v2 .v4".split(),
-    ".maxntid .reqntid .maxnreg .minnctapersm .reqnctapercluster .maxclusterrank".split(),
-    "0 1 2 3 4 8 16 64 4096 50000 70000 1.0".split(),
+    words_of(".global .const .shared .local .param .reg"),
+    words_of(".visible .extern .weak .common"),
+    words_of(".entry .func"),
+    words_of(".v2 .v4"),
+    words_of(".maxntid .reqntid .maxnreg .minnctapersm .reqnctapercluster .maxclusterrank"),
+    words_of("0 1 2 3 4 8 16 64 4096 50000 70000 1.0"),
 ]
 
 

@@ -39,7 +39,8 @@ static Tally compare_record(char *record)
             continue;
         ++*(wanted ? &tally.wrongly_refused : &tally.wrongly_taken);
         const char *reason = wanted ? error.message : line ? line : "";
-        printf("%s\t%s\t%.*s\n", wanted ? "refused" : "taken", text, (int)strcspn(reason, "\n"), reason);
+        printf("%s\t%s\t%.*s\n", wanted ? "refused" : "taken", text, (int)strcspn(reason, "\n"),
+               reason);
     }
     return tally;
 }
