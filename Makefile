@@ -4,7 +4,7 @@
 # docs/install.md and docs/contributing.md describe the other targets and the variables.
 
 BUILD ?= build
-CFLAGS ?= -O2 -g
+CFLAGS ?= -O2 -g1
 
 LIBRARIES := inih jansson libpng libzstd liblz4 libutf8proc minizip gmp libffi
 # Quiet, since scripts/packages has a better message for what is missing.
