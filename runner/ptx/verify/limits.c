@@ -72,14 +72,18 @@ static bool check_shared(Verifier *verifier)
 {
     const PtxModule *module = verifier->module;
     unsigned limit = ptx_target_shared_limit(verifier->target);
-    uint64_t total = 0;
-    for (size_t i = 0; i < module->variables.count; i++)
-        total +=
-            module->variables.items[i]->space == PTX_SHARED ? module->variables.items[i]->size : 0;
-    for (size_t i = 0; i < module->functions.count; i++)
-        total += module->functions.items[i]->shared_size;
-    if (total <= limit || !ptx_target_version(verifier->target))
+    if (!ptx_target_version(verifier->target))
         return true;
+    // What any kernel might reach. Only those that this could take over the limit need a walk.
+    uint64_t common = 0;
+    for (size_t i = 0; i < module->variables.count; i++) {
+        const PtxVariable *variable = module->variables.items[i];
+        common += variable->space == PTX_SHARED ? variable->size : 0;
+    }
+    for (size_t i = 0; i < module->functions.count; i++) {
+        const PtxFunction *function = module->functions.items[i];
+        common += function->is_entry ? 0 : function->shared_size;
+    }
 
     Arena *arena = &verifier->grammar.arena;
     Walk walk = {
@@ -88,7 +92,8 @@ static bool check_shared(Verifier *verifier)
         .arena = arena};
     for (size_t i = 0; i < module->functions.count; i++) {
         const PtxFunction *kernel = module->functions.items[i];
-        uint64_t size = kernel->is_entry ? shared_size_of(&walk, kernel) : 0;
+        bool may_exceed = kernel->is_entry && kernel->shared_size + common > limit;
+        uint64_t size = may_exceed ? shared_size_of(&walk, kernel) : 0;
         if (size > limit)
             return REFUSE_AT(
                 verifier, kernel->line,

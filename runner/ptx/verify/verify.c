@@ -55,6 +55,7 @@ static void quote_instruction(Verifier *verifier)
 // With `is_strict`, every refusal counts, even in a module that is newer than the table.
 static bool check_body(Verifier *verifier, const PtxBody *body, bool is_strict)
 {
+    Error *error = verifier->error;
     verifier->body = body;
     for (size_t i = 0; i < body->declarations.count; i++) {
         if (!verify_variable(verifier, &body->declarations.items[i]) &&
@@ -68,7 +69,12 @@ static bool check_body(Verifier *verifier, const PtxBody *body, bool is_strict)
     }
     for (size_t i = 0; i < body->instructions.count; i++) {
         verifier->instruction = &body->instructions.items[i];
-        if (!verify_instruction(verifier) && (is_strict || refusal_stands(verifier))) {
+        // Wording a refusal takes a search of all names, so it waits until one stands.
+        verifier->error = NULL;
+        bool passes = verify_instruction(verifier) || (!is_strict && !refusal_stands(verifier));
+        verifier->error = error;
+        if (!passes) {
+            verify_instruction(verifier);
             quote_instruction(verifier);
             return false;
         }
