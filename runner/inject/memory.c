@@ -35,7 +35,7 @@ static double seconds_now(void)
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
 
-// NULL where there is no context. The events stay, since destroying one flushes printed text too.
+// NULL where there is no context. The events stay, since making one flushes printed text too.
 static ContextEvent *find_event(CUcontext context, CUresult *result)
 {
     static Arena arena;

@@ -101,12 +101,12 @@ static void choose_form(SpecDraft *draft, AreaDraft *own)
     bool is_whole = area->size % POINTER_SIZE == 0;
     bool is_small = area->size <= (area->symbol ? LARGEST_STRUCT_SYMBOL : LARGEST_STRUCT_BUFFER);
     WordCounts counts = {.is_pointer = is_small ? ARENA_ARRAY(draft->arena, bool, words) : NULL};
-    if (area->holds_pointers && !draft->keeps_numbers && (is_whole || !area->symbol)) {
+    if (area->holds_pointers && !(draft->readings & DOUBT_NUMBER) && (is_whole || !area->symbol)) {
         count_words(draft, area->before, &counts);
         count_words(draft, area_has_changed(area) ? area->after : NULL, &counts);
     }
     own->is_pointer = counts.is_pointer;
-    draft->has_doubtful_pointers |= counts.pointers > 0;
+    draft->doubts |= counts.pointers ? DOUBT_NUMBER : 0;
     if (counts.pointers == 0)
         own->form = FORM_ARRAY;
     else if (is_whole && counts.numbers == 0 && words <= MOST_TABLE_ENTRIES)

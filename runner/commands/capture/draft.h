@@ -4,6 +4,12 @@
 
 #include "commands/capture/dump.h"
 
+// What the values alone cannot settle. Each is a bit, for the less likely of two readings.
+typedef enum Doubt {
+    DOUBT_END = 1 << 0,    // a parameter is the end of one allocation, not the start of the next
+    DOUBT_NUMBER = 1 << 1, // what looks like a pointer in memory, or in an integer, is a number
+} Doubt;
+
 // Addresses differ at each run, so contents that hold some cannot simply be a file.
 typedef enum AreaForm {
     FORM_ARRAY,  // no pointers: f32[n]: file("x.bin")
@@ -27,9 +33,9 @@ typedef struct SpecDraft {
     Arena *arena;
     const Dump *dump;
     Store *store;
-    bool is_raw;        // bytes in place of all types that are guesses
-    bool keeps_numbers; // see SpecStyle
-    bool has_doubtful_pointers;
+    bool is_raw;       // bytes in place of all types that are guesses
+    unsigned readings; // the Doubts that are read the less likely way
+    unsigned doubts;   // those that came up
     AreaDraft *areas;
     const char **module_names; // NULL for the only one
     Map names;                 // those that are taken, in lower case
@@ -41,7 +47,7 @@ typedef struct SpecDraft {
     bool has_failed; // and then the texts are not to be used
 } SpecDraft;
 
-// Names and types every area. The caller has set the members down to `keeps_numbers`, and `error`.
+// Names and types every area. The caller has set the members down to `readings`, and `error`.
 void spec_draft_start(SpecDraft *draft);
 void spec_draft_free(SpecDraft *draft);
 

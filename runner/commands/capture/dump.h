@@ -55,6 +55,7 @@ typedef LIST(Area *) Areas;
 typedef struct ParamLink {
     size_t offset;
     Area *area;
+    const Area *ended;          // another area, of which it may be the end; usually NULL
     const TensorMapRecord *map; // where a [tensormap] can stand for the whole parameter
 } ParamLink;
 

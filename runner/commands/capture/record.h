@@ -40,7 +40,8 @@ typedef struct CaptureRecord {
     bool is_worth_retrying; // it was refused for a passing cause
     Dump dump;
     SpecStyle style;
-    bool has_tried_numbers; // with SpecStyle.keeps_numbers
+    unsigned trial; // the Doubt whose other reading is being tried, or 0
+    unsigned tried;
     double started;
     double seconds;
 } CaptureRecord;

@@ -2,7 +2,7 @@
 // outcome calls for another spec, that is tried in the next round:
 //
 // - a spec that is refused is written again with raw bytes in place of guessed types;
-// - what was taken for pointers is tried as plain numbers, if the results are not the program's;
+// - where the results are not the program's, each Doubt is tried the other way;
 // - PTX that gives other results than the program's gives way to the machine code that it ran;
 // - a buffer that differs from one replay to the next gets a tolerance or no expectation.
 //
@@ -20,7 +20,7 @@ enum {
     FEWEST_RUNS = 2,
     MOST_RUNS = 6, // for a case of at most SMALL_CASE bytes
     SMALL_CASE = 8 << 20,
-    MOST_ROUNDS = 12,
+    MOST_ROUNDS = 16,
     LEAST_SECONDS = 30,
     LEAST_CHECKED_SECONDS = 120,
     SLOWDOWN = 50, // that a replay may have, checks included
@@ -210,27 +210,25 @@ static void judge_fault(const Attempt *attempt, Arena *arena)
             arena_printf(arena, "%s; its replay says: %s", record->reason, attempt->finding));
 }
 
-static bool is_trying_numbers(const CaptureRecord *record)
-{
-    return record->style.keeps_numbers && !record->has_tried_numbers;
-}
-
-// Returns whether that trial is to start, or has just ended. It is a checked run alone, so a stale
-// pointer cannot pass by leading to the same place as in the program.
-static bool try_numbers(const Attempt *attempt)
+// Returns whether a trial is to start, or has just ended. It is a checked run alone, so that a
+// stale pointer cannot pass by leading to the same place as in the program.
+static bool try_other_reading(const Attempt *attempt)
 {
     CaptureRecord *record = attempt->record;
-    bool has_failed = false;
+    bool has_failed = attempt->message && attempt->status != STATUS_SKIP;
     for (size_t i = 0; i < attempt->written.expected.count; i++)
         has_failed |= attempt->evidence[i].failures > 0;
-    if (is_trying_numbers(record)) {
-        record->has_tried_numbers = true;
-        record->style.keeps_numbers = !has_failed && !attempt->finding;
+    if (record->trial) {
+        if (has_failed || attempt->finding)
+            record->style.readings &= ~record->trial;
+        record->trial = 0;
         return true;
     }
-    if (!has_failed || record->has_tried_numbers || !attempt->written.has_doubtful_pointers)
-        return false;
-    return record->style.keeps_numbers = true;
+    unsigned untried = has_failed ? attempt->written.doubts & ~record->tried : 0;
+    record->trial = untried & -untried;
+    record->tried |= record->trial;
+    record->style.readings |= record->trial;
+    return record->trial != 0;
 }
 
 // Returns whether to try again.
@@ -245,7 +243,7 @@ static bool judge(const Attempt *attempt, Arena *arena, Error *scratch)
         judge_fault(attempt, arena);
         return false;
     }
-    if (try_numbers(attempt))
+    if (try_other_reading(attempt))
         return true;
     // Where the machine code cannot be run, what the PTX gave still stands.
     if (attempt->status == STATUS_SKIP && record->style.prefers_cubin)
@@ -283,7 +281,7 @@ static unsigned unchecked_runs(const CaptureRecord *record)
     uint64_t size = 0;
     for (size_t i = 0; i < record->dump.areas.count; i++)
         size += record->dump.areas.items[i]->size;
-    if (record->state == CAPTURE_FAULTED || is_trying_numbers(record))
+    if (record->state == CAPTURE_FAULTED || record->trial)
         return 0;
     return size <= SMALL_CASE && record->seconds < 1 ? MOST_RUNS : FEWEST_RUNS;
 }
@@ -311,6 +309,7 @@ static bool add_attempt(Round *round, CaptureRecord *record, Store *store, Error
 
 static void leave_unverified(CaptureRecord *record, const char *why)
 {
+    record->style.readings &= ~record->trial;
     if (record->state != CAPTURE_FAULTED && record->state != CAPTURE_DIFFERS)
         record_set_state(record, CAPTURE_UNVERIFIED, why);
 }
@@ -333,8 +332,6 @@ static void run_round(CaptureRecords *pending, Store *store, DeviceChoice device
     pending->count = 0;
     for (size_t i = 0; i < round.attempts.count; i++) {
         Attempt *attempt = round.attempts.items[i];
-        if (!has_run && is_trying_numbers(attempt->record))
-            attempt->record->style.keeps_numbers = false;
         if (!has_run)
             leave_unverified(attempt->record, interrupt_signal() ? "interrupted" : error->message);
         else if (judge(attempt, &round.arena, error))

@@ -142,6 +142,20 @@ static bool is_loaded(const PtxMemoryUse *holder, uint64_t offset)
     return !holder || holder->escapes || memory_use_reaches(holder, offset, POINTER_SIZE);
 }
 
+// In f(a, a + n, b) with b right behind a, the first of the two equal values may be the end of a.
+static const Area *find_ended(const DumpStep *step, uint64_t address)
+{
+    const Area *ended = NULL;
+    for (size_t i = 0; i < step->links.count; i++) {
+        const ParamLink *link = &step->links.items[i];
+        if (memcmp(step->params + link->offset, &address, sizeof address) == 0)
+            return NULL;
+        if (link->area->address + link->area->size == address)
+            ended = link->area;
+    }
+    return ended;
+}
+
 // One past the end of an array is a pointer too, and may be the start of the next allocation. It
 // belongs to the first where that is known already and nothing is accessed through it.
 static bool link_pointer(Search *search, DumpStep *step, size_t offset, Lead lead)
@@ -163,7 +177,9 @@ static bool link_pointer(Search *search, DumpStep *step, size_t offset, Lead lea
     // The name of its first tensor would mislead.
     if (area->is_entered_midway && area_may_be_pool(area))
         area->wanted_name = "pool";
-    *LIST_ADD(&search->dump->arena, &step->links) = (ParamLink){offset, area, NULL};
+    const Area *ended = find_ended(step, address);
+    *LIST_ADD(&search->dump->arena, &step->links) =
+        (ParamLink){offset, area, ended == area ? NULL : ended, NULL};
     return true;
 }
 

@@ -417,10 +417,13 @@ void spell_param(SpecDraft *draft, const DumpStep *step, size_t index, Text *out
     bool *is_pointer = ARENA_ARRAY(draft->arena, bool, words);
     const Area **targets = ARENA_ARRAY(draft->arena, const Area *, words);
     for (size_t i = 0; i < step->links.count; i++) {
-        size_t at = step->links.items[i].offset - param->offset;
+        const ParamLink *link = &step->links.items[i];
+        size_t at = link->offset - param->offset;
         if (at < param->size) {
             is_pointer[at / POINTER_SIZE] = true;
-            targets[at / POINTER_SIZE] = step->links.items[i].area;
+            targets[at / POINTER_SIZE] =
+                link->ended && (draft->readings & DOUBT_END) ? link->ended : link->area;
+            draft->doubts |= link->ended ? DOUBT_END : 0;
         }
     }
     StructBytes from = {.bytes = step->params + param->offset,
@@ -431,10 +434,10 @@ void spell_param(SpecDraft *draft, const DumpStep *step, size_t index, Text *out
                         .guesses = param->size <= LARGEST_GUESSED};
     const Type *type = scalar_of_param(draft, param, from.use, from.bytes);
     bool is_integer = type && type != type_of_scalar(SCALAR_PTR) && param->value_type;
-    bool is_address =
-        param->size == POINTER_SIZE && targets[0] && !(is_integer && draft->keeps_numbers);
+    bool is_address = param->size == POINTER_SIZE && targets[0] &&
+                      !(is_integer && (draft->readings & DOUBT_NUMBER));
     if (is_address && is_integer) {
-        draft->has_doubtful_pointers = true;
+        draft->doubts |= DOUBT_NUMBER;
         text_add(out, "u64(");
         spell_address(draft, targets[0], word_at(from.bytes), out);
         text_add_char(out, ')');

@@ -348,7 +348,7 @@ bool spec_write_dump(const Dump *dump, SpecStyle style, Store *store, WrittenSpe
                                .dump = dump,
                                .store = store,
                                .is_raw = style.is_raw,
-                               .keeps_numbers = style.keeps_numbers,
+                               .readings = style.readings,
                                .error = error},
                      .dump = dump,
                      .style = style,
@@ -383,7 +383,7 @@ bool spec_write_dump(const Dump *dump, SpecStyle style, Store *store, WrittenSpe
                 text_string(&steps));
 
     spec->files = draft->files;
-    spec->has_doubtful_pointers = draft->has_doubtful_pointers;
+    spec->doubts = draft->doubts;
     text_free(&buffers);
     text_free(&constants);
     text_free(&steps);

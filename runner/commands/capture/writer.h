@@ -8,7 +8,7 @@ typedef struct SpecStyle {
     const char *origin; // for the first comment: "Launch 3 of `python train.py`"
     const char *remark; // on how it replays
     bool is_raw;        // bytes in place of all types that are guesses
-    bool keeps_numbers; // what looks like a pointer in memory, or in an integer, stays as it is
+    unsigned readings;  // the Doubts that are to be read the less likely way
     bool prefers_cubin;
     bool expects_fault;
 } SpecStyle;
@@ -19,7 +19,7 @@ typedef struct WrittenSpec {
     CaseFiles files;
     Areas expected; // the subject of each [expect], in order
     bool needs_gpu;
-    bool has_doubtful_pointers; // which `keeps_numbers` would leave alone
+    unsigned doubts; // those that came up
 } WrittenSpec;
 
 // `spec` starts zeroed, and is freed by the caller either way.

@@ -48,3 +48,4 @@ KERNEL stamp(int *y, unsigned long *time)
     *time = 1;
 #endif
 }
+KERNEL copy_range(float *first, float *last, float *out) { while (last > first) *out++ = *--last; }

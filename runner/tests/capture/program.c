@@ -37,6 +37,7 @@ FUNCTION(store, (PARAM(int *, 0), PARAM(long, 1)), 8, 8)
 FUNCTION(digits, (PARAM(unsigned long *, 0), PARAM(int *, 1)), 8, 8)
 FUNCTION(total, (PARAM(float *, 0), PARAM(float *, 1)), 8, 8)
 FUNCTION(stamp, (PARAM(int *, 0), PARAM(unsigned long *, 1)), 8, 8)
+FUNCTION(copy_range, (PARAM(float *, 0), PARAM(float *, 1), PARAM(float *, 2)), 8, 8, 8)
 FUNCTION(spin, (PARAM(int *, 0)), 8)
 
 enum { N = 64 };
@@ -115,6 +116,12 @@ static void play_varying(void)
     total_function.run = run_backwards;
     LAUNCH(total, N, &x, &y);
     LAUNCH(stamp, 1, &y, &(void *){standin_allocate(sizeof(long))});
+}
+
+// The end of x is also the start of y.
+static void play_range(void)
+{
+    LAUNCH(copy_range, 1, &x, &(float *){x + N}, &y);
 }
 
 static void play_pool(void)
@@ -223,7 +230,8 @@ int main(int argc, char **argv)
                   {"hidden", play_hidden},   {"fault", play_fault},
                   {"stuck", play_stuck},     {"sleep", play_sleep},
                   {"exit", play_exit},       {"abort", abort},
-                  {"number", play_number},   {"varying", play_varying}};
+                  {"range", play_range},     {"number", play_number},
+                  {"varying", play_varying}};
     standin_start(argv[1]);
     x = standin_allocate(N * sizeof *x);
     y = standin_allocate(N * sizeof *y);

@@ -96,6 +96,11 @@ spec_has() {
     stderr_has '1 replayed exactly'
 }
 
+@test "of two equal pointers, one may be the end of an allocation and one the start of the next" {
+    captures 0 range --strict
+    spec_has 0001-copy_range '&arg1[64]'
+}
+
 @test "what varies gets a tolerance or no expectation, and the rest stays exact" {
     captures 0 varying --strict
     stderr_has '2 varying from run to run'

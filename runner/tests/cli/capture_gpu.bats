@@ -27,11 +27,18 @@ replays_python() {
 
 @test "the runtime API, linked statically" {
     need nvcc
-    nvcc -arch=native "$PROGRAMS/runtime.cu" -o program
+    nvcc "$PROGRAMS/runtime.cu" -o program
     replays ./program
     grep -q '^atol' moved/*-total/spec.ini
     grep -q 'has no expectation, because it varies' moved/*-append/spec.ini
     ptxrun_exits 0 test --no-skip --device cpu moved
+}
+
+@test "the runtime API, with machine code alone" {
+    need nvcc
+    nvcc -arch=native "$PROGRAMS/runtime.cu" -o program
+    replays ./program
+    ptxrun_exits 77 test --device cpu moved
 }
 
 @test "the driver API" {
