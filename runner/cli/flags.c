@@ -157,8 +157,11 @@ static bool store_budget(void *member, const char *text, Arena *arena, Error *er
 
 // clang-format off
 const Flag FLAGS[] = {
-    {"print", 0, "NAME", COMMAND_RUN, store_texts, AT(run.prints), "print a buffer or symbol, one element a line"},
+    {"print", 0, "NAME", COMMAND_RUN, store_texts, AT(run.prints), "print a buffer, a symbol or a __shared__ array (NAME@BLOCK)"},
     {"save", 0, "NAME=FILE", COMMAND_RUN, store_pair, AT(run.saves), "write one to a file; -:npy is standard output"},
+    {"counts", 0, NULL, COMMAND_RUN, store_switch, AT(run.counts), "count sectors, bank conflicts and more, by source line"},
+    {"trace", 0, "THREAD", COMMAND_RUN, store_text, AT(run.trace), "follow 'block 1 thread 77', or the writer of 'y[333]'"},
+    {"trace-limit", 0, "N", COMMAND_RUN, store_count, AT(run.trace_limit), "the most steps of it to show; by default 200"},
     {"dry-run", 0, NULL, COMMAND_RUN, store_switch, AT(run.dry_run), "check the spec and show the plan, with no device"},
 
     {"jobs", 'j', "N", COMMAND_TEST, store_count, AT(suite.jobs), "workers; by default one a GPU, or one a core"},

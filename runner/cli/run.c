@@ -6,6 +6,7 @@
 #include "cli/cli.h"
 #include "plan/cases.h"
 #include "report/json.h"
+#include "report/observed.h"
 #include "worker/backstop.h"
 #include "worker/rerun.h"
 
@@ -59,10 +60,15 @@ static bool check_usage(const Arguments *arguments, Error *error)
     const char *rival = saves > 1                     ? "another --save"
                         : arguments->json             ? "--json"
                         : arguments->run.prints.count ? "--print"
+                        : arguments->run.counts       ? "--counts"
+                        : arguments->run.trace        ? "--trace"
                                                       : NULL;
     if (saves && rival)
         return INVALID(error, NOWHERE,
                        "--save and %s would both write to standard output; save to a file", rival);
+    if (arguments->run.trace_limit && !arguments->run.trace)
+        return INVALID(error, NOWHERE,
+                       "--trace-limit needs --trace, to say which thread to follow");
     const char *path = arguments->operands.items[0];
     if (path_is_folder(path))
         return INVALID(error, NOWHERE, "'%s' is a folder; `ptxrun test` runs the specs in one",
@@ -103,6 +109,7 @@ static Status show_result(const Arguments *arguments, const Spec *spec, const Re
 
     Error error;
     report_plan(&report, result);
+    report_observed(&report, result);
     bool printed = arguments->json ? json_print_result(result, spec->path, &error)
                                    : report_to_stdout(&report, &error);
     text_free(&report.text);

@@ -8,7 +8,12 @@
 #include "cpu/machine/printf.h"
 #include "cpu/machine/schedule.h"
 #include "cpu/machine/stack.h"
+#include "cpu/tools/counts/counter.h"
+#include "cpu/tools/explain/last_store.h"
+#include "cpu/tools/explain/non_finite.h"
+#include "cpu/tools/explain/shared_arrays.h"
 #include "cpu/tools/races/detector.h"
+#include "cpu/tools/trace.h"
 #include "cpu/tools/unwritten/unwritten.h"
 #include "cpu/tools/warpgroup.h"
 
@@ -142,9 +147,24 @@ static bool conclude(Grid *grid, const LaunchOutput *output, Error *error)
     return false;
 }
 
+static void attach_requested(Grid *grid, const LaunchOutput *output)
+{
+    if (output->profile)
+        counter_attach(grid, output->profile);
+    if (output->trace)
+        tracer_attach(grid, output->trace);
+    if (output->shared_arrays)
+        shared_arrays_attach(grid, output->shared_arrays);
+    if (output->store)
+        last_store_attach(grid, output->store);
+    if (output->store && output->store->follows_non_finite)
+        non_finite_attach(grid, output->store);
+}
+
 static bool run_grid(Grid *grid, const LaunchOutput *output, Error *error)
 {
-    // The race detector goes first, to see whether a store is the first to its bytes.
+    attach_requested(grid, output);
+    // The race detector goes first of these, to see whether a store is the first to its bytes.
     if (grid->settings->check) {
         races_attach(grid);
         unwritten_attach(grid);

@@ -74,6 +74,12 @@ typedef struct LaunchOutput {
     // If the device's printf buffer has lost text, the launch fails. This is then set to a larger
     // size to try, unless that would be too much to take unasked. With NULL, a loss is ignored.
     uint64_t *printf_size;
+
+    // For the CPU device alone: see device/profile.h and device/watch.h.
+    struct Profile *profile;
+    struct Trace *trace;
+    struct SharedWatch *shared_arrays;
+    struct StoreWatch *store; // not together with those three
 } LaunchOutput;
 
 // What a kernel takes from the device, for a given block and dynamic shared size.

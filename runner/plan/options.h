@@ -30,7 +30,10 @@ typedef struct RunOptions {
     bool allow_host; // [host] steps may run
     HostMemo host_memo;
     bool dry_run;
-    bool skip_outputs; // pass over [output]
+    bool counts;
+    const char *trace;    // as typed; may be NULL
+    unsigned trace_limit; // steps; 0 is the default
+    bool skip_outputs;    // pass over [output]
     // --update: the folders within which the reference files may be recorded.
     Strings update_roots;
     Strings settled_goldens; // which another case has passed with, so --update leaves them be

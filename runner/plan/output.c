@@ -1,6 +1,7 @@
 // Plans [output], --print and --save: all three write columns.
 #include "plan/files.h"
 #include "plan/planner.h"
+#include "plan/watches.h"
 
 // Finds the shape that the columns run over: that of the first array named bare, or else of the
 // first that is indexed by position.
@@ -184,7 +185,8 @@ bool plan_closing_steps(Plan *plan, Error *error)
 {
     const RunOptions *options = plan->options;
     for (size_t i = 0; i < options->prints.count; i++) {
-        if (!add_closing_step(plan, options->prints.items[i], error)) {
+        if (!add_closing_step(plan, options->prints.items[i], error) &&
+            !plan_shared_print(plan, options->prints.items[i], error)) {
             error_prepend(error, "--print: ");
             return false;
         }
@@ -195,5 +197,5 @@ bool plan_closing_steps(Plan *plan, Error *error)
             return false;
         }
     }
-    return true;
+    return plan_trace(plan, error);
 }

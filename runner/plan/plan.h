@@ -92,6 +92,7 @@ typedef struct OutputStep {
     Table table;
     Contents **columns; // or
     const Variable *whole;
+    const struct SharedSelector *shared; // in place of both: see plan/watches.h
     const Expr *where;
     Template path;    // empty for standard output
     const char *root; // that the path may not leave; NULL for one typed as an argument
@@ -111,6 +112,7 @@ typedef struct Step {
         ExpectStep expect;
         StdoutStep printed;
         ErrorStep fault;
+        struct CountsStep *counts; // see plan/watches.h
         OutputStep output;
     };
 } Step;
@@ -125,9 +127,10 @@ typedef struct Plan {
     PlannedModules modules;
     LIST(Variable *) fills; // in an order in which each reads only earlier ones
     LIST(Step) steps;
-    size_t latest_launch;     // among the steps planned so far
-    LIST(Step) closing_steps; // --print and --save
-    LIST(Contents *) owned;   // the values of steps
+    size_t latest_launch;       // among the steps planned so far
+    LIST(Step) closing_steps;   // --print and --save
+    LIST(Contents *) owned;     // the values of steps
+    struct PlannedTrace *trace; // NULL without --trace
 } Plan;
 
 // Tells which device the modules are for; see ProgramRequest.

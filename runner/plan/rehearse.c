@@ -7,6 +7,7 @@
 #include "plan/host.h"
 #include "plan/objects.h"
 #include "plan/planner.h"
+#include "plan/watches.h"
 
 // Enough for any ordinary spec, and still quick for a buffer of gigabytes.
 static const uint64_t MOST_TRIED = 1 << 24;
@@ -202,6 +203,9 @@ static bool describe_step(Rehearsal *rehearsal, const Step *step, const char **n
         return describe_expect(rehearsal, step, text);
     case SECTION_EXPECT_STDOUT:
         text_add(text, step->printed.contains ? "contains" : "equals");
+        return true;
+    case SECTION_EXPECT_COUNTS:
+        add_formula(text, "holds ", step->counts->holds);
         return true;
     case SECTION_EXPECT_ERROR:
         text_add(text, step->fault.any_kind ? "any fault" : fault_kind_name(step->fault.kind));

@@ -1,5 +1,6 @@
 // Turns the spec's steps into a flat list, in which a [repeat] knows where it ends.
 #include "plan/planner.h"
+#include "plan/watches.h"
 
 typedef struct OpenRepeat {
     size_t step;
@@ -89,6 +90,7 @@ static bool plan_section(StepPlanner *planner, const Section *section)
         [SECTION_EXPECT] = plan_expect,
         [SECTION_EXPECT_STDOUT] = plan_expect_stdout,
         [SECTION_EXPECT_ERROR] = plan_expect_error,
+        [SECTION_EXPECT_COUNTS] = plan_expect_counts,
         [SECTION_OUTPUT] = plan_output,
     };
     if (section->kind == SECTION_SET)
@@ -104,9 +106,10 @@ static bool plan_section(StepPlanner *planner, const Section *section)
         planner->left_out = is_left_out ? section : NULL;
         planner->has_launch |= !is_left_out;
     }
-    // An [expect-error] goes with its launch.
+    // An [expect-error] or [expect-counts] goes with its launch.
     if (planner->left_out &&
-        (section->kind == SECTION_LAUNCH || section->kind == SECTION_EXPECT_ERROR))
+        (section->kind == SECTION_LAUNCH || section->kind == SECTION_EXPECT_ERROR ||
+         section->kind == SECTION_EXPECT_COUNTS))
         return true;
     Plan *plan = planner->plan;
     if (section->kind == SECTION_EXPECT_ERROR && plan->steps.items[plan->latest_launch].launch.when)

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "report/json.h"
+#include "report/observed.h"
 
 static json_t *from_location(Location where)
 {
@@ -206,6 +207,7 @@ json_t *json_from_result(const Result *result, const char *path)
     json_put(record, "seconds", json_from_real(result->seconds));
     json_put(record, "launch_seconds", json_from_real(result->launch_seconds));
     put_findings(record, result);
+    json_put_observed(record, result);
     json_put(record, "notes", json_from_notes(&result->notes));
     json_put(record, "tables",
              json_from_bytes(text_string(&result->tables), result->tables.length));

@@ -8,6 +8,7 @@
 // What one thread has found.
 typedef struct Part {
     Comparison comparison;
+    IndexSummary wrong;
     double largest_expected;
     bool has_undef_bits;
 } Part;
@@ -91,7 +92,8 @@ static bool compare_chunk(void *context, const Chunk *chunk, Error *error)
     if (!got)
         return false;
     Part *part = &walk->parts[chunk->worker];
-    CompareBlock block = {type, span.first, span.count, got, want, span.selected};
+    CompareBlock block = {type, span.first,    span.count,        got,
+                          want, span.selected, index_summary_add, &part->wrong};
     compare_block(&block, &expect->tolerance, &part->comparison);
     if (walk->check->measures_expected && part->comparison.different == 0)
         part->largest_expected = fmax(part->largest_expected, largest_magnitude(type, want, span));
@@ -126,8 +128,10 @@ static bool test_chunk(void *context, const Chunk *chunk, Error *error)
     for (size_t k = 0; got && k < span.count; k++) {
         bool counts = !span.selected || span.selected[k];
         selected += counts;
-        if (counts && !truth[k])
+        if (counts && !truth[k]) {
             count_broken(type, got + k * type->size, span.first + k, &part->comparison);
+            index_summary_add(&part->wrong, span.first + k);
+        }
     }
     part->comparison.compared += selected;
     return got && finish_chunk(walk->check, chunk, got, part, error);
@@ -141,6 +145,8 @@ bool check_run(Storage *storage, const Check *check, CheckResult *result, Error 
     if (shape_count(&expect->type.shape) == 0)
         return true;
     Walk walk = {.check = check};
+    for (Part *part = walk.parts; part < walk.parts + MOST_PASS_WORKERS; part++)
+        part->wrong.shape = &expect->type.shape;
     Pass pass = {.verb = "checking",
                  .name = expect->subject->array.name,
                  .shape = &expect->type.shape,
@@ -160,6 +166,7 @@ bool check_run(Storage *storage, const Check *check, CheckResult *result, Error 
         if (part->comparison.compared > 0)
             comparison_merge(&result->comparison, &part->comparison);
         result->largest_expected = fmax(result->largest_expected, part->largest_expected);
+        index_summary_merge(&result->wrong, &part->wrong);
         result->has_undef_bits |= part->has_undef_bits;
     }
     return ok;

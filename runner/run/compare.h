@@ -2,6 +2,7 @@
 #ifndef PTXRUN_RUN_COMPARE_H
 #define PTXRUN_RUN_COMPARE_H
 
+#include "run/pattern.h"
 #include "run/storage.h"
 
 typedef struct Check {
@@ -16,6 +17,7 @@ typedef struct Check {
 
 typedef struct CheckResult {
     Comparison comparison;
+    IndexSummary wrong;
     double largest_expected; // in magnitude; with `measures_expected`
     bool has_undef_bits;     // some scalar of the subject is all ones; with `seeks_undef_bits`
 } CheckResult;

@@ -1,6 +1,7 @@
 // Runs an [expect NAME]: compares, records a golden file under --update, and gives the verdict.
 #include "run/expect.h"
 
+#include "run/expect_origin.h"
 #include "run/golden.h"
 #include "run/vacuity.h"
 
@@ -65,6 +66,10 @@ bool run_expect(Session *session, const Step *step, Error *error)
     Text message = {0};
     bool passed = found.comparison.different == 0;
     expect_explain(session, expect, &found.comparison, verdict, &message);
+    if (found.comparison.different < found.comparison.compared)
+        index_summary_describe(&found.wrong, &message);
+    if (!passed)
+        origin_note_failure(session, step, &found.comparison.first[0]);
     if (!passed && has_file)
         golden_explain(session, &expect->equals->call, &message);
     bool ok = !passed || vacuity_examine(session, step, &check, &found, &passed, &message, error);

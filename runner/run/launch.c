@@ -8,6 +8,7 @@
 #include "run/steps.h"
 #include "run/twin.h"
 #include "run/vacuity.h"
+#include "run/watching.h"
 
 enum { PARAM_ALIGNMENT = 64 };
 
@@ -133,6 +134,8 @@ static bool send(Session *session, const Storage *storage, const Step *step,
                            .faults = &result->fault_store,
                            .coverage = &coverage,
                            .printf_size = is_shown ? &session->printf_size : NULL};
+    if (session->watching && !device->info.is_gpu)
+        watching_prepare_launch(session->watching, ready, &output);
     size_t printed = result->printed.length;
     session->first_fault = result->fault_store.list.count;
 

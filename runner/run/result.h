@@ -60,6 +60,7 @@ typedef struct Result {
     LIST(const char *) written; // by [output] and --save
     LIST(const char *) updated; // by --update
     PlanListing plan;
+    struct Observed *observed; // by --counts and --trace: see run/observed.h; may be NULL
     uint64_t launches;
     double launch_seconds; // wall time inside launches
     double seconds;

@@ -1,10 +1,12 @@
 #include <inttypes.h>
 
+#include "run/expect_origin.h"
 #include "run/golden.h"
 #include "run/reader.h"
 #include "run/steps.h"
 #include "run/twin.h"
 #include "run/vacuity.h"
+#include "run/watching.h"
 
 static Device *take_device(Session *session, Error *error)
 {
@@ -152,7 +154,8 @@ static bool run_launch_if_due(Session *session, const Step *step, Error *error)
         return false;
     if (is_due.integer == 0)
         return true;
-    vacuity_note_launch(session, step);
+    if (session->vacuity)
+        vacuity_note_launch(session, step);
     return run_launch(session, step, error);
 }
 
@@ -192,6 +195,9 @@ static bool is_passed_over(const Session *session, const Step *step)
 
 static bool run_step(Session *session, const Step *step, Error *error)
 {
+    const LaunchHook *hook = session->hook;
+    if (hook && hook->before_step && !hook->before_step(hook->context, step, error))
+        return false;
     if (is_passed_over(session, step))
         return true;
     session->has_reported |= !drives(step);
@@ -199,6 +205,10 @@ static bool run_step(Session *session, const Step *step, Error *error)
         return run_expect_stdout(session, step, error);
     if (step->kind == SECTION_EXPECT_ERROR)
         return run_expect_error(session, step, error);
+    if (step->kind == SECTION_EXPECT_COUNTS)
+        return run_expect_counts(session, step, error);
+    if (step->kind == SECTION_OUTPUT && step->output.shared)
+        return run_shared_print(session, &step->output, error);
     if (session->storage.device->lost)
         return UNAVAILABLE(
             error, step->where,
@@ -313,10 +323,13 @@ bool session_run(Session *session)
 {
     Error error;
     const Plan *plan = &session->plan;
-    bool ok = run_all_steps(session, &error);
+    bool ok = watching_open(session, &error) && run_all_steps(session, &error);
     twin_close(session);
     for (size_t i = 0; ok && i < plan->closing_steps.count; i++)
         ok = run_step(session, &plan->closing_steps.items[i], &error);
+    ok = ok && watching_check_trace(session, &error);
+    watching_close(session);
+    origin_explain_failures(session);
     if (ok && session->result->status == STATUS_PASS)
         ok = conclude(session, &error);
     return finish_run(session, ok, &error);

@@ -21,6 +21,9 @@ typedef struct LaunchHook {
     bool (*launch)(void *context, const ReadyLaunch *ready, const LaunchOutput *output,
                    Error *error);
     void *context;
+    // If set, it hears of every step, also one that is passed over, and can end the pass by
+    // failing.
+    bool (*before_step)(void *context, const Step *step, Error *error);
 } LaunchHook;
 
 // Which steps a pass over the spec takes.
@@ -53,7 +56,9 @@ typedef struct Session {
     FileLedger files;
     LIST(struct Golden *) goldens;
     Map goldens_by_identity;
-    struct Vacuity *vacuity;
+    struct Vacuity *vacuity;                    // NULL in a run/replay.h
+    struct Watching *watching;                  // may be NULL
+    LIST(struct WrongElement *) wrong_elements; // yet to be explained
 } Session;
 
 // These four record a failure in `result`, and return false. `session_close` follows either way.

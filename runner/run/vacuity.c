@@ -365,6 +365,10 @@ bool vacuity_conclude(Session *session, Error *error)
         const StepRecord *record = record_of(session, step);
         bool expects = step->kind == SECTION_EXPECT || step->kind == SECTION_EXPECT_STDOUT ||
                        step->kind == SECTION_EXPECT_ERROR;
+        if (step->kind == SECTION_EXPECT_COUNTS && !session->verdicts[i])
+            return INVALID(error, step->where,
+                           "this was never checked, as its launch never ran; see to the launch's "
+                           "`when`, or the count of the [repeat]");
         if (expects && !session->verdicts[i] && !step->may_be_vacuous)
             return INVALID(error, step->where,
                            "this was never checked, as the [repeat] around it has no rounds; raise "

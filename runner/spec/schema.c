@@ -47,6 +47,8 @@ static const SectionRule SECTIONS[SECTION_KIND_COUNT] = {
             "expect-stdout", "checks what the kernels printed", " stdout expect-output "),
     SECTION(SECTION_EXPECT_ERROR, SECTION_AFTER_LAUNCH,
             "expect-error", "the launch above must fault", " expect-fault "),
+    SECTION(SECTION_EXPECT_COUNTS, SECTION_AFTER_LAUNCH,
+            "expect-counts", "checks what the launch above costs", " counts expect-count expect-counters "),
     SECTION(SECTION_OUTPUT, SECTION_AFTER_LAUNCH,
             "output", "prints or saves values", " print save "),
 };
@@ -125,6 +127,8 @@ static const KeyRule KEYS[] = {
 
     {SECTION_EXPECT_ERROR, KEY_OPTIONAL, "kind", "the kind of fault, such as out-of-bounds", " type error "},
     {SECTION_EXPECT_ERROR, KEY_OPTIONAL, "vacuous", "true, or a condition, where it is meant to check nothing", " trivial "},
+
+    {SECTION_EXPECT_COUNTS, KEY_REQUIRED, "holds", "a condition on counts, as in shared_load_bank_conflicts == 0", " condition equals "},
 
     {SECTION_OUTPUT, KEY_REQUIRED, "values", "buffers, symbols or formulas, a column each", " columns buffer buffers "},
     {SECTION_OUTPUT, KEY_OPTIONAL, "where", "which rows count", " mask if "},

@@ -177,6 +177,8 @@ static void compare_element(const CompareBlock *block, size_t index, const Toler
         comparison->different++;
         comparison->different_zero += is_filled_with(type, got, '\0');
         comparison->different_undef += is_filled_with(type, got, '\xFF');
+        if (block->on_difference)
+            block->on_difference(block->context, block->first + index);
     }
 }
 

@@ -42,6 +42,8 @@ typedef struct CompareBlock {
     const void *got;
     const void *want;
     const uint8_t *selected; // 0 or 1 for each element; NULL selects all
+    void (*on_difference)(void *context, uint64_t index); // may be NULL
+    void *context;
 } CompareBlock;
 
 // Adds a block to `comparison`. Blocks come in rising order. Padding is not compared.

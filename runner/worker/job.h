@@ -36,7 +36,7 @@ typedef LIST(Job) Jobs;
 // Starts zeroed. Release with result_free(&result->run).
 typedef struct JobResult {
     size_t number; // the job's
-    Result run;    // its `values` and `plan` are not sent
+    Result run;    // its `values`, `plan` and `observed` are not sent
     bool is_interrupted;
     bool is_interim; // of JOB_TIME: the samples so far, which a later result replaces
     bool ends_worker;

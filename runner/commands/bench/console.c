@@ -5,7 +5,7 @@
 #include "base/encoding.h"
 #include "base/map.h"
 #include "commands/bench/views.h"
-#include "commands/shell.h"
+#include "plan/shell.h"
 
 TimeUnit time_unit(double seconds)
 {

@@ -2,8 +2,8 @@
 #include <string.h>
 
 #include "commands/bench/views.h"
-#include "commands/shell.h"
 #include "data/csvcell.h"
+#include "plan/shell.h"
 
 // What is 0 was not stated, or the device has no such thing.
 static json_t *real_or_null(double value)

@@ -1,8 +1,8 @@
 // The command that runs one case again.
 #include <string.h>
 
-#include "commands/shell.h"
 #include "commands/test/state.h"
+#include "plan/shell.h"
 
 void case_format_rerun(const SuiteCase *test, const SuiteOptions *options, Text *out)
 {

@@ -24,7 +24,7 @@ enum {
 };
 #define LARGEST_BUFFER (UINT64_C(1) << (GLOBAL_WINDOW_BITS - 1))
 
-enum { MOST_OBSERVERS = 4 };
+enum { MOST_OBSERVERS = 6 };
 
 // Zeroed, it is unused, and refuses every access.
 typedef struct Window {

@@ -12,6 +12,7 @@ replay() {
 @test "specs" { replay spec; }
 @test "formulas" { replay formula; }
 @test "compiler options" { replay options; }
+@test "threads and elements on the command line" { replay selector; }
 @test "libraries of host functions" { replay library; }
 @test "PTX" { replay ptx; }
 @test "C++ sources" { replay source; }

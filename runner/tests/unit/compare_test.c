@@ -7,8 +7,8 @@
 static bool agree(Scalar scalar, const void *got, const void *want, Tolerance tolerance)
 {
     Comparison comparison = {0};
-    compare_block(&(CompareBlock){type_of_scalar(scalar), 0, 1, got, want, NULL}, &tolerance,
-                  &comparison);
+    compare_block(&(CompareBlock){type_of_scalar(scalar), 0, 1, got, want, .selected = NULL},
+                  &tolerance, &comparison);
     return comparison.different == 0;
 }
 
@@ -65,8 +65,8 @@ TEST(padding_is_not_compared)
                       {.name = "b", type_of_scalar(SCALAR_U16)}};
     const Type *type = type_make_struct(&arena, "S", fields, 2, &error);
     Comparison comparison = {0};
-    compare_block(&(CompareBlock){type, 0, 2, "a-bca-bc", "a+bca-bd", NULL}, &(Tolerance){0},
-                  &comparison);
+    compare_block(&(CompareBlock){type, 0, 2, "a-bca-bc", "a+bca-bd", .selected = NULL},
+                  &(Tolerance){0}, &comparison);
     assert_int_equal(comparison.different, 1);
     assert_int_equal(comparison.first[0].index, 1);
     assert_string_equal(comparison.first[0].leaf->path, ".b");
@@ -86,8 +86,8 @@ TEST(parts_merge_in_any_order_past_32_bits)
     Comparison total = {0};
     for (uint64_t part = 3; part-- > 0;) {
         Comparison one = {0};
-        CompareBlock block = {
-            type_of_scalar(SCALAR_F32), (part + 1) << 32, COUNT, got, want, selected};
+        CompareBlock block = {type_of_scalar(SCALAR_F32), (part + 1) << 32, COUNT, got, want,
+                              .selected = selected};
         compare_block(&block, &(Tolerance){0}, &one);
         comparison_merge(&total, &one);
     }

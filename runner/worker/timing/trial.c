@@ -172,7 +172,7 @@ static bool run_pass(Trial *trial)
     EACH_TIMELINE (timeline, trial)
         timeline->pass = (PassTotals){0};
     return start_pass(trial, !trial->options.hot) &&
-           session_replay(&trial->session, &(LaunchHook){time_launch, trial});
+           session_replay(&trial->session, &(LaunchHook){time_launch, .context = trial});
 }
 
 static bool has_expectation(const Plan *plan)

@@ -1,4 +1,4 @@
-#include "commands/shell.h"
+#include "plan/shell.h"
 
 #include <string.h>
 

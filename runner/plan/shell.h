@@ -1,6 +1,6 @@
 // Command lines for the user to paste into a shell.
-#ifndef PTXRUN_COMMANDS_SHELL_H
-#define PTXRUN_COMMANDS_SHELL_H
+#ifndef PTXRUN_PLAN_SHELL_H
+#define PTXRUN_PLAN_SHELL_H
 
 #include "plan/options.h"
 

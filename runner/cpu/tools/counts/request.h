@@ -1,0 +1,29 @@
+// What one warp's request costs on a GPU, from its addresses alone.
+#ifndef PTXRUN_CPU_TOOLS_COUNTS_REQUEST_H
+#define PTXRUN_CPU_TOOLS_COUNTS_REQUEST_H
+
+#include "cpu/machine/instruction.h"
+#include "device/profile.h"
+
+enum { SECTOR_SIZE = 32, BANK_COUNT = 32, BANK_WIDTH = 4, BANK_ROW = BANK_COUNT * BANK_WIDTH };
+
+typedef struct Request {
+    Traffic traffic;
+    Lanes lanes;
+    unsigned size;  // bytes of each lane: a power of two, to which the addresses are aligned
+    bool is_matrix; // ldmatrix or stmatrix
+    uint64_t addresses[WARP_SIZE];
+} Request;
+
+// In sectors of global memory, wavefronts of shared memory, or lanes of an atomic.
+typedef struct RequestCost {
+    uint32_t cost;
+    uint32_t excess;
+} RequestCost;
+
+RequestCost request_cost(const Request *request);
+
+// Sets the layout, the stride and the run.
+void request_describe(const Request *request, Waste *waste);
+
+#endif
