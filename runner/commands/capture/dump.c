@@ -161,7 +161,7 @@ bool dump_finish(Dump *dump, Peer *peer, Store *store, Error *error)
             area->after = store_put(store, bytes, area->size, error);
         else
             error_set(error, STATUS_UNAVAILABLE, NOWHERE, "its memory could not be read after it");
-        if (area_has_changed(area) && area->may_hold_pointers)
+        if (bytes && area_has_changed(area) && area->may_hold_pointers)
             area->holds_pointers |= has_pointer(dump, bytes, area->size);
         free(bytes);
         if (!area->after)

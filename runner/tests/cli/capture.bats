@@ -98,7 +98,7 @@ spec_has() {
 
 @test "of two equal pointers, one may be the end of an allocation and one the start of the next" {
     captures 0 range --strict
-    spec_has 0001-copy_range '&arg1[64]'
+    spec_has 0001-copy_range '&arg1[256],' '[expect arg2]'
 }
 
 @test "what varies gets a tolerance or no expectation, and the rest stays exact" {
