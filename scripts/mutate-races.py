@@ -96,6 +96,7 @@ atomics have a scope | !is_in_scope(conflict) | false
 volatile excuses nothing | && [[is_synchronisation(conflict)]] | true
 one value is harmless | conflict->is_same_value && both & TRAIT_WRITE | false
 a value equal by chance is not | !stores_loaded_data(check->cluster, store) | true
+marking is harmless | if ([[is_marking(conflict)]]) | false
 Triton's spare reads are dropped | !is_used(block, read) | false
 unless they are used | [[!is_used(block, read)]] ? | true
 the toolkit's idioms pass | if ([[is_toolkit_idiom(cause, conflict)]]) | false
@@ -103,6 +104,9 @@ uses.c
 a poll keeps its address | !trace.is_carried | true
 a guard decides about its atomic | decides(analysis, index, &analysis->atomics) | true
 a test before a fence is a flag | decides(analysis, index, &analysis->fences) | false
+marking.c
+a mark is the same for all | is_uniform(marking, &operands[1], DEEPEST) | true
+and nothing else follows from it | is_uniform(marking, &operands[0], DEEPEST) | true
 locks.c
 the last holder must release | section->released < needed | false
 the first must acquire | previous->acquired < needed | false

@@ -405,3 +405,16 @@ LITMUS(volatile_loop_condition)
     } while (++round < data[0] + 3 && goes_on);
     SEE(0, 0);
 }
+
+// harmless: without a fence on each side
+LITMUS(block_atomic_after_flag)
+{
+    if (is_thread(0, 0)) {
+        atomicExch_block(data, 7);
+        publish(flags);
+    } else if (is_thread(1, 0)) {
+        await(flags);
+        RACY ? keep_order() : __threadfence();
+        SEE(atomicExch_block(data, 8), 7);
+    }
+}

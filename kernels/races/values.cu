@@ -165,3 +165,39 @@ LITMUS(first_store_of_zero)
     __syncthreads();
     tile[THREAD] = THREAD;
 }
+
+// harmless: the read only decides whether to store the same value again
+LITMUS(marking)
+{
+    int *level = data + (RACY ? THREAD % 50 : BLOCK * 128 + THREAD);
+    if (*level == 0) {
+        *level = 2;
+        if (RACY)
+            flags[0] = 1;
+    }
+    SEE(0, 0);
+}
+
+// Here it matters who passes the test.
+// fault: race in global memory
+LITMUS(marking_with_own_value)
+{
+    if (is_thread(1, 32) || is_thread(0, 0)) {
+        if (RACY && *data == 0)
+            *data = 1 + BLOCK;
+        else if (!RACY)
+            atomicCAS(data, 0, 1 + BLOCK);
+    }
+    SEE(0, 0);
+}
+
+// fault: race in global memory
+LITMUS(marking_as_claim)
+{
+    int *claim = data + THREAD;
+    if (RACY ? *claim == 0 : atomicExch(claim, 1) == 0) {
+        if (RACY)
+            *claim = 1;
+        out[BLOCK * 128 + THREAD] = 1;
+    }
+}

@@ -50,6 +50,8 @@ static const struct {
 
     [CAUSE_SAME_VALUE] = {GRADE_HARMLESS, "the value is the same in either order"},
     [CAUSE_GUARD] = {GRADE_HARMLESS, "the read only guards an atomic, which reads again"},
+    [CAUSE_MARKING] = {GRADE_HARMLESS,
+                       "the read only decides whether to store the same value again"},
     [CAUSE_VOLATILE_AFTER_FLAG] = {GRADE_HARMLESS,
                                    "only a flag lies between the two, without a fence on each "
                                    "side; GPUs keep volatile accesses in that order"},

@@ -33,6 +33,7 @@ typedef struct ClusterRaces {
     SiteCache site_cache;
     Arena arena;
     Map reported;                // see verdict.c
+    Map markings;                // likewise
     void **by_site;              // likewise
     uint64_t serial;             // of the access at hand
     LIST(ShadowLine *) repeated; // where it has stored the same value as another block

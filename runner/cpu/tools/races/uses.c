@@ -384,7 +384,7 @@ static bool is_same_place(const PtxLoc *a, const PtxLoc *b)
     return a->inlined_at == b->inlined_at || is_same_place(a->inlined_at, b->inlined_at);
 }
 
-static bool is_same_address(const PtxOperand *a, const PtxOperand *b)
+bool uses_is_same_address(const PtxOperand *a, const PtxOperand *b)
 {
     return a->kind == PTX_OPERAND_ADDRESS && b->kind == PTX_OPERAND_ADDRESS && a->count == 1 &&
            b->count == 1 && a->offset == b->offset && a->items[0].kind == b->items[0].kind &&
@@ -412,7 +412,7 @@ static void mark_repeated_tests(Analysis *analysis, uint32_t later, CodeRange lo
     for (uint32_t i = later - MIN_OF(later, FARTHEST); i < later; i++) {
         if (!uses[i].is_tested || all[i].op != all[later].op)
             continue;
-        bool is_same = is_same_address(&all[i].operands[1], &all[later].operands[1]);
+        bool is_same = uses_is_same_address(&all[i].operands[1], &all[later].operands[1]);
         bool is_peeled = i < loop.first && is_same_place(all[i].loc, all[later].loc);
         if (uses[later].is_polled && (is_same || is_peeled)) {
             uses[i].is_polled = true;

@@ -22,6 +22,8 @@ typedef struct LoadUse {
 // One for each instruction of the body; set for the loads and atomics.
 const LoadUse *uses_of_loads(const PtxBody *body, Arena *arena);
 
+// Whether two address operands are written alike.
+bool uses_is_same_address(const PtxOperand *a, const PtxOperand *b);
 bool uses_is_load(const PtxInstruction *instruction);
 // cas, exch, min, max, and, or: what they do depends on the value that they find, so a thread that
 // has seen that value may skip them.

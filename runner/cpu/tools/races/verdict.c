@@ -1,6 +1,7 @@
 #include "cpu/tools/races/verdict.h"
 
 #include "cpu/tools/races/advice.h"
+#include "cpu/tools/races/marking.h"
 #include "cpu/tools/races/slice.h"
 
 // What a host thread keeps of a race that it has reported, so that it need only count the repeats.
@@ -82,6 +83,34 @@ static bool stores_loaded_data(ClusterRaces *cluster, const Site *site)
                                           origin->statement);
     }
     return **memo;
+}
+
+typedef struct MarkingMemo {
+    const Origin *key[2]; // the load and the store
+    bool is_harmless;
+} MarkingMemo;
+
+static bool is_marking(const Conflict *conflict)
+{
+    const AccessCheck *check = conflict->check;
+    ClusterRaces *cluster = check->cluster;
+    const Origin *later = check->site->path.origin, *earlier = earlier_site(conflict)->path.origin;
+    const Origin *load = check->traits & TRAIT_WRITE ? earlier : later;
+    const Origin *store = check->traits & TRAIT_WRITE ? later : earlier;
+    if (!load->statement || load->statement->op != PTX_OP_LD || !store->statement ||
+        store->statement->op != PTX_OP_ST || load->function != store->function)
+        return false;
+    MarkingMemo wanted = {.key = {load, store}};
+    MarkingMemo *memo =
+        map_get_slice(&cluster->markings, (const char *)wanted.key, sizeof wanted.key);
+    if (!memo) {
+        wanted.is_harmless = marking_is_harmless(sites_body(&cluster->detector->sites, load),
+                                                 load->statement, store->statement);
+        memo = arena_copy(&cluster->arena, &wanted, sizeof wanted);
+        map_put_slice(&cluster->markings, &cluster->arena, (const char *)memo->key,
+                      sizeof memo->key, memo);
+    }
+    return memo->is_harmless;
 }
 
 // Ordered accesses that take different ways to memory.
@@ -218,7 +247,8 @@ static Cause classify(const Conflict *conflict)
     if (conflict->relation == RELATION_ORDERED)
         return classify_ordered(conflict);
     if (both & TRAIT_STRONG && !is_in_scope(conflict))
-        return CAUSE_NARROW_ATOMIC;
+        return conflict->relation == RELATION_UNACQUIRED ? CAUSE_VOLATILE_AFTER_FLAG
+                                                         : CAUSE_NARROW_ATOMIC;
     if (both & TRAIT_STRONG && is_synchronisation(conflict))
         return CAUSE_NONE;
     if (either & TRAIT_GUARD && either & TRAIT_CONDITIONAL)
@@ -230,6 +260,8 @@ static Cause classify(const Conflict *conflict)
         return cause;
     if (conflict->is_agreed || (conflict->is_same_value && both & TRAIT_WRITE))
         return CAUSE_SAME_VALUE;
+    if (is_marking(conflict))
+        return CAUSE_MARKING;
     cause = either & TRAIT_NON_COHERENT && conflict->relation != RELATION_NONE
                 ? classify_ordered(conflict)
                 : classify_by_order(conflict);
