@@ -15,8 +15,7 @@ from pathlib import Path
 
 from harness import PTXRUN, ROOT, Command, require_gpu, run, scratch_folder
 
-RACECHECK = ["compute-sanitizer", "--tool=racecheck", "--racecheck-report=hazard"]
-RACECHECK += ["--print-limit=0", "--show-backtrace=device"]
+RACECHECK = ["compute-sanitizer", "--tool=racecheck", "--print-limit=0"]
 
 
 def tests_in(source: Path) -> list[str]:
@@ -36,7 +35,7 @@ def found_by_ptxrun(source: Path, twin: str) -> set[str]:
 
 def found_by_racecheck(source: Path, twin: str) -> set[str]:
     tests = tests_in(source)
-    text = f"[module]\nfile = {ROOT}/ptx/races/{source.stem}.ptx\n"
+    text = "[module]\nfile = all.ptx\n"
     text += "[buffers]\nout = i32[256]\ndata = i32[256]\nflags = i32[4]\n"
     for test in tests:
         text += f"[set]\ndata = 0\nflags = 0\n[launch]\nkernel = {test}_{twin}\n"
@@ -44,15 +43,18 @@ def found_by_racecheck(source: Path, twin: str) -> set[str]:
     with scratch_folder() as folder:
         spec, log = folder / "all.ini", folder / "log"
         spec.write_text(text)
+        # Without source lines a report names the kernel, and not a function inlined into it.
+        ptx = (ROOT / "ptx" / "races" / f"{source.stem}.ptx").read_text()
+        (folder / "all.ptx").write_text(re.sub(r"\s\.loc\s.*", "", ptx))
         launches: Command = [PTXRUN, "--device=gpu", "--no-check", "--no-rerun", spec]
         ended = run(["timeout", "40", *RACECHECK, f"--log-file={log}", *launches], status=None)
         output = log.read_text()
     if "RACECHECK SUMMARY" not in output:
         sys.exit(f"racecheck did not get through {source.name}:\n{output[-2000:]}")
     if "-v" in sys.argv:
-        print(source.stem, twin, output[:600], output.splitlines()[-1], ended.stderr[-400:])
+        print(source.stem, twin, output.splitlines()[-1], ended.stderr[-400:])
     hazards = re.split(r"^=+ (?:Error|Warning): ", output, flags=re.MULTILINE)[1:]
-    pattern = re.compile(rf"\b({'|'.join(tests)})(?:_{twin}\b|<)")
+    pattern = re.compile(rf"\b({'|'.join(tests)})_{twin}\b")
     found = set()
     for hazard in hazards:
         if not (named := pattern.search(hazard)):
@@ -70,7 +72,7 @@ def main() -> None:
         for twin in ("racy", "sound")
         for finder in (found_by_ptxrun, found_by_racecheck)
     ]
-    with ThreadPoolExecutor(24) as pool:
+    with ThreadPoolExecutor(4) as pool:
         pending = [[pool.submit(find, path, twin) for find, twin in columns] for path in sources]
     print("| File | Races | ptxrun finds | racecheck finds | False alarms: ptxrun | racecheck |")
     print("| --- | --- | --- | --- | --- | --- |")

@@ -137,3 +137,100 @@ counted_readers() {
     counted_readers 3000
     launch 0 3000 1 --check --strict
 }
+
+# twins BODY SOUND RACY [GRID BLOCK]: the kernel is clean with SOUND in place of its word TWIN, and
+# is reported with RACY. %b is the block's index, and %w the warp's.
+twins() {
+    local body='.reg .b32 %b, %w; mov.u32 %b, %ctaid.x; shr.u32 %w, %t, 5; '$1
+    kernel "${DECLARE-}" <<<"${body//TWIN/$2}"
+    launch 0 "${4:-2}" "${5:-1}" --check
+    stderr_lacks warning
+    kernel "${DECLARE-}" <<<"${body//TWIN/$3}"
+    launch "${STATUS:-3}" "${4:-2}" "${5:-1}" --check
+    stderr_has 'race in'
+}
+
+# handover WRITER READER: block 0 writes out[1] and sets the flag out[0], which block 1 reads into %r1.
+handover() {
+    echo "setp.eq.u32 %p1, %b, 0; @%p1 bra WRITER;
+        L: $2 setp.eq.u32 %p2, %r1, 0; @%p2 bra L; ld.u32 %r2, [%out+4]; st.u32 [%out+8], %r2; ret;
+        WRITER: st.u32 [%out+4], 7; $1"
+}
+
+@test "a release and an acquire each reach as far as their own scope" {
+    local accept='accept_races = k.ptx:10'
+    MODULE=$accept twins "$(handover $'\nst.release.TWIN.u32 [%out], 1;' 'ld.acquire.gpu.u32 %r1, [%out];' |
+        sed '2s/ ld.u32/\n&/')" gpu cta
+    MODULE=$accept twins "$(handover 'st.release.gpu.u32 [%out], 1;' 'ld.acquire.TWIN.u32 %r1, [%out];' |
+        sed '2s/ ld.u32/\n&/')" gpu cta
+}
+
+@test "a thread's later store to a flag still carries its release" {
+    twins "$(handover 'st.TWIN.gpu.u32 [%out], 1; st.relaxed.gpu.u32 [%out], 2;' 'ld.acquire.gpu.u32 %r1, [%out];')" \
+        release relaxed
+}
+
+@test "a store is ordered before what follows a poll that has seen it" {
+    twins 'setp.eq.u32 %p1, %b, 0; @%p1 st.relaxed.gpu.u32 [%out], 1; @%p1 ret;
+        L: ld.relaxed.gpu.u32 %r1, [%out+TWIN]; setp.eq.u32 %p2, %r1, 9; @%p2 bra L; st.u32 [%out], 0;' 0 4
+}
+
+@test "an mbarrier passes on what the arriving thread has learned, to a wait that acquires" {
+    local DECLARE='.shared .b64 full; .shared .b32 value;'
+    local start='setp.eq.u32 %p1, %t, 0; @%p1 mbarrier.init.shared.b64 [full], 32; bar.sync 0;
+        @%p1 st.shared.u32 [value], 7; setp.lt.u32 %p2, %w, 2; setp.eq.u32 %p3, %w, 1;'
+    local wait='@%p2 ret; L: mbarrier.try_wait.parity.acquire.cta.shared.b64 %p4, [full], 0; @!%p4 bra L;
+        ld.shared.u32 %r1, [value];'
+    local arrive='@%p3 mbarrier.arrive.shared.b64 _, [full];'
+    twins "$start TWIN $arrive $wait" '@%p2 bar.sync 1, 64;' '' 1 96
+    STATUS=0 twins "$start @%p2 bar.sync 1, 64; $arrive ${wait/acquire/TWIN}" acquire relaxed 1 96
+}
+
+@test "the barrier of a cluster waits for a thread that exits, but not for one that has arrived" {
+    LAUNCH='cluster = 2' twins 'setp.eq.u32 %p1, %b, 0; @%p1 bra WRITER;
+        barrier.cluster.arrive; barrier.cluster.wait; ld.u32 %r1, [%out]; ret;
+        WRITER: TWIN st.u32 [%out], 7;' '' 'barrier.cluster.arrive; barrier.cluster.wait;'
+}
+
+@test "a whole warp's read of a tile meets the write before it" {
+    DECLARE='.shared .b32 tile[32];' twins 'mov.u32 %r1, tile; and.b32 %r2, %t, 31; mad.lo.u32 %r1, %r2, 4, %r1;
+        setp.eq.u32 %p1, %w, 0; @%p1 st.shared.u32 [%r1], %t; TWIN
+        @!%p1 ld.shared.u32 %r3, [%r1]; @!%p1 ld.shared.u32 %r3, [%r1];' 'bar.sync 0;' '' 1 64
+}
+
+@test "an update in place is right only by the very threads that have read" {
+    local update='mad.wide.u32 %d1, %r1, 4, %out; @%p1 ld.u32 %r2, [%d1]; @%p2 st.u32 [%d1], 5;'
+    local lanes='and.b32 %r1, %t, 15; setp.lt.u32 %p1, %t, 16; shr.u32 %r3, %t, 4; setp.eq.u32 %p2, %r3, TWIN;'
+    twins "$lanes $update" 0 1 1 64
+    twins "$lanes $update" 0 2 1 64
+    twins "mov.u32 %r1, %t; setp.eq.u32 %p1, %b, 0; setp.eq.u32 %p2, %b, TWIN; $update" 0 1 2 32
+}
+
+@test "a whole warp's first store to a tile changes it, whatever it stores" {
+    DECLARE='.shared .b32 tile[32];' twins 'mov.u32 %r1, tile; and.b32 %r2, %t, 31; mad.lo.u32 %r1, %r2, 4, %r1;
+        setp.eq.u32 %p1, %w, 0; @%p1 st.shared.u32 [%r1], 0; TWIN @!%p1 ld.shared.u32 %r3, [%r1];' \
+        'bar.sync 0;' '' 1 64
+}
+
+@test "stores of one value race if an unordered one of another lies between" {
+    # The middle store is ordered after the first, but its line is accepted and so it hides nothing.
+    MODULE='accept_races = k.ptx:10' twins 'setp.eq.u32 %p1, %b, 0; setp.eq.u32 %p2, %b, 1; @%p1 st.u32 [%out], TWIN;
+        @%p2 st.u32 [%out], 2;
+        @%p2 st.u32 [%out], 2;' 2 1
+}
+
+@test "stores of one loaded value are silent" {
+    OUT_IS='i32[64]: i < 2 ? 3 : i' twins 'ld.u32 %r1, [%out+4]; mad.lo.u32 %r1, %b, TWIN, %r1; st.u32 [%out], %r1;' 0 1
+}
+
+@test "the libraries get no warning" {
+    ptxrun_exits 0 test --timeout 60 "$ROOT/specs/races/libraries"
+    stdout_lacks warning
+    stderr_lacks warning
+}
+
+@test "Triton's spare warps race once they store what they have read" {
+    echo '{"num_warps": 2}' >k.json
+    twins 'and.b32 %r1, %t, 31; mad.wide.u32 %d1, %r1, 4, %out; ld.u32 %r2, [%d1]; add.u32 %r2, %r2, 1;
+        setp.eq.u32 %p1, %w, 0; @%p1 st.u32 [%d1], %r2; TWIN' '' '@!%p1 st.u32 [%own], %r2;' 1 64
+}

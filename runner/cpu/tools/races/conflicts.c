@@ -392,10 +392,17 @@ static inline void enter(const AccessCheck *check, ShadowLine *line, const Recor
 
 static inline void note_use(const AccessCheck *check, ShadowLine *line)
 {
-    if (check->space == PTX_GLOBAL || line->groups)
+    if (check->space == PTX_GLOBAL || line->packing || line->groups)
         return;
     BlockRaces *owner = OBSERVER_STATE(&check->cluster->detector->observer, check->window->block);
     *LIST_ADD(&check->cluster->arena, &owner->used_lines) = line;
+}
+
+static inline void unpack(BlockRaces *block, ShadowLine *line)
+{
+    ClusterRaces *cluster = block->cluster;
+    if (line->packing && !history_unpack(line, &cluster->pool, &cluster->detector->sites))
+        report_out_of_memory(block->block);
 }
 
 // Of a write.
@@ -414,11 +421,9 @@ VECTORIZED static void check_line(const AccessCheck *check, const LinePart *part
                                   const uint8_t *stored, ShadowLine *shadow)
 {
     ClusterRaces *cluster = check->cluster;
-    if (shadow->packing && !history_unpack(shadow, &cluster->pool, &cluster->detector->sites))
-        report_out_of_memory(check->warp->block->block);
+    unpack(check->warp->block, shadow);
     LineCheck line = {check, shadow, part->line * LINE_SIZE, record_of(check, part), 0, 0, false};
     bool writes = check->traits & TRAIT_WRITE, has_looked = false;
-    note_use(check, shadow);
     if (writes)
         compare_values(&line, part, stored);
     // A thread on another core might act on the early store, and the second would undo that.
@@ -441,7 +446,7 @@ VECTORIZED static void check_line(const AccessCheck *check, const LinePart *part
         *LIST_ADD(&cluster->arena, &cluster->repeated) = shadow;
 }
 
-// The two commonest histories of global memory need no comparing: none at all, and one plain read
+// The two commonest histories need no comparing: none at all, and one plain read
 // by the very lanes that now write. Returns false for any other.
 static inline __attribute__((always_inline)) bool enter_packed(const AccessCheck *check,
                                                                const LinePart *part,
@@ -482,14 +487,14 @@ VECTORIZED void conflicts_check(const AccessCheck *check, const LinePart *part,
     ShadowLine *line = &check->shadow->lines[part->line];
     if (is_quiet(check, line, part->bytes))
         return;
-    if (check->space != PTX_GLOBAL) {
-        check_line(check, part, stored, line);
-        return;
-    }
-    spin_lock(&line->lock);
+    bool is_global = check->space == PTX_GLOBAL;
+    if (is_global)
+        spin_lock(&line->lock);
+    note_use(check, line);
     if (!enter_packed(check, part, stored, line))
         check_line(check, part, stored, line);
-    spin_unlock(&line->lock);
+    if (is_global)
+        spin_unlock(&line->lock);
 }
 
 void conflicts_enter(const AccessCheck *check, const LinePart *part)
@@ -499,6 +504,7 @@ void conflicts_enter(const AccessCheck *check, const LinePart *part)
         return;
     Record record = record_of(check, part);
     note_use(check, line);
+    unpack(check->warp->block, line);
     enter(check, line, &record, false);
 }
 
@@ -512,8 +518,9 @@ void conflicts_check_exit(BlockRaces *block)
     for (size_t i = 1; i < block->block->shared.count; i++) {
         Window *window = &block->block->shared.items[i];
         for (uint64_t offset = 0; offset < window->size; offset += LINE_SIZE) {
-            RecordGroup *group = block->windows[i].lines[offset / LINE_SIZE].groups;
-            for (; group; group = group->next) {
+            ShadowLine *line = &block->windows[i].lines[offset / LINE_SIZE];
+            unpack(block, line);
+            for (RecordGroup *group = line->groups; group; group = group->next) {
                 FOR_EACH_RECORD(record, group, ~bytes_of(group->observed))
                 {
                     if (record->block == block->order.index || record->agent >= WARP_SIZE)

@@ -326,8 +326,10 @@ void history_forget(ShadowLine *line, GroupPool *pool, ByteMask bytes)
 
 void history_clear(ShadowLine *line, GroupPool *pool)
 {
-    while (line->groups)
+    while (!line->packing && line->groups)
         free_group(&line->groups, pool);
+    line->packing = PACKED_NOTHING;
+    line->groups = NULL;
     atomic_store_explicit(&line->quiet, 0, memory_order_relaxed);
     atomic_store_explicit(&line->quiet_traits, 0, memory_order_relaxed);
 }

@@ -102,7 +102,7 @@ static inline size_t group_capacity(const RecordGroup *group)
          (record) != (group)->records + group_capacity(group); (record)++)                         \
         if ((record)->bytes & (overlapping))
 
-// Most lines of global memory are accessed by one warp alone, whole, with its lanes in a row. Such
+// Most lines are accessed by one warp alone, whole, with its lanes in a row. Such
 // a line holds its one record itself, which takes a quarter of the memory.
 typedef struct PackedRecord {
     uint64_t time : TIME_BITS;
@@ -155,7 +155,7 @@ typedef struct GroupPool {
 
 void history_free_pool(GroupPool *pool);
 
-// Turns a packed record into an ordinary one, which the functions below need. Fails for lack of
+// Turns a packed record into an ordinary one, which most functions below need. Fails for lack of
 // memory, and then drops it.
 bool history_unpack(ShadowLine *line, GroupPool *pool, const Sites *sites);
 

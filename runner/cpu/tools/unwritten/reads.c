@@ -74,13 +74,17 @@ static void check_read(const Observer *self, const Access *access, unsigned lane
 }
 
 // A copy of what was never written is as good as unwritten.
-static void check_write(Taint *taint, const Access *access, unsigned lane, const Place *place)
+static void check_write(const Observer *self, const Access *access, unsigned lane,
+                        const Place *place)
 {
+    Taint *taint = OBSERVER_STATE(self, access->warp);
     bool is_tainted = taint_stored(taint) >> lane & 1;
     if (is_tainted && is_buffer(place) && holds_value(access, place)) {
         taint_report_store(taint, access, lane);
         is_tainted = false;
     }
+    if (is_tainted && place->space == PTX_SHARED)
+        OBSERVER_STATE(self, place->window) = NULL;
     if (place->window->unwritten)
         memset(place->window->unwritten + place->offset, is_tainted, access->size);
 }
@@ -93,7 +97,7 @@ static __attribute__((noinline)) void check_lanes(const Observer *self, const Ac
         if (access->reads && place.window->unwritten)
             check_read(self, access, lane, &place);
         if (access->writes)
-            check_write(OBSERVER_STATE(self, access->warp), access, lane, &place);
+            check_write(self, access, lane, &place);
     }
 }
 

@@ -4,10 +4,27 @@
 
 #include "cpu/tools/unwritten/reads.h"
 
+enum { LARGEST_SEARCHED = 16 << 10 }; // bytes of a window, at each barrier
+
+// A tile is soon written all over, and then its accesses need no look. For a window of shared
+// memory the observer's state is not NULL from then on, until something unwritten is stored there.
 static void check_access(Observer *self, const AccessEvent *event)
 {
-    if (event->place.window->unwritten || OBSERVER_STATE(self, event->access->warp))
+    const Window *window = event->place.window;
+    if ((window->unwritten && !OBSERVER_STATE(self, window)) ||
+        OBSERVER_STATE(self, event->access->warp))
         unwritten_check(self, event);
+}
+
+static void barrier_complete(Observer *self, Block *block, unsigned number, const Barrier *barrier)
+{
+    (void)number, (void)barrier;
+    for (size_t i = 0; i < block->shared.count; i++) {
+        Window *window = &block->shared.items[i];
+        if (window->unwritten && !OBSERVER_STATE(self, window) &&
+            window->size <= LARGEST_SEARCHED && !memchr(window->unwritten, 1, window->size))
+            OBSERVER_STATE(self, window) = window;
+    }
 }
 
 static void check_range(Observer *self, const Access *access, unsigned lane, const Place *place)
@@ -59,10 +76,10 @@ static bool cluster_create(Observer *self, Cluster *cluster)
 
 static void cluster_start(Observer *self, Cluster *cluster)
 {
-    (void)self;
     for (unsigned rank = 0; rank < cluster->grid->cluster_size; rank++) {
         const Windows *shared = &cluster->blocks[rank]->shared;
         for (size_t i = 0; i < shared->count; i++) {
+            OBSERVER_STATE(self, &shared->items[i]) = NULL;
             if (shared->items[i].unwritten)
                 memset(shared->items[i].unwritten, 1, shared->items[i].size);
         }
@@ -120,6 +137,7 @@ void unwritten_attach(Grid *grid)
         .access = check_access,
         .access_range = check_range,
         .allocate = allocate,
+        .barrier_complete = barrier_complete,
         .before_instruction = before_instruction,
         .after_instruction = after_instruction,
         .before_control = before_control,
