@@ -194,8 +194,8 @@ handover() {
 
 @test "a whole warp's read of a tile meets the write before it" {
     DECLARE='.shared .b32 tile[32];' twins 'mov.u32 %r1, tile; and.b32 %r2, %t, 31; mad.lo.u32 %r1, %r2, 4, %r1;
-        setp.eq.u32 %p1, %w, 0; @%p1 st.shared.u32 [%r1], %t; TWIN
-        @!%p1 ld.shared.u32 %r3, [%r1]; @!%p1 ld.shared.u32 %r3, [%r1];' 'bar.sync 0;' '' 1 64
+        ld.shared.u32 %r3, [%r1]; bar.sync 0; setp.eq.u32 %p1, %w, 0; @%p1 st.shared.u32 [%r1], %t;
+        TWIN @!%p1 ld.shared.u32 %r3, [%r1];' 'bar.sync 0;' '' 1 64
 }
 
 @test "an update in place is right only by the very threads that have read" {
