@@ -192,10 +192,18 @@ handover() {
         WRITER: TWIN st.u32 [%out], 7;' '' 'barrier.cluster.arrive; barrier.cluster.wait;'
 }
 
-@test "a whole warp's read of a tile meets the write before it" {
-    DECLARE='.shared .b32 tile[32];' twins 'mov.u32 %r1, tile; and.b32 %r2, %t, 31; mad.lo.u32 %r1, %r2, 4, %r1;
-        ld.shared.u32 %r3, [%r1]; bar.sync 0; setp.eq.u32 %p1, %w, 0; @%p1 st.shared.u32 [%r1], %t;
-        TWIN @!%p1 ld.shared.u32 %r3, [%r1];' 'bar.sync 0;' '' 1 64
+@test "a whole warp's read of a tile meets a write, whichever comes first" {
+    local writer DECLARE='.shared .b32 tile[32];'
+    for writer in 0 1; do
+        twins "mov.u32 %r1, tile; and.b32 %r2, %t, 31; mad.lo.u32 %r1, %r2, 4, %r1; ld.shared.u32 %r3, [%r1];
+            bar.sync 0; setp.eq.u32 %p1, %w, $writer; @%p1 st.shared.u32 [%r1], %t;
+            TWIN @!%p1 ld.shared.u32 %r3, [%r1];" 'bar.sync 0;' '' 1 64
+    done
+}
+
+@test "a cooperative launch is told of grid.sync()" {
+    LAUNCH='cooperative = true' twins 'mad.wide.u32 %d1, %b, TWIN, %out; st.u32 [%d1], %b;' 4 0
+    stderr_has 'no grid.sync() lies between the two'
 }
 
 @test "an update in place is right only by the very threads that have read" {

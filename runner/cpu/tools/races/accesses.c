@@ -95,7 +95,7 @@ static inline uint64_t zones_between(const WindowRaces *shadow, uint64_t first, 
            (UINT64_C(1) << (first >> shadow->zone_shift));
 }
 
-static inline uint64_t zones_of(const WindowRaces *shadow, const AccessEvent *event, unsigned size)
+static inline uint64_t zones_of(const WindowRaces *shadow, const AccessEvent *event)
 {
     uint64_t low = event->place.offset, zones = 0;
     if (event->pattern == PATTERN_SCATTERED) {
@@ -104,7 +104,7 @@ static inline uint64_t zones_of(const WindowRaces *shadow, const AccessEvent *ev
         return zones;
     }
     uint64_t high = low + (uint64_t)event->deltas[HALF_WARP];
-    uint64_t reach = event->pattern == PATTERN_UNIFORM ? 0 : (HALF_WARP - 1) * size;
+    uint64_t reach = event->pattern == PATTERN_UNIFORM ? 0 : (HALF_WARP - 1) * event->access->size;
     return zones_between(shadow, low, low + reach) | zones_between(shadow, high, high + reach);
 }
 
@@ -121,15 +121,22 @@ static void drop_deferred(BlockRaces *block)
         block->windows[i].deferred_zones = 0;
 }
 
-// `halves` is room for the deltas of a pattern.
-static AccessEvent event_of(const BlockRaces *block, const DeferredRead *read, LaneDeltas *halves)
+// What the event of a deferred read points at.
+typedef struct EventParts {
+    Access access;
+    LaneDeltas halves;
+} EventParts;
+
+static AccessEvent event_of(const BlockRaces *block, const DeferredRead *read, EventParts *parts)
 {
-    halves->of[HALF_WARP] = read->delta;
+    parts->access = (Access){.size = read->size, .reads = true};
+    parts->halves.of[HALF_WARP] = read->delta;
     bool is_scattered = read->pattern == PATTERN_SCATTERED;
-    return (AccessEvent){.lanes = read->lanes,
+    return (AccessEvent){.access = &parts->access,
+                         .lanes = read->lanes,
                          .place = {.offset = read->offset},
                          .deltas = is_scattered ? block->deferred_deltas.items[read->delta].of
-                                                : halves->of,
+                                                : parts->halves.of,
                          .pattern = read->pattern};
 }
 
@@ -145,8 +152,8 @@ static void enter_deferred(BlockRaces *block)
                              .space = PTX_SHARED,
                              .window = &block->block->shared.items[read->window - block->windows],
                              .shadow = read->window};
-        LaneDeltas halves;
-        AccessEvent event = event_of(block, read, &halves);
+        EventParts parts;
+        AccessEvent event = event_of(block, read, &parts);
         cut(&check, enter_part, &event, read->lanes, read->size);
     }
     drop_deferred(block);
@@ -189,8 +196,7 @@ static bool try_deferring(WarpRaces *warp, const Site *site, WindowRaces *shadow
                           const AccessEvent *event)
 {
     BlockRaces *block = warp->block;
-    if (shadow->written_zones &&
-        zones_of(shadow, event, event->access->size) & shadow->written_zones)
+    if (shadow->written_zones && zones_of(shadow, event) & shadow->written_zones)
         return false;
     if (block->deferred.count == block->deferred.capacity)
         make_room_to_defer(block);
@@ -205,9 +211,9 @@ static void note_written_zones(const AccessCheck *check, uint64_t zones)
     BlockRaces *block = check->warp->block;
     for (; block->zoned_count < block->deferred.count; block->zoned_count++) {
         const DeferredRead *read = &block->deferred.items[block->zoned_count];
-        LaneDeltas halves;
-        AccessEvent event = event_of(block, read, &halves);
-        read->window->deferred_zones |= zones_of(read->window, &event, read->size);
+        EventParts parts;
+        AccessEvent event = event_of(block, read, &parts);
+        read->window->deferred_zones |= zones_of(read->window, &event);
     }
     if (zones & check->shadow->deferred_zones)
         enter_deferred(block);
@@ -304,7 +310,7 @@ static inline __attribute__((always_inline)) bool describe(Detector *detector, c
 static void check_lanes(const AccessCheck *check, const AccessEvent *event, Lanes lanes)
 {
     if (check->space == PTX_SHARED && check->traits & TRAIT_WRITE)
-        note_written_zones(check, zones_of(check->shadow, event, event->access->size));
+        note_written_zones(check, zones_of(check->shadow, event));
     cut(check, conflicts_check, event, lanes, event->access->size);
 }
 

@@ -147,10 +147,19 @@ static void explain_flag(const Conflict *conflict, Text *out)
     }
 }
 
+static bool lacks_grid_sync(const Conflict *conflict)
+{
+    const AccessCheck *check = conflict->check;
+    return conflict->earlier->block != check->stamp.block && check->space == PTX_GLOBAL &&
+           check->cluster->detector->grid->launch->cooperative;
+}
+
 static const char *missing_barrier(const Conflict *conflict)
 {
     const AccessCheck *check = conflict->check;
     const Detector *detector = check->cluster->detector;
+    if (lacks_grid_sync(conflict))
+        return "no grid.sync() lies between the two";
     if (conflict->earlier->block != check->stamp.block)
         return check->space == PTX_SHARED
                    ? "no cluster.sync() or mbarrier orders the two blocks"
@@ -174,7 +183,7 @@ static void explain_unordered(const Conflict *conflict, Text *out)
     text_add(out, missing_barrier(conflict));
     if (conflict->check->traits & conflict->earlier_traits & TRAIT_VOLATILE)
         text_add(out, "; volatile orders nothing");
-    if (conflict->check->warp->block->last_flag)
+    if (conflict->check->warp->block->last_flag && !lacks_grid_sync(conflict))
         explain_flag(conflict, out);
 }
 

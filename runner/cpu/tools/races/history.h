@@ -23,6 +23,7 @@ typedef uint16_t WordMask;
 
 static inline ByteMask bytes_at(unsigned offset, unsigned size)
 {
+    assert(size > 0 && size <= LINE_SIZE);
     return UINT64_MAX >> (LINE_SIZE - size) << offset;
 }
 

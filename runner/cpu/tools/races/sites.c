@@ -197,9 +197,9 @@ static const Site *add_called(Sites *sites, const uint32_t *key, size_t depth)
 const Site *sites_find_called(Sites *sites, SiteCache *cache, Warp *warp, const Origin *origin,
                               unsigned lane)
 {
-    uint32_t key[LONGEST_CALL_PATH];
-    size_t depth = 0;
-    for (; origin && depth < COUNT_OF(key); origin = warp_caller(warp, origin, lane))
+    uint32_t key[LONGEST_CALL_PATH] = {origin->index};
+    size_t depth = 1;
+    while (depth < COUNT_OF(key) && (origin = warp_caller(warp, origin, lane)))
         key[depth++] = origin->index;
     size_t size = depth * sizeof *key;
     const Site *site = map_get_slice(&cache->by_path, (const char *)key, size);
