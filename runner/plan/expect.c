@@ -1,5 +1,6 @@
 // Plans the three kinds of expectation.
 #include "plan/planner.h"
+#include "plan/reach.h"
 
 static const char *const TOLERANCE_KEYS[] = {"atol", "rtol", "ulp", "nan"};
 
@@ -15,32 +16,13 @@ static bool read_tolerance(Keys keys, Tolerance *tolerance)
     return ok;
 }
 
-// Whether an offset in `array` is that of x, x[i] or m[i0, i1].
-static bool is_current_element(const Expr *offset, const Array *array)
-{
-    if (offset->kind != EXPR_SUBSCRIPT)
-        return offset->kind == EXPR_SLOT || array->type.shape.rank == 0;
-    if (!offset->operands[0] && offset->operands[1]->kind == EXPR_SLOT)
-        return true;
-    uint64_t stride = 1;
-    for (; offset; offset = offset->operands[0]) {
-        const Expr *index = offset->operands[1];
-        if (index->kind != EXPR_AXIS || index->axis.stride != stride)
-            return false;
-        stride *= index->axis.extent;
-    }
-    return stride == shape_count(&array->type.shape);
-}
-
 // Whether the value is just the subject's own element, as when old() was forgotten.
 static bool is_subject_itself(const Contents *equals, const Array *subject)
 {
     const Type *type = equals->type.element;
     for (size_t k = 0; equals->leaves && k < type->leaf_count; k++) {
         const Expr *leaf = equals->leaves[k];
-        if (leaf->kind != EXPR_LOAD || leaf->access.is_old || leaf->access.array != subject ||
-            leaf->access.offset != type->leaves[k].offset ||
-            !is_current_element(leaf->operands[0], subject))
+        if (!is_own_element(leaf, subject) || leaf->access.offset != type->leaves[k].offset)
             return false;
     }
     return equals->leaves != NULL;

@@ -46,10 +46,54 @@ static Mentions search_contents(const Contents *contents, Arena *arena)
     return mentions;
 }
 
+// Whether an offset in `array` is that of x, x[i] or m[i0, i1].
+static bool is_current_element(const Expr *offset, const Array *array)
+{
+    if (offset->kind != EXPR_SUBSCRIPT)
+        return offset->kind == EXPR_SLOT || array->type.shape.rank == 0;
+    if (!offset->operands[0] && offset->operands[1]->kind == EXPR_SLOT)
+        return true;
+    uint64_t stride = 1;
+    for (; offset; offset = offset->operands[0]) {
+        const Expr *index = offset->operands[1];
+        if (index->kind != EXPR_AXIS || index->axis.stride != stride)
+            return false;
+        stride *= index->axis.extent;
+    }
+    return stride == shape_count(&array->type.shape);
+}
+
+bool is_own_element(const Expr *expr, const Array *array)
+{
+    return expr->kind == EXPR_LOAD && !expr->access.is_old && expr->access.array == array &&
+           is_current_element(expr->operands[0], array);
+}
+
+// Where the element is the whole value, or one branch of it, that only says "anything will do".
+static bool computes_with(const Expr *expr, const Array *array, uint64_t field, bool is_value)
+{
+    if (!expr || !(expr->needs & NEEDS_MEMORY))
+        return false;
+    if (is_own_element(expr, array))
+        return !is_value && expr->access.offset == field;
+    bool computes = false;
+    for (size_t i = 0; !computes && i < MAX_OPERANDS; i++)
+        computes = computes_with(expr->operands[i], array, field,
+                                 is_value && expr->kind == EXPR_CHOICE && i > 0);
+    return computes;
+}
+
 ExpectReads reach_of_expectation(const ExpectStep *expect, Arena *arena)
 {
-    if (expect->equals)
-        return search_contents(expect->equals, arena).reads;
+    const Contents *equals = expect->equals;
+    if (equals) {
+        ExpectReads reads = search_contents(equals, arena).reads;
+        const Type *type = equals->type.element;
+        for (size_t k = 0; equals->leaves && k < type->leaf_count; k++)
+            reads.computes_with_itself |= computes_with(equals->leaves[k], &expect->subject->array,
+                                                        type->leaves[k].offset, true);
+        return reads;
+    }
     Mentions mentions = {.arena = arena};
     search_expr(&mentions, expect->holds);
     return mentions.reads;

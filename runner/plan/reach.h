@@ -24,9 +24,12 @@ ArrayReach *reach_of_launches(const Plan *plan, Arena *arena);
 typedef struct ExpectReads {
     ArrayList current;
     ArrayList old;
+    bool computes_with_itself; // `equals` is a function of the very element that it is held to
 } ExpectReads;
 
 ExpectReads reach_of_expectation(const ExpectStep *expect, Arena *arena);
+// Whether `expr` is x, x[i] or m[i0, i1] of `array` as it is now, or a field of that.
+bool is_own_element(const Expr *expr, const Array *array);
 bool array_list_has(const ArrayList *list, const Array *array);
 
 #endif

@@ -50,6 +50,7 @@ static bool enter_files(Session *session, Error *error)
     Plan *plan = &session->plan;
     FileUses uses = {0};
     files_list(plan->spec, plan->options, &plan->arena, &uses);
+    files_list_indirect(plan, &uses);
     for (size_t i = 0; i < uses.count; i++) {
         if (!ledger_add(&session->files, &uses.items[i], error))
             return false;
@@ -218,11 +219,12 @@ static bool run_step(Session *session, const Step *step, Error *error)
     case SECTION_LAUNCH:
         return run_launch_if_due(session, step, error);
     case SECTION_SET:
-        return storage_write(&session->storage, step->set.target, step->set.contents, error) &&
+        return vacuity_note_reads(session, step, error) &&
+               storage_write(&session->storage, step->set.target, step->set.contents, error) &&
                twin_follow_write(session, step->set.target, step->set.contents, error) &&
                vacuity_note_write(session, step->set.target, step->set.contents, error);
     case SECTION_HOST:
-        return run_host(session, step, error);
+        return vacuity_note_reads(session, step, error) && run_host(session, step, error);
     case SECTION_REPEAT:
         return run_repeat(session, (size_t)(step - session->plan.steps.items), error);
     case SECTION_EXPECT:

@@ -2,25 +2,35 @@
 
 #include <inttypes.h>
 
+#include "plan/host.h"
 #include "plan/reach.h"
 #include "run/steps.h"
 
 // Tried alone first, since a costly formula would otherwise be worked out twice.
 enum { FIRST_ELEMENTS = 256 };
 
+// What a [set] or a [host] step found in the arrays that it reads.
+typedef struct Origin {
+    bool has_results;         // some launch had changed one
+    const Array *overwritten; // one such that had started as an input
+    uint64_t launches;        // that had run by then
+} Origin;
+
 // What an array held when the spec last wrote it.
 typedef struct ArrayStart {
-    bool is_needed;           // by some expectation
+    bool is_needed; // by some step
+    size_t expectations;
     const Contents *contents; // NULL for a module's initial value, and where it is unknown
     Region copy;              // where `contents` cannot be worked out again
     uint64_t launches;        // that had run by then
-    bool is_derived;          // a later step has put a function of launches' results in its place
+    Origin derived;           // of a function of launches' results that has taken its place
 } ArrayStart;
 
 typedef struct StepRecord {
-    ExpectReads reads;
+    ExpectReads reads;     // also of a [set] or a [host] that may follow a launch
     uint64_t last_launch;  // a launch's latest number, from 1
     const char *complaint; // an expectation's, should the spec show no effect
+    bool is_loose;         // ... which stands even where another is marked as vacuous
     bool is_suspect;       // of having compared unwritten elements
     uint64_t unwritten;    // how many, by the second run
 } StepRecord;
@@ -30,7 +40,9 @@ typedef struct Vacuity {
     ArrayStart *starts;
     StepRecord *steps;
     uint64_t launches;
-    bool shows_effect; // or need not
+    Origin origin; // of the step that is running
+    bool shows_effect;
+    bool has_marked; // some expectation has `vacuous`
     bool has_suspects;
 } Vacuity;
 
@@ -65,12 +77,25 @@ static bool start_array(Session *session, const Array *array, const Contents *co
     Vacuity *vacuity = session->vacuity;
     ArrayStart *start = &vacuity->starts[array->index];
     start->contents = contents;
-    start->is_derived = false;
+    start->derived = (Origin){0};
     start->launches = vacuity->launches;
     bool is_at_hand = can_be_made_again(contents) || !may_change(vacuity, array) ||
                       (is_first && array->needs_old);
     return !start->is_needed || is_at_hand || array_bytes(&array->type) == 0 ||
            storage_snapshot(&session->storage, array, &start->copy, error);
+}
+
+static ArrayList sources_of(const Step *step, Arena *arena)
+{
+    ArrayList sources = step->kind == SECTION_SET ? step->set.contents->reads : (ArrayList){0};
+    for (size_t i = 0; step->kind == SECTION_HOST && i < step->host->buffers.count; i++)
+        *LIST_ADD(arena, &sources) = &step->host->buffers.items[i].variable->array;
+    for (size_t i = 0; step->kind == SECTION_HOST && i < step->host->values.count; i++) {
+        const Contents *value = step->host->values.items[i].contents;
+        for (size_t k = 0; value && k < value->reads.count; k++)
+            *LIST_ADD(arena, &sources) = value->reads.items[k];
+    }
+    return sources;
 }
 
 bool vacuity_open(Session *session, Error *error)
@@ -80,16 +105,21 @@ bool vacuity_open(Session *session, Error *error)
     vacuity->reach = reach_of_launches(plan, &plan->arena);
     vacuity->starts = ARENA_ARRAY(&plan->arena, ArrayStart, plan->names.variables.count);
     vacuity->steps = ARENA_ARRAY(&plan->arena, StepRecord, plan->steps.count);
+    bool follows_launch = false;
     for (size_t i = 0; i < plan->steps.count; i++) {
         const Step *step = &plan->steps.items[i];
-        vacuity->shows_effect |= step->may_be_vacuous;
-        if (step->kind != SECTION_EXPECT || step->may_be_vacuous)
-            continue;
-        ExpectReads reads = vacuity->steps[i].reads =
-            reach_of_expectation(&step->expect, &plan->arena);
-        vacuity->starts[step->expect.subject->array.index].is_needed = true;
-        for (size_t k = 0; k < reads.current.count; k++)
-            vacuity->starts[reads.current.items[k]->index].is_needed = true;
+        ExpectReads *reads = &vacuity->steps[i].reads;
+        vacuity->has_marked |= step->may_be_vacuous;
+        follows_launch |= step->kind == SECTION_LAUNCH;
+        if (step->kind == SECTION_EXPECT) {
+            *reads = reach_of_expectation(&step->expect, &plan->arena);
+            vacuity->starts[step->expect.subject->array.index].is_needed = true;
+            vacuity->starts[step->expect.subject->array.index].expectations++;
+        } else if (follows_launch || step->depth > 0) {
+            reads->current = sources_of(step, &plan->arena);
+        }
+        for (size_t k = 0; k < reads->current.count; k++)
+            vacuity->starts[reads->current.items[k]->index].is_needed = true;
     }
     for (size_t i = 0; i < plan->names.variables.count; i++) {
         const Variable *variable = plan->names.variables.items[i];
@@ -106,30 +136,15 @@ void vacuity_close(Session *session)
         storage_release(&session->storage, &session->vacuity->starts[i].copy);
 }
 
-// Whether a value may rest on what a launch wrote, as `total = sum(t, 0, n, y[t])` does.
-static bool rests_on_results(const Vacuity *vacuity, const Contents *contents)
-{
-    if (!contents)
-        return vacuity->launches > 0;
-    for (size_t i = 0; i < contents->reads.count; i++) {
-        size_t index = contents->reads.items[i]->index;
-        const ArrayStart *start = &vacuity->starts[index];
-        if (start->is_derived ||
-            (launches_may_write(&vacuity->reach[index]) && vacuity->launches > start->launches))
-            return true;
-    }
-    return false;
-}
-
 bool vacuity_note_write(Session *session, const Variable *target, const Contents *contents,
                         Error *error)
 {
     Vacuity *vacuity = session->vacuity;
     if (session->mode != MODE_FULL)
         return true;
-    if (!rests_on_results(vacuity, contents))
+    if (!vacuity->origin.has_results)
         return start_array(session, &target->array, contents, false, error);
-    vacuity->starts[target->array.index].is_derived = true;
+    vacuity->starts[target->array.index].derived = vacuity->origin;
     return true;
 }
 
@@ -183,6 +198,54 @@ static bool is_input(const Vacuity *vacuity, const Array *array)
     return !is_uniform || vacuity->reach[array->index].is_read;
 }
 
+static bool has_changed(Session *session, const Array *array, bool *changed, Error *error)
+{
+    const Vacuity *vacuity = session->vacuity;
+    *changed = false;
+    if (!launches_may_write(&vacuity->reach[array->index]) || array_bytes(&array->type) == 0 ||
+        vacuity->launches == vacuity->starts[array->index].launches)
+        return true;
+    ExpectStep itself = {.subject = session->plan.names.variables.items[array->index],
+                         .type = array->type,
+                         .equals = &(Contents){0},
+                         .tolerance.nan_equal = true};
+    Check check = {.expect = &itself, .expected_at = session->storage.addresses[array->index]};
+    bool is_same = false;
+    bool ok = passes_with_start(session, &check, array, &is_same, NULL, error);
+    *changed = !is_same;
+    return ok;
+}
+
+bool vacuity_note_reads(Session *session, const Step *step, Error *error)
+{
+    if (session->mode != MODE_FULL)
+        return true;
+    Vacuity *vacuity = session->vacuity;
+    const ArrayList *sources = &record_of(session, step)->reads.current;
+    Origin origin = {.launches = vacuity->launches};
+    for (size_t i = 0; i < sources->count; i++) {
+        const Array *array = sources->items[i];
+        const ArrayStart *start = &vacuity->starts[array->index];
+        bool changed = start->derived.has_results;
+        if (!changed && !has_changed(session, array, &changed, error))
+            return false;
+        origin.has_results |= changed;
+        if (changed && !start->derived.has_results && is_input(vacuity, array) &&
+            (!origin.overwritten || start->expectations == 0))
+            origin.overwritten = array;
+    }
+    vacuity->origin = origin;
+    // A function may fill a buffer with the zeros that it already holds, which shows as no change.
+    for (size_t i = 0; step->kind == SECTION_HOST && i < step->host->buffers.count; i++) {
+        const HostBufferUse *use = &step->host->buffers.items[i];
+        const Array *array = &use->variable->array;
+        if (origin.has_results && use->may_write && !vacuity->reach[array->index].is_reachable &&
+            !is_input(vacuity, array))
+            vacuity->starts[array->index].derived = origin;
+    }
+    return true;
+}
+
 static bool is_writer(const ArrayReach *reach, size_t step)
 {
     size_t low = 0;
@@ -218,6 +281,12 @@ static bool changed_with_subject(const Vacuity *vacuity, const Array *input, con
     return count == 1 && (is_sole_launch || reach->is_written);
 }
 
+// An input that has an expectation is a result too, unless that is the one in question.
+static bool is_unchecked(const Vacuity *vacuity, const Array *input, const Array *subject)
+{
+    return vacuity->starts[input->index].expectations <= (input == subject);
+}
+
 static bool find_overwritten_input(Session *session, const Step *step, const Check *check,
                                    const Array **overwritten, Error *error)
 {
@@ -226,9 +295,11 @@ static bool find_overwritten_input(Session *session, const Step *step, const Che
     const Array *subject = &step->expect.subject->array;
     for (size_t i = 0; !*overwritten && i < reads->current.count; i++) {
         const Array *array = reads->current.items[i];
-        if (vacuity->reach[array->index].has_expectation ||
-            vacuity->starts[array->index].is_derived || array_list_has(&reads->old, array) ||
-            !is_input(vacuity, array) || !changed_with_subject(vacuity, array, subject))
+        if (!is_unchecked(vacuity, array, subject) ||
+            (array == subject && !reads->computes_with_itself) ||
+            vacuity->starts[array->index].derived.has_results ||
+            array_list_has(&reads->old, array) || !is_input(vacuity, array) ||
+            !changed_with_subject(vacuity, array, subject))
             continue;
         bool passes = false;
         if (!passes_with_start(session, check, array, &passes, NULL, error))
@@ -236,6 +307,33 @@ static bool find_overwritten_input(Session *session, const Step *step, const Che
         *overwritten = passes ? NULL : array;
     }
     return true;
+}
+
+// Whether `reference` was made, after the latest launch, from an input which that launch had
+// overwritten on its way to `result`.
+static bool is_spoilt(const Vacuity *vacuity, const Array *reference, const Array *result,
+                      const Array *subject)
+{
+    const Origin *origin = &vacuity->starts[reference->index].derived;
+    return origin->overwritten && origin->launches == vacuity->launches &&
+           !vacuity->starts[result->index].derived.has_results &&
+           is_unchecked(vacuity, origin->overwritten, subject) &&
+           changed_with_subject(vacuity, origin->overwritten, result);
+}
+
+// It may stand on either side of the comparison.
+static const Array *find_spoilt_reference(const Session *session, const Step *step)
+{
+    const ExpectReads *reads = &record_of(session, step)->reads;
+    const Array *subject = &step->expect.subject->array;
+    for (size_t i = 0; reads->old.count == 0 && i < reads->current.count; i++) {
+        const Array *array = reads->current.items[i];
+        if (is_spoilt(session->vacuity, array, subject, subject))
+            return array;
+        if (is_spoilt(session->vacuity, subject, array, subject))
+            return subject;
+    }
+    return NULL;
 }
 
 static const char *complain(Arena *arena, const ExpectStep *expect, const ArrayReach *reach,
@@ -290,9 +388,15 @@ static bool seek_effect(Session *session, const Step *step, const Check *check, 
             !passes_with_start(session, check, array, &passes, NULL, error))
             return false;
     }
-    vacuity->shows_effect = !passes;
-    if (passes && !record->complaint)
+    // An error that a later step has worked out from the results is rightly 0, as it was at first.
+    bool is_residual = vacuity->starts[subject->index].derived.has_results &&
+                       !reach->is_reachable && largest_expected == 0;
+    vacuity->shows_effect = !passes || is_residual;
+    if (!vacuity->shows_effect && !record->complaint && !step->may_be_vacuous) {
         record->complaint = complain(&session->plan.arena, &step->expect, reach, largest_expected);
+        record->is_loose = reach->is_written && largest_expected > 0 &&
+                           step->expect.tolerance.atol >= largest_expected;
+    }
     return true;
 }
 
@@ -313,29 +417,47 @@ bool vacuity_compares_undef(const Session *session, const Step *step)
     return false;
 }
 
+// `reference` is NULL where the expectation's own formula reads the input.
+static void explain_overwritten(const Array *subject, const Array *input, const Array *reference,
+                                Text *message)
+{
+    if (reference)
+        text_printf(message,
+                    "%s: %s was made from %s after the launch had overwritten that input\n"
+                    "move the step that makes %s above the launch",
+                    subject->name, reference->name, input->name, reference->name);
+    else
+        text_printf(message,
+                    "%s: this passes only because the launch overwrote %s, an input on which the "
+                    "formula rests\nwrite old(%s[i]) for what it held before",
+                    subject->name, input->name, input->name);
+    if (input != subject)
+        text_printf(message, "; if %s is a result too, give it an [expect %s] of its own",
+                    input->name, input->name);
+    else if (!reference)
+        text_add(message, ", or 'holds' for a property of the result");
+    text_add(message, VACUOUS_CURE);
+}
+
 bool vacuity_examine(Session *session, const Step *step, const Check *check,
                      const CheckResult *found, bool *passed, Text *message, Error *error)
 {
     Vacuity *vacuity = session->vacuity;
-    if (step->may_be_vacuous)
-        return true;
-    record_of(session, step)->is_suspect |= found->has_undef_bits;
-    vacuity->has_suspects |= found->has_undef_bits;
-
     const Array *input = NULL;
-    if (!find_overwritten_input(session, step, check, &input, error))
-        return false;
+    const Array *reference = NULL;
+    if (!step->may_be_vacuous) {
+        record_of(session, step)->is_suspect |= found->has_undef_bits;
+        vacuity->has_suspects |= found->has_undef_bits;
+        if ((reference = find_spoilt_reference(session, step)))
+            input = vacuity->starts[reference->index].derived.overwritten;
+        else if (!find_overwritten_input(session, step, check, &input, error))
+            return false;
+    }
     if (!input)
         return vacuity->shows_effect || seek_effect(session, step, check, error);
     *passed = false;
     text_truncate(message, 0);
-    text_printf(message,
-                "%s: this passes only because the launch overwrote %s, an input on which the "
-                "formula rests\n"
-                "write old(%s[i]) for what it held before; if %s is a result too, give it an "
-                "[expect %s] of its own" VACUOUS_CURE,
-                step->expect.subject->array.name, input->name, input->name, input->name,
-                input->name);
+    explain_overwritten(&step->expect.subject->array, input, reference, message);
     return true;
 }
 
@@ -383,7 +505,8 @@ bool vacuity_conclude(Session *session, Error *error)
                                           "those elements out with 'where'",
                                           step->expect.subject->array.name, record->unwritten,
                                           record->unwritten == 1 ? "was" : "were"));
-        else if (record->complaint && !session->vacuity->shows_effect)
+        else if (record->complaint && !session->vacuity->shows_effect &&
+                 (record->is_loose || !session->vacuity->has_marked))
             verdict_overturn(session, step, record->complaint);
     }
     return true;

@@ -4,7 +4,7 @@
 //   contents that its buffer started with. The search ends at the first such element, which is
 //   nearly always among the first few, and starting contents are worked out again rather than kept.
 // - An overwritten input. A formula that agrees with the result only because the same launch also
-//   changed the input that it reads.
+//   changed the input that it reads, or a reference that a later step made from such an input.
 // - Unwritten on both sides. `undef` is all ones, which is also -1 or 255. Where two such buffers
 //   are compared and that value occurs, only a second run with other filler can tell.
 // - Never reached, in a [repeat] of no rounds.
@@ -20,8 +20,10 @@
 bool vacuity_open(Session *session, Error *error);
 void vacuity_close(Session *session);
 
-// The spec itself has rewritten an array, which starts anew unless the new contents come from the
-// results of a launch. `contents` is NULL where it is unknown.
+// Before a [set] or a [host] runs.
+bool vacuity_note_reads(Session *session, const Step *step, Error *error);
+// That step has rewritten an array, which starts anew unless the step read the results of a
+// launch. `contents` is NULL where it is unknown.
 bool vacuity_note_write(Session *session, const Variable *target, const Contents *contents,
                         Error *error);
 void vacuity_note_launch(Session *session, const Step *step);

@@ -11,10 +11,15 @@ launch() {
     printf '%s\n' '[launch]' "kernel = $1" "threads = ${3:-n}" 'block = 32' "params = $2"
 }
 
-# runs STATUS LINE...: the lines follow [buffers]. There are more elements than are tried first.
-runs() {
+# The lines follow [buffers]. There are more elements than are tried first.
+write_spec() {
     printf '%s\n' '[module]' "file = $ROOT/ptx/testing/effects.ptx" '[vars]' 'n = 1024' \
-        '[buffers]' "${@:2}" >spec.ini
+        '[buffers]' "$@" >spec.ini
+}
+
+# runs STATUS LINE...
+runs() {
+    write_spec "${@:2}"
     ptxrun_exits "$1" spec.ini
 }
 
@@ -47,6 +52,9 @@ setup() {
     local check=('[set]' 'total = sum(t, 0, n, y[t])' '[expect total]')
     runs 0 "${total[@]}" "$twice" "${check[@]}" 'equals = 2*n'
     runs 1 "${total[@]}" "$nothing" "${check[@]}" 'equals = 0'
+    runs 1 "${total[@]}" "$nothing" '[set]' 'total = y[0] + 5' '[expect total]' 'equals = 5'
+    runs 0 "${total[@]}" "$twice" '[set]' 'total = maxof(t, 0, n, abs(y[t] - 2*x[t]))' \
+        '[expect total]' 'holds = total[0] < 1e-6'
 }
 
 @test "one changed element is enough, wherever it lies" {
@@ -65,6 +73,7 @@ setup() {
     runs 0 "${held[@]}" '[expect y]' 'equals = 2*x'
     stderr_lacks warning
     runs 0 "${held[@]}" 'vacuous = true'
+    runs 1 "${held[@]}" 'vacuous = true' '[expect y]' 'equals = 2*x' 'atol = 5'
 }
 
 @test "the result may stand on either side" {
@@ -86,6 +95,40 @@ setup() {
     stderr_has 'the launch overwrote x' 'old(x[i])'
     runs 0 "${wiped[@]}" 'equals = x + 1' '[expect x]' 'equals = 0'
     runs 0 "${wiped[@]}" 'equals = x + 1' 'vacuous = true'
+}
+
+@test "a formula over the very element that a kernel works on in place" {
+    local wiped=('x = f32[n]: 1 + i' 'y = f32[n]' "$(launch wipe_then_add 'y, x')" '[expect x]')
+    runs 1 "${wiped[@]}" 'equals = 2*x'
+    stderr_has 'the launch overwrote x' 'old(x[i])'
+    runs 0 "${wiped[@]}" 'equals = i < 8 ? 0 : x[i]'
+    runs 0 "${wiped[@]}" 'holds = x == 2*x'
+}
+
+@test "a reference that is made too late, from an input that the launch overwrote" {
+    local buffers=('x = f32[n]: 1 + i' 'y = f32[n]' 'want = f32[n]')
+    local wiped=("${buffers[@]}" "$(launch wipe_then_add 'y, x')")
+    runs 1 "${wiped[@]}" '[set]' 'want = x + 1' '[expect y]' 'equals = want'
+    stderr_has 'want was made from x after the launch' 'above the launch'
+    runs 1 "${wiped[@]}" '[set]' 'want = x + 1' '[expect want]' 'equals = y'
+    runs 0 "${buffers[@]}" "$twice" '[set]' 'want = 2*x' '[expect y]' 'equals = want'
+    local in_place
+    in_place=$(launch twice_in_place x)
+    runs 0 "${buffers[@]}" "$in_place" '[set]' 'want = x' "$in_place" '[expect x]' 'equals = 2*want'
+}
+
+@test "what a function makes after a launch is a result only if it was given one" {
+    printf '%s\n' 'void twice(float *y, float *x) { for (int i = 0; i < 1024; i++) y[i] = 2*x[i]; }' >ref.c
+    local buffers=('x = f32[n]: 1 + i' 'y = f32[n]' 'want = f32[n]')
+    local host=('[host]' 'file = ref.c' 'function = twice' 'params = want, x')
+    write_spec "${buffers[@]}" "$twice" "${host[@]}" '[expect y]' 'equals = want'
+    ptxrun_exits 0 spec.ini --allow-host
+    write_spec "${buffers[@]}" "$nothing" "${host[@]}" '[expect want]' 'equals = 2*x'
+    ptxrun_exits 1 spec.ini --allow-host
+    stderr_has "$EMPTY"
+    write_spec "${buffers[@]}" "$(launch wipe_then_add 'y, x')" "${host[@]}" '[expect x]' 'equals = want'
+    ptxrun_exits 1 spec.ini --allow-host
+    stderr_has 'want was made from x after the launch'
 }
 
 @test "a reference kernel or an earlier stage may change what a formula reads" {
