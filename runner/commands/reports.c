@@ -7,8 +7,9 @@
 
 // With the report's name forgotten, `--junit tests/*.ini` would put it in a spec's place. And the
 // ledger knows neither the headers that a source includes nor the JSON beside Triton's PTX.
-static const char *const INPUT_EXTENSIONS[] = {".ini", ".ptx", ".cubin", ".fatbin", ".cu",  ".cuh",
-                                               ".h",   ".hpp", ".inc",   ".inl",    ".json"};
+static const char *const INPUT_EXTENSIONS[] = {
+    ".ini", ".ptx",  ".cubin", ".fatbin", ".cu", ".cuh", ".h",   ".hpp", ".inc",
+    ".inl", ".json", ".ttir",  ".c",      ".cc", ".cpp", ".cxx", ".hh",  ".py"};
 
 bool report_check_name(const char *flag, const char *path, Error *error)
 {

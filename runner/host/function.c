@@ -216,6 +216,10 @@ static bool build_library(Arena *arena, Arena *scratch, const HostSource *source
         return refuse_source(source, &job, compiled->log, error);
     notes_add(notes, NOTE_DETAIL, (Location){source->path, 0, 0}, "%s, for the host: %s",
               job.tool->name, built.how);
+    for (size_t i = 0; i < inputs.count; i++) {
+        if (inputs.items[i].state.inode)
+            *LIST_ADD(arena, &function->headers) = arena_string(arena, inputs.items[i].path);
+    }
     function->library = arena_copy(arena, compiled->output, compiled->size);
     function->library_size = compiled->size;
     return declarations_read_function(arena, compiled->output, compiled->size, POINTER_VARIABLE,

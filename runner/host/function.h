@@ -8,6 +8,7 @@
 
 #include "base/clock.h"
 #include "base/notes.h"
+#include "base/text.h"
 #include "compile/declarations.h"
 
 // The library's variable that holds the function's address.
@@ -26,6 +27,7 @@ typedef struct HostFunction {
     const char *name;
     uint64_t identity; // differs between functions, and between builds from other sources
     bool is_python;    // if so, the rest is empty
+    Strings headers;   // the files that it includes
     const char *library;
     size_t library_size;
     Declaration declaration;

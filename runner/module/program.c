@@ -237,3 +237,12 @@ void program_cache_free(ProgramCache *cache)
         drop_entry(&cache->entries[i]);
     free(cache);
 }
+
+void program_list_inputs(const Program *program, Arena *arena, Strings *paths)
+{
+    const Stamps *inputs = &program->store->inputs;
+    for (size_t i = 0; i < inputs->count; i++) {
+        if (inputs->items[i].state.inode)
+            *LIST_ADD(arena, paths) = inputs->items[i].path;
+    }
+}

@@ -182,6 +182,10 @@ const Program *program_open(const ProgramRequest *request, ProgramCache *cache, 
 const Program *program_retain(const Program *program);
 void program_release(const Program *program);
 
+// Adds the path of every file that has been read for the program so far: headers, the sources that
+// line information names, and what Triton keeps beside its PTX.
+void program_list_inputs(const Program *program, Arena *arena, Strings *paths);
+
 // The bytes of PTX in all its files.
 size_t program_ptx_size(const Program *program);
 

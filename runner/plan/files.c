@@ -1,10 +1,12 @@
 #include "plan/files.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/outfile.h"
+#include "plan/host.h"
 #include "plan/planner.h"
 
 // A longer [repeat] is followed as one of unknown count is.
@@ -197,4 +199,38 @@ void files_list(const Spec *spec, const RunOptions *options, Arena *arena, FileU
     }
     names_close(&lister.names);
     arena_free(&lister.scratch);
+}
+
+static void add_sources(Plan *plan, const Strings *paths, Location where, FileUses *uses)
+{
+    for (size_t i = 0; i < paths->count; i++)
+        *LIST_ADD(&plan->arena, uses) =
+            (FileUse){.role = ROLE_SOURCE, .path = paths->items[i], .where = where};
+}
+
+void files_list_indirect(Plan *plan, FileUses *uses)
+{
+    bool writes = false;
+    for (size_t i = 0; i < uses->count; i++)
+        writes |= uses->items[i].is_written;
+    if (!writes) // a source may have thousands of headers
+        return;
+    for (size_t i = 0; i < plan->modules.count; i++) {
+        Strings paths = {0};
+        program_list_inputs(plan->modules.items[i].program, &plan->arena, &paths);
+        add_sources(plan, &paths, plan->modules.items[i].where, uses);
+    }
+    for (size_t i = 0; i < plan->steps.count; i++) {
+        const Step *step = &plan->steps.items[i];
+        if (step->kind == SECTION_HOST)
+            add_sources(plan, &step->host->function.headers, step->where, uses);
+    }
+    char *redirected = plan->spec->from_stdin || plan->names.scope.stdin_taken
+                           ? realpath("/dev/stdin", NULL)
+                           : NULL;
+    if (redirected)
+        *LIST_ADD(&plan->arena, uses) =
+            (FileUse){.role = plan->spec->from_stdin ? ROLE_SPEC : ROLE_INPUT,
+                      .path = arena_string(&plan->arena, redirected)};
+    free(redirected);
 }

@@ -10,6 +10,7 @@
 typedef enum FileRole {
     ROLE_SPEC,
     ROLE_MODULE,
+    ROLE_SOURCE, // a header, or another file that belongs to a module or a [host] function
     ROLE_INPUT,
     ROLE_REFERENCE, // equals = file(...)
     ROLE_GOLDEN,    // equals = golden(...)
@@ -32,6 +33,11 @@ typedef LIST(FileUse) FileUses;
 // cannot be worked out is left out, for planning to report. Where the count of a [repeat] is not
 // known beforehand, its rounds are followed for as long as their files exist.
 void files_list(const Spec *spec, const RunOptions *options, Arena *arena, FileUses *uses);
+
+// Adds what only planning shows to be read: the files that the modules and the [host] functions
+// were made from, and a file behind standard input.
+struct Plan;
+void files_list_indirect(struct Plan *plan, FileUses *uses);
 
 // The uses so far of each file, by whatever path or link. Zeroed, it is empty.
 typedef struct FileLedger {

@@ -14,6 +14,7 @@ static const struct {
 } ROLES[] = {
     [ROLE_SPEC] = {"the spec", NULL},
     [ROLE_MODULE] = {"a module", NULL},
+    [ROLE_SOURCE] = {"part of the code", NULL},
     [ROLE_INPUT] = {"an input", NULL},
     [ROLE_REFERENCE] = {"the reference of an expectation", NULL},
     [ROLE_GOLDEN] = {"a golden file", "give the golden file another name"},

@@ -159,6 +159,26 @@ is_writing_into() {
     done
 }
 
+@test "nothing replaces what a function includes, or a file behind standard input" {
+    echo 1, 2 >table.csv
+    printf '%s\n' 'int table[] = {' '#include "table.csv"' '};' 'void f(void) {}' >ref.c
+    passing a.ini '[host]' 'file = ref.c' 'function = f' '[output]' 'values = y' 'file = table.csv'
+    ptxrun_exits 2 a.ini --allow-host
+    stderr_has "would replace 'table.csv', which is part of the code"
+    passing a.ini '[buffers]' 'x = f32[2]: file("-", "csv")'
+    ptxrun_exits 2 a.ini --save y=table.csv <table.csv
+    [ "$(<table.csv)" = '1, 2' ]
+    ptxrun_exits 0 a.ini --save y=other.csv <table.csv
+}
+
+@test "nothing replaces the source that a module's line information names" {
+    cp "$ROOT/ptx/testing/typed_lineinfo.ptx" "$ROOT/kernels/testing/typed.cu" .
+    printf '%s\n' '[module]' 'file = typed_lineinfo.ptx' '[buffers]' 'y = f32[8]' '[launch]' \
+        'kernel = scale' 'grid = 1' 'block = 8' 'params = y, y, 2, 8' >a.ini
+    ptxrun_exits 2 a.ini --save y=typed.cu:csv
+    cmp typed.cu "$ROOT/kernels/testing/typed.cu"
+}
+
 @test "--junit without its name takes neither a spec nor a folder for it" {
     passing s/a.ini
     passing s/b.ini
