@@ -256,6 +256,28 @@ static void append_kernel_hint(const Program *program, const char *name, Error *
                      "asked for; with `file = NAME.cu`, ptxrun makes those that the spec names");
 }
 
+// For a template of the source that has no instance, where a list of other kernels would not help.
+// Tells whether `name` is one.
+static bool refuse_template(const Program *program, const char *name, Error *error)
+{
+    Arena arena = {0};
+    size_t length = name_length_without_arguments(name);
+    const char *heading = program_find_template(
+        program, name_without_scopes(arena_slice(&arena, name, length)), &arena);
+    const Instance *instance = map_get(&program->store->instances, name);
+    if (heading && instance && instance->failure)
+        error_set(error, STATUS_INVALID, NOWHERE,
+                  "the compiler could not instantiate '%s':%s\nwrite it as code at the end of the "
+                  "file would, with every namespace and enumerator; the source has\n  %s",
+                  name, instance->failure, heading);
+    else if (heading)
+        error_set(error, STATUS_INVALID, NOWHERE,
+                  "'%s' is a template; name it with its arguments, as in \"%.*s<...>\"\n  %s", name,
+                  (int)length, name, heading);
+    arena_free(&arena);
+    return heading != NULL;
+}
+
 static void refuse_kernel(const Program *program, const char *name, const Matches *matches,
                           Error *error)
 {
@@ -278,6 +300,8 @@ static void refuse_kernel(const Program *program, const char *name, const Matche
         error_set(error, STATUS_INVALID, NOWHERE, "the module has no kernel");
     else if (instances)
         refuse_instance(program, name, instances, error);
+    else if (refuse_template(program, name, error))
+        return;
     else
         refuse_unknown(index, name, error);
     append_kernel_hint(program, name, error);

@@ -81,6 +81,8 @@ static const Type *convert(Converter *converter, const SourceType *source, unsig
     bool has_hidden_bytes = false; // of a member that is left out, since the last field
     for (size_t i = 0; i < source->fields.count; i++) {
         const SourceField *member = &source->fields.items[i];
+        if (member->type->kind == SOURCE_ARRAY && !member->type->size)
+            return NULL; // an open array at the end: only the spec knows its length
         if (member->is_bit_field || !member->name || !member->type->size || member->offset < end ||
             member->offset > source->size || member->type->size > source->size - member->offset) {
             has_hidden_bytes = true;

@@ -22,6 +22,8 @@ typedef struct ProgramMemo {
 // The value of an enumerator such as "Op::Add", where the kernel's source is at hand and plain.
 bool kernel_find_enumerator(const Program *program, const Kernel *kernel, const char *type,
                             const char *name, long long *value);
+// "template <int N> __global__ void f", where a source that ptxrun compiled has that; else NULL.
+const char *program_find_template(const Program *program, const char *name, Arena *arena);
 // Adds what the compiler says of the kernel's parameters, where it can be asked.
 void kernel_apply_declaration(const Program *program, Kernel *kernel);
 // Sets what a C++ spelling such as "float const*" says of a parameter.

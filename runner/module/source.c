@@ -377,6 +377,48 @@ const Type *symbol_source_integer(const Program *program, const Symbol *symbol)
     return fits && declarations == 1 ? type : NULL;
 }
 
+// One of the files that the program was made from; NULL where it is not the user's.
+static const SourceText *read_input(const Program *program, size_t index)
+{
+    Stamp input = program->store->inputs.items[index];
+    const SourceText *source = input.state.size && !ptx_is_toolkit_file(input.path)
+                                   ? read_text(program, input.path)
+                                   : NULL;
+    return source && source->text ? source : NULL;
+}
+
+// The text from `template` to the name at `at`, on one line, if that declares a kernel.
+static const char *template_heading(const char *text, const char *at, const char *name,
+                                    Arena *arena)
+{
+    const char *end = at + strlen(name);
+    const char *start =
+        *skip_space(end) == '(' ? find_word(text, statement_start(text, at), at, "template") : NULL;
+    if (!start || !find_word(text, start, at, "__global__"))
+        return NULL;
+    Text line = {0};
+    for (; start < end; start = MAX_OF(skip_space(start), start + 1))
+        text_add_char(&line, isspace((unsigned char)*start) ? ' ' : *start);
+    return text_finish(&line, arena);
+}
+
+const char *program_find_template(const Program *program, const char *name, Arena *arena)
+{
+    const Stamps *inputs = &program->store->inputs;
+    size_t count = program->store->compiler ? inputs->count : 0; // reading a file adds it again
+    for (size_t i = 0; i < count; i++) {
+        const SourceText *source = read_input(program, i);
+        const char *end = source ? line_start(source, SIZE_MAX) : NULL;
+        for (const char *at = source ? source->text : NULL;
+             at && (at = find_word(source->text, at, end, name)); at++) {
+            const char *heading = template_heading(source->text, at, name, arena);
+            if (heading)
+                return heading;
+        }
+    }
+    return NULL;
+}
+
 // Another letter or digit in one place makes another macro, as with USE_FP16 and USE_BF16.
 static bool is_misspelling(const char *typed, const char *name)
 {
@@ -414,11 +456,8 @@ const char *program_find_misspelt_macro(const Program *program, const char *type
     const Stamps *inputs = &program->store->inputs;
     size_t count = inputs->count; // reading a file adds it again
     for (size_t i = 0; i < count; i++) {
-        Stamp input = inputs->items[i];
-        if (!input.state.size || ptx_is_toolkit_file(input.path))
-            continue;
-        const SourceText *source = read_text(program, input.path);
-        const char *name = source->text ? find_misspelt_in(source, typed, arena) : NULL;
+        const SourceText *source = read_input(program, i);
+        const char *name = source ? find_misspelt_in(source, typed, arena) : NULL;
         if (name)
             return name;
     }

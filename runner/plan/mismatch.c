@@ -10,12 +10,10 @@ static bool is_narrow_real(const ScalarInfo *info)
     return info->is_real && info->size < sizeof(float);
 }
 
-// u8, or a type that packs several numbers into a byte.
+// Packed numbers, like raw bytes, travel in integers of any size.
 static bool is_raw(Scalar scalar)
 {
-    const ScalarInfo *info = scalar_info(scalar);
-    return scalar == SCALAR_U8 ||
-           (info->is_real && info->size == 1 && scalar != SCALAR_E4M3 && scalar != SCALAR_E5M2);
+    return scalar == SCALAR_U8 || scalar == SCALAR_E2M1;
 }
 
 // The leaf that holds the byte at `offset` of an array of `type`; NULL for padding.
@@ -75,13 +73,42 @@ static bool have_same_shape(const Type *given, const Type *declared, Text *how)
     return true;
 }
 
+// A struct that only wraps an array, as `struct Matrix { float4 rows[3]; }` does, may be given as
+// that array's elements.
+static const Type *unwrap(const Type *declared, const Type *given)
+{
+    for (const Type *inner = declared; !type_is_builtin(inner) && inner->field_count == 1;) {
+        inner = inner->fields[0].type;
+        if (inner->size == given->size && !type_is_scalar(inner))
+            return inner;
+    }
+    return declared;
+}
+
+// Whether two structs, or two vectors, fall out of step however their bytes are meant: uchar3 for
+// uchar4, or a padded struct for a packed one.
+static bool drifts(const Type *given, const Type *declared)
+{
+    return !type_is_scalar(given) && type_is_builtin(given) == type_is_builtin(declared) &&
+           (!type_is_builtin(given) || given->leaves[0].scalar == declared->leaves[0].scalar) &&
+           given->size % declared->size != 0 && declared->size % given->size != 0;
+}
+
 Agreement compare_with_declared(const ArrayType *given_array, const Type *declared, Text *how)
 {
     const Type *given = given_array->element;
+    declared = unwrap(declared, given);
     Scalar first = declared->leaves[0].scalar;
     bool is_struct = !type_is_scalar(declared);
+    // CUDA's fp4 classes are only an integer inside, so their names must tell.
+    if (type_is_scalar(given) && scalar_info(given->leaves[0].scalar)->is_real &&
+        (type_is_packed(given) ? type_is_builtin(declared) && scalar_info(first)->is_real
+                               : string_ends_with(declared->name, "_e2m1")))
+        return given == declared ? TYPES_AGREE : TYPES_DIFFER;
     if (given == declared || (type_is_scalar(given) && is_raw(given->leaves[0].scalar)))
         return TYPES_AGREE;
+    if (drifts(given, declared) && !have_same_shape(given, declared, how))
+        return TYPES_DIFFER;
     // Wide loads of any data are written as uint4 and the like.
     if (type_is_uniform(declared) && !scalar_info(first)->is_real && first != SCALAR_PTR &&
         (first == SCALAR_U8 || (is_struct && (type_is_scalar(given) || type_is_builtin(declared)) &&
@@ -137,6 +164,10 @@ static Testimony testify(const CodeQuestion *question, const PtxElementUse *acce
     if (typing.reals & 1U << scalar ||
         (!info->is_real && access->size == info->size && is_integer_use(typing)))
         return CONFIRMS;
+    // Dequantising builds narrow floats out of packed bits, but never takes four bytes for one.
+    if (scalar == SCALAR_E2M1 && typing.reals & (1U << SCALAR_F32 | 1U << SCALAR_F64) &&
+        !(typing.how & PTX_AS_BITS))
+        return CONTRADICTS;
     if (is_raw(scalar))
         return ALLOWS;
     if (typing.reals) {
@@ -147,7 +178,9 @@ static Testimony testify(const CodeQuestion *question, const PtxElementUse *acce
     uint64_t stride = access->offset.stride;
     bool splits = access->size && access->size < info->size && stride >= access->size &&
                   stride % info->size != 0;
-    bool counts = is_integer_use(typing) && typing.how & PTX_AS_COUNT;
+    // No trick with a float's bits writes narrower integers over all of it.
+    bool counts =
+        is_integer_use(typing) && (typing.how & PTX_AS_COUNT || (splits && access->is_write));
     if (access->size && info->is_real && counts && !question->may_be_words)
         return CONTRADICTS;
     if (!info->is_real && !question->may_be_words && is_integer_use(typing) &&

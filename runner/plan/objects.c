@@ -119,6 +119,10 @@ static bool read_tensor(Keys keys, DeviceObject *object)
         !read_axes(keys, "box", object, box) ||
         (has_strides && !read_axes(keys, "strides", object, strides)))
         return false;
+    if (type_is_packed(map->view.element))
+        return INVALID(keys.error, keys.section->where,
+                       "a tensor map copies e2m1 as bytes; add `view = u8[...]` with half the last "
+                       "extent, and count `box` in bytes too");
     tensor_map_make_dense(map);
     for (size_t axis = 0; axis < TENSOR_MAP_MAX_RANK; axis++) {
         map->box[axis] = (uint32_t)MIN_OF(box[axis], UINT32_MAX);

@@ -117,7 +117,9 @@ static Contents *plan_param(const ParamPlanner *planner, size_t index, const Sou
     const char *what =
         arena_printf(&plan->arena, "parameter %zu of %s", index + 1, planner->kernel->source_name);
     // A number for a pointer must be refused as that, whatever PTX declares.
-    const Type *type = param->is_pointer ? type_of_scalar(SCALAR_U64) : param->type;
+    const Type *type = param->is_pointer ? type_of_scalar(SCALAR_U64)
+                       : param->type     ? param->type
+                                         : param->value_type;
     Place place = {.type.element = type, .is_declared = true, .setting.is_param = true};
     DeclaredPlace declared = {what, param->declared, param->type, param->size};
 
@@ -128,6 +130,7 @@ static Contents *plan_param(const ParamPlanner *planner, size_t index, const Sou
         !check_pointer(planner, index, contents, what) ||
         !check_source_type(contents, param, what, error)) {
         show_signature(planner);
+        plan_append_layout(param->is_pointer ? NULL : param->layout, error);
         return NULL;
     }
     if (!contents_compile(&plan->names.scope, contents, error))

@@ -43,6 +43,8 @@ typedef struct DeclaredPlace {
 
 // Refuses a value with no type where one is needed, or with another size or kind.
 bool plan_check_fit(Plan *plan, const Contents *contents, const DeclaredPlace *place, Error *error);
+// Adds the lines for [types] that declare a struct of the source's. Nothing for any other, or NULL.
+void plan_append_layout(const Type *layout, Error *error);
 
 // Zeroed, and closed with the plan.
 Contents *plan_new_contents(Plan *plan);

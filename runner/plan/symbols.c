@@ -92,8 +92,12 @@ static bool declare_value(Plan *plan, Variable *target, const Entry *entry, Plac
         return true;
     DeclaredPlace declared = {arena_printf(&plan->arena, "'%s'", symbol->source_name),
                               symbol->declared, symbol->type, symbol->size};
-    if (!plan_check_fit(plan, contents, &declared, error))
+    if (!plan_check_fit(plan, contents, &declared, error)) {
+        if (!symbol->type)
+            plan_append_layout(symbol_layout(plan->modules.items[target->module].program, symbol),
+                               error);
         return false;
+    }
     bool has_ptx_type = target->array.type.element == symbol->type && !target->contents.states_type;
     if (place.setting.is_first_fill || target->array.is_sign_unknown ||
         (has_ptx_type && contents->type.element != symbol->type))

@@ -28,6 +28,7 @@ typedef struct Subject {
     const Expr *address;  // that leads to it, or NULL
     const Type *declared; // by the source; may be NULL
     const char *claim;    // "parameter 2 of saxpy is float*"
+    bool takes_bytes;     // the source says char*, which is how C spells raw bytes
     CodeQuestion question;
 } Subject;
 
@@ -69,17 +70,27 @@ static void append_pasted_line(TypeChecker *checker, const Subject *subject, con
     text_free(&line);
 }
 
+void plan_append_layout(const Type *layout, Error *error)
+{
+    if (!layout || type_is_builtin(layout))
+        return;
+    Arena arena = {0};
+    Text lines = {0};
+    layout_format(layout, "\n  ", &arena, &(Map){0}, &lines);
+    error_append(error, "\nthe source's layout, for [types], is:%s", text_finish(&lines, &arena));
+    arena_free(&arena);
+}
+
 // `wanted` may be NULL. Returns false.
 static bool append_cure(TypeChecker *checker, const Subject *subject, const Type *wanted)
 {
     Error *error = checker->error;
     const Type *given = subject->type->element;
     bool is_vector = type_is_builtin(given) && !type_is_scalar(given);
-    if (wanted && !type_is_builtin(wanted)) {
-        Text lines = {0};
-        layout_format(wanted, "\n  ", &checker->arena, &(Map){0}, &lines);
-        error_append(error, "\nthe source's layout, for [types], is:%s", text_string(&lines));
-        text_free(&lines);
+    if (wanted && string_starts_with(wanted->name, "__nv_fp4x")) {
+        error_append(error, "; make it e2m1, whose length counts numbers and not bytes");
+    } else if (wanted && !type_is_builtin(wanted)) {
+        plan_append_layout(wanted, error);
     } else if (wanted && type_is_scalar(wanted) && !subject->declared && is_vector) {
         error_append(error, "; make it a vector of %s", wanted->name);
     } else if (wanted && subject->name) {
@@ -114,6 +125,8 @@ static void start_message(TypeChecker *checker, const Subject *subject)
 
 static bool check_type(TypeChecker *checker, const Subject *subject)
 {
+    if (subject->takes_bytes && subject->type->element == type_of_scalar(SCALAR_I8))
+        return true;
     Text by_source = {0};
     Text by_code = {0};
     Agreement agreement = subject->declared
@@ -213,12 +226,12 @@ static bool check_param(TypeChecker *checker, const PtxUsage *usage, size_t inde
     if (is_address) {
         PtxMemoryUse use =
             usage ? ptx_pointee_use(usage->params[index], 0, &checker->arena) : (PtxMemoryUse){0};
-        // Numba's arrays have been checked as a whole. Plain char is how C spells raw bytes.
+        // Numba's arrays have been checked as a whole.
         bool is_char = param->source_type && string_starts_with(param->source_type, "char");
-        bool takes_bytes = is_char && param->pointee && param->pointee->size == 1;
-        subject.declared = !param->is_pointer || !subject.claim || takes_bytes ? NULL
-                           : param->pointee                                    ? param->pointee
-                                                                               : param->layout;
+        subject.takes_bytes = is_char && param->pointee && param->pointee->size == 1;
+        subject.declared = !param->is_pointer || !subject.claim || subject.takes_bytes ? NULL
+                           : param->pointee ? param->pointee
+                                            : param->layout;
         subject.question = (CodeQuestion){.use = &use, .may_be_words = param_points_at_void(param)};
         return kernel->producer == PRODUCER_NUMBA ||
                check_address(checker, contents->leaves[0], subject, 0);

@@ -171,3 +171,55 @@ triton() {
     ptxrun_exits 2 spec.ini
     stderr_has "'n', is 17"
 }
+
+@test "sources as people write them: wrapped arrays, open arrays, pixels, char pointers and halves" {
+    need_nvrtc
+    cat >k.cu <<'END'
+#include <cuda_fp16.h>
+struct Matrix { float4 rows[3]; };
+struct Counted { int count; float values[]; };
+struct __attribute__((packed)) Tight { char tag; float value; };
+__constant__ Matrix view;
+extern "C" {
+__global__ void project(float *y) { y[threadIdx.x] = 2 * view.rows[threadIdx.x % 3].x; }
+__global__ void weigh(float *y, const Counted *x) { y[threadIdx.x] = x->values[threadIdx.x] * x->count; }
+__global__ void gray(unsigned char *y, const uchar4 *x) { y[threadIdx.x] = 0.3f * x[threadIdx.x].x; }
+__global__ void strided(float *y, const char *x) { y[threadIdx.x] = 2 * *(float *)(x + 4 * threadIdx.x); }
+__global__ void tight(float *y, const Tight *x) { y[threadIdx.x] = x[threadIdx.x].value; }
+__global__ void fill(float *y, half value) { y[threadIdx.x] = value; }
+}
+template <int N> __global__ void repeat(float *y) {}
+END
+    typed 0 k.cu project y '[constants]' 'view = float4[3]: {1, 2, 3, 4}'
+    typed 2 k.cu project y '[constants]' 'view = int4[3]: {1, 2, 3, 4}'
+    typed 2 k.cu project y '[constants]' 'view = f32[9]: i'
+    stderr_has 'Matrix = { float4 rows[3] }'
+    typed 0 k.cu tight 'y, x' 'x = T[8]' '[types]' 'T = { i8 tag, u8 value[4] }'
+    typed 2 k.cu tight 'y, x' 'x = T[8]' '[types]' 'T = { i8 tag, f32 value }'
+    stderr_has "the spec's has 8 bytes and the kernel's 5"
+    typed 0 k.cu weigh 'y, x' 'x = T[1]' '[types]' 'T = { i32 count, f32 values[8] }'
+    typed 2 k.cu weigh 'y, x' 'x = f64[9]'
+    typed 0 k.cu gray 'z, x' 'x = uchar4[8]' 'z = u8[8]'
+    typed 2 k.cu gray 'z, x' 'x = uchar3[16]' 'z = u8[8]'
+    typed 2 k.cu gray 'y, x' 'x = uchar4[8]'
+    typed 0 k.cu strided 'y, x' 'x = i8[32]'
+    typed 2 k.cu strided 'y, x' 'x = f64[8]'
+    typed 0 k.cu fill 'y, 1.5'
+    ptxrun_exits 0 spec.ini --print y
+    stdout_has 1.5
+    typed 2 k.cu fill 'y, bf16(1.5)'
+    typed 2 k.cu repeat y
+    stderr_has "'repeat' is a template" 'template <int N> __global__ void repeat'
+}
+
+@test "packed fp4 may travel in integers, but is no float" {
+    by_code 0 add_pairs 'y, x' 'x = e2m1[64]'
+    by_types 0 add_pairs 'y, x' 'x = e2m1[64]'
+    by_code 2 scale 'y, x, 2, 8' 'x = e2m1[64]'
+    by_types 2 square 'y, x' 'x = e2m1[64]'
+}
+
+@test "a struct of another size is shown the source's layout" {
+    by_types 2 ramp 'y, T{1, 2}' '[types]' 'T = { f64 slope, i32 count }'
+    stderr_has 'Line = { f32 slope, i32 count }'
+}
