@@ -97,7 +97,7 @@ static void fail_with_fault(Session *session, const Step *step, const Fault *fau
     text_free(&text);
 }
 
-// Under --check these are suppressed, so the kernel ran to its end and the next can follow.
+// In a checked run these are suppressed, so the kernel ran to its end and the next can follow.
 static bool is_survivable(FaultKind kind)
 {
     return kind == FAULT_OUT_OF_BOUNDS || kind == FAULT_MISALIGNED || kind == FAULT_RACE ||

@@ -214,7 +214,7 @@ static bool run_step(Session *session, const Step *step, Error *error)
         return UNAVAILABLE(
             error, step->where,
             "after a fault the GPU can do nothing more in this process; end the spec "
-            "with its [expect-error], or run it with --check");
+            "with its [expect-error], or use --device cpu");
     switch (step->kind) {
     case SECTION_LAUNCH:
         return run_launch_if_due(session, step, error);

@@ -47,7 +47,7 @@ typedef struct Session {
     const LaunchHook *hook;
     size_t *verdicts;            // by step: 1 + its place in the result, or 0
     size_t first_fault;          // of the latest launch, in the result's `fault_store`
-    bool has_faulted;            // unexpectedly; under --check further launches still run
+    bool has_faulted;            // unexpectedly; with checks, further launches still run
     size_t printed_before_table; // how much the kernels had printed by the latest table
     unsigned twin_coverage;      // of its latest launch
     bool has_reported;           // an expectation or an output has run
