@@ -205,7 +205,7 @@ static bool parse_declaration(Parser *parser)
     PtxVariable common = {.linkage = ptx_parse_linkage(lexer)};
     if (common.linkage != PTX_PRIVATE)
         ptx_flaw(lexer, "a variable with .extern, .visible or .weak belongs outside the function");
-    if (ptx_token_is(&lexer->token, ".func"))
+    if (common.linkage == PTX_EXTERN && ptx_token_is(&lexer->token, ".func"))
         return lexer->error && UNAVAILABLE(lexer->error, ptx_token_location(lexer, &lexer->token),
                                            "ptxrun cannot read a function declared within another; "
                                            "move the declaration outside");
