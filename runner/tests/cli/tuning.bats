@@ -142,6 +142,18 @@ start_stuck_sweep() {
     stderr_has 'an earlier run was stopped after 16 combinations'
 }
 
+@test "a kill in the middle of sampling keeps the samples so far" {
+    bowl_spec
+    # Times that alternate between two far values never settle.
+    export STANDIN_JITTER=900000000
+    local sweep=(bench b.ini -D a=21 --sweep 'b=7,8,9' --max-time 60)
+    "$PTXRUN" "${sweep[@]}" &>/dev/null 3>&- &
+    wait_until grep -qrs b=9 "$XDG_CACHE_HOME"
+    kill -KILL $!
+    STANDIN_JITTER=0 ptxrun_exits 0 "${sweep[@]}" --resume --json
+    json_holds '.resumed == 3' 'all(.rows[]; .samples >= 8)'
+}
+
 @test "a variant that does not compile, faults or is wrong costs one row, with its reason" {
     source_spec 'static_assert(V != 2, "not two"); y[V == 3] = V == 4 ? 7 : 1;' '1, 2, 3, 4, 5'
     PTXRUN_THREADS=2 ptxrun_exits 1 bench c.ini --samples 8 --json
