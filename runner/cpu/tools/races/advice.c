@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "cpu/tools/races/uses.h"
 
 // NULL where the words depend on the conflict.
 static const struct {
@@ -108,7 +109,8 @@ static bool find_next_release(const Sites *sites, const CallPath *path, CallPath
         for (size_t i = 0; i < code->origins.count && from->statement; i++) {
             const Origin *origin = code->origins.items[i];
             if (origin->function == from->function && origin->statement &&
-                origin->statement > from->statement && order_releases(origin->order) &&
+                origin->statement > from->statement &&
+                (order_releases(origin->order) || uses_calls(origin->statement, "threadfence")) &&
                 (!best || origin->statement < best->statement))
                 best = origin;
         }
@@ -118,6 +120,12 @@ static bool find_next_release(const Sites *sites, const CallPath *path, CallPath
         }
     }
     return false;
+}
+
+static bool has_narrow_scope(const Origin *release)
+{
+    return release->statement->op == PTX_OP_CALL ? uses_calls(release->statement, "block")
+                                                 : release->scope < PTX_SCOPE_GPU;
 }
 
 // The later thread's block has tested a flag, which may have been meant to order the two.
@@ -135,7 +143,7 @@ static void explain_flag(const Conflict *conflict, Text *out)
     if (!has_release) {
         text_printf(out, "the earlier thread needs a %s between its access and its signal",
                     is_same_block ? "__threadfence_block() or __threadfence()" : "__threadfence()");
-    } else if (!is_same_block && release.origin->scope < PTX_SCOPE_GPU) {
+    } else if (!is_same_block && has_narrow_scope(release.origin)) {
         text_add(out, "the scope of the fence or release at ");
         write_place(&release, out);
         text_add(out, " leaves out other blocks: use __threadfence(), or the scope .gpu");

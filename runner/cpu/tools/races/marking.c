@@ -55,15 +55,19 @@ static bool is_idempotent(Marking *marking, const PtxInstruction *instruction)
            (is_mark || is_uniform(marking, &operands[0], DEEPEST));
 }
 
+// NULL unless it is a bra.
+static const PtxInstruction *target_of(const PtxBody *body, const PtxInstruction *branch)
+{
+    bool is_jump = branch->op == PTX_OP_BRA && branch->operands[0].kind == PTX_OPERAND_LABEL;
+    return is_jump ? &body->instructions.items[branch->operands[0].label->instruction] : NULL;
+}
+
 static bool skips_only_idempotent(Marking *marking, const PtxBody *body,
                                   const PtxInstruction *branch)
 {
-    if (branch->op != PTX_OP_BRA || branch->operands[0].kind != PTX_OPERAND_LABEL)
-        return false;
-    const PtxInstruction *target =
-        &body->instructions.items[branch->operands[0].label->instruction];
-    const PtxInstruction *at = branch + 1;
-    while (at < target && is_idempotent(marking, at))
+    const PtxInstruction *target = target_of(body, branch), *at = branch + 1;
+    // Unoptimised code jumps to the instruction that follows.
+    while (target && at < target && (target_of(body, at) == at + 1 || is_idempotent(marking, at)))
         at++;
     return at == target;
 }

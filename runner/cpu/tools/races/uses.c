@@ -104,13 +104,19 @@ static bool may_be_conditional_atomic(const PtxInstruction *instruction)
     return uses_is_conditional_atomic(instruction) || instruction->op == PTX_OP_CALL;
 }
 
-// Under nvcc -G, __threadfence() is a function.
+bool uses_calls(const PtxInstruction *instruction, const char *word)
+{
+    for (uint32_t i = 0; instruction->op == PTX_OP_CALL && i < instruction->operand_count; i++) {
+        if (instruction->operands[i].kind == PTX_OPERAND_FUNCTION)
+            return strcasestr(instruction->operands[i].function->name, word) != NULL;
+    }
+    return false;
+}
+
 static bool is_fence(const PtxInstruction *instruction)
 {
-    const PtxOperand *callee = instruction->operands;
-    if (instruction->op == PTX_OP_CALL && callee->kind == PTX_OPERAND_FUNCTION)
-        return strstr(callee->function->name, "threadfence") != NULL;
-    return instruction->op == PTX_OP_FENCE || instruction->op == PTX_OP_MEMBAR;
+    return instruction->op == PTX_OP_FENCE || instruction->op == PTX_OP_MEMBAR ||
+           uses_calls(instruction, "threadfence");
 }
 
 static Landmarks find_landmarks(Analysis *analysis, bool (*is_landmark)(const PtxInstruction *))
@@ -195,10 +201,34 @@ static bool goes_to_stack(const PtxInstruction *store)
 {
     PtxSpace space = ptx_instruction_space(store, 0);
     const PtxOperand *address = store->operands;
-    return space == PTX_LOCAL || space == PTX_PARAM ||
-           (address->kind == PTX_OPERAND_ADDRESS && address->count > 0 &&
-            address->items[0].kind == PTX_OPERAND_REGISTER &&
-            string_equals(address->items[0].reg->name, "%SP"));
+    return space == PTX_LOCAL || (address->kind == PTX_OPERAND_ADDRESS && address->count > 0 &&
+                                  address->items[0].kind == PTX_OPERAND_REGISTER &&
+                                  string_equals(address->items[0].reg->name, "%SP"));
+}
+
+static bool moves_param(const PtxInstruction *instruction, PtxOpcode op)
+{
+    return instruction->op == op && ptx_instruction_space(instruction, 0) == PTX_PARAM;
+}
+
+// What is stored to a parameter is an argument if a call follows, and then taken to go into that
+// call's result. Otherwise it is returned.
+static Use use_of_param(Analysis *analysis, const PtxInstruction *store)
+{
+    const PtxInstruction *end =
+        analysis->body->instructions.items + analysis->body->instructions.count;
+    const PtxInstruction *call = store;
+    while (call < end && moves_param(call, PTX_OP_ST))
+        call++;
+    if (call == end || call->op != PTX_OP_CALL)
+        return (Use){.kinds = USE_ANY};
+    if (uses_calls(call, "atomic") &&
+        (uses_calls(call, "cas") || uses_calls(call, "min") || uses_calls(call, "max")))
+        return (Use){.kinds = USE_GUESS};
+    Use use = {.kinds = USE_DATA};
+    for (const PtxInstruction *load = call + 1; load < end && moves_param(load, PTX_OP_LD); load++)
+        add_use(&use, use_of_results(analysis, load));
+    return use;
 }
 
 static Use use_of_operand(Analysis *analysis, const PtxInstruction *instruction, uint32_t index,
@@ -216,6 +246,8 @@ static Use use_of_operand(Analysis *analysis, const PtxInstruction *instruction,
         (ptx_has_modifier(instruction, "cas") || ptx_has_modifier(instruction, "min") ||
          ptx_has_modifier(instruction, "max")))
         return (Use){.kinds = USE_GUESS};
+    if (moves_param(instruction, PTX_OP_ST))
+        return use_of_param(analysis, instruction);
     if (instruction->op == PTX_OP_ST && goes_to_stack(instruction))
         return (Use){.kinds = USE_ANY};
     if (instruction->op == PTX_OP_ST && ptx_instruction_space(instruction, 0) == PTX_GLOBAL)

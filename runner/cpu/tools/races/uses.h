@@ -2,7 +2,7 @@
 // for a compare-and-swap, from data.
 //
 // It follows registers without regard to the order of instructions, which is exact for code in
-// which each is assigned once. A value that leaves for a call, a return or the stack may be used
+// which each is assigned once. A value that leaves for a return or the stack may be used
 // for anything.
 #ifndef PTXRUN_CPU_TOOLS_RACES_USES_H
 #define PTXRUN_CPU_TOOLS_RACES_USES_H
@@ -24,6 +24,9 @@ const LoadUse *uses_of_loads(const PtxBody *body, Arena *arena);
 
 // Whether two address operands are written alike.
 bool uses_is_same_address(const PtxOperand *a, const PtxOperand *b);
+// Whether it calls a function whose name has the word. Under nvcc -G, even __threadfence() and
+// atomicCAS() are functions.
+bool uses_calls(const PtxInstruction *instruction, const char *word);
 bool uses_is_load(const PtxInstruction *instruction);
 // cas, exch, min, max, and, or: what they do depends on the value that they find, so a thread that
 // has seen that value may skip them.
