@@ -100,6 +100,8 @@ marking is harmless | if ([[is_marking(conflict)]]) | false
 Triton's spare reads are dropped | !is_used(block, read) | false
 unless they are used | [[!is_used(block, read)]] ? | true
 the toolkit's idioms pass | if ([[is_toolkit_idiom(cause, conflict)]]) | false
+sites.c
+a caller tells what a result is for | sites->uses[key[i - 1]].is_only_returned | false
 uses.c
 a poll keeps its address | !trace.is_carried | true
 a guard decides about its atomic | decides(analysis, index, &analysis->atomics) | true

@@ -242,3 +242,12 @@ handover() {
     twins 'and.b32 %r1, %t, 31; mad.wide.u32 %d1, %r1, 4, %out; ld.u32 %r2, [%d1]; add.u32 %r2, %r2, 1;
         setp.eq.u32 %p1, %w, 0; @%p1 st.u32 [%d1], %r2; TWIN' '' '@!%p1 st.u32 [%own], %r2;' 1 64
 }
+
+@test "what a function returns is a flag only where its caller polls it" {
+    local DECLARE='.func (.param .b32 value) peek(.param .b64 at) { .reg .b32 %v; .reg .b64 %at;
+        ld.param.b64 %at, [at]; ld.volatile.u32 %v, [%at]; st.param.b32 [value], %v; ret; }'
+    twins 'setp.eq.u32 %p1, %b, 0; @%p1 st.volatile.u32 [%out], 1; @%p1 ret;
+        L: { .param .b64 at; .param .b32 value; st.param.b64 [at], %out; call (value), peek, (at);
+        ld.param.b32 %r1, [value]; } setp.eq.u32 %p2, %r1, 0; TWIN' '@%p2 bra L;' 'st.u32 [%out+4], %r1;'
+    stderr_has 'called from k.ptx:'
+}

@@ -5,7 +5,6 @@
 #include "base/file.h"
 #include "cpu/machine/warp.h"
 #include "cpu/tools/races/order.h"
-#include "cpu/tools/races/uses.h"
 
 // Beyond that many, an access is remembered without its callers.
 enum { MOST_CALLED_SITES = 1 << 16 };
@@ -84,28 +83,36 @@ const PtxBody *sites_body(const Sites *sites, const Origin *origin)
     return code->bodies.items[body_index(code, origin)];
 }
 
+static void apply_use(Site *site, LoadUse use)
+{
+    bool is_load = site->path.origin->statement->op == PTX_OP_LD;
+    site->traits &= ~(Traits)(TRAIT_GUARD | TRAIT_TESTED | TRAIT_POLLED);
+    site->traits |= is_load && use.guards_atomic ? TRAIT_GUARD : 0;
+    if (!(site->traits & TRAIT_STRONG))
+        return;
+    site->traits |= (use.is_tested ? TRAIT_TESTED : 0) | (use.is_polled ? TRAIT_POLLED : 0);
+    site->polls_only_global = is_load && use.polls_only_global;
+    site->is_inert = use.is_inert;
+}
+
 static void add_uses(Sites *sites)
 {
     const Code *code = sites->grid->code;
     Arena arena = {0};
     const LoadUse **uses = ARENA_ARRAY(&arena, const LoadUse *, code->bodies.count);
+    sites->uses = ARENA_ARRAY(&sites->arena, LoadUse, code->origins.count);
     for (size_t i = 0; i < code->origins.count; i++) {
         const Origin *origin = code->origins.items[i];
         const PtxInstruction *load = origin->statement;
-        if (!load || (load->op != PTX_OP_LD && load->op != PTX_OP_ATOM))
+        if (!load || (load->op != PTX_OP_LD && load->op != PTX_OP_ATOM && load->op != PTX_OP_CALL))
             continue;
         size_t index = body_index(code, origin);
         const PtxBody *body = code->bodies.items[index];
         uses[index] = uses[index] ? uses[index] : uses_of_loads(body, &arena);
-        LoadUse use = uses[index][load - body->instructions.items];
-        Traits *traits = &sites->by_origin[i].traits;
-        if (load->op == PTX_OP_LD && use.guards_atomic)
-            *traits |= TRAIT_GUARD;
-        if (!(*traits & TRAIT_STRONG))
+        LoadUse use = sites->uses[i] = uses[index][load - body->instructions.items];
+        apply_use(&sites->by_origin[i], use);
+        if (!(sites->by_origin[i].traits & TRAIT_STRONG))
             continue;
-        *traits |= (use.is_tested ? TRAIT_TESTED : 0) | (use.is_polled ? TRAIT_POLLED : 0);
-        sites->by_origin[i].polls_only_global = use.polls_only_global;
-        sites->by_origin[i].is_inert = use.is_inert;
         sites->kernel.has_strong_reads |= !use.is_inert;
         sites->kernel.has_polls |= use.is_polled;
         sites->kernel.has_shared_polls |= use.is_polled && !use.polls_only_global &&
@@ -182,6 +189,8 @@ static const Site *add_called(Sites *sites, const uint32_t *key, size_t depth)
         sites->called = ARENA_ARRAY(&sites->arena, const Site *, MOST_CALLED_SITES);
     Site *site = arena_copy(&sites->arena, own, sizeof *own);
     site->index = (uint32_t)(code->origins.count + count);
+    for (size_t i = 1; i < depth && sites->uses && sites->uses[key[i - 1]].is_only_returned; i++)
+        apply_use(site, sites->uses[key[i]]);
     CallPath *path = &site->path;
     for (size_t i = 1; i < depth; i++) {
         const Site *call = &sites->by_origin[key[i]];

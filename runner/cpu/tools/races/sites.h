@@ -4,6 +4,7 @@
 #define PTXRUN_CPU_TOOLS_RACES_SITES_H
 
 #include "cpu/machine/findings.h"
+#include "cpu/tools/races/uses.h"
 
 // All that decides whether two accesses race, apart from their order and their values. So of two
 // accesses with the same traits, either can stand for the other.
@@ -60,6 +61,7 @@ typedef struct Sites {
     KernelTraits kernel;
     uint32_t kernel_function; // in Code.functions
     Site *by_origin;          // as if no call led there; these come first among the indices
+    LoadUse *uses;            // by origin; NULL where the kernel has no strong access
     pthread_mutex_t lock;     // for the rest
     Arena arena;
     const Site **called;

@@ -58,7 +58,8 @@ bool slice_stores_loaded_data(const PtxBody *body, const PtxInstruction *store)
     ForwardSlice slice = {.registers = ARENA_ARRAY(&arena, bool, body->registers.count)};
     for (size_t i = 0; i < body->instructions.count; i++) {
         const PtxInstruction *load = &body->instructions.items[i];
-        if (uses_is_load(load) && ptx_instruction_space(load, 0) != PTX_PARAM)
+        bool is_call_result = i > 0 && load[-1].op == PTX_OP_CALL;
+        if (uses_is_load(load) && (ptx_instruction_space(load, 0) != PTX_PARAM || is_call_result))
             ptx_visit_registers(load, mark_result, &slice);
     }
     grow_slice(body, &slice, &arena);

@@ -13,6 +13,7 @@ enum {
     USE_OUTPUT = 1 << 5,  // stored to global memory
     USE_SKIP = 1 << 6,    // a test of whether to make a conditional atomic
     USE_FENCE = 1 << 7,   // a test of whether to make a fence
+    USE_RETURNED = 1 << 8,
 };
 
 // Instructions from `first` up to `end`. Zeroed, it has none.
@@ -91,12 +92,15 @@ static uint32_t target_of(const PtxInstruction *instruction)
     return is_jump ? instruction->operands[0].label->instruction : UINT32_MAX;
 }
 
-// Where the lanes go that do not take a branch, which is often by a second one.
-static uint32_t fallthrough_of(const PtxBody *body, uint32_t index)
+// Where a thread at that index first does something, past the bare jumps of unoptimised code.
+static uint32_t past_jumps(const PtxBody *body, uint32_t index)
 {
-    const PtxInstruction *next = &body->instructions.items[index + 1];
-    bool jumps = index + 1 < body->instructions.count && !next->guard && ptx_ends_block(next);
-    return jumps ? target_of(next) : index + 1;
+    enum { MOST_JUMPS = 4 };
+    for (unsigned i = 0; i < MOST_JUMPS && index < body->instructions.count; i++) {
+        const PtxInstruction *next = &body->instructions.items[index];
+        index = !next->guard && ptx_ends_block(next) ? target_of(next) : index;
+    }
+    return index;
 }
 
 static bool may_be_conditional_atomic(const PtxInstruction *instruction)
@@ -150,7 +154,7 @@ static bool decides(const Analysis *analysis, uint32_t index, const Landmarks *l
 {
     uint32_t count = (uint32_t)analysis->body->instructions.count;
     uint32_t a = MIN_OF(target_of(&analysis->body->instructions.items[index]), count);
-    uint32_t b = MIN_OF(fallthrough_of(analysis->body, index), count);
+    uint32_t b = MIN_OF(past_jumps(analysis->body, index + 1), count);
     return has_landmark(landmarks, (CodeRange){MIN_OF(a, b), MAX_OF(a, b)}) ||
            (landmarks->may_reach[a] && !landmarks->must_reach[b]) ||
            (landmarks->may_reach[b] && !landmarks->must_reach[a]);
@@ -159,11 +163,13 @@ static bool decides(const Analysis *analysis, uint32_t index, const Landmarks *l
 static CodeRange loops_ended_by(const Analysis *analysis, uint32_t index)
 {
     const PtxInstruction *branch = &analysis->body->instructions.items[index];
-    uint32_t other = fallthrough_of(analysis->body, index);
+    uint32_t other = past_jumps(analysis->body, index + 1);
     CodeRange ended = {0};
     for (size_t i = 0; i < analysis->loops.count; i++) {
         CodeRange loop = analysis->loops.items[i];
-        if (range_has(loop, index) && range_has(loop, target_of(branch)) != range_has(loop, other))
+        if (range_has(loop, index) &&
+            range_has(loop, past_jumps(analysis->body, target_of(branch))) !=
+                range_has(loop, other))
             ended = range_around(ended, loop);
     }
     return ended;
@@ -211,6 +217,16 @@ static bool moves_param(const PtxInstruction *instruction, PtxOpcode op)
     return instruction->op == op && ptx_instruction_space(instruction, 0) == PTX_PARAM;
 }
 
+static Use use_of_call(Analysis *analysis, const PtxInstruction *call)
+{
+    const PtxInstruction *end =
+        analysis->body->instructions.items + analysis->body->instructions.count;
+    Use use = use_of_results(analysis, call);
+    for (const PtxInstruction *load = call + 1; load < end && moves_param(load, PTX_OP_LD); load++)
+        add_use(&use, use_of_results(analysis, load));
+    return use;
+}
+
 // What is stored to a parameter is an argument if a call follows, and then taken to go into that
 // call's result. Otherwise it is returned.
 static Use use_of_param(Analysis *analysis, const PtxInstruction *store)
@@ -221,13 +237,12 @@ static Use use_of_param(Analysis *analysis, const PtxInstruction *store)
     while (call < end && moves_param(call, PTX_OP_ST))
         call++;
     if (call == end || call->op != PTX_OP_CALL)
-        return (Use){.kinds = USE_ANY};
+        return (Use){.kinds = USE_RETURNED};
     if (uses_calls(call, "atomic") &&
         (uses_calls(call, "cas") || uses_calls(call, "min") || uses_calls(call, "max")))
         return (Use){.kinds = USE_GUESS};
-    Use use = {.kinds = USE_DATA};
-    for (const PtxInstruction *load = call + 1; load < end && moves_param(load, PTX_OP_LD); load++)
-        add_use(&use, use_of_results(analysis, load));
+    Use use = use_of_call(analysis, call);
+    use.kinds |= USE_DATA;
     return use;
 }
 
@@ -364,7 +379,7 @@ static bool has_steady_address(Analysis *analysis, const PtxInstruction *load, C
 {
     enum { MOST_STEPS = 32 };
     Trace trace = {analysis, .loop = loop, .steps_left = MOST_STEPS};
-    const PtxOperand *address = &load->operands[1];
+    const PtxOperand *address = &load->operands[load->op != PTX_OP_CALL];
     if (address->kind == PTX_OPERAND_ADDRESS && address->count > 0 &&
         address->items[0].kind == PTX_OPERAND_REGISTER)
         trace_source(&trace, address->items[0].reg, PTX_ROLE_READ);
@@ -392,9 +407,13 @@ static CodeRange find_polling_loop(Analysis *analysis, uint32_t index, Use use)
 static LoadUse classify(Analysis *analysis, uint32_t index, CodeRange *loop)
 {
     const PtxInstruction *load = &analysis->body->instructions.items[index];
-    Use use = use_of_results(analysis, load);
-    if (use.kinds & USE_ANY)
-        return (LoadUse){.is_tested = true, .is_polled = true, .guards_atomic = true};
+    Use use =
+        load->op == PTX_OP_CALL ? use_of_call(analysis, load) : use_of_results(analysis, load);
+    if (use.kinds & (USE_ANY | USE_RETURNED))
+        return (LoadUse){.is_tested = true,
+                         .is_polled = true,
+                         .guards_atomic = true,
+                         .is_only_returned = use.kinds == USE_RETURNED};
     bool is_shared_load = ptx_instruction_space(load, 0) == PTX_SHARED && load->op != PTX_OP_ATOM;
     bool is_tested = use.kinds & (is_shared_load ? USE_TEST : USE_TEST | USE_RELAYED);
     *loop = is_tested ? find_polling_loop(analysis, index, use) : (CodeRange){0};
@@ -471,11 +490,12 @@ const LoadUse *uses_of_loads(const PtxBody *body, Arena *arena)
     find_uses(&analysis);
     LoadUse *uses = ARENA_ARRAY(arena, LoadUse, count);
     for (uint32_t i = 0; i < count; i++) {
-        if (!uses_is_load(&all[i]) || all[i].operand_count < 2)
+        bool is_call = all[i].op == PTX_OP_CALL;
+        if (!is_call && !uses_is_load(&all[i]))
             continue;
         CodeRange loop = {0};
         uses[i] = classify(&analysis, i, &loop);
-        if (uses[i].is_tested)
+        if (uses[i].is_tested && !is_call)
             mark_repeated_tests(&analysis, i, loop, uses);
     }
     arena_free(&analysis.arena);

@@ -15,11 +15,12 @@ typedef struct LoadUse {
     // In shared memory, a loop that moves on to other addresses is a search, and one with a barrier
     // in each round has no need to poll. In global memory both are ways to wait for other blocks.
     bool polls_only_global;
-    bool is_inert;      // it is dropped, or only stored to global memory
-    bool guards_atomic; // it is only the guess for, or the test before, a conditional atomic
+    bool is_inert;         // it is dropped, or only stored to global memory
+    bool guards_atomic;    // it is only the guess for, or the test before, a conditional atomic
+    bool is_only_returned; // so the use of the call tells more
 } LoadUse;
 
-// One for each instruction of the body; set for the loads and atomics.
+// One for each instruction of the body; set for the loads, atomics and calls.
 const LoadUse *uses_of_loads(const PtxBody *body, Arena *arena);
 
 // Whether two address operands are written alike.
