@@ -106,7 +106,7 @@ bool encoding_decode(const char *path, const char *bytes, size_t size, Text *out
                    "order mark; save it as UTF-8 text");
 }
 
-typedef enum Target { TARGET_PRINTABLE, TARGET_XML, TARGET_UTF8 } Target;
+typedef enum Medium { MEDIUM_PRINTABLE, MEDIUM_XML, MEDIUM_UTF8 } Medium;
 
 // Controls, the marks that reorder the text around them, and the two codes that XML forbids.
 static bool is_unprintable(uint32_t code)
@@ -134,7 +134,7 @@ static const char *xml_entity(uint32_t code)
     }
 }
 
-// How many bytes at the start stand for themselves in every target.
+// How many bytes at the start stand for themselves in every medium.
 static size_t plain_length(const char *bytes, size_t size)
 {
     size_t length = 0;
@@ -144,7 +144,7 @@ static size_t plain_length(const char *bytes, size_t size)
     return length;
 }
 
-static void add_escaped(Text *out, const char *bytes, size_t size, Target target)
+static void add_escaped(Text *out, const char *bytes, size_t size, Medium medium)
 {
     for (size_t at = 0; at < size;) {
         size_t plain = plain_length(bytes + at, size - at);
@@ -157,9 +157,9 @@ static void add_escaped(Text *out, const char *bytes, size_t size, Target target
         size_t length = utf8_decode(bytes + at, size - at, &code);
         if (length == 0 || code == 0)
             text_printf(out, "\\x%02x", (unsigned char)bytes[at]);
-        else if (target != TARGET_UTF8 && is_unprintable(code))
+        else if (medium != MEDIUM_UTF8 && is_unprintable(code))
             text_printf(out, code < 0x80 ? "\\x%02x" : "\\u%04x", code);
-        else if (target == TARGET_XML && xml_entity(code))
+        else if (medium == MEDIUM_XML && xml_entity(code))
             text_add(out, xml_entity(code));
         else
             text_append(out, bytes + at, length);
@@ -169,15 +169,15 @@ static void add_escaped(Text *out, const char *bytes, size_t size, Target target
 
 void encoding_add_printable(Text *out, const char *bytes, size_t size)
 {
-    add_escaped(out, bytes, size, TARGET_PRINTABLE);
+    add_escaped(out, bytes, size, MEDIUM_PRINTABLE);
 }
 
 void encoding_add_xml(Text *out, const char *bytes, size_t size)
 {
-    add_escaped(out, bytes, size, TARGET_XML);
+    add_escaped(out, bytes, size, MEDIUM_XML);
 }
 
 void encoding_add_utf8(Text *out, const char *bytes, size_t size)
 {
-    add_escaped(out, bytes, size, TARGET_UTF8);
+    add_escaped(out, bytes, size, MEDIUM_UTF8);
 }

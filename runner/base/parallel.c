@@ -11,21 +11,21 @@ enum { MOST_WORKERS = 256, STACK_SIZE = 4 << 20 };
 
 static unsigned worker_limit = MOST_WORKERS;
 
-typedef struct Job {
+typedef struct ParallelLoop {
     ParallelTask task;
     void *context;
     uint64_t count;
     atomic_uint_fast64_t next;
     atomic_bool failed;
-} Job;
+} ParallelLoop;
 
-typedef struct Worker {
-    Job *job;
+typedef struct LoopThread {
+    ParallelLoop *job;
     unsigned index;
     pthread_t thread;
     uint64_t failed_item;
     Error error;
-} Worker;
+} LoopThread;
 
 static unsigned granted_cores;
 
@@ -61,8 +61,8 @@ void parallel_limit_workers(unsigned most)
 
 static void *work(void *argument)
 {
-    Worker *worker = argument;
-    Job *job = worker->job;
+    LoopThread *worker = argument;
+    ParallelLoop *job = worker->job;
     while (!atomic_load(&job->failed)) {
         uint64_t item = atomic_fetch_add(&job->next, 1);
         if (item >= job->count)
@@ -76,7 +76,7 @@ static void *work(void *argument)
 }
 
 // Returns how many workers there are. Where threads run short, fewer share the items.
-static unsigned start_threads(Worker *team, unsigned wanted)
+static unsigned start_threads(LoopThread *team, unsigned wanted)
 {
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
@@ -99,9 +99,9 @@ bool parallel_for(uint64_t count, unsigned workers, ParallelTask task, void *con
         return true;
     }
 
-    Job job = {.task = task, .context = context, .count = count};
+    ParallelLoop job = {.task = task, .context = context, .count = count};
     workers = (unsigned)MIN_OF(workers, count);
-    Worker *team = memory_alloc(workers, sizeof *team);
+    LoopThread *team = memory_alloc(workers, sizeof *team);
     for (unsigned i = 0; i < workers; i++) {
         team[i].job = &job;
         team[i].index = i;
@@ -110,7 +110,7 @@ bool parallel_for(uint64_t count, unsigned workers, ParallelTask task, void *con
     workers = start_threads(team, workers);
     work(&team[0]);
 
-    const Worker *first = &team[0];
+    const LoopThread *first = &team[0];
     for (unsigned i = 1; i < workers; i++) {
         pthread_join(team[i].thread, NULL);
         if (team[i].failed_item < first->failed_item)

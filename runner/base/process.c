@@ -22,30 +22,10 @@ void process_exit(int status)
     _exit(status);
 }
 
-static _Noreturn void die_now(int signal_number)
-{
-    signal(signal_number, SIG_DFL);
-    raise(signal_number);
-    _exit(128 + signal_number);
-}
-
 void process_die_of(int signal_number)
 {
     fflush(stdout);
-    die_now(signal_number);
-}
-
-static volatile sig_atomic_t fatal_signal;
-
-static void die_on_alarm(int alarm_signal)
-{
-    (void)alarm_signal;
-    die_now(fatal_signal);
-}
-
-void process_die_later(int signal_number, unsigned seconds)
-{
-    fatal_signal = signal_number;
-    signal(SIGALRM, die_on_alarm);
-    alarm(seconds);
+    signal(signal_number, SIG_DFL);
+    raise(signal_number);
+    _exit(128 + signal_number);
 }

@@ -7,7 +7,5 @@ _Noreturn void process_exit(int status);
 
 // Ends as the signal would have, had it not been caught, so that a calling shell stops too.
 _Noreturn void process_die_of(int signal_number);
-// The same after some seconds, whatever the process is then waiting for. Uses SIGALRM.
-void process_die_later(int signal_number, unsigned seconds);
 
 #endif

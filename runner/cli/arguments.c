@@ -6,11 +6,11 @@
 #include "base/suggest.h"
 #include "cli/flags.h"
 
-typedef struct Parser {
+typedef struct ArgumentParser {
     Arguments *arguments;
     char **next;
     LIST(const Flag *) given;
-} Parser;
+} ArgumentParser;
 
 static const Flag *find_flag(const char *word, size_t length)
 {
@@ -41,7 +41,7 @@ static bool refuse_flag(Arena *arena, const char *word, Error *error)
 }
 
 // Takes `--name value`, `--name=value`, `-x value` and `-xvalue`.
-static bool read_flag(Parser *parser, const char *word, Error *error)
+static bool read_flag(ArgumentParser *parser, const char *word, Error *error)
 {
     Arguments *arguments = parser->arguments;
     bool is_long = word[1] == '-';
@@ -143,7 +143,7 @@ static bool check_operands(const Arguments *arguments, Error *error)
     return false;
 }
 
-static bool check_all(const Parser *parser, Error *error)
+static bool check_all(const ArgumentParser *parser, Error *error)
 {
     Arguments *arguments = parser->arguments;
     if (!check_command(arguments, error))
@@ -160,7 +160,7 @@ bool arguments_parse(char **argv, Arguments *arguments, Error *error)
 {
     arguments->argv = argv;
     arguments->command = COMMANDS;
-    Parser parser = {.arguments = arguments, .next = argv + (*argv != NULL)};
+    ArgumentParser parser = {.arguments = arguments, .next = argv + (*argv != NULL)};
     for (char **word = parser.next; *word && !string_equals(*word, "--"); word++)
         arguments->json |= string_equals(*word, "--json");
 

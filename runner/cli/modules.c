@@ -15,7 +15,7 @@
 enum { QUICK_JIT_BYTES = 4 << 20 };
 
 // What the two commands work on.
-typedef struct Subject {
+typedef struct ModuleCommand {
     const Arguments *arguments;
     Backends *backends;
     Notes notes;
@@ -23,11 +23,11 @@ typedef struct Subject {
     const Program *program;
     const Kernel *kernel;
     Error error;
-} Subject;
+} ModuleCommand;
 
 static Target ask_target(void *context)
 {
-    Subject *subject = context;
+    ModuleCommand *subject = context;
     const Device *device = backends_get(subject->backends, DEVICE_ANY, NULL, &subject->error);
     return device ? (Target){device->info.arch, device->info.is_gpu} : (Target){0};
 }
@@ -41,7 +41,7 @@ static const char *named_kernel(const Strings *operands)
     return operands->count > 1 && is_name ? last : NULL;
 }
 
-static bool open_subject(Subject *subject, const Arguments *arguments)
+static bool open_subject(ModuleCommand *subject, const Arguments *arguments)
 {
     subject->arguments = arguments;
     subject->backends = arguments->workbench.backends;
@@ -67,7 +67,7 @@ static bool open_subject(Subject *subject, const Arguments *arguments)
     return subject->kernel != NULL;
 }
 
-static Status close_subject(Subject *subject, bool succeeded)
+static Status close_subject(ModuleCommand *subject, bool succeeded)
 {
     backstop_disarm();
     Status status = succeeded ? STATUS_PASS : cli_fail(subject->arguments, NULL, &subject->error);
@@ -76,7 +76,7 @@ static Status close_subject(Subject *subject, bool succeeded)
     return status;
 }
 
-static const char *why_not_ask_gpu(const Subject *subject)
+static const char *why_not_ask_gpu(const ModuleCommand *subject)
 {
     if (program_ptx_size(subject->program) > QUICK_JIT_BYTES &&
         subject->arguments->device.kind == DEVICE_ANY)
@@ -85,7 +85,7 @@ static const char *why_not_ask_gpu(const Subject *subject)
 }
 
 // A module that this GPU refuses is still worth describing, unless the GPU was asked for by name.
-static bool ask_gpu(Subject *subject, Inspection *inspection)
+static bool ask_gpu(ModuleCommand *subject, Inspection *inspection)
 {
     DeviceNeed kind = subject->arguments->device.kind;
     if (kind == DEVICE_CPU)
@@ -106,14 +106,14 @@ static bool ask_gpu(Subject *subject, Inspection *inspection)
     return true;
 }
 
-static json_t *start_record(const Subject *subject, const DeviceInfo *device)
+static json_t *start_record(const ModuleCommand *subject, const DeviceInfo *device)
 {
     json_t *record = json_record(STATUS_PASS, device, NULL);
     json_put(record, "notes", json_from_notes(&subject->notes));
     return record;
 }
 
-static bool print_text(Subject *subject, Text *text)
+static bool print_text(ModuleCommand *subject, Text *text)
 {
     Report report = {0};
     encoding_add_printable(&report.text, text_string(text), text->length);
@@ -121,7 +121,7 @@ static bool print_text(Subject *subject, Text *text)
     return report_to_stdout(&report, &subject->error);
 }
 
-static bool print_inspection(Subject *subject, const Inspection *inspection)
+static bool print_inspection(ModuleCommand *subject, const Inspection *inspection)
 {
     backstop_disarm();
     if (subject->arguments->json) {
@@ -136,7 +136,7 @@ static bool print_inspection(Subject *subject, const Inspection *inspection)
 
 Status command_inspect(const Arguments *arguments)
 {
-    Subject subject = {0};
+    ModuleCommand subject = {0};
     Inspection inspection = {0};
     bool succeeded = open_subject(&subject, arguments);
     if (succeeded) {
@@ -155,7 +155,7 @@ static const char *folder_of_output(Arena *arena)
     return is_spec ? path_folder(arena, path) : NULL;
 }
 
-static bool print_spec(Subject *subject)
+static bool print_spec(ModuleCommand *subject)
 {
     Arena arena = {0};
     bool is_json = subject->arguments->json;
@@ -175,6 +175,6 @@ static bool print_spec(Subject *subject)
 
 Status command_init(const Arguments *arguments)
 {
-    Subject subject = {0};
+    ModuleCommand subject = {0};
     return close_subject(&subject, open_subject(&subject, arguments) && print_spec(&subject));
 }

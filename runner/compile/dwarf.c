@@ -32,7 +32,7 @@ enum {
 };
 
 // How a form stores its value.
-typedef enum Storage {
+typedef enum FormEncoding {
     STORED_UNKNOWN,
     STORED_NUMBER,
     STORED_REFERENCE, // an offset from the start of the unit
@@ -40,11 +40,11 @@ typedef enum Storage {
     STORED_STRING,
     STORED_STRING_OFFSET, // in .debug_str
     STORED_NOTHING,       // a flag that is true
-} Storage;
+} FormEncoding;
 
 // By DW_FORM_ number. A width of 0 is that of a LEB128 number.
 static const struct {
-    Storage storage;
+    FormEncoding storage;
     unsigned width;
 } FORMS[] = {
     [0x01] = {STORED_NUMBER, 8},    [0x03] = {STORED_BLOCK, 2},
@@ -68,13 +68,13 @@ typedef struct Sections {
 } Sections;
 
 // Reading past the end gives zeros, and sets `failed`.
-typedef struct Cursor {
+typedef struct DwarfCursor {
     const Text *bytes;
     size_t at;
     bool failed;
     const Sections *sections; // these two are for a cursor in .debug_info
     size_t unit;
-} Cursor;
+} DwarfCursor;
 
 typedef struct Abbreviation {
     uint64_t tag;
@@ -113,14 +113,14 @@ static void assemble_section(const PtxModule *ptx, const char *name, Text *bytes
     }
 }
 
-static uint8_t read_byte(Cursor *cursor)
+static uint8_t read_byte(DwarfCursor *cursor)
 {
     cursor->failed |= cursor->at >= cursor->bytes->length;
     return cursor->failed ? 0 : (uint8_t)cursor->bytes->bytes[cursor->at++];
 }
 
 // Little-endian, or for a width of 0 LEB128.
-static uint64_t read_number(Cursor *cursor, unsigned width)
+static uint64_t read_number(DwarfCursor *cursor, unsigned width)
 {
     uint64_t value = 0;
     for (unsigned i = 0; i < width; i++)
@@ -137,7 +137,7 @@ static uint64_t read_number(Cursor *cursor, unsigned width)
 static Abbreviations read_abbreviations(Arena *arena, const Text *bytes, size_t start)
 {
     Abbreviations all = {0};
-    Cursor cursor = {.bytes = bytes, .at = start};
+    DwarfCursor cursor = {.bytes = bytes, .at = start};
     while (read_number(&cursor, 0) == all.count + 1) {
         Abbreviation *abbreviation = LIST_ADD(arena, &all);
         abbreviation->tag = read_number(&cursor, 0);
@@ -156,15 +156,15 @@ static Abbreviations read_abbreviations(Arena *arena, const Text *bytes, size_t 
 }
 
 // The only block of interest is a member's place, which is written as "add this constant".
-static uint64_t read_block(Cursor *cursor, uint64_t length)
+static uint64_t read_block(DwarfCursor *cursor, uint64_t length)
 {
-    Cursor inside = *cursor;
+    DwarfCursor inside = *cursor;
     cursor->failed |= length > cursor->bytes->length - cursor->at;
     cursor->at += cursor->failed ? 0 : length;
     return read_byte(&inside) == DW_OP_plus_uconst ? read_number(&inside, 0) : 0;
 }
 
-static const char *read_string(Cursor *cursor, Storage storage)
+static const char *read_string(DwarfCursor *cursor, FormEncoding storage)
 {
     if (storage == STORED_STRING_OFFSET) {
         const Text *strings = &cursor->sections->strings;
@@ -177,10 +177,10 @@ static const char *read_string(Cursor *cursor, Storage storage)
     return string;
 }
 
-static void read_attribute(Arena *arena, Cursor *cursor, uint64_t attribute, uint64_t form,
+static void read_attribute(Arena *arena, DwarfCursor *cursor, uint64_t attribute, uint64_t form,
                            DwarfEntry *entry)
 {
-    Storage storage = form < COUNT_OF(FORMS) ? FORMS[form].storage : STORED_UNKNOWN;
+    FormEncoding storage = form < COUNT_OF(FORMS) ? FORMS[form].storage : STORED_UNKNOWN;
     cursor->failed |= storage == STORED_UNKNOWN;
     if (cursor->failed)
         return;
@@ -227,7 +227,7 @@ static void read_attribute(Arena *arena, Cursor *cursor, uint64_t attribute, uin
 }
 
 // Those of one unit. Returns false where it is malformed.
-static bool read_entries(Arena *arena, Cursor *cursor, size_t abbreviations_start,
+static bool read_entries(Arena *arena, DwarfCursor *cursor, size_t abbreviations_start,
                          DwarfEntries *entries)
 {
     const Text *abbrev = &cursor->sections->abbrev;
@@ -249,7 +249,7 @@ static bool read_entries(Arena *arena, Cursor *cursor, size_t abbreviations_star
         entry->offset = offset;
         entry->tag = abbreviation->tag;
         entry->is_local = parent && (parent->is_local || parent->tag == DW_TAG_subprogram);
-        Cursor forms = {.bytes = abbrev, .at = abbreviation->attributes};
+        DwarfCursor forms = {.bytes = abbrev, .at = abbreviation->attributes};
         for (uint64_t attribute = 0; (attribute = read_number(&forms, 0));)
             read_attribute(arena, cursor, attribute, read_number(&forms, 0), entry);
 
@@ -268,7 +268,7 @@ static DwarfEntries read_units(Arena *arena, const Sections *sections)
     enum { LENGTH_SIZE = 4, LATEST_VERSION = 4 };
     DwarfEntries entries = {0};
     for (size_t unit = 0; unit < sections->info.length;) {
-        Cursor cursor = {&sections->info, unit, false, sections, unit};
+        DwarfCursor cursor = {&sections->info, unit, false, sections, unit};
         uint64_t length = read_number(&cursor, LENGTH_SIZE);
         uint64_t version = read_number(&cursor, 2);
         uint64_t abbreviations = read_number(&cursor, 4);

@@ -20,7 +20,6 @@ typedef enum DwarfTag {
     DW_TAG_typedef = 0x16,
     DW_TAG_union_type = 0x17,
     DW_TAG_inheritance = 0x1C,
-    DW_TAG_subrange_type = 0x21,
     DW_TAG_base_type = 0x24,
     DW_TAG_const_type = 0x26,
     DW_TAG_subprogram = 0x2E,

@@ -13,13 +13,13 @@ enum { LARGEST_HEADER = 64 << 20 };
 
 #define BLANKS " \t\f\v"
 
-typedef struct Walk {
+typedef struct IncludeWalk {
     HeaderSearch *search;
     Arena arena;
     Map tried;
     Map found; // by device and inode, since "a/../a/x.h" could go on for ever
     Strings queue;
-} Walk;
+} IncludeWalk;
 
 static bool mentions(const char *text, const char *word)
 {
@@ -31,7 +31,7 @@ static bool mentions(const char *text, const char *word)
     return false;
 }
 
-static void try_place(Walk *walk, const char *folder, const char *name)
+static void try_place(IncludeWalk *walk, const char *folder, const char *name)
 {
     char *path = path_join(&walk->arena, folder, name);
     if (map_get(&walk->tried, path))
@@ -65,7 +65,7 @@ static bool is_in_toolkit(const HeaderSearch *search, const char *path)
 }
 
 // Whether a header there is the user's, not the toolkit's or the C library's.
-static bool is_own_folder(Walk *walk, const char *folder)
+static bool is_own_folder(IncludeWalk *walk, const char *folder)
 {
     return !is_in_toolkit(walk->search, folder) &&
            !file_state(path_join(&walk->arena, folder, "cuda_runtime.h")).inode &&
@@ -87,7 +87,7 @@ static char *lines_to_read(Arena *arena, const char *path, bool is_here)
 }
 
 // Tells whether `name` in `folder` is a header of the user's that a stand-in would hide.
-static bool note_namesake(Walk *walk, const char *folder, const char *name)
+static bool note_namesake(IncludeWalk *walk, const char *folder, const char *name)
 {
     HeaderSearch *search = walk->search;
     const char *base = basename(name);
@@ -107,10 +107,10 @@ static bool note_namesake(Walk *walk, const char *folder, const char *name)
     return true;
 }
 
-static void scan(Walk *walk, const char *path, const char *source);
+static void scan(IncludeWalk *walk, const char *path, const char *source);
 
 // `folder` is NULL for a name in angle brackets.
-static void follow_stand_in(Walk *walk, const char *folder, const char *name)
+static void follow_stand_in(IncludeWalk *walk, const char *folder, const char *name)
 {
     const char *text = headers_find_stand_in(basename(name));
     char *asked = text ? arena_printf(&walk->arena, "%s\n%s", folder ? folder : "<>", name) : NULL;
@@ -124,7 +124,7 @@ static void follow_stand_in(Walk *walk, const char *folder, const char *name)
     scan(walk, name, text);
 }
 
-static void try_folders(Walk *walk, const Strings *folders, const char *name)
+static void try_folders(IncludeWalk *walk, const Strings *folders, const char *name)
 {
     for (size_t i = 0; i < folders->count; i++)
         try_place(walk, folders->items[i], name);
@@ -132,7 +132,7 @@ static void try_folders(Walk *walk, const Strings *folders, const char *name)
 
 // `at` is where "name" or <name> should stand. Every file of that name counts, not only the first,
 // for the sake of #include_next. False where something else stands there.
-static bool follow(Walk *walk, const char *folder, const char *at)
+static bool follow(IncludeWalk *walk, const char *folder, const char *at)
 {
     at += strspn(at, BLANKS "(");
     if (*at != '"' && *at != '<')
@@ -175,7 +175,7 @@ static char *join_lines(Arena *arena, const char *text)
     return joined;
 }
 
-static void scan(Walk *walk, const char *path, const char *source)
+static void scan(IncludeWalk *walk, const char *path, const char *source)
 {
     static const char WORD[] = "include";
     static const char TEST[] = "__has_";
@@ -219,7 +219,7 @@ void headers_note_mentions(CompileOptions *options, const Strings *paths)
     }
 }
 
-static void visit(Walk *walk, const char *path, Error *ignored)
+static void visit(IncludeWalk *walk, const char *path, Error *ignored)
 {
     Text text = {0};
     if (!file_read(path, "header", LARGEST_HEADER, &text, ignored))
@@ -233,7 +233,7 @@ static void visit(Walk *walk, const char *path, Error *ignored)
 
 void headers_search(HeaderSearch *search, const char *path, const char *source)
 {
-    Walk walk = {.search = search};
+    IncludeWalk walk = {.search = search};
     Error *ignored = ARENA_NEW(&walk.arena, Error);
     const Strings *first = &search->options->first_includes;
     for (size_t i = 0; i < first->count; i++)

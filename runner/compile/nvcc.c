@@ -13,15 +13,15 @@
 #define INSTANCE_VARIABLE "ptxrun_instance_"
 
 // Each is asked about only once those before it could not serve.
-typedef struct Candidate {
+typedef struct NvccCandidate {
     const char *path;
     bool works;
     Nvcc nvcc;
-} Candidate;
+} NvccCandidate;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static Arena lasting;
-static LIST(Candidate) candidates;
+static LIST(NvccCandidate) candidates;
 
 static void list_candidates(void)
 {
@@ -85,7 +85,7 @@ static const Nvcc *choose(unsigned arch, Error *error)
               "conda-forge cuda-nvcc`; then put nvcc on PATH, or set CUDA_HOME or PTXRUN_NVCC\n"
               "or compile with nvcc -ptx elsewhere, and name the .ptx file");
     for (size_t i = 0; i < candidates.count; i++) {
-        Candidate *candidate = &candidates.items[i];
+        NvccCandidate *candidate = &candidates.items[i];
         candidate->works = candidate->works || ask_about(candidate->path, &candidate->nvcc, error);
         if (candidate->works && archs_nearest(&candidate->nvcc.archs, arch))
             return &candidate->nvcc;

@@ -34,16 +34,16 @@ typedef struct NvrtcCalls {
 } NvrtcCalls;
 
 // A library that may be NVRTC. Each is opened only once those before it could not serve.
-typedef struct Candidate {
+typedef struct NvrtcCandidate {
     const char *name;
     bool is_tried;
     const char *why_not; // NULL for one that works
     Nvrtc nvrtc;
-} Candidate;
+} NvrtcCandidate;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static Arena lasting;
-static LIST(Candidate) candidates;
+static LIST(NvrtcCandidate) candidates;
 
 static void list_candidates(void)
 {
@@ -161,7 +161,7 @@ static const Nvrtc *choose(unsigned arch, Error *error)
         list_candidates();
     const Nvrtc *too_new = NULL;
     for (size_t i = 0; i < candidates.count; i++) {
-        Candidate *candidate = &candidates.items[i];
+        NvrtcCandidate *candidate = &candidates.items[i];
         if (!candidate->is_tried)
             candidate->why_not = try_library(candidate->name, &candidate->nvrtc);
         candidate->is_tried = true;

@@ -5,7 +5,7 @@
 
 #include "base/file.h"
 
-typedef enum Role {
+typedef enum OptionRole {
     ROLE_UNKNOWN,
     ROLE_DEFINE,
     ROLE_UNDEFINE,
@@ -22,12 +22,12 @@ typedef enum Role {
     ROLE_FOR_BOTH,
     ROLE_FOR_NVRTC,
     ROLE_FOR_NVCC,
-} Role;
+} OptionRole;
 
 // Any other option is refused. None of these can make a compiler start a program or write a file.
 static const struct {
     const char *names[4];
-    Role role;
+    OptionRole role;
     bool takes_value;
 } KNOWN[] = {
     {{"-D", "--define-macro"}, ROLE_DEFINE, true},
@@ -81,7 +81,7 @@ static const struct {
 };
 
 typedef struct Option {
-    Role role;
+    OptionRole role;
     const char *name;
     const char *value; // NULL where it takes none, or the next word
     bool takes_value;

@@ -10,13 +10,13 @@
 enum { LISTED_NAMES = 8, LONGEST_NAME = UINT16_MAX, EXTRACT_STEP = 1 << 20 };
 
 // Goes by the names in an archive, to find the wanted one or to say what is there instead.
-typedef struct Search {
+typedef struct MemberSearch {
     Arena arena;
     Suggestion suggestion;
     Strings names;
-} Search;
+} MemberSearch;
 
-static bool search_offer(Search *search, const char *name)
+static bool search_offer(MemberSearch *search, const char *name)
 {
     const char *kept = *LIST_ADD(&search->arena, &search->names) =
         arena_string(&search->arena, name);
@@ -26,7 +26,7 @@ static bool search_offer(Search *search, const char *name)
     return string_equals(name, search->suggestion.typed);
 }
 
-static bool search_explain(const Search *search, const char *path, Error *error)
+static bool search_explain(const MemberSearch *search, const char *path, Error *error)
 {
     const Strings *names = &search->names;
     if (names->count == 0)
@@ -45,7 +45,7 @@ static bool search_explain(const Search *search, const char *path, Error *error)
     return false;
 }
 
-static bool search_finish(Search *search, bool is_found, const char *path, Error *error)
+static bool search_finish(MemberSearch *search, bool is_found, const char *path, Error *error)
 {
     bool ok = search->suggestion.typed ? is_found : search->names.count == 1;
     if (!ok)
@@ -62,7 +62,7 @@ static bool refuse_damaged(const char *what, Error *error)
 static bool go_to_member(unzFile zip, const char *path, const char *name, Error *error)
 {
     static const char SUFFIX[] = ".npy";
-    Search search = {.suggestion.typed = name};
+    MemberSearch search = {.suggestion.typed = name};
     char *member = arena_alloc(&search.arena, 1, LONGEST_NAME + 1);
     unz64_file_pos found = {0};
     bool is_found = false;
@@ -213,7 +213,7 @@ bool safetensors_find(const InFile *file, const char *name, StoredTensor *tensor
     if (!header)
         return false;
     json_object_del(header, "__metadata__");
-    Search search = {.suggestion.typed = name};
+    MemberSearch search = {.suggestion.typed = name};
     json_t *found = NULL;
     for (void *at = json_object_iter(header); at; at = json_object_iter_next(header, at)) {
         if (search_offer(&search, json_object_iter_key(at)))

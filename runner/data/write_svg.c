@@ -14,13 +14,13 @@ typedef struct Extremes {
     bool seen;
 } Extremes;
 
-typedef struct Chart {
+typedef struct LinePlot {
     Plot plot;
     const ScalarColumn *x; // NULL for the row number
     const ScalarColumn *ys;
     Extremes *extremes; // of each series, in the current stretch
     uint64_t stretch;   // in rows
-} Chart;
+} LinePlot;
 
 static bool prepare_svg(TableWriter *writer, Error *error)
 {
@@ -30,7 +30,7 @@ static bool prepare_svg(TableWriter *writer, Error *error)
     if (count > MOST_SERIES)
         return INVALID(error, NOWHERE, "a plot has at most %d lines, and this would have %zu",
                        MOST_SERIES, count);
-    Chart *chart = writer->state = ARENA_NEW(&writer->arena, Chart);
+    LinePlot *chart = writer->state = ARENA_NEW(&writer->arena, LinePlot);
     chart->x = has_x ? scalars : NULL;
     chart->ys = scalars + has_x;
     chart->extremes = ARENA_ARRAY(&writer->arena, Extremes, count);
@@ -58,7 +58,7 @@ static void observe(Extremes *extremes, PlotPoint point)
 
 static void end_stretch(TableWriter *writer)
 {
-    Chart *chart = writer->state;
+    LinePlot *chart = writer->state;
     for (size_t i = 0; i < chart->plot.series.count; i++) {
         PlotSeries *series = &chart->plot.series.items[i];
         Extremes *extremes = &chart->extremes[i];
@@ -73,7 +73,7 @@ static void end_stretch(TableWriter *writer)
 static bool write_svg(TableWriter *writer, Rows rows, Error *error)
 {
     (void)error;
-    Chart *chart = writer->state;
+    LinePlot *chart = writer->state;
     for (size_t row = 0; row < rows.count; row++) {
         uint64_t index = rows.first + row;
         if (index > 0 && index % chart->stretch == 0)
@@ -92,7 +92,7 @@ static bool finish_svg(TableWriter *writer, Error *error)
 {
     (void)error;
     end_stretch(writer);
-    plot_format_svg(&((Chart *)writer->state)->plot, &writer->text);
+    plot_format_svg(&((LinePlot *)writer->state)->plot, &writer->text);
     return true;
 }
 

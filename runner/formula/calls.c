@@ -5,14 +5,14 @@
 #include "formula/eval/random.h"
 #include "formula/eval/reals.h"
 
-typedef struct Builtin Builtin;
+typedef struct BuiltinFunction BuiltinFunction;
 
-struct Builtin {
+struct BuiltinFunction {
     const char *name;
     const char *usage;
     size_t fewest;
     size_t most;
-    Expr *(*compile)(Compiler *compiler, const Node *node, const Builtin *builtin);
+    Expr *(*compile)(Compiler *compiler, const Node *node, const BuiltinFunction *builtin);
     Operator op;
     Distribution distribution;
 };
@@ -111,7 +111,7 @@ Expr *build_rounding(Compiler *compiler, Expr *real)
     return build_conversion(compiler, expr, NUMBER_INTEGER);
 }
 
-static Expr *compile_fold(Compiler *compiler, const Node *node, const Builtin *builtin)
+static Expr *compile_fold(Compiler *compiler, const Node *node, const BuiltinFunction *builtin)
 {
     Expr *expr = build_number(compiler, compile(compiler, node->children));
     for (const Node *child = node->children->next; expr && child; child = child->next)
@@ -119,7 +119,7 @@ static Expr *compile_fold(Compiler *compiler, const Node *node, const Builtin *b
     return expr;
 }
 
-static Expr *compile_clamp(Compiler *compiler, const Node *node, const Builtin *builtin)
+static Expr *compile_clamp(Compiler *compiler, const Node *node, const BuiltinFunction *builtin)
 {
     (void)builtin;
     const Node *low = node->children->next;
@@ -128,7 +128,7 @@ static Expr *compile_clamp(Compiler *compiler, const Node *node, const Builtin *
     return expr ? build_binary(compiler, node, OP_MIN, expr, compile(compiler, low->next)) : NULL;
 }
 
-static Expr *compile_abs(Compiler *compiler, const Node *node, const Builtin *builtin)
+static Expr *compile_abs(Compiler *compiler, const Node *node, const BuiltinFunction *builtin)
 {
     Expr *operand = build_number(compiler, compile(compiler, node->children));
     if (!operand || operand->gives == NUMBER_INTEGER)
@@ -138,7 +138,7 @@ static Expr *compile_abs(Compiler *compiler, const Node *node, const Builtin *bu
     return expr;
 }
 
-static Expr *compile_sizeof(Compiler *compiler, const Node *node, const Builtin *builtin)
+static Expr *compile_sizeof(Compiler *compiler, const Node *node, const BuiltinFunction *builtin)
 {
     const Node *operand = node->children;
     Array *array = NULL;
@@ -152,7 +152,7 @@ static Expr *compile_sizeof(Compiler *compiler, const Node *node, const Builtin 
     return type ? build_integer(compiler, node, type->size) : NULL;
 }
 
-static Expr *compile_len(Compiler *compiler, const Node *node, const Builtin *builtin)
+static Expr *compile_len(Compiler *compiler, const Node *node, const BuiltinFunction *builtin)
 {
     const Node *operand = node->children;
     Array *array = NULL;
@@ -173,7 +173,7 @@ static Expr *compile_len(Compiler *compiler, const Node *node, const Builtin *bu
     return build_integer(compiler, node, shape->extents[axis]);
 }
 
-static Expr *compile_old(Compiler *compiler, const Node *node, const Builtin *builtin)
+static Expr *compile_old(Compiler *compiler, const Node *node, const BuiltinFunction *builtin)
 {
     (void)builtin;
     bool outer = compiler->in_old;
@@ -183,7 +183,8 @@ static Expr *compile_old(Compiler *compiler, const Node *node, const Builtin *bu
     return expr;
 }
 
-static bool check_sum_variable(Compiler *compiler, const Node *variable, const Builtin *builtin)
+static bool check_sum_variable(Compiler *compiler, const Node *variable,
+                               const BuiltinFunction *builtin)
 {
     if (variable->kind != NODE_NAME || name_is_reserved(variable->name))
         return REFUSE(compiler, variable, "%s counts with a name of its own, such as t: %s",
@@ -193,7 +194,7 @@ static bool check_sum_variable(Compiler *compiler, const Node *variable, const B
     return true;
 }
 
-static Expr *compile_reduction(Compiler *compiler, const Node *node, const Builtin *builtin)
+static Expr *compile_reduction(Compiler *compiler, const Node *node, const BuiltinFunction *builtin)
 {
     const Node *variable = node->children;
     if (!check_sum_variable(compiler, variable, builtin))
@@ -231,7 +232,7 @@ static bool find_seed(Compiler *compiler, const Node *node, uint64_t *seed)
     return true;
 }
 
-static Expr *compile_random(Compiler *compiler, const Node *node, const Builtin *builtin)
+static Expr *compile_random(Compiler *compiler, const Node *node, const BuiltinFunction *builtin)
 {
     if (!compiler->setting.fills || !(compiler->setting.shape || compiler->inner_field.shape))
         return compile_error(compiler, node,
@@ -260,7 +261,7 @@ static Expr *compile_random(Compiler *compiler, const Node *node, const Builtin 
     return expr;
 }
 
-static Expr *refuse_file(Compiler *compiler, const Node *node, const Builtin *builtin)
+static Expr *refuse_file(Compiler *compiler, const Node *node, const BuiltinFunction *builtin)
 {
     return compile_error(compiler, node,
                          "%s gives a whole array and cannot be part of a formula; read it into a "
@@ -270,7 +271,7 @@ static Expr *refuse_file(Compiler *compiler, const Node *node, const Builtin *bu
 
 enum { MOST_FOLDED = 16 };
 
-static const Builtin BUILTINS[] = {
+static const BuiltinFunction BUILTINS[] = {
     {"min", "min(a, b, ...)", 2, MOST_FOLDED, compile_fold, .op = OP_MIN},
     {"max", "max(a, b, ...)", 2, MOST_FOLDED, compile_fold, .op = OP_MAX},
     {"xor", "xor(a, b)", 2, 2, compile_fold, .op = OP_BIT_XOR},
@@ -291,7 +292,7 @@ static const Builtin BUILTINS[] = {
     {"bits", "bits(...)", 0, SIZE_MAX, .compile = refuse_file},
 };
 
-static const Builtin *find_builtin(const char *name)
+static const BuiltinFunction *find_builtin(const char *name)
 {
     for (size_t i = 0; i < COUNT_OF(BUILTINS); i++) {
         if (string_equals(BUILTINS[i].name, name))
@@ -302,11 +303,11 @@ static const Builtin *find_builtin(const char *name)
 
 bool takes_no_arguments(const char *name)
 {
-    const Builtin *builtin = find_builtin(name);
+    const BuiltinFunction *builtin = find_builtin(name);
     return builtin && builtin->most == 0;
 }
 
-static Expr *compile_builtin(Compiler *compiler, const Node *node, const Builtin *builtin)
+static Expr *compile_builtin(Compiler *compiler, const Node *node, const BuiltinFunction *builtin)
 {
     size_t count = node_child_count(node);
     if (count < builtin->fewest || count > builtin->most)
@@ -343,7 +344,7 @@ static Expr *refuse_unknown_function(Compiler *compiler, const Node *node)
 
 Expr *compile_call(Compiler *compiler, const Node *node)
 {
-    const Builtin *builtin = find_builtin(node->name);
+    const BuiltinFunction *builtin = find_builtin(node->name);
     if (builtin)
         return compile_builtin(compiler, node, builtin);
     const RealFunction *function = real_function_find(node->name);

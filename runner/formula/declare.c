@@ -6,11 +6,11 @@
 #include "formula/build.h"
 #include "formula/contents.h"
 
-typedef struct Declaration {
+typedef struct ValueDeclaration {
     Compiler compiler;
     Contents *contents;
     bool has_shape; // false for TYPE[], and while no type is known
-} Declaration;
+} ValueDeclaration;
 
 bool node_is_file_call(const Node *node)
 {
@@ -109,7 +109,7 @@ void contents_close(Contents *contents)
     contents->file = NULL;
 }
 
-static bool declare_file(Declaration *declaration)
+static bool declare_file(ValueDeclaration *declaration)
 {
     Compiler *compiler = &declaration->compiler;
     Contents *contents = declaration->contents;
@@ -171,7 +171,7 @@ static bool shapes_agree(const Shape *a, const Shape *b)
     return a->rank == b->rank;
 }
 
-static bool declare_list(Declaration *declaration)
+static bool declare_list(ValueDeclaration *declaration)
 {
     Compiler *compiler = &declaration->compiler;
     ArrayType *type = &declaration->contents->type;
@@ -212,7 +212,7 @@ static bool is_type_with_extents(Compiler *compiler, const Node *node, bool *ans
 }
 
 // TYPE[...], or before a colon also a bare TYPE.
-static bool declare_stated(Declaration *declaration, const Node *node)
+static bool declare_stated(ValueDeclaration *declaration, const Node *node)
 {
     Compiler *compiler = &declaration->compiler;
     Contents *contents = declaration->contents;
@@ -230,7 +230,7 @@ static bool declare_stated(Declaration *declaration, const Node *node)
 }
 
 // PTX declares an int as .u32. A value that only one holds shows which, for what reads it back.
-static bool settle_sign(Declaration *declaration, const Expr *expr)
+static bool settle_sign(ValueDeclaration *declaration, const Expr *expr)
 {
     const Type **type = &declaration->contents->type.element;
     Number value = {0};
@@ -251,7 +251,7 @@ static bool settle_sign(Declaration *declaration, const Expr *expr)
 }
 
 // What a lone formula says of its type; the place's stays unless the formula insists.
-static bool declare_scalar(Declaration *declaration)
+static bool declare_scalar(ValueDeclaration *declaration)
 {
     Compiler *compiler = &declaration->compiler;
     Contents *contents = declaration->contents;
@@ -277,7 +277,7 @@ static bool declare_scalar(Declaration *declaration)
     return true;
 }
 
-static bool declare_formula(Declaration *declaration)
+static bool declare_formula(ValueDeclaration *declaration)
 {
     Compiler *compiler = &declaration->compiler;
     Contents *contents = declaration->contents;
@@ -311,7 +311,7 @@ static bool declare_formula(Declaration *declaration)
     return contents->type.element != NULL;
 }
 
-static bool declare_body(Declaration *declaration)
+static bool declare_body(ValueDeclaration *declaration)
 {
     Contents *contents = declaration->contents;
     const Node *body = contents->body;
@@ -335,7 +335,7 @@ static bool declare_body(Declaration *declaration)
 }
 
 // A buffer keeps its type, whatever is written to it or compared with it.
-static bool check_fixed_type(Declaration *declaration)
+static bool check_fixed_type(ValueDeclaration *declaration)
 {
     Compiler *compiler = &declaration->compiler;
     Contents *contents = declaration->contents;
@@ -358,8 +358,8 @@ bool contents_declare(Scope *scope, const Source *source, const Node *node, Plac
                            .node = node,
                            .body = node,
                            .folder = scope->folder};
-    Declaration declaration = {compiler_start(scope, source, place.setting, error), contents,
-                               .has_shape = place.type.element != NULL};
+    ValueDeclaration declaration = {compiler_start(scope, source, place.setting, error), contents,
+                                    .has_shape = place.type.element != NULL};
     bool is_filled = node->kind == NODE_FILLED;
     bool is_bare_type = false;
     if (!is_filled && !is_type_with_extents(&declaration.compiler, node, &is_bare_type))

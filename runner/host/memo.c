@@ -9,12 +9,12 @@
 
 enum { SLOT_COUNT = 1 << 24 };
 
-typedef struct Slot {
+typedef struct MemoSlot {
     uint64_t key;
     off_t start; // 0 while it is empty
-} Slot;
+} MemoSlot;
 
-static const off_t TABLE_SIZE = SLOT_COUNT * sizeof(Slot);
+static const off_t TABLE_SIZE = SLOT_COUNT * sizeof(MemoSlot);
 
 HostMemo host_memo_create(void)
 {
@@ -33,7 +33,7 @@ void host_memo_free(HostMemo memo)
 
 static off_t slot_place(MemoEntry entry)
 {
-    return (off_t)(entry.key % SLOT_COUNT * sizeof(Slot));
+    return (off_t)(entry.key % SLOT_COUNT * sizeof(MemoSlot));
 }
 
 // Closing the descriptor undoes it.
@@ -70,7 +70,7 @@ static bool transfer(int descriptor, const struct iovec *parts, size_t count,
 
 bool memo_entry_read(MemoEntry entry, const struct iovec *parts, size_t count)
 {
-    Slot slot = {0};
+    MemoSlot slot = {0};
     return entry.descriptor >= 0 &&
            pread(entry.descriptor, &slot, sizeof slot, slot_place(entry)) > 0 && slot.start &&
            slot.key == entry.key && lseek(entry.descriptor, slot.start, SEEK_SET) > 0 &&
@@ -82,7 +82,7 @@ void memo_entry_write(MemoEntry entry, const struct iovec *parts, size_t count)
     // The byte after the table stands for the file's end.
     if (entry.descriptor < 0 || !lock_byte(entry.descriptor, TABLE_SIZE))
         return;
-    Slot slot = {entry.key, lseek(entry.descriptor, 0, SEEK_END)};
+    MemoSlot slot = {entry.key, lseek(entry.descriptor, 0, SEEK_END)};
     off_t size = slot.start - TABLE_SIZE;
     for (size_t i = 0; i < count; i++)
         size += (off_t)parts[i].iov_len;

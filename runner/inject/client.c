@@ -70,7 +70,7 @@ static void answer_request(PacketKind kind, const Text *request, const Functions
         Settled settled = gpu_settle(*(const double *)body);
         text_append(answer, (const char *)&settled, sizeof settled);
     } else if (kind == REQUEST_IMAGE) {
-        const Image *image = image_of_function(requested_function(functions, request));
+        const LoadedImage *image = image_of_function(requested_function(functions, request));
         if (image)
             image_read(image, answer);
     } else if (kind == REQUEST_VARIABLE) {

@@ -4,11 +4,11 @@
 
 enum { EDGE_DATA_SIZE = 8 };
 
-typedef struct Node {
+typedef struct GraphNode {
     CUgraphNode handle;
     size_t waits_for;
-    LIST(struct Node *) successors;
-} Node;
+    LIST(struct GraphNode *) successors;
+} GraphNode;
 
 static Arena arena;
 static LIST(Graph) graphs;
@@ -126,9 +126,9 @@ static void add_node(Graph *graph, CUgraphNode node)
     read_node(work, type);
 }
 
-static Node *link_nodes(Arena *scratch, CUgraph from, const CUgraphNode *handles, size_t count)
+static GraphNode *link_nodes(Arena *scratch, CUgraph from, const CUgraphNode *handles, size_t count)
 {
-    Node *nodes = ARENA_ARRAY(scratch, Node, count);
+    GraphNode *nodes = ARENA_ARRAY(scratch, GraphNode, count);
     Map by_handle = {0};
     for (size_t i = 0; i < count; i++) {
         nodes[i].handle = handles[i];
@@ -142,8 +142,8 @@ static Node *link_nodes(Arena *scratch, CUgraph from, const CUgraphNode *handles
         cuda.cuGraphGetEdges(from, tails, heads, arena_alloc(scratch, edges, EDGE_DATA_SIZE),
                              &edges);
     for (size_t i = 0; i < edges; i++) {
-        Node *tail = map_get_slice(&by_handle, (const char *)&tails[i], sizeof(void *));
-        Node *head = map_get_slice(&by_handle, (const char *)&heads[i], sizeof(void *));
+        GraphNode *tail = map_get_slice(&by_handle, (const char *)&tails[i], sizeof(void *));
+        GraphNode *head = map_get_slice(&by_handle, (const char *)&heads[i], sizeof(void *));
         if (tail && head) {
             *LIST_ADD(scratch, &tail->successors) = head;
             head->waits_for++;
@@ -161,14 +161,14 @@ static void add_nodes(Graph *graph, CUgraph from)
     CUgraphNode *handles = ARENA_ARRAY(&scratch, CUgraphNode, count);
     if (count)
         cuda.cuGraphGetNodes(from, handles, &count);
-    Node *nodes = link_nodes(&scratch, from, handles, count);
-    LIST(Node *) ready = {0};
+    GraphNode *nodes = link_nodes(&scratch, from, handles, count);
+    LIST(GraphNode *) ready = {0};
     for (size_t i = 0; i < count; i++) {
         if (nodes[i].waits_for == 0)
             *LIST_ADD(&scratch, &ready) = &nodes[i];
     }
     for (size_t i = 0; i < ready.count; i++) {
-        const Node *node = ready.items[i];
+        const GraphNode *node = ready.items[i];
         add_node(graph, node->handle);
         for (size_t next = 0; next < node->successors.count; next++) {
             if (--node->successors.items[next]->waits_for == 0)

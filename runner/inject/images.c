@@ -26,7 +26,7 @@ typedef struct FatbinHeader {
 } FatbinHeader;
 
 static Arena arena;
-static LIST(Image) images;
+static LIST(LoadedImage) images;
 static uint32_t last_serial;
 
 static bool peek(uint64_t address, void *to, size_t size)
@@ -76,17 +76,17 @@ static void copy_code(uint64_t code, Text *copy)
         read_host((ByteRange){code, size}, copy);
 }
 
-static Image *add_image(const void *owner, bool is_library)
+static LoadedImage *add_image(const void *owner, bool is_library)
 {
     images_remove(owner); // a context that is destroyed takes its modules along without a word
-    Image *image = LIST_ADD(&arena, &images);
-    *image = (Image){.serial = ++last_serial, .owner = owner, .is_library = is_library};
+    LoadedImage *image = LIST_ADD(&arena, &images);
+    *image = (LoadedImage){.serial = ++last_serial, .owner = owner, .is_library = is_library};
     return image;
 }
 
 void images_add(const void *owner, bool is_library, const void *code, bool is_preserved)
 {
-    Image *image = add_image(owner, is_library);
+    LoadedImage *image = add_image(owner, is_library);
     FatbinWrapper wrapper = {0};
     peek((uintptr_t)code, &wrapper, sizeof wrapper);
     // The runtime's fatbins are part of the program's file, and are not read until one is needed.
@@ -103,14 +103,14 @@ void images_add_file(const void *owner, bool is_library, const char *path)
     FILE *file = fopen(path, "rbe");
     if (!file)
         return;
-    Image *image = add_image(owner, is_library);
+    LoadedImage *image = add_image(owner, is_library);
     char block[BUFSIZ];
     while (!feof(file) && !ferror(file))
         text_append(&image->copy, block, fread(block, 1, sizeof block, file));
     fclose(file);
 }
 
-static Image *find_owned(const void *owner)
+static LoadedImage *find_owned(const void *owner)
 {
     for (size_t i = images.count; i > 0; i--) {
         if (images.items[i - 1].owner == owner)
@@ -121,14 +121,14 @@ static Image *find_owned(const void *owner)
 
 void images_note_use(CUlibrary library)
 {
-    Image *image = find_owned(library);
+    LoadedImage *image = find_owned(library);
     if (image)
         image->is_used = true;
 }
 
 void images_remove(const void *owner)
 {
-    Image *image = find_owned(owner);
+    LoadedImage *image = find_owned(owner);
     if (!image)
         return;
     text_free(&image->copy);
@@ -144,10 +144,10 @@ CUfunction function_of_handle(void *handle)
     return cuda.cuKernelGetFunction(&function, handle) == CUDA_SUCCESS ? function : NULL;
 }
 
-static Image *find_library(CUmodule module, bool is_used)
+static LoadedImage *find_library(CUmodule module, bool is_used)
 {
     for (size_t i = images.count; i > 0; i--) {
-        Image *image = &images.items[i - 1];
+        LoadedImage *image = &images.items[i - 1];
         CUmodule own = NULL;
         if (image->is_library && image->is_used == is_used &&
             cuda.cuLibraryGetModule(&own, (CUlibrary)image->owner) == CUDA_SUCCESS && own == module)
@@ -156,13 +156,13 @@ static Image *find_library(CUmodule module, bool is_used)
     return NULL;
 }
 
-const Image *image_of_function(CUfunction function)
+const LoadedImage *image_of_function(CUfunction function)
 {
     CUmodule module = NULL;
     if (cuda.cuFuncGetModule(&module, function) != CUDA_SUCCESS)
         return NULL;
     // Asking a library for its module loads it, so those that are in use come first.
-    Image *image = find_owned(module);
+    LoadedImage *image = find_owned(module);
     image = image ? image : find_library(module, true);
     image = image ? image : find_library(module, false);
     if (!image)
@@ -171,7 +171,7 @@ const Image *image_of_function(CUfunction function)
     return image;
 }
 
-void image_read(const Image *image, Text *out)
+void image_read(const LoadedImage *image, Text *out)
 {
     if (image->address)
         copy_code(image->address, out);

@@ -4,14 +4,14 @@
 
 #include "inject/libraries.h"
 
-typedef struct Image {
+typedef struct LoadedImage {
     uint32_t serial; // from 1
     const void *owner;
     bool is_library;  // `owner` is a CUlibrary, and not a CUmodule
     bool is_used;     // the program has asked this library for a kernel
     uint64_t address; // of code that the program keeps for as long as it is loaded; else 0
     Text copy;        // of other code
-} Image;
+} LoadedImage;
 
 // `code` is a cubin, a fatbin, the runtime's wrapper around one, or PTX.
 void images_add(const void *owner, bool is_library, const void *code, bool is_preserved);
@@ -22,8 +22,8 @@ void images_remove(const void *owner);
 // A launch may name a CUkernel in place of a CUfunction. NULL for neither.
 CUfunction function_of_handle(void *handle);
 // NULL where the program was not seen to load it. Valid until the next change.
-const Image *image_of_function(CUfunction function);
+const LoadedImage *image_of_function(CUfunction function);
 // Appends nothing where it cannot be read.
-void image_read(const Image *image, Text *out);
+void image_read(const LoadedImage *image, Text *out);
 
 #endif

@@ -48,7 +48,7 @@ void work_set_kernel(Work *work, void *handle, void **params, void **extra)
 void work_describe(const Work *work, Text *out)
 {
     const char *name = work->kind == STEP_UNKNOWN ? work->what : "";
-    const Image *image = NULL;
+    const LoadedImage *image = NULL;
     if (work->kind == STEP_KERNEL) {
         cuda.cuFuncGetName(&name, work->function);
         image = image_of_function(work->function);

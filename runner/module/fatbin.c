@@ -40,17 +40,17 @@ typedef struct ImageHeader {
     uint64_t unpacked_size;
 } ImageHeader;
 
-typedef struct Image {
+typedef struct FatbinEntry {
     ImageHeader header;
     const char *bytes;
-} Image;
+} FatbinEntry;
 
 bool fatbin_has_magic(const Text *bytes)
 {
     return bytes->length >= sizeof MAGIC && memcmp(bytes->bytes, &MAGIC, sizeof MAGIC) == 0;
 }
 
-typedef LIST(Image) Images;
+typedef LIST(FatbinEntry) Images;
 
 static bool runs_on(const ImageHeader *header, unsigned arch)
 {
@@ -61,7 +61,7 @@ static bool runs_on(const ImageHeader *header, unsigned arch)
 }
 
 // Equal for images of the same target; higher for a newer or a more specific one.
-static uint64_t target_rank(const Image *image)
+static uint64_t target_rank(const FatbinEntry *image)
 {
     uint64_t flags = image->header.flags;
     return 3 * (uint64_t)image->header.arch +
@@ -70,11 +70,11 @@ static uint64_t target_rank(const Image *image)
 
 // Of the images of this kind that run on `arch`, the one that a driver prefers. An `arch` of 0
 // admits all.
-static const Image *best_image(const Images *images, uint16_t kind, unsigned arch)
+static const FatbinEntry *best_image(const Images *images, uint16_t kind, unsigned arch)
 {
-    const Image *best = NULL;
+    const FatbinEntry *best = NULL;
     for (size_t i = 0; i < images->count; i++) {
-        const Image *image = &images->items[i];
+        const FatbinEntry *image = &images->items[i];
         if (image->header.kind == kind && (!arch || runs_on(&image->header, arch)) &&
             (!best || target_rank(image) > target_rank(best)))
             best = image;
@@ -84,16 +84,16 @@ static const Image *best_image(const Images *images, uint16_t kind, unsigned arc
 
 // The driver runs machine code if any fits, and compiles PTX only otherwise. PTX stands for machine
 // code only if both have the same target, since a source may test __CUDA_ARCH__.
-static const Image *choose_image(const Images *images, unsigned gpu_arch, FatbinImage *kind)
+static const FatbinEntry *choose_image(const Images *images, unsigned gpu_arch, FatbinImage *kind)
 {
-    const Image *cubin = gpu_arch ? best_image(images, KIND_CUBIN, gpu_arch) : NULL;
+    const FatbinEntry *cubin = gpu_arch ? best_image(images, KIND_CUBIN, gpu_arch) : NULL;
     *kind = FATBIN_PTX;
     for (size_t i = 0; cubin && i < images->count; i++) {
-        const Image *image = &images->items[i];
+        const FatbinEntry *image = &images->items[i];
         if (image->header.kind == KIND_PTX && target_rank(image) == target_rank(cubin))
             return image;
     }
-    const Image *ptx = best_image(images, KIND_PTX, gpu_arch ? gpu_arch : NEWEST_CPU_ARCH);
+    const FatbinEntry *ptx = best_image(images, KIND_PTX, gpu_arch ? gpu_arch : NEWEST_CPU_ARCH);
     ptx = ptx ? ptx : best_image(images, KIND_PTX, 0);
     *kind = !ptx ? FATBIN_CUBIN : cubin ? FATBIN_OTHER_PTX : FATBIN_PTX;
     return ptx ? ptx : cubin ? cubin : best_image(images, KIND_CUBIN, 0);
@@ -117,7 +117,7 @@ static bool list_images(Arena *arena, const Text *bytes, Images *images)
         if (header.header_size < sizeof header || header.header_size > left ||
             header.size > left - header.header_size || header.compressed_size > header.size)
             return false;
-        *LIST_ADD(arena, images) = (Image){header, at + header.header_size};
+        *LIST_ADD(arena, images) = (FatbinEntry){header, at + header.header_size};
         at += header.header_size + header.size;
         left -= header.header_size + header.size;
     }
@@ -129,7 +129,7 @@ static bool fail_damaged(const char *path, Error *error)
     return INVALID(error, NOWHERE, "the fatbin '%s' is damaged or cut short; build it again", path);
 }
 
-static bool decompress(const char *path, const Image *image, Text *out, Error *error)
+static bool decompress(const char *path, const FatbinEntry *image, Text *out, Error *error)
 {
     uint64_t size = image->header.unpacked_size;
     if (size > PTX_MAX_SIZE)
@@ -150,7 +150,7 @@ static bool decompress(const char *path, const Image *image, Text *out, Error *e
     return true;
 }
 
-static bool extract(const char *path, const Image *image, Text *out, Error *error)
+static bool extract(const char *path, const FatbinEntry *image, Text *out, Error *error)
 {
     if (image->header.flags & (FLAG_LZ4 | FLAG_ZSTD))
         return decompress(path, image, out, error);
@@ -166,8 +166,8 @@ bool fatbin_unpack(const char *path, const Text *bytes, unsigned gpu_arch, Text 
     Arena arena = {0};
     Images images = {0};
     bool is_whole = list_images(&arena, bytes, &images);
-    const Image *found = choose_image(&images, gpu_arch, kind);
-    Image chosen = found ? *found : (Image){0};
+    const FatbinEntry *found = choose_image(&images, gpu_arch, kind);
+    FatbinEntry chosen = found ? *found : (FatbinEntry){0};
     arena_free(&arena);
     if (!is_whole)
         return fail_damaged(path, error);
@@ -184,7 +184,7 @@ bool fatbin_unpack_cubin(const char *path, const Text *bytes, unsigned gpu_arch,
     Arena arena = {0};
     Images images = {0};
     bool ok = list_images(&arena, bytes, &images) || fail_damaged(path, error);
-    const Image *cubin = best_image(&images, KIND_CUBIN, gpu_arch);
+    const FatbinEntry *cubin = best_image(&images, KIND_CUBIN, gpu_arch);
     ok = ok && (!cubin || extract(path, cubin, image, error));
     arena_free(&arena);
     return ok;

@@ -6,13 +6,13 @@
 
 enum { MOST_LISTED = 8 };
 
-typedef struct Definition {
+typedef struct LinkedDefinition {
     const ProgramFile *file;
     const PtxFunction *function; // one of these two
     const PtxVariable *variable;
     PtxLinkage linkage;
     Location where;
-} Definition;
+} LinkedDefinition;
 
 static const PtxModule *interface_of(const ProgramStore *store, const ProgramFile *file)
 {
@@ -24,7 +24,7 @@ static bool is_defined(const PtxFunction *function)
     return function->has_body || function->alias_of;
 }
 
-static bool prevails(const Definition *candidate, const Definition *known)
+static bool prevails(const LinkedDefinition *candidate, const LinkedDefinition *known)
 {
     if (candidate->linkage == PTX_COMMON && known->linkage == PTX_COMMON)
         return candidate->variable && known->variable &&
@@ -32,11 +32,11 @@ static bool prevails(const Definition *candidate, const Definition *known)
     return candidate->linkage == PTX_VISIBLE;
 }
 
-static bool define(ProgramStore *store, const char *name, Definition definition, Error *error)
+static bool define(ProgramStore *store, const char *name, LinkedDefinition definition, Error *error)
 {
     if (definition.linkage == PTX_PRIVATE)
         return true;
-    const Definition *known = map_get(&store->definitions, name);
+    const LinkedDefinition *known = map_get(&store->definitions, name);
     if (known && known->linkage == PTX_VISIBLE && definition.linkage == PTX_VISIBLE)
         return INVALID(error, definition.where,
                        "'%s' is defined both here and in %s; the files of one [module] are linked, "
@@ -53,15 +53,15 @@ static bool define_all(ProgramStore *store, const ProgramFile *file, Error *erro
     const PtxModule *module = interface_of(store, file);
     for (size_t i = 0; i < module->functions.count; i++) {
         const PtxFunction *function = module->functions.items[i];
-        Definition definition = {file, function, NULL, function->linkage,
-                                 (Location){module->path, function->line, 0}};
+        LinkedDefinition definition = {file, function, NULL, function->linkage,
+                                       (Location){module->path, function->line, 0}};
         if (is_defined(function) && !define(store, function->name, definition, error))
             return false;
     }
     for (size_t i = 0; i < module->variables.count; i++) {
         const PtxVariable *variable = module->variables.items[i];
-        Definition definition = {file, NULL, variable, variable->linkage,
-                                 (Location){module->path, variable->line, 0}};
+        LinkedDefinition definition = {file, NULL, variable, variable->linkage,
+                                       (Location){module->path, variable->line, 0}};
         if (variable->linkage != PTX_EXTERN && !define(store, variable->name, definition, error))
             return false;
     }
@@ -72,7 +72,7 @@ const PtxFunction *program_link_function(const Program *program, const ProgramFi
                                          const PtxFunction *function)
 {
     if (function->linkage != PTX_PRIVATE || !is_defined(function)) {
-        const Definition *definition = map_get(&program->store->definitions, function->name);
+        const LinkedDefinition *definition = map_get(&program->store->definitions, function->name);
         if (!definition || !definition->function)
             return NULL;
         *file = definition->file;
@@ -88,7 +88,7 @@ const PtxVariable *program_link_variable(const Program *program, const ProgramFi
         return variable->linkage == PTX_EXTERN ? NULL : variable;
     if (variable->linkage == PTX_PRIVATE)
         return variable;
-    const Definition *definition = map_get(&program->store->definitions, variable->name);
+    const LinkedDefinition *definition = map_get(&program->store->definitions, variable->name);
     if (!definition || !definition->variable)
         return NULL;
     *file = definition->file;
@@ -105,14 +105,14 @@ static bool is_supplied_by_driver(const char *name)
     return string_starts_with(name, "__cuda_") || string_starts_with(name, "cnp");
 }
 
-typedef struct Search {
+typedef struct LinkSearch {
     ProgramStore *store;
     const ProgramFile *file;
     Map seen;
-} Search;
+} LinkSearch;
 
 // For one of the two.
-static void check_use(Search *search, const PtxFunction *function, const PtxVariable *variable)
+static void check_use(LinkSearch *search, const PtxFunction *function, const PtxVariable *variable)
 {
     ProgramStore *store = search->store;
     const ProgramFile *file = search->file;
@@ -131,7 +131,7 @@ static void check_use(Search *search, const PtxFunction *function, const PtxVari
         (Unresolved){name, name_demangle(&store->arena, name).signature, function != NULL, where};
 }
 
-static void find_unresolved(Search *search)
+static void find_unresolved(LinkSearch *search)
 {
     const PtxModule *module = interface_of(search->store, search->file);
     // Machine code declares only what it uses.
@@ -182,7 +182,7 @@ bool store_link(ProgramStore *store, Error *error)
         if (!define_all(store, &program->files.items[i], error))
             return false;
     }
-    Search search = {.store = store};
+    LinkSearch search = {.store = store};
     for (size_t i = 0; i < program->files.count; i++) {
         search.file = &program->files.items[i];
         find_unresolved(&search);

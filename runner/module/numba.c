@@ -4,13 +4,13 @@
 #include <string.h>
 
 // One Python argument.
-typedef struct Argument {
+typedef struct NumbaArgument {
     size_t params;
     bool is_array;
     unsigned rank;
     bool is_column_major;
     const Type *element;
-} Argument;
+} NumbaArgument;
 
 bool numba_made(const char *mangled)
 {
@@ -36,7 +36,7 @@ static const Type *find_element(const char *name, size_t length)
 }
 
 // "float, 2, C, mutable, aligned>", read from the end because a record's name may hold commas.
-static Argument read_array(const char *fields)
+static NumbaArgument read_array(const char *fields)
 {
     const char *comma = strchr(fields, '\0');
     const char *layout = NULL;
@@ -46,24 +46,24 @@ static Argument read_array(const char *fields)
     }
     unsigned long rank = comma ? strtoul(comma + 1, NULL, 10) : MAX_RANK + 1;
     if (rank > MAX_RANK)
-        return (Argument){.params = 1};
-    return (Argument){numba_array_params((unsigned)rank), true, (unsigned)rank,
-                      string_starts_with(layout, ", F"),
-                      find_element(fields, (size_t)(comma - fields))};
+        return (NumbaArgument){.params = 1};
+    return (NumbaArgument){numba_array_params((unsigned)rank), true, (unsigned)rank,
+                           string_starts_with(layout, ", F"),
+                           find_element(fields, (size_t)(comma - fields))};
 }
 
-static Argument read_argument(const char *spelling)
+static NumbaArgument read_argument(const char *spelling)
 {
     if (string_starts_with(spelling, "Array<"))
         return read_array(spelling + strlen("Array<"));
     if (string_starts_with(spelling, "complex"))
-        return (Argument){.params = 2};
+        return (NumbaArgument){.params = 2};
     if (string_starts_with(spelling, "UniTuple<") && strchr(spelling, ','))
-        return (Argument){.params = (uint16_t)strtoul(strrchr(spelling, ',') + 1, NULL, 10)};
-    return (Argument){.params = 1, .element = find_element(spelling, strlen(spelling))};
+        return (NumbaArgument){.params = (uint16_t)strtoul(strrchr(spelling, ',') + 1, NULL, 10)};
+    return (NumbaArgument){.params = 1, .element = find_element(spelling, strlen(spelling))};
 }
 
-static void describe(Param *first, const char *spelling, Argument argument)
+static void describe(Param *first, const char *spelling, NumbaArgument argument)
 {
     first->source_type = spelling;
     if (argument.is_array) {
@@ -84,7 +84,7 @@ void numba_describe_params(const SourceName *source, Param *params, size_t count
     for (size_t i = 0; i < source->params.count; i++)
         total += read_argument(source->params.items[i]).params;
     for (size_t i = 0, next = 0; total == count && next < count; i++) {
-        Argument argument = read_argument(source->params.items[i]);
+        NumbaArgument argument = read_argument(source->params.items[i]);
         describe(&params[next], source->params.items[i], argument);
         next += argument.params;
     }

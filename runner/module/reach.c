@@ -7,14 +7,14 @@ typedef struct Stop {
     const PtxVariable *variable;
 } Stop;
 
-typedef struct Walk {
+typedef struct CallGraphWalk {
     ProgramStore *store;
     KernelReach *reach;
     Arena arena;
     LIST(Stop) stops;
     Map places; // from a symbol's address to its place in the list, a size_t
     bool calls_indirectly;
-} Walk;
+} CallGraphWalk;
 
 static void note_runtime_call(KernelReach *reach, const char *name)
 {
@@ -24,14 +24,14 @@ static void note_runtime_call(KernelReach *reach, const char *name)
     reach->uses_assert |= string_equals(name, "__assertfail");
 }
 
-static bool is_first_visit(const Walk *walk, uint32_t *mark)
+static bool is_first_visit(const CallGraphWalk *walk, uint32_t *mark)
 {
     bool is_first = *mark != walk->store->walks;
     *mark = walk->store->walks;
     return is_first;
 }
 
-static void meet_function(Walk *walk, const ProgramFile *file, const PtxFunction *declared)
+static void meet_function(CallGraphWalk *walk, const ProgramFile *file, const PtxFunction *declared)
 {
     const PtxFunction *function = program_link_function(&walk->store->program, &file, declared);
     if (!function)
@@ -40,7 +40,7 @@ static void meet_function(Walk *walk, const ProgramFile *file, const PtxFunction
         *LIST_ADD(&walk->arena, &walk->stops) = (Stop){file, function, NULL};
 }
 
-static void note_symbol(Walk *walk, const Symbol *symbol, unsigned how)
+static void note_symbol(CallGraphWalk *walk, const Symbol *symbol, unsigned how)
 {
     const char *key = (const char *)&symbol->index;
     size_t *place = map_get_slice(&walk->places, key, sizeof symbol->index);
@@ -52,7 +52,7 @@ static void note_symbol(Walk *walk, const Symbol *symbol, unsigned how)
     walk->reach->symbols.items[*place].how |= how;
 }
 
-static void meet_variable(Walk *walk, const ProgramFile *file, const PtxVariable *declared,
+static void meet_variable(CallGraphWalk *walk, const ProgramFile *file, const PtxVariable *declared,
                           unsigned how)
 {
     KernelReach *reach = walk->reach;
@@ -74,7 +74,8 @@ static void meet_variable(Walk *walk, const ProgramFile *file, const PtxVariable
         *LIST_ADD(&walk->arena, &walk->stops) = (Stop){file, NULL, variable};
 }
 
-static void visit_function(Walk *walk, const ProgramFile *file, const PtxFunction *function)
+static void visit_function(CallGraphWalk *walk, const ProgramFile *file,
+                           const PtxFunction *function)
 {
     walk->reach->code_size += function->span.end - function->span.start;
     walk->reach->static_shared += function->shared_size;
@@ -89,7 +90,7 @@ static void visit_function(Walk *walk, const ProgramFile *file, const PtxFunctio
     }
 }
 
-static void visit_initializer(Walk *walk, const ProgramFile *file,
+static void visit_initializer(CallGraphWalk *walk, const ProgramFile *file,
                               const PtxInitializer *initializer)
 {
     for (size_t i = 0; i < initializer->relocations.count; i++) {
@@ -131,7 +132,7 @@ const KernelReach *kernel_reach(const Program *program, const Kernel *kernel)
     ProgramStore *store = program->store;
     if (store->reaches[kernel->index])
         return store->reaches[kernel->index];
-    Walk walk = {.store = store, .reach = ARENA_NEW(&store->arena, KernelReach)};
+    CallGraphWalk walk = {.store = store, .reach = ARENA_NEW(&store->arena, KernelReach)};
     start_walk(store);
     const PtxModule *home = &store->units[kernel->file->index].interface;
     meet_function(&walk, kernel->file, ptx_find_function(home, kernel->name));

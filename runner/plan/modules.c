@@ -154,7 +154,8 @@ static bool read_request(Keys keys, ProgramRequest *request)
     return true;
 }
 
-bool plan_read_modules(Names *names, PlannedModules *modules, Error *error)
+// What each [module] asks for, with nothing opened or compiled.
+static bool read_modules(Names *names, PlannedModules *modules, Error *error)
 {
     if (!list_modules(names, modules, error))
         return false;
@@ -202,7 +203,7 @@ static bool raise_limit(Keys keys, const char *key, uint64_t *limit)
 
 bool plan_modules(Plan *plan, TargetQuery target, Error *error)
 {
-    if (!plan_read_modules(&plan->names, &plan->modules, error))
+    if (!read_modules(&plan->names, &plan->modules, error))
         return false;
     for (size_t i = 0; i < plan->modules.count; i++) {
         PlannedModule *module = &plan->modules.items[i];

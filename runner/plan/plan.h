@@ -145,9 +145,6 @@ bool plan_build(Plan *plan, const Spec *spec, const RunOptions *options, TargetQ
                 Arena *type_arena, Notes *notes, Error *error);
 void plan_free(Plan *plan);
 
-// What each [module] asks for, with nothing opened or compiled. It lives as long as `names`.
-bool plan_read_modules(Names *names, PlannedModules *modules, Error *error);
-
 // Evaluates all that needs no device, and lists the plan in `arena`: --dry-run.
 bool plan_rehearse(Plan *plan, Arena *arena, PlanListing *listing, Error *error);
 

@@ -8,22 +8,22 @@
 
 enum { CHUNKS_PER_WORKER = 4, SHORTEST_CHUNK = 64 };
 
-typedef struct Worker {
+typedef struct PassThread {
     Reader reader;
     uint8_t *selected;
-} Worker;
+} PassThread;
 
-typedef struct Walk {
+typedef struct PassProgress {
     const Pass *pass;
     Deadline deadline;
     char label[128];
     uint64_t count;
     size_t chunk_count;
-    Worker *workers;
+    PassThread *workers;
     Progress *progress;
-} Walk;
+} PassProgress;
 
-static bool select_elements(const Walk *walk, Worker *worker, Span *span, Error *error)
+static bool select_elements(const PassProgress *walk, PassThread *worker, Span *span, Error *error)
 {
     if (!worker->selected)
         worker->selected = memory_alloc(walk->chunk_count, 1);
@@ -35,9 +35,9 @@ static bool select_elements(const Walk *walk, Worker *worker, Span *span, Error 
 
 static bool run_chunk(void *context, unsigned index, uint64_t item, Error *error)
 {
-    const Walk *walk = context;
+    const PassProgress *walk = context;
     const Pass *pass = walk->pass;
-    Worker *worker = &walk->workers[index];
+    PassThread *worker = &walk->workers[index];
     uint64_t first = item * walk->chunk_count;
     Chunk chunk = {&worker->reader,
                    index,
@@ -61,7 +61,7 @@ static size_t choose_chunk_count(const Pass *pass, uint64_t count, unsigned work
 
 bool pass_run(const Storage *storage, const Pass *pass, Error *error)
 {
-    Walk walk = {pass, storage->plan->settings.deadline, .count = shape_count(pass->shape)};
+    PassProgress walk = {pass, storage->plan->settings.deadline, .count = shape_count(pass->shape)};
     if (pass->limit)
         walk.count = MIN_OF(walk.count, pass->limit);
     unsigned workers = 1;

@@ -22,7 +22,7 @@ typedef struct Mirror {
     unsigned char bytes[];
 } Mirror;
 
-typedef struct Window {
+typedef struct ArrayWindow {
     uint64_t address; // of the array
     const unsigned char *bytes;
     uint64_t start; // what `bytes` holds of the array
@@ -30,7 +30,7 @@ typedef struct Window {
     HostBlock block;
     unsigned moves; // in this chunk, as are the returns
     unsigned returns;
-} Window;
+} ArrayWindow;
 
 // An array, or its old contents.
 typedef struct Extract {
@@ -167,7 +167,7 @@ static Mirror *make_mirror(Reader *reader, Extract extract, Error *error)
     return mirror;
 }
 
-static bool show_mirror(Reader *reader, Window *window, Extract extract, Error *error)
+static bool show_mirror(Reader *reader, ArrayWindow *window, Extract extract, Error *error)
 {
     pthread_mutex_lock(&reader->mirrors->lock);
     Mirror *mirror = find_by_address(&reader->mirrors->by_address, extract.address);
@@ -182,7 +182,7 @@ static bool show_mirror(Reader *reader, Window *window, Extract extract, Error *
     return true;
 }
 
-static bool move_window(Reader *reader, Window *window, Extract extract, uint64_t offset,
+static bool move_window(Reader *reader, ArrayWindow *window, Extract extract, uint64_t offset,
                         uint64_t size, Error *error)
 {
     window->returns += window->moves > 0 && offset < window->start;
@@ -206,12 +206,12 @@ static bool move_window(Reader *reader, Window *window, Extract extract, uint64_
     return true;
 }
 
-static Window *find_window(Reader *reader, uint64_t address)
+static ArrayWindow *find_window(Reader *reader, uint64_t address)
 {
-    Window *window = find_by_address(&reader->windows_by_address, address);
+    ArrayWindow *window = find_by_address(&reader->windows_by_address, address);
     if (window)
         return window;
-    window = ARENA_NEW(&reader->arena, Window);
+    window = ARENA_NEW(&reader->arena, ArrayWindow);
     window->address = address;
     *LIST_ADD(&reader->arena, &reader->windows) = window;
     put_by_address(&reader->windows_by_address, &reader->arena, &window->address, window);
@@ -232,7 +232,7 @@ static const void *fetch(void *context, const Array *array, bool is_old, uint64_
         if (!extract.contents)
             extract.address = storage->stand_in.address;
     }
-    Window *window = find_window(reader, extract.address);
+    ArrayWindow *window = find_window(reader, extract.address);
     if ((offset < window->start || offset + size > window->end) &&
         !move_window(reader, window, extract, offset, size, error))
         return NULL;

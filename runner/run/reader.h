@@ -33,7 +33,7 @@ typedef struct Reader {
     const Storage *storage;
     Mirrors *mirrors;
     Arena arena;
-    LIST(struct Window *) windows;
+    LIST(struct ArrayWindow *) windows;
     Map windows_by_address;
     LIST(HostBlock) scratch;
     size_t chunk_count; // elements in the chunk at hand

@@ -60,22 +60,22 @@ static const char *const SPELLINGS[][12] = {
     {"ulonglong4_32a", "ulong4_32a"},
 };
 
-typedef struct Builtin {
+typedef struct BuiltinType {
     Type type;
     char name[24];
     Field fields[MOST_LANES];
     Leaf leaves[MOST_LANES];
-} Builtin;
+} BuiltinType;
 
 // The scalars come first, in the order of their enum.
-static Builtin builtins[SCALAR_COUNT + COUNT_OF(VECTOR_FAMILIES) * (MOST_LANES + 1)];
+static BuiltinType builtins[SCALAR_COUNT + COUNT_OF(VECTOR_FAMILIES) * (MOST_LANES + 1)];
 static size_t builtin_count;
 static pthread_once_t builtins_made = PTHREAD_ONCE_INIT;
 
 static void add_scalar(Scalar scalar)
 {
     const ScalarInfo *info = scalar_info(scalar);
-    Builtin *builtin = &builtins[builtin_count++];
+    BuiltinType *builtin = &builtins[builtin_count++];
     builtin->leaves[0] = (Leaf){"", scalar, 0};
     builtin->type = (Type){info->name, info->size, info->size, NULL, 0, builtin->leaves, 1};
 }
@@ -85,7 +85,7 @@ static void add_vector(size_t family, size_t lanes, const char *suffix, size_t m
     static const char *const PATHS[MOST_LANES] = {".x", ".y", ".z", ".w"};
     Scalar scalar = VECTOR_FAMILIES[family].scalar;
     size_t size = scalar_info(scalar)->size;
-    Builtin *builtin = &builtins[builtin_count++];
+    BuiltinType *builtin = &builtins[builtin_count++];
     snprintf(builtin->name, sizeof builtin->name, "%s%c%s", VECTOR_FAMILIES[family].stem,
              (char)('0' + lanes), suffix);
     for (size_t lane = 0; lane < lanes; lane++) {

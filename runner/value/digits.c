@@ -91,7 +91,7 @@ static Decimal shortest_decimal(Scalar scalar, double magnitude)
     }
 }
 
-NumberText wide_format(WideInteger value)
+static NumberText wide_format(WideInteger value)
 {
     char reversed[40];
     size_t count = 0;

@@ -120,7 +120,6 @@ typedef struct NumberText {
 NumberText scalar_format(Scalar scalar, const void *element);
 NumberText real_format(double value);
 NumberText integer_format(Integer value);
-NumberText wide_format(WideInteger value);
 // The highest value of a type that is not real.
 NumberText scalar_format_highest(Scalar scalar);
 

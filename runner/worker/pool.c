@@ -38,18 +38,18 @@ typedef enum SlotState {
 
 typedef LIST(size_t) JobNumbers;
 
-typedef struct Slot {
+typedef struct PoolSlot {
     SlotState state;
     Worker worker;
     const Spec *spec; // the one that the worker holds
     JobNumbers jobs;  // that it has not answered yet
     double since;     // when it got them, or was told to leave
-} Slot;
+} PoolSlot;
 
 struct Pool {
     Arena arena;
     PoolOptions options;
-    Slot slots[MOST_WORKERS];
+    PoolSlot slots[MOST_WORKERS];
     unsigned size;       // 1 until a worker has counted the GPUs, if it depends on that
     Workbench workbench; // for `in_process`
     bool has_device;
@@ -82,7 +82,7 @@ Pool *pool_create(const PoolOptions *options)
     return pool;
 }
 
-static bool has_process(const Slot *slot)
+static bool has_process(const PoolSlot *slot)
 {
     return slot->state != SLOT_EMPTY && slot->state != SLOT_RETIRED;
 }
@@ -92,7 +92,7 @@ static size_t jobs_waiting(const Pool *pool)
     return pool->is_stopping ? 0 : pool->queue->count - pool->next_job + pool->returned.count;
 }
 
-static Job describe_job(const Pool *pool, const Slot *slot, size_t number, bool opens_device)
+static Job describe_job(const Pool *pool, const PoolSlot *slot, size_t number, bool opens_device)
 {
     Job job = {.kind = JOB_OPEN_DEVICE, .run.timeout = opens_device ? STARTUP_LIMIT : 0};
     if (!opens_device)
@@ -106,7 +106,7 @@ static Job describe_job(const Pool *pool, const Slot *slot, size_t number, bool 
 }
 
 // If the worker has died, the next poll finds that out.
-static void send_jobs(Slot *slot, Jobs jobs)
+static void send_jobs(PoolSlot *slot, Jobs jobs)
 {
     assert(jobs.count > 0);
     Wire wire = {0};
@@ -125,7 +125,7 @@ static void send_jobs(Slot *slot, Jobs jobs)
     message_send(slot->worker.socket, MESSAGE_JOBS, &wire);
 }
 
-static Jobs take_jobs(Pool *pool, Slot *slot, Arena *arena)
+static Jobs take_jobs(Pool *pool, PoolSlot *slot, Arena *arena)
 {
     Jobs jobs = {0};
     while (jobs.count < pool->group && jobs_waiting(pool) > 0) {
@@ -139,7 +139,7 @@ static Jobs take_jobs(Pool *pool, Slot *slot, Arena *arena)
     return jobs;
 }
 
-static void give_jobs(Pool *pool, Slot *slot)
+static void give_jobs(Pool *pool, PoolSlot *slot)
 {
     if (slot->state != SLOT_IDLE || jobs_waiting(pool) == 0)
         return;
@@ -148,13 +148,13 @@ static void give_jobs(Pool *pool, Slot *slot)
     arena_free(&arena);
 }
 
-static void return_jobs(Pool *pool, Slot *slot)
+static void return_jobs(Pool *pool, PoolSlot *slot)
 {
     while (slot->jobs.count > 0)
         *LIST_ADD(&pool->arena, &pool->returned) = slot->jobs.items[--slot->jobs.count];
 }
 
-static void start_worker(Pool *pool, Slot *slot)
+static void start_worker(Pool *pool, PoolSlot *slot)
 {
     slot->spec = NULL;
     bool started = (!pool->options.is_cold && lease_worker(&slot->worker)) ||
@@ -167,7 +167,7 @@ static void start_worker(Pool *pool, Slot *slot)
 
 // The worker ends when it finds its socket shut. SIGTERM makes one that is at work say where it
 // was, and leave no unfinished file.
-static void dismiss(Slot *slot)
+static void dismiss(PoolSlot *slot)
 {
     if (!has_process(slot) || slot->state == SLOT_LEAVING)
         return;
@@ -181,11 +181,11 @@ static void dismiss(Slot *slot)
 static void stop_all(Pool *pool)
 {
     pool->is_stopping = true;
-    for (Slot *slot = pool->slots; slot < pool->slots + pool->size; slot++)
+    for (PoolSlot *slot = pool->slots; slot < pool->slots + pool->size; slot++)
         dismiss(slot);
 }
 
-static void take_opened_device(Pool *pool, Slot *slot, const JobResult *result)
+static void take_opened_device(Pool *pool, PoolSlot *slot, const JobResult *result)
 {
     const Result *run = &result->run;
     if (run->status != STATUS_PASS) {
@@ -210,7 +210,7 @@ static void take_opened_device(Pool *pool, Slot *slot, const JobResult *result)
     }
 }
 
-static void take_result(Pool *pool, Slot *slot, JobResult *result)
+static void take_result(Pool *pool, PoolSlot *slot, JobResult *result)
 {
     if (slot->state == SLOT_STARTING) {
         take_opened_device(pool, slot, result);
@@ -257,7 +257,7 @@ static void describe_end(int status, Error *error)
 }
 
 // The worker has closed its socket.
-static void bury(Pool *pool, Slot *slot)
+static void bury(Pool *pool, PoolSlot *slot)
 {
     Error error;
     SlotState was = slot->state;
@@ -281,7 +281,7 @@ static void bury(Pool *pool, Slot *slot)
     return_jobs(pool, slot);
 }
 
-static void read_message(Pool *pool, Slot *slot)
+static void read_message(Pool *pool, PoolSlot *slot)
 {
     JobResult result = {0};
     Wire wire = {.arena = &result.run.arena};
@@ -306,14 +306,14 @@ static void wait_for_messages(Pool *pool)
     unsigned size = pool->size;
     struct pollfd watched[MOST_WORKERS];
     for (unsigned i = 0; i < size; i++) {
-        const Slot *slot = &pool->slots[i];
+        const PoolSlot *slot = &pool->slots[i];
         watched[i] = (struct pollfd){has_process(slot) ? slot->worker.socket : -1, POLLIN, 0};
     }
     // By the time before the poll, so that a message which came meanwhile is never overlooked.
     double now = clock_now();
     poll(watched, size, POLL_MILLISECONDS);
     for (unsigned i = 0; i < size; i++) {
-        Slot *slot = &pool->slots[i];
+        PoolSlot *slot = &pool->slots[i];
         if (watched[i].revents)
             read_message(pool, slot);
         else if (slot->state == SLOT_LEAVING && now - slot->since > LEAVING_LIMIT)
@@ -329,7 +329,7 @@ static bool staff(Pool *pool)
         stop_all(pool);
     size_t coming = 0;
     bool is_at_work = false;
-    for (Slot *slot = pool->slots; slot < pool->slots + pool->size; slot++) {
+    for (PoolSlot *slot = pool->slots; slot < pool->slots + pool->size; slot++) {
         give_jobs(pool, slot);
         coming += slot->state == SLOT_STARTING;
         is_at_work |= slot->jobs.count > 0 || slot->state == SLOT_LEAVING;
@@ -337,7 +337,7 @@ static bool staff(Pool *pool)
     size_t wanted = pool->has_device || pool->is_stopping
                         ? jobs_waiting(pool)
                         : MAX_OF(jobs_waiting(pool), MAX_OF(pool->jobs_expected, 1));
-    for (Slot *slot = pool->slots; slot < pool->slots + pool->size; slot++) {
+    for (PoolSlot *slot = pool->slots; slot < pool->slots + pool->size; slot++) {
         if (slot->state == SLOT_EMPTY && coming < wanted) {
             start_worker(pool, slot);
             coming += slot->state == SLOT_STARTING;
@@ -360,7 +360,7 @@ static void advance_in_process(void *context, double jobs)
 
 static void run_in_process(Pool *pool)
 {
-    Slot *slot = pool->slots;
+    PoolSlot *slot = pool->slots;
     JobListener listener = {pool, NULL, advance_in_process, finish_in_process};
     if (slot->state == SLOT_EMPTY) {
         Job job = describe_job(pool, slot, 0, true);

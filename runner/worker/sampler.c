@@ -20,7 +20,7 @@ typedef struct Entrant {
     Trial trial;
 } Entrant;
 
-typedef struct Sampler {
+typedef struct TimingSession {
     Workbench *workbench;
     const JobListener *listener;
     TimingOptions options;
@@ -33,9 +33,9 @@ typedef struct Sampler {
     double start; // of its sampling
     size_t rounds;
     size_t next_look; // the round at which to ask again whether the medians are tight
-} Sampler;
+} TimingSession;
 
-static Trial *start_work_on(const Sampler *sampler, Entrant *entrant)
+static Trial *start_work_on(const TimingSession *sampler, Entrant *entrant)
 {
     if (sampler->listener->started)
         sampler->listener->started(sampler->listener->context, entrant->job);
@@ -49,7 +49,7 @@ static void discard(Entrant *entrant)
     free(entrant);
 }
 
-static void finish(Sampler *sampler, Entrant *entrant)
+static void finish(TimingSession *sampler, Entrant *entrant)
 {
     JobResult *result = &entrant->result;
     if (result->run.status == STATUS_PASS)
@@ -62,7 +62,7 @@ static void finish(Sampler *sampler, Entrant *entrant)
 }
 
 // The CPU device shares its memory with everything else on the machine.
-static bool has_room(const Sampler *sampler, const Trial *trial)
+static bool has_room(const TimingSession *sampler, const Trial *trial)
 {
     const DeviceInfo *device = &sampler->entrants[0]->result.run.device;
     return (double)sampler->bytes + (double)trial->bytes <=
@@ -70,7 +70,7 @@ static bool has_room(const Sampler *sampler, const Trial *trial)
 }
 
 // Returns false for a job that does not get on beside the others. It will head the next batch.
-static bool admit(Sampler *sampler, const Job *job)
+static bool admit(TimingSession *sampler, const Job *job)
 {
     Entrant *entrant = memory_alloc(1, sizeof *entrant);
     Result *result = &entrant->result.run;
@@ -96,7 +96,7 @@ static bool admit(Sampler *sampler, const Job *job)
     return true;
 }
 
-static double share_done(const Sampler *sampler)
+static double share_done(const TimingSession *sampler)
 {
     const TimingOptions *options = &sampler->options;
     double rounds = (double)sampler->rounds;
@@ -109,7 +109,7 @@ static double share_done(const Sampler *sampler)
 }
 
 // All go on until the last is tight, so that all have met the same conditions.
-static bool is_enough(Sampler *sampler)
+static bool is_enough(TimingSession *sampler)
 {
     if (share_done(sampler) >= 1)
         return true;
@@ -124,13 +124,13 @@ static bool is_enough(Sampler *sampler)
     return true;
 }
 
-static bool can_go_on(const Sampler *sampler)
+static bool can_go_on(const TimingSession *sampler)
 {
     return !sampler->device_lost && !interrupt_signal();
 }
 
 // Gives each a turn. One that fails leaves the batch.
-static void run_round(Sampler *sampler, bool counts)
+static void run_round(TimingSession *sampler, bool counts)
 {
     // Under --hot, the others have had the cache meanwhile.
     bool warms = !counts || (sampler->options.hot && sampler->count > 1);
@@ -148,7 +148,7 @@ static void run_round(Sampler *sampler, bool counts)
 }
 
 // So that Ctrl-C or a kill does not lose all of a long batch.
-static void send_interim(const Sampler *sampler)
+static void send_interim(const TimingSession *sampler)
 {
     for (size_t i = 0; i < sampler->count; i++) {
         Entrant *entrant = sampler->entrants[i];
@@ -159,7 +159,7 @@ static void send_interim(const Sampler *sampler)
     }
 }
 
-static void time_batch(Sampler *sampler)
+static void time_batch(TimingSession *sampler)
 {
     double told = sampler->start = clock_now();
     double sent = told;
@@ -190,8 +190,8 @@ static void time_batch(Sampler *sampler)
 
 bool sampler_run(const Jobs *jobs, Workbench *workbench, const JobListener *listener)
 {
-    Sampler sampler = {workbench, listener, jobs->items[0].timing,
-                       .entrants = (Entrant **)memory_alloc(jobs->count, sizeof(Entrant *))};
+    TimingSession sampler = {workbench, listener, jobs->items[0].timing,
+                             .entrants = (Entrant **)memory_alloc(jobs->count, sizeof(Entrant *))};
     for (size_t next = 0; next < jobs->count && can_go_on(&sampler);) {
         while (next < jobs->count && can_go_on(&sampler) && admit(&sampler, &jobs->items[next]))
             next++;

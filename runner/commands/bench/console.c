@@ -59,20 +59,20 @@ static const char *const HEADINGS[COLUMN_COUNT] = {
 };
 
 // Each line has a cell for each swept var, then those of ColumnId; NULL is empty.
-typedef struct Grid {
+typedef struct TextGrid {
     Arena arena;
     size_t vars;
     LIST(const char **) lines;
-} Grid;
+} TextGrid;
 
-static const char **add_line(Grid *grid)
+static const char **add_line(TextGrid *grid)
 {
     const char **cells = ARENA_ARRAY(&grid->arena, const char *, grid->vars + COLUMN_COUNT);
     *LIST_ADD(&grid->arena, &grid->lines) = cells;
     return cells;
 }
 
-static const char *printable(Grid *grid, const char *string)
+static const char *printable(TextGrid *grid, const char *string)
 {
     Text text = {0};
     encoding_add_printable(&text, string, strlen(string));
@@ -165,7 +165,7 @@ static void fill_total_cells(Arena *arena, const Combination *combination, const
             standing.fastest == combination ? "fastest" : ratio_text(arena, standing.ratio);
 }
 
-static void fill_cells(Grid *grid, const Bench *bench, const Row *row, const char **cells)
+static void fill_cells(TextGrid *grid, const Bench *bench, const Row *row, const char **cells)
 {
     Arena *arena = &grid->arena;
     const Measurement *measured = &row->measured;
@@ -182,7 +182,7 @@ static void fill_cells(Grid *grid, const Bench *bench, const Row *row, const cha
 }
 
 // Returns the cells after the vars.
-static const char **add_combination_line(Grid *grid, const Combination *combination)
+static const char **add_combination_line(TextGrid *grid, const Combination *combination)
 {
     const char **cells = add_line(grid);
     for (size_t i = 0; i < grid->vars; i++)
@@ -190,7 +190,7 @@ static const char **add_combination_line(Grid *grid, const Combination *combinat
     return cells + grid->vars;
 }
 
-static void fill_grid(Grid *grid, const Bench *bench)
+static void fill_grid(TextGrid *grid, const Bench *bench)
 {
     const Assignments *swept = bench_swept(bench);
     grid->vars = swept->count;
@@ -208,7 +208,7 @@ static void fill_grid(Grid *grid, const Bench *bench)
     }
 }
 
-static void add_grid(Report *report, Grid *grid)
+static void add_grid(Report *report, TextGrid *grid)
 {
     size_t columns = grid->vars + COLUMN_COUNT;
     size_t *widths = ARENA_ARRAY(&grid->arena, size_t, columns);
@@ -279,7 +279,7 @@ void bench_add_table(Report *report, const Bench *bench)
 {
     if (!bench_has_times(bench))
         return;
-    Grid grid = {0};
+    TextGrid grid = {0};
     fill_grid(&grid, bench);
     add_heading(report, bench);
     add_grid(report, &grid);

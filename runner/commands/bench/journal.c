@@ -20,14 +20,14 @@ typedef struct Frame {
     uint64_t checksum;
 } Frame;
 
-typedef struct Record {
+typedef struct JournalEntry {
     const char *label;
     Status status;
     uint64_t digest;
     const char *body; // those three, and the result
     size_t size;
     size_t result_at;
-} Record;
+} JournalEntry;
 
 struct Journal {
     Arena arena;
@@ -36,7 +36,7 @@ struct Journal {
     int file;       // -1 where nothing can be written
     uint64_t basis; // the digest of what all combinations share
     Text contents;
-    LIST(Record *) records; // the latest of each label, as found at the start
+    LIST(JournalEntry *) records; // the latest of each label, as found at the start
     Map by_label;
 };
 
@@ -107,16 +107,17 @@ static void add_framed(Text *out, const char *body, size_t size)
 static void enter_record(Journal *journal, const char *body, size_t size)
 {
     Wire wire = {{(char *)body, size, size}, .arena = &journal->arena};
-    Record record = {.body = body, .size = size};
+    JournalEntry record = {.body = body, .size = size};
     wire_string(&wire, &record.label);
     WIRE(&wire, record.status);
     WIRE(&wire, record.digest);
     record.result_at = wire.position;
     if (wire.is_short || !record.label)
         return;
-    Record *kept = map_get(&journal->by_label, record.label);
+    JournalEntry *kept = map_get(&journal->by_label, record.label);
     if (!kept) {
-        kept = *LIST_ADD(&journal->arena, &journal->records) = ARENA_NEW(&journal->arena, Record);
+        kept = *LIST_ADD(&journal->arena, &journal->records) =
+            ARENA_NEW(&journal->arena, JournalEntry);
         map_put(&journal->by_label, &journal->arena, record.label, kept);
     }
     *kept = record;
@@ -217,7 +218,7 @@ bool journal_has(const Journal *journal, const Combination *combination)
 
 bool journal_get(const Journal *journal, const Combination *combination, JobResult *result)
 {
-    const Record *record = map_get(&journal->by_label, combination->sweep->label);
+    const JournalEntry *record = map_get(&journal->by_label, combination->sweep->label);
     if (!record || !combination->code_digest ||
         record->digest != digest_of(journal, combination, record->status))
         return false;

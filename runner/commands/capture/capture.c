@@ -23,7 +23,7 @@ static const uint64_t DEFAULT_MAX_SIZE = 1ULL << 30;
 static const uint64_t DEFAULT_MAX_TOTAL = 16ULL << 30;
 static const double SECONDS_TO_PUBLISH = 1;
 
-typedef struct Server {
+typedef struct CaptureServer {
     Capture *capture;
     Child child;
     Arena arena;
@@ -32,9 +32,9 @@ typedef struct Server {
     Text message;
     bool has_ended;
     bool is_told_to_stop; // by a signal after which a replay would not be waited for
-} Server;
+} CaptureServer;
 
-static void drop_process(Server *server, size_t index)
+static void drop_process(CaptureServer *server, size_t index)
 {
     Process *process = &server->processes.items[index];
     if (process->running && process->running->state == CAPTURE_UNFINISHED)
@@ -43,7 +43,7 @@ static void drop_process(Server *server, size_t index)
     *process = server->processes.items[--server->processes.count];
 }
 
-static bool serve_message(Server *server, Process *process)
+static bool serve_message(CaptureServer *server, Process *process)
 {
     Capture *capture = server->capture;
     const Text *body = &server->message;
@@ -71,7 +71,7 @@ static bool serve_message(Server *server, Process *process)
     return is_offer;
 }
 
-static void read_signals(Server *server)
+static void read_signals(CaptureServer *server)
 {
     struct signalfd_siginfo info;
     while (read(server->child.signals, &info, sizeof info) == sizeof info) {
@@ -85,7 +85,7 @@ static void read_signals(Server *server)
     server->has_ended = waitpid(server->child.pid, &server->capture->wait_status, WNOHANG) != 0;
 }
 
-static void stop_program(Server *server)
+static void stop_program(CaptureServer *server)
 {
     server->capture->timed_out = true;
     kill(server->child.pid, SIGKILL);
@@ -95,13 +95,13 @@ static void stop_program(Server *server)
     }
 }
 
-static void watch(Server *server, int descriptor)
+static void watch(CaptureServer *server, int descriptor)
 {
     *LIST_ADD(&server->arena, &server->descriptors) = (struct pollfd){descriptor, POLLIN, 0};
 }
 
 // Returns whether anything happened.
-static bool serve_once(Server *server, int milliseconds)
+static bool serve_once(CaptureServer *server, int milliseconds)
 {
     server->descriptors.count = 0;
     watch(server, server->child.listener);
@@ -132,7 +132,7 @@ static bool serve_once(Server *server, int milliseconds)
     return is_busy;
 }
 
-static void serve(Server *server)
+static void serve(CaptureServer *server)
 {
     Deadline deadline = deadline_after(server->capture->options.timeout);
     while (!server->has_ended) {
@@ -161,7 +161,7 @@ bool capture_run(const CaptureOptions *given, Capture *capture, Error *error)
     options->max_wait = options->max_wait > 0 ? options->max_wait : DEFAULT_MAX_WAIT;
     capture->code.store = &capture->store;
 
-    Server server = {.capture = capture};
+    CaptureServer server = {.capture = capture};
     if ((!options->only_lists &&
          !store_open(&capture->store, options->out_dir, options->max_total, error)) ||
         !child_start(options, &server.child, error))

@@ -9,7 +9,7 @@
 typedef struct Capture {
     Arena arena;
     CaptureOptions options; // with the defaults filled in
-    Store store;
+    BlobStore store;
     CodeCache code;
     CaptureRecords records;
     Map by_shape; // the record of each distinct kernel and shape

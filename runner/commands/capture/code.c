@@ -30,7 +30,8 @@ const Blob *code_fetch_image(CodeCache *cache, Peer *peer, const OfferedLaunch *
     return blob;
 }
 
-static bool keep(CodeCache *cache, Code *code, CodeFile kind, const Text *bytes, Error *error)
+static bool keep(CodeCache *cache, CapturedCode *code, CodeFile kind, const Text *bytes,
+                 Error *error)
 {
     size_t size = kind == CODE_PTX ? strlen(text_string(bytes)) : bytes->length;
     code->files[kind] = store_put(cache->store, text_string(bytes), size, error);
@@ -45,7 +46,8 @@ static bool fits_gpu(const Text *ptx, unsigned arch)
     return !target || strtoul(target + strlen(TARGET), NULL, 10) <= arch;
 }
 
-static bool unpack(CodeCache *cache, Code *code, const Text *fatbin, unsigned arch, Error *error)
+static bool unpack(CodeCache *cache, CapturedCode *code, const Text *fatbin, unsigned arch,
+                   Error *error)
 {
     static const char NAME[] = "of the program";
     Text ptx = {0};
@@ -81,7 +83,7 @@ static bool read_beside(const char *stem, CodeFile kind, Text *contents, Error *
 }
 
 // Triton loads a cubin, and keeps it in a folder of its cache with the PTX that it was made from.
-static bool add_triton_files(CodeCache *cache, Code *code, Peer *peer, const char *kernel,
+static bool add_triton_files(CodeCache *cache, CapturedCode *code, Peer *peer, const char *kernel,
                              const Text *cubin, Error *error)
 {
     Arena arena = {0};
@@ -106,7 +108,7 @@ static bool add_triton_files(CodeCache *cache, Code *code, Peer *peer, const cha
     return ok;
 }
 
-static bool open_program(CodeCache *cache, Code *code, Error *error)
+static bool open_program(CodeCache *cache, CapturedCode *code, Error *error)
 {
     Arena *arena = &cache->arena;
     CaseFiles files = {0};
@@ -125,7 +127,7 @@ static bool open_program(CodeCache *cache, Code *code, Error *error)
     return code->program != NULL;
 }
 
-static bool split_image(CodeCache *cache, Code *code, Peer *peer, const Blob *blob,
+static bool split_image(CodeCache *cache, CapturedCode *code, Peer *peer, const Blob *blob,
                         const OfferedLaunch *launch, uint32_t step, Error *error)
 {
     unsigned char *bytes = blob_read(blob, error);
@@ -146,14 +148,14 @@ static bool split_image(CodeCache *cache, Code *code, Peer *peer, const Blob *bl
     return ok;
 }
 
-const Code *code_open(CodeCache *cache, Peer *peer, const OfferedLaunch *launch, uint32_t step,
-                      Error *error)
+const CapturedCode *code_open(CodeCache *cache, Peer *peer, const OfferedLaunch *launch,
+                              uint32_t step, Error *error)
 {
     const Blob *image = code_fetch_image(cache, peer, launch, step, error);
-    Code *code = image ? map_get(&cache->by_image, image->path) : NULL;
+    CapturedCode *code = image ? map_get(&cache->by_image, image->path) : NULL;
     if (!image || code)
         return code;
-    code = ARENA_NEW(&cache->arena, Code);
+    code = ARENA_NEW(&cache->arena, CapturedCode);
     if (!split_image(cache, code, peer, image, launch, step, error))
         return NULL;
     // The PTX of relocatable code may lack what the linked cubin has.

@@ -11,25 +11,25 @@ typedef enum CodeFile { CODE_PTX, CODE_CUBIN, CODE_METADATA, CODE_IR, CODE_FILE_
 // ".ptx", ".cubin", and Triton's ".json" and ".ttir".
 extern const char *const CODE_EXTENSIONS[CODE_FILE_COUNT];
 
-typedef struct Code {
+typedef struct CapturedCode {
     const Blob *files[CODE_FILE_COUNT]; // NULL for those that there are not
     const Program *program;             // of the PTX if there is any
-} Code;
+} CapturedCode;
 
 // All the code of one capture. Zeroed but for `store`, it is empty.
 typedef struct CodeCache {
-    Store *store;
+    BlobStore *store;
     Arena arena;
     Map by_image;
-    LIST(Code *) all;
+    LIST(CapturedCode *) all;
 } CodeCache;
 
 // The image of a step that `peer` is offering. Equal images are the same blob.
 const Blob *code_fetch_image(CodeCache *cache, Peer *peer, const OfferedLaunch *launch,
                              uint32_t step, Error *error);
 // Lives as long as the cache.
-const Code *code_open(CodeCache *cache, Peer *peer, const OfferedLaunch *launch, uint32_t step,
-                      Error *error);
+const CapturedCode *code_open(CodeCache *cache, Peer *peer, const OfferedLaunch *launch,
+                              uint32_t step, Error *error);
 void code_cache_free(CodeCache *cache);
 
 #endif

@@ -32,7 +32,7 @@ typedef struct AreaDraft {
 typedef struct SpecDraft {
     Arena *arena;
     const Dump *dump;
-    Store *store;
+    BlobStore *store;
     bool is_raw;       // bytes in place of all types that are guesses
     unsigned readings; // the Doubts that are read the less likely way
     unsigned doubts;   // those that came up

@@ -50,7 +50,7 @@ Area *dump_add_area(Dump *dump, Area area)
 
 // A module that the program has loaded twice has its variables twice, so images are told apart by
 // their serial.
-static size_t find_module(Dump *dump, uint32_t step, const Code *code)
+static size_t find_module(Dump *dump, uint32_t step, const CapturedCode *code)
 {
     for (const DumpStep *earlier = dump->steps; earlier < dump->steps + step; earlier++) {
         if (earlier->kernel &&
@@ -95,7 +95,7 @@ static bool lay_out_params(Arena *arena, DumpStep *step, Error *error)
                        taken);
 }
 
-static bool find_kernel(Dump *dump, uint32_t index, const Code *code, Error *error)
+static bool find_kernel(Dump *dump, uint32_t index, const CapturedCode *code, Error *error)
 {
     static const char *const TEXTURE_OPCODES[] = {"tex.",  "tld4.",  "suld.",
                                                   "sust.", "sured.", NULL};
@@ -129,7 +129,7 @@ bool dump_take(Dump *dump, const OfferedLaunch *launch, Peer *peer, CodeCache *c
                                offered->name);
         if (record->kind != STEP_KERNEL)
             continue;
-        const Code *own = code_open(code, peer, launch, i, error);
+        const CapturedCode *own = code_open(code, peer, launch, i, error);
         if (!own || !find_kernel(dump, i, own, error))
             return false;
     }
@@ -147,7 +147,7 @@ static bool has_pointer(const Dump *dump, const unsigned char *bytes, uint64_t s
     return false;
 }
 
-bool dump_finish(Dump *dump, Peer *peer, Store *store, Error *error)
+bool dump_finish(Dump *dump, Peer *peer, BlobStore *store, Error *error)
 {
     for (size_t i = 0; i < dump->areas.count; i++) {
         Area *area = dump->areas.items[i];

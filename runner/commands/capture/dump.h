@@ -71,7 +71,7 @@ typedef struct Dump {
     Arena arena;
     Offer offer;
     DumpStep *steps;
-    LIST(const Code *) modules;
+    LIST(const CapturedCode *) modules;
     Areas areas; // in the order in which they were found
     // Both by address. An allocation may have variables inside.
     Areas symbols;
@@ -85,7 +85,7 @@ typedef struct Dump {
 bool dump_take(Dump *dump, const OfferedLaunch *launch, Peer *peer, CodeCache *code,
                uint64_t max_size, Error *error);
 // Once the launch has ended well.
-bool dump_finish(Dump *dump, Peer *peer, Store *store, Error *error);
+bool dump_finish(Dump *dump, Peer *peer, BlobStore *store, Error *error);
 
 // The area that holds the address, or else the one that ends there; NULL for neither.
 Area *dump_locate(const Dump *dump, uint64_t address);

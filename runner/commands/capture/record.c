@@ -28,7 +28,7 @@ void record_set_state(CaptureRecord *record, CaptureState state, const char *rea
         reason ? arena_slice(&record->dump.arena, reason, strcspn(reason, "\n")) : NULL;
 }
 
-bool record_write(CaptureRecord *record, Store *store, WrittenSpec *spec, Error *error)
+bool record_write(CaptureRecord *record, BlobStore *store, WrittenSpec *spec, Error *error)
 {
     SpecStyle style = record->style;
     style.remark = arena_printf(&spec->arena, "%s%s%s.", CAPTURE_STATES[record->state].remark,
@@ -49,7 +49,7 @@ static const char *folder_name(const CaptureRecord *record, Arena *arena)
                         record->is_graph ? "graph-" : "", word);
 }
 
-bool record_publish(CaptureRecord *record, Store *store, Error *error)
+bool record_publish(CaptureRecord *record, BlobStore *store, Error *error)
 {
     WrittenSpec spec = {0};
     bool ok = record_write(record, store, &spec, error) &&

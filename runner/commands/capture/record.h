@@ -49,9 +49,9 @@ typedef struct CaptureRecord {
 typedef LIST(CaptureRecord *) CaptureRecords;
 
 // The spec as the record now stands. `spec` starts zeroed, and is freed by the caller either way.
-bool record_write(CaptureRecord *record, Store *store, WrittenSpec *spec, Error *error);
+bool record_write(CaptureRecord *record, BlobStore *store, WrittenSpec *spec, Error *error);
 // Makes its folder, or brings that up to date.
-bool record_publish(CaptureRecord *record, Store *store, Error *error);
+bool record_publish(CaptureRecord *record, BlobStore *store, Error *error);
 // The reason is copied, up to the end of its first line. It may be NULL.
 void record_set_state(CaptureRecord *record, CaptureState state, const char *reason);
 

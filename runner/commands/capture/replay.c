@@ -51,20 +51,20 @@ typedef struct Attempt {
     const char *finding; // of the checked run, likewise
 } Attempt;
 
-typedef struct Run {
+typedef struct ReplayRun {
     Attempt *attempt;
     bool is_checked;
-} Run;
+} ReplayRun;
 
-typedef struct Round {
+typedef struct ReplayRound {
     Arena arena;
     LIST(Attempt *) attempts;
-    LIST(Run) runs;
-} Round;
+    LIST(ReplayRun) runs;
+} ReplayRound;
 
 static void describe_run(void *context, size_t number, Job *job)
 {
-    const Run *run = &((Round *)context)->runs.items[number];
+    const ReplayRun *run = &((ReplayRound *)context)->runs.items[number];
     job->kind = JOB_RUN;
     job->spec = &run->attempt->spec;
     job->explains_faults = run->is_checked;
@@ -96,8 +96,8 @@ static void add_evidence(Arena *arena, Evidence *evidence, const Verdict *verdic
 
 static bool note_run(void *context, JobResult *job)
 {
-    Round *round = context;
-    const Run *run = &round->runs.items[job->number];
+    ReplayRound *round = context;
+    const ReplayRun *run = &round->runs.items[job->number];
     Attempt *attempt = run->attempt;
     const Result *result = &job->run;
     if (attempt->message)
@@ -179,7 +179,7 @@ static bool loosen(const CaptureRecord *record, Area *area, const Evidence *evid
 static bool can_prefer_cubin(const CaptureRecord *record)
 {
     for (size_t i = 0; !record->style.prefers_cubin && i < record->dump.modules.count; i++) {
-        const Code *code = record->dump.modules.items[i];
+        const CapturedCode *code = record->dump.modules.items[i];
         if (code->files[CODE_PTX] && code->files[CODE_CUBIN])
             return true;
     }
@@ -286,7 +286,7 @@ static unsigned unchecked_runs(const CaptureRecord *record)
     return size <= SMALL_CASE && record->seconds < 1 ? MOST_RUNS : FEWEST_RUNS;
 }
 
-static bool add_attempt(Round *round, CaptureRecord *record, Store *store, Error *error)
+static bool add_attempt(ReplayRound *round, CaptureRecord *record, BlobStore *store, Error *error)
 {
     Attempt *attempt = ARENA_NEW(&round->arena, Attempt);
     WrittenSpec *written = &attempt->written;
@@ -303,7 +303,7 @@ static bool add_attempt(Round *round, CaptureRecord *record, Store *store, Error
     attempt->evidence = ARENA_ARRAY(&round->arena, Evidence, written->expected.count);
     *LIST_ADD(&round->arena, &round->attempts) = attempt;
     for (unsigned run = 0, count = unchecked_runs(record); run <= count; run++)
-        *LIST_ADD(&round->arena, &round->runs) = (Run){attempt, run == count};
+        *LIST_ADD(&round->arena, &round->runs) = (ReplayRun){attempt, run == count};
     return true;
 }
 
@@ -315,9 +315,9 @@ static void leave_unverified(CaptureRecord *record, const char *why)
 }
 
 // Leaves in `pending` those that are to be tried again.
-static void run_round(CaptureRecords *pending, Store *store, DeviceChoice device, Error *error)
+static void run_round(CaptureRecords *pending, BlobStore *store, DeviceChoice device, Error *error)
 {
-    Round round = {0};
+    ReplayRound round = {0};
     for (size_t i = 0; i < pending->count; i++) {
         if (!add_attempt(&round, pending->items[i], store, error))
             leave_unverified(pending->items[i], error->message);
@@ -347,7 +347,7 @@ static bool is_replayable(const CaptureRecord *record)
     return record->folder && record->state != CAPTURE_UNFINISHED;
 }
 
-void replay_records(const CaptureRecords *records, Store *store, DeviceChoice device)
+void replay_records(const CaptureRecords *records, BlobStore *store, DeviceChoice device)
 {
     Arena arena = {0};
     Error *error = ARENA_NEW(&arena, Error);

@@ -6,6 +6,6 @@
 #include "commands/capture/record.h"
 
 // What goes wrong becomes the state of the records that it concerns.
-void replay_records(const CaptureRecords *records, Store *store, DeviceChoice device);
+void replay_records(const CaptureRecords *records, BlobStore *store, DeviceChoice device);
 
 #endif

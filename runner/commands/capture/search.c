@@ -16,14 +16,14 @@
 
 enum { BATCH_SIZE = 1 << 18, TENSOR_MAP_ALIGNMENT = 64, LAST_PLAIN_DATA_TYPE = 9, SWIZZLE_128 = 3 };
 
-typedef struct Search {
+typedef struct PointerSearch {
     Dump *dump;
     Peer *peer;
-    Store *store;
+    BlobStore *store;
     uint64_t max_size;
     uint64_t size;
     Error *error;
-} Search;
+} PointerSearch;
 
 // What is known of a pointer, from the place where it was found.
 typedef struct Lead {
@@ -33,7 +33,7 @@ typedef struct Lead {
     bool is_by_name; // it is no pointer, but a variable that the code names
 } Lead;
 
-static Area *add_area(Search *search, Area area)
+static Area *add_area(PointerSearch *search, Area area)
 {
     search->size += area.size;
     if (search->size > search->max_size)
@@ -49,14 +49,15 @@ static Area *add_area(Search *search, Area area)
     return NULL;
 }
 
-static Area *find_holder(const Search *search, uint64_t address)
+static Area *find_holder(const PointerSearch *search, uint64_t address)
 {
     Area *area = dump_locate(search->dump, address);
     return area && area_holds(area, address) ? area : NULL;
 }
 
 // Adds the allocations that hold any of the addresses.
-static bool discover(Search *search, const uint64_t *addresses, size_t count, const char *name)
+static bool discover(PointerSearch *search, const uint64_t *addresses, size_t count,
+                     const char *name)
 {
     const Text *answer =
         peer_ask(search->peer, REQUEST_ALLOCATIONS, addresses, count * sizeof *addresses);
@@ -119,7 +120,8 @@ static void follow(Area *area, uint64_t address, Lead lead)
     }
 }
 
-static const PtxMemoryUse *use_through(Search *search, const PtxMemoryUse *holder, uint64_t offset)
+static const PtxMemoryUse *use_through(PointerSearch *search, const PtxMemoryUse *holder,
+                                       uint64_t offset)
 {
     Arena *arena = &search->dump->arena;
     if (!holder)
@@ -158,7 +160,7 @@ static const Area *find_ended(const DumpStep *step, uint64_t address)
 
 // One past the end of an array is a pointer too, and may be the start of the next allocation. It
 // belongs to the first where that is known already and nothing is accessed through it.
-static bool link_pointer(Search *search, DumpStep *step, size_t offset, Lead lead)
+static bool link_pointer(PointerSearch *search, DumpStep *step, size_t offset, Lead lead)
 {
     uint64_t address = 0;
     memcpy(&address, step->params + offset, sizeof address);
@@ -193,7 +195,7 @@ static bool is_plain(const TensorMapRecord *map)
            map->swizzle <= SWIZZLE_128;
 }
 
-static bool find_tensor_map(Search *search, const unsigned char *bytes, TensorMapRecord *map)
+static bool find_tensor_map(PointerSearch *search, const unsigned char *bytes, TensorMapRecord *map)
 {
     return peer_ask_for(search->peer, REQUEST_TENSOR_MAP, bytes, TENSOR_MAP_BYTES, map,
                         sizeof *map);
@@ -201,7 +203,7 @@ static bool find_tensor_map(Search *search, const unsigned char *bytes, TensorMa
 
 // A tensor map starts with its tensor's address. One that a [tensormap] cannot stand for is kept
 // as it is, with that address replaced like any other.
-static bool link_param(Search *search, DumpStep *step, size_t index, const PtxUsage *usage)
+static bool link_param(PointerSearch *search, DumpStep *step, size_t index, const PtxUsage *usage)
 {
     Arena *arena = &search->dump->arena;
     const Param *param = &step->kernel->params[index];
@@ -237,14 +239,14 @@ static bool link_param(Search *search, DumpStep *step, size_t index, const PtxUs
     return true;
 }
 
-static const PtxUsage *usage_of(const Search *search, const DumpStep *step)
+static const PtxUsage *usage_of(const PointerSearch *search, const DumpStep *step)
 {
     const Program *program = search->dump->modules.items[step->module]->program;
     const PtxUsage *usage = kernel_memory_usage(program, step->kernel);
     return usage && usage->is_complete ? usage : NULL;
 }
 
-static bool link_params(Search *search, DumpStep *step)
+static bool link_params(PointerSearch *search, DumpStep *step)
 {
     const PtxUsage *usage = usage_of(search, step);
     for (size_t i = 0; i < kernel_visible_params(step->kernel); i++) {
@@ -265,7 +267,7 @@ static bool has_code_addresses(const Symbol *symbol)
     return false;
 }
 
-static bool add_symbol(Search *search, uint32_t index, const Symbol *symbol)
+static bool add_symbol(PointerSearch *search, uint32_t index, const Symbol *symbol)
 {
     const DumpStep *step = &search->dump->steps[index];
     ByteRange range;
@@ -290,7 +292,7 @@ static bool add_symbol(Search *search, uint32_t index, const Symbol *symbol)
 }
 
 // Nothing tells which variables machine code uses, so it gets all of its module's.
-static bool add_symbols(Search *search, uint32_t index)
+static bool add_symbols(PointerSearch *search, uint32_t index)
 {
     const DumpStep *step = &search->dump->steps[index];
     const Program *program = search->dump->modules.items[step->module]->program;
@@ -304,7 +306,8 @@ static bool add_symbols(Search *search, uint32_t index)
     return true;
 }
 
-static bool add_transfer_end(Search *search, ByteRange range, const char *name, bool is_source)
+static bool add_transfer_end(PointerSearch *search, ByteRange range, const char *name,
+                             bool is_source)
 {
     if (!find_holder(search, range.address) && !discover(search, &range.address, 1, name))
         return false;
@@ -323,7 +326,7 @@ static bool add_transfer_end(Search *search, ByteRange range, const char *name, 
            UNAVAILABLE(search->error, NOWHERE, "one of its copies goes past an allocation's end");
 }
 
-static bool add_transfer(Search *search, const StepRecord *record)
+static bool add_transfer(PointerSearch *search, const StepRecord *record)
 {
     const Transfer *transfer = &record->transfer;
     ByteRange to = {transfer->to, transfer_span(transfer, transfer->to_pitch)};
@@ -337,7 +340,7 @@ static bool add_transfer(Search *search, const StepRecord *record)
 }
 
 // The driver gives the addresses of memory that a graph has freed to its later allocations.
-static bool add_graph_memory(Search *search, const Transfer *transfer)
+static bool add_graph_memory(PointerSearch *search, const Transfer *transfer)
 {
     Area *earlier = find_holder(search, transfer->to);
     if (!earlier)
@@ -350,7 +353,7 @@ static bool add_graph_memory(Search *search, const Transfer *transfer)
 }
 
 // Variables and a graph's own memory come first, since the driver cannot tell a pointer to them.
-static bool add_roots(Search *search)
+static bool add_roots(PointerSearch *search)
 {
     Dump *dump = search->dump;
     bool ok = true;
@@ -371,7 +374,7 @@ static bool add_roots(Search *search)
     return ok;
 }
 
-static bool search_words(Search *search, Area *holder, const uint64_t *words)
+static bool search_words(PointerSearch *search, Area *holder, const uint64_t *words)
 {
     const char *name = arena_printf(
         &search->dump->arena, "%s_target",
@@ -414,7 +417,7 @@ static bool is_as_loaded(const Symbol *symbol, const unsigned char *bytes)
     return !bytes[0] && memcmp(bytes, bytes + 1, symbol->size - 1) == 0;
 }
 
-static bool copy_area(Search *search, Area *area)
+static bool copy_area(PointerSearch *search, Area *area)
 {
     unsigned char *bytes = malloc(area->size);
     ByteRange range = {area->address, area->size};
@@ -431,7 +434,7 @@ static bool copy_area(Search *search, Area *area)
     return area->before != NULL;
 }
 
-static bool search_area(Search *search, Area *area)
+static bool search_area(PointerSearch *search, Area *area)
 {
     area->was_searched = true;
     unsigned char *bytes = blob_read(area->before, search->error);
@@ -440,9 +443,9 @@ static bool search_area(Search *search, Area *area)
     return ok;
 }
 
-bool search_memory(Dump *dump, Peer *peer, Store *store, uint64_t max_size, Error *error)
+bool search_memory(Dump *dump, Peer *peer, BlobStore *store, uint64_t max_size, Error *error)
 {
-    Search search = {dump, peer, store, max_size, 0, error};
+    PointerSearch search = {dump, peer, store, max_size, 0, error};
     if (!add_roots(&search))
         return false;
     // A later pointer may show that an area which was passed over holds pointers after all.

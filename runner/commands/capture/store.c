@@ -21,7 +21,7 @@ enum { HOLE_SIZE = 64 << 10, OPEN_FOLDERS = 8, FOLDER_MODE = 0777 };
 // A change to one link would show in every case that shares the blob.
 static const mode_t BLOB_MODE = 0444;
 
-static bool fail_to_write(const Store *store, Error *error)
+static bool fail_to_write(const BlobStore *store, Error *error)
 {
     return UNAVAILABLE(error, NOWHERE, "cannot write in '%s': %s; %s", store->out_dir,
                        strerror(errno),
@@ -42,7 +42,7 @@ static void remove_tree(const char *path)
 }
 
 // A capture holds a lock on its hidden folder, so one that is free was left by a kill.
-static void remove_abandoned(Store *store)
+static void remove_abandoned(BlobStore *store)
 {
     Text pattern = {0};
     for (const char *c = store->out_dir; *c; c++)
@@ -63,9 +63,9 @@ static void remove_abandoned(Store *store)
     text_free(&pattern);
 }
 
-bool store_open(Store *store, const char *out_dir, uint64_t limit, Error *error)
+bool store_open(BlobStore *store, const char *out_dir, uint64_t limit, Error *error)
 {
-    *store = (Store){.out_dir = out_dir, .limit = limit, .lock = -1};
+    *store = (BlobStore){.out_dir = out_dir, .limit = limit, .lock = -1};
     char *hidden = path_join(&store->arena, out_dir, HIDDEN_PREFIX "XXXXXX");
     for (char *slash = strchr(hidden + 1, '/'); slash; slash = strchr(slash + 1, '/'))
         mkdir(arena_slice(&store->arena, hidden, (size_t)(slash - hidden)), FOLDER_MODE);
@@ -80,7 +80,7 @@ bool store_open(Store *store, const char *out_dir, uint64_t limit, Error *error)
     return true;
 }
 
-void store_close(Store *store)
+void store_close(BlobStore *store)
 {
     if (store->hidden)
         remove_tree(store->hidden);
@@ -89,7 +89,7 @@ void store_close(Store *store)
     arena_free(&store->arena);
 }
 
-static const char *new_path(Store *store)
+static const char *new_path(BlobStore *store)
 {
     return arena_printf(&store->arena, "%s/%u", store->hidden, ++store->names);
 }
@@ -153,7 +153,7 @@ static bool blob_equals(const Blob *blob, const void *bytes, uint64_t size, Erro
     return is_equal;
 }
 
-const Blob *store_put(Store *store, const void *bytes, uint64_t size, Error *error)
+const Blob *store_put(BlobStore *store, const void *bytes, uint64_t size, Error *error)
 {
     uint64_t hash = hash_words(bytes, size);
     Blob *first = map_get_slice(&store->blobs, (const char *)&hash, sizeof hash);
@@ -182,7 +182,7 @@ const Blob *store_put(Store *store, const void *bytes, uint64_t size, Error *err
 }
 
 // A file system without hard links gets a copy.
-static bool place_file(Store *store, const Blob *blob, const char *path, Error *error)
+static bool place_file(BlobStore *store, const Blob *blob, const char *path, Error *error)
 {
     if (link(blob->path, path) == 0 || errno == EEXIST)
         return true;
@@ -194,7 +194,7 @@ static bool place_file(Store *store, const Blob *blob, const char *path, Error *
     return ok;
 }
 
-static bool place_files(Store *store, const CaseFiles *files, const char *folder, Error *error)
+static bool place_files(BlobStore *store, const CaseFiles *files, const char *folder, Error *error)
 {
     for (size_t i = 0; i < files->count; i++) {
         const CaseFile *file = &files->items[i];
@@ -204,7 +204,7 @@ static bool place_files(Store *store, const CaseFiles *files, const char *folder
     return true;
 }
 
-const char *store_assemble(Store *store, const CaseFiles *files, Error *error)
+const char *store_assemble(BlobStore *store, const CaseFiles *files, Error *error)
 {
     const char *folder = new_path(store);
     bool ok = (mkdir(folder, FOLDER_MODE) == 0 || fail_to_write(store, error)) &&
@@ -217,7 +217,7 @@ const char *case_spec_path(Arena *arena, const char *folder)
     return path_join(arena, folder, "spec.ini");
 }
 
-bool store_publish(Store *store, const char *name, const CaseFiles *files, const Text *spec,
+bool store_publish(BlobStore *store, const char *name, const CaseFiles *files, const Text *spec,
                    const char **folder, Error *error)
 {
     Arena *arena = &store->arena;
@@ -238,7 +238,7 @@ bool store_publish(Store *store, const char *name, const CaseFiles *files, const
     return true;
 }
 
-void store_withdraw(Store *store, const char *folder)
+void store_withdraw(BlobStore *store, const char *folder)
 {
     rename(folder, new_path(store));
 }

@@ -26,7 +26,7 @@ typedef struct CaseFile {
 
 typedef LIST(CaseFile) CaseFiles;
 
-typedef struct Store {
+typedef struct BlobStore {
     Arena arena;
     const char *out_dir;
     const char *hidden;
@@ -35,24 +35,24 @@ typedef struct Store {
     uint64_t stored; // bytes in all blobs
     unsigned names;  // given out in `hidden`
     Map blobs;       // by hash
-} Store;
+} BlobStore;
 
 // Makes `out_dir` if it is missing. `store` starts zeroed, and is closed either way.
-bool store_open(Store *store, const char *out_dir, uint64_t limit, Error *error);
+bool store_open(BlobStore *store, const char *out_dir, uint64_t limit, Error *error);
 // Removes all that was not published.
-void store_close(Store *store);
+void store_close(BlobStore *store);
 
 // Equal contents give the same blob.
-const Blob *store_put(Store *store, const void *bytes, uint64_t size, Error *error);
+const Blob *store_put(BlobStore *store, const void *bytes, uint64_t size, Error *error);
 // A new hidden folder of links to these files. NULL on an error.
-const char *store_assemble(Store *store, const CaseFiles *files, Error *error);
+const char *store_assemble(BlobStore *store, const CaseFiles *files, Error *error);
 
 // Makes a folder of the files and the spec, called `name` or as nearly that as is free, and sets
 // `*folder`. If `*folder` is set already, adds the files that are new and replaces its spec.
-bool store_publish(Store *store, const char *name, const CaseFiles *files, const Text *spec,
+bool store_publish(BlobStore *store, const char *name, const CaseFiles *files, const Text *spec,
                    const char **folder, Error *error);
 // Removes a folder that this store has published.
-void store_withdraw(Store *store, const char *folder);
+void store_withdraw(BlobStore *store, const char *folder);
 // Where its spec is.
 const char *case_spec_path(Arena *arena, const char *folder);
 

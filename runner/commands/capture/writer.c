@@ -48,7 +48,7 @@ static void add_header(Text *out, const char *word, const char *name)
     text_printf(out, "\n[%s%s%s]\n", word, name ? " " : "", name ? name : "");
 }
 
-static CodeFile chosen_file(const Writer *writer, const Code *code)
+static CodeFile chosen_file(const Writer *writer, const CapturedCode *code)
 {
     bool takes_cubin = !code->files[CODE_PTX] || writer->style.prefers_cubin;
     return takes_cubin && code->files[CODE_CUBIN] ? CODE_CUBIN : CODE_PTX;
@@ -56,7 +56,7 @@ static CodeFile chosen_file(const Writer *writer, const Code *code)
 
 static void write_module(Writer *writer, size_t index, Text *out)
 {
-    const Code *code = writer->dump->modules.items[index];
+    const CapturedCode *code = writer->dump->modules.items[index];
     const Offer *offer = &writer->dump->offer;
     const char *name = writer->draft.module_names[index];
     const char *stem = name ? name : "module";
@@ -85,7 +85,7 @@ static void write_needs(Writer *writer, Text *out)
     bool has_cubin = false;
     bool is_for_one_arch = false;
     for (size_t i = 0; i < dump->modules.count; i++) {
-        const Code *code = dump->modules.items[i];
+        const CapturedCode *code = dump->modules.items[i];
         const PtxModule *ptx = code->program->files.items[0].ptx;
         has_cubin |= chosen_file(writer, code) == CODE_CUBIN;
         is_for_one_arch |= ptx && string_ends_with(ptx->target, "a");
@@ -341,7 +341,7 @@ static void write_expectations(Writer *writer, Text *out)
     }
 }
 
-bool spec_write_dump(const Dump *dump, SpecStyle style, Store *store, WrittenSpec *spec,
+bool spec_write_dump(const Dump *dump, SpecStyle style, BlobStore *store, WrittenSpec *spec,
                      Error *error)
 {
     Writer writer = {.draft = {.arena = &spec->arena,

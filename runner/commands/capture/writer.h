@@ -23,7 +23,7 @@ typedef struct WrittenSpec {
 } WrittenSpec;
 
 // `spec` starts zeroed, and is freed by the caller either way.
-bool spec_write_dump(const Dump *dump, SpecStyle style, Store *store, WrittenSpec *spec,
+bool spec_write_dump(const Dump *dump, SpecStyle style, BlobStore *store, WrittenSpec *spec,
                      Error *error);
 void written_spec_free(WrittenSpec *spec);
 

@@ -37,7 +37,7 @@ const Type *draft_guess_type(const KernelInput *input)
     return input && input->type ? input->type : type_of_scalar(SCALAR_F32);
 }
 
-static const char *claim_name(Draft *draft, const Argument *argument, const char *role)
+static const char *claim_name(FirstSpec *draft, const Argument *argument, const char *role)
 {
     const char *name = argument->name && is_plain_name(argument->name)
                            ? argument->name
@@ -50,14 +50,14 @@ static const char *claim_name(Draft *draft, const Argument *argument, const char
     return name;
 }
 
-static const char *comment_on(Draft *draft, const Argument *argument, const char *guessed)
+static const char *comment_on(FirstSpec *draft, const Argument *argument, const char *guessed)
 {
     return arena_printf(&draft->arena, "%s%s%s", argument->spelling ? argument->spelling : "",
                         argument->spelling ? "; " : "", guessed);
 }
 
 // Adds a struct of the source's to [types], if it is not there yet.
-static const char *type_name(Draft *draft, const Type *type)
+static const char *type_name(FirstSpec *draft, const Type *type)
 {
     Text lines = {0};
     const char *name = layout_format(type, "\n", &draft->arena, &draft->structs, &lines);
@@ -69,7 +69,7 @@ static const char *type_name(Draft *draft, const Type *type)
 }
 
 // The value for a field, of which `element` is the formula for each element.
-static const char *field_value(Draft *draft, const Field *field, const char *element)
+static const char *field_value(FirstSpec *draft, const Field *field, const char *element)
 {
     if (!field->shape.rank)
         return element;
@@ -81,7 +81,7 @@ static const char *field_value(Draft *draft, const Field *field, const char *ele
 }
 
 // `integer` and `real` are the formulas for a scalar of each kind.
-static const char *element_formula(Draft *draft, const Type *type, const char *integer,
+static const char *element_formula(FirstSpec *draft, const Type *type, const char *integer,
                                    const char *real)
 {
     Scalar scalar = type->leaves[0].scalar;
@@ -99,11 +99,11 @@ static const char *element_formula(Draft *draft, const Type *type, const char *i
     return text_finish(&text, &draft->arena);
 }
 
-static const char *add_buffer(Draft *draft, const Argument *argument, const Type *known,
+static const char *add_buffer(FirstSpec *draft, const Argument *argument, const Type *known,
                               const char *shape);
 
 // Small integers above zero are safe as indices and as divisors.
-static const char *buffer_contents(Draft *draft, const Argument *argument, const Type *type)
+static const char *buffer_contents(FirstSpec *draft, const Argument *argument, const Type *type)
 {
     const KernelInput *use = argument->use;
     if (type == type_of_scalar(SCALAR_PTR)) {
@@ -118,7 +118,7 @@ static const char *buffer_contents(Draft *draft, const Argument *argument, const
 }
 
 // `shape` is NULL for a flat one. Gives its name.
-static const char *add_buffer(Draft *draft, const Argument *argument, const Type *known,
+static const char *add_buffer(FirstSpec *draft, const Argument *argument, const Type *known,
                               const char *shape)
 {
     const KernelInput *use = argument->use;
@@ -147,7 +147,7 @@ static const char *add_buffer(Draft *draft, const Argument *argument, const Type
     return name;
 }
 
-static bool is_size(const Draft *draft, const Argument *argument, const Type *type)
+static bool is_size(const FirstSpec *draft, const Argument *argument, const Type *type)
 {
     if (type->size < sizeof(uint32_t) || scalar_info(type->leaves[0].scalar)->is_real)
         return false;
@@ -156,7 +156,7 @@ static bool is_size(const Draft *draft, const Argument *argument, const Type *ty
 }
 
 // Gives the value to write in `params`.
-static const char *add_scalar(Draft *draft, const Argument *argument, const Type *type,
+static const char *add_scalar(FirstSpec *draft, const Argument *argument, const Type *type,
                               bool states_type)
 {
     bool counts = is_size(draft, argument, type);
@@ -203,7 +203,7 @@ static void add_field(StructText *text, const char *type, const char *extent, co
     text->size += size;
 }
 
-static void pad_to(Draft *draft, StructText *text, uint64_t offset)
+static void pad_to(FirstSpec *draft, StructText *text, uint64_t offset)
 {
     if (offset <= text->size)
         return;
@@ -225,7 +225,7 @@ static bool is_plain_field(const KernelInput *part, const Param *param, uint64_t
            draft_guess_type(part)->size == part->size;
 }
 
-static const char *add_part(Draft *draft, const Argument *whole, const KernelInput *part)
+static const char *add_part(FirstSpec *draft, const Argument *whole, const KernelInput *part)
 {
     Argument argument = {.number = whole->number, .use = part};
     argument.name = arena_printf(&draft->arena, "%s_at%" PRIu64, whole->name, part->offset);
@@ -235,7 +235,7 @@ static const char *add_part(Draft *draft, const Argument *whole, const KernelInp
 }
 
 // A struct of the fields that the kernel loads.
-static const char *add_struct(Draft *draft, Argument argument, const Param *param,
+static const char *add_struct(FirstSpec *draft, Argument argument, const Param *param,
                               KernelInputs parts)
 {
     argument.name = claim_name(draft, &argument, "arg");
@@ -271,7 +271,7 @@ static const KernelInput *part_at(KernelInputs parts, uint64_t offset)
 }
 
 // The value of a struct that lies at `start` in a parameter, and that the source describes.
-static const char *add_fields(Draft *draft, const Argument *whole, const Type *type,
+static const char *add_fields(FirstSpec *draft, const Argument *whole, const Type *type,
                               KernelInputs parts, uint64_t start)
 {
     Text values = {0};
@@ -294,13 +294,13 @@ static const char *add_fields(Draft *draft, const Argument *whole, const Type *t
     return text_finish(&values, &draft->arena);
 }
 
-static const KernelInput *first_use(const Draft *draft, size_t index)
+static const KernelInput *first_use(const FirstSpec *draft, size_t index)
 {
     const KernelInputs *parts = &draft->guess.params[index];
     return parts->count ? parts->items[0] : &UNUSED;
 }
 
-static const char *add_numba_array(Draft *draft, Argument argument, size_t index)
+static const char *add_numba_array(FirstSpec *draft, Argument argument, size_t index)
 {
     const Param *param = &draft->kernel->params[index];
     Text shape = {0};
@@ -311,7 +311,7 @@ static const char *add_numba_array(Draft *draft, Argument argument, size_t index
     return add_buffer(draft, &argument, param->pointee, text_finish(&shape, &draft->arena));
 }
 
-static const char *add_argument(Draft *draft, const Argument *argument, size_t index)
+static const char *add_argument(FirstSpec *draft, const Argument *argument, size_t index)
 {
     const Param *param = &draft->kernel->params[index];
     const KernelInputs *parts = &draft->guess.params[index];
@@ -347,7 +347,7 @@ static const char *add_argument(Draft *draft, const Argument *argument, size_t i
     return arena_printf(&draft->arena, "u8[%zu]", param->size);
 }
 
-static void add_arguments(Draft *draft)
+static void add_arguments(FirstSpec *draft)
 {
     const Kernel *kernel = draft->kernel;
     size_t end = kernel_visible_params(kernel);
@@ -368,7 +368,7 @@ static void add_arguments(Draft *draft)
     }
 }
 
-static const char *symbol_value(Draft *draft, const SymbolUse *use)
+static const char *symbol_value(FirstSpec *draft, const SymbolUse *use)
 {
     const Symbol *symbol = use->symbol;
     const KernelInput *address = guess_symbol(&draft->guess, symbol);
@@ -394,13 +394,13 @@ static const char *symbol_value(Draft *draft, const SymbolUse *use)
                         symbol->size / type->size, value);
 }
 
-static bool is_read(const Draft *draft, const SymbolUse *use)
+static bool is_read(const FirstSpec *draft, const SymbolUse *use)
 {
     const KernelInput *address = guess_symbol(&draft->guess, use->symbol);
     return use->how & PTX_USE_READ || (address && address->is_read);
 }
 
-static void add_symbols(Draft *draft)
+static void add_symbols(FirstSpec *draft)
 {
     const KernelReach *reach = kernel_reach(draft->program, draft->kernel);
     for (size_t i = 0; i < reach->symbols.count; i++) {
@@ -422,7 +422,7 @@ static void add_symbols(Draft *draft)
     }
 }
 
-void draft_fill(Draft *draft, const Program *program, const Kernel *kernel)
+void draft_fill(FirstSpec *draft, const Program *program, const Kernel *kernel)
 {
     static const char *const TAKEN[] = {"n", "seed", "rand", "randint", "cdiv", "sizeof"};
     draft->program = program;
@@ -439,7 +439,7 @@ void draft_fill(Draft *draft, const Program *program, const Kernel *kernel)
     add_symbols(draft);
 }
 
-void draft_free(Draft *draft)
+void draft_free(FirstSpec *draft)
 {
     text_free(&draft->types);
     text_free(&draft->vars);

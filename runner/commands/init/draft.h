@@ -5,12 +5,12 @@
 #include "commands/init/geometry.h"
 
 // Each Text holds the lines of one section.
-typedef struct Draft {
+typedef struct FirstSpec {
     Arena arena;
     const Program *program;
     const Kernel *kernel;
     Guess guess;
-    Geometry geometry;
+    GuessedGeometry geometry;
     Map names;   // those in use
     Map structs; // those of the source that `types` has; see layout_format
     Text types;
@@ -19,11 +19,11 @@ typedef struct Draft {
     Text constants;
     Text params;
     const char *result; // a buffer that the kernel writes; NULL for none
-} Draft;
+} FirstSpec;
 
 // `draft` starts zeroed.
-void draft_fill(Draft *draft, const Program *program, const Kernel *kernel);
-void draft_free(Draft *draft);
+void draft_fill(FirstSpec *draft, const Program *program, const Kernel *kernel);
+void draft_free(FirstSpec *draft);
 
 // "key = value", with the comment, if any, in a column of its own.
 void draft_line(Text *out, const char *key, const char *value, const char *comment);

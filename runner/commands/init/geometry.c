@@ -10,7 +10,7 @@ static uint32_t power_of_two_below(uint64_t count)
 }
 
 // Rounding down leaves out the halo or padding that a tile may have.
-static void fit_tile(const Guess *guess, Geometry *geometry)
+static void fit_tile(const Guess *guess, GuessedGeometry *geometry)
 {
     const uint64_t *tile = guess->tile;
     bool is_flat =
@@ -24,7 +24,7 @@ static void fit_tile(const Guess *guess, Geometry *geometry)
     geometry->block[1] = is_flat ? 1 : MIN_OF(power_of_two_below(tile[1]), MOST_THREADS / x);
 }
 
-static void choose_block(const Kernel *kernel, const Guess *guess, Geometry *geometry)
+static void choose_block(const Kernel *kernel, const Guess *guess, GuessedGeometry *geometry)
 {
     static const uint32_t USUAL[3][3] = {{256, 1, 1}, {16, 16, 1}, {8, 8, 4}};
     const PtxBounds *bounds = &kernel->bounds;
@@ -49,7 +49,7 @@ static void choose_block(const Kernel *kernel, const Guess *guess, Geometry *geo
 }
 
 // By the index that is compared with a size; failing that, by the shortest step of an address.
-static void study_params(const Kernel *kernel, const Guess *guess, Geometry *geometry)
+static void study_params(const Kernel *kernel, const Guess *guess, GuessedGeometry *geometry)
 {
     uint64_t compared = 0;
     uint64_t addressed = UINT64_MAX;
@@ -75,10 +75,10 @@ static void study_params(const Kernel *kernel, const Guess *guess, Geometry *geo
     geometry->per_block = step <= LONGEST_STEP ? step : geometry->block[0];
 }
 
-Geometry geometry_guess(const Kernel *kernel, const Guess *guess)
+GuessedGeometry geometry_guess(const Kernel *kernel, const Guess *guess)
 {
     static const uint64_t SIZES[] = {4096, 64, 16};
-    Geometry geometry = {.axes = guess->axes & AXIS_Z ? 3 : guess->axes & AXIS_Y ? 2 : 1};
+    GuessedGeometry geometry = {.axes = guess->axes & AXIS_Z ? 3 : guess->axes & AXIS_Y ? 2 : 1};
     choose_block(kernel, guess, &geometry);
     study_params(kernel, guess, &geometry);
     uint64_t least = geometry.has_rows ? 256 : SIZES[geometry.axes - 1];
@@ -86,15 +86,15 @@ Geometry geometry_guess(const Kernel *kernel, const Guess *guess)
     return geometry;
 }
 
-bool geometry_is_size(const Geometry *geometry, const KernelInput *input)
+bool geometry_is_size(const GuessedGeometry *geometry, const KernelInput *input)
 {
     if (geometry->axes == 1 && !geometry->has_rows)
         return input->is_bound;
     return input->is_compared || input->is_stride;
 }
 
-const char *geometry_length(Arena *arena, const Geometry *geometry, const KernelInput *pointer,
-                            size_t size)
+const char *geometry_length(Arena *arena, const GuessedGeometry *geometry,
+                            const KernelInput *pointer, size_t size)
 {
     static const char *const POWERS[] = {"n", "n * n", "n * n * n"};
     const char *power = POWERS[geometry->axes - 1 + geometry->has_rows];

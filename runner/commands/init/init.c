@@ -69,7 +69,7 @@ static void add_comment(Text *out, const char *lead, const char *text)
     text_add(out, length > LONGEST_HEADING ? "...\n" : "\n");
 }
 
-static void add_heading(Draft *draft, Text *out)
+static void add_heading(FirstSpec *draft, Text *out)
 {
     Text signature = {0};
     kernel_format_signature(draft->kernel, &signature);
@@ -81,7 +81,7 @@ static void add_heading(Draft *draft, Text *out)
         add_comment(out, "Note: ", error->message);
 }
 
-static void add_module(Draft *draft, const InitRequest *request, Text *out)
+static void add_module(FirstSpec *draft, const InitRequest *request, Text *out)
 {
     Arena *arena = &draft->arena;
     text_add(out, "\n[module]\nfile = ");
@@ -104,9 +104,9 @@ static void add_section(const char *name, const Text *lines, Text *out)
 }
 
 // A cluster's size must divide the grid's.
-static void add_grid(Draft *draft, Text *out)
+static void add_grid(FirstSpec *draft, Text *out)
 {
-    const Geometry *geometry = &draft->geometry;
+    const GuessedGeometry *geometry = &draft->geometry;
     const uint32_t *clusters =
         draft->kernel->triton ? draft->kernel->triton->cluster : draft->kernel->bounds.cluster;
     Text grid = {0};
@@ -127,9 +127,9 @@ static void add_grid(Draft *draft, Text *out)
     text_free(&grid);
 }
 
-static void add_block(Draft *draft, Text *out)
+static void add_block(FirstSpec *draft, Text *out)
 {
-    const Geometry *geometry = &draft->geometry;
+    const GuessedGeometry *geometry = &draft->geometry;
     bool is_alone = !draft->guess.axes && draft->kernel->function && !geometry->is_block_fixed;
     unsigned axes = geometry->block[2] > 1 ? 3 : geometry->block[1] > 1 ? 2 : 1;
     Text block = {0};
@@ -140,7 +140,7 @@ static void add_block(Draft *draft, Text *out)
     text_free(&block);
 }
 
-static void add_shared(Draft *draft, Text *out)
+static void add_shared(FirstSpec *draft, Text *out)
 {
     const Kernel *kernel = draft->kernel;
     const uint32_t *block = draft->geometry.block;
@@ -164,7 +164,7 @@ static void add_shared(Draft *draft, Text *out)
     }
 }
 
-static void add_launch(Draft *draft, Text *out)
+static void add_launch(FirstSpec *draft, Text *out)
 {
     const Kernel *kernel = draft->kernel;
     text_add(out, "\n[launch]\n");
@@ -181,7 +181,7 @@ static void add_launch(Draft *draft, Text *out)
         draft_line(out, "params", text_string(&draft->params), NULL);
 }
 
-static void add_checks(const Draft *draft, Text *out)
+static void add_checks(const FirstSpec *draft, Text *out)
 {
     if (!draft->result)
         return;
@@ -194,7 +194,7 @@ static void add_checks(const Draft *draft, Text *out)
 
 void init_write_spec(const InitRequest *request, Text *out)
 {
-    Draft draft = {0};
+    FirstSpec draft = {0};
     draft_fill(&draft, request->program, request->kernel);
     add_heading(&draft, out);
     add_module(&draft, request, out);

@@ -9,14 +9,14 @@
 #include "base/file.h"
 #include "base/map.h"
 
-typedef struct Walk {
+typedef struct FolderWalk {
     Arena *arena;
     SpecFiles *files;
     size_t root_length;
     Map seen;
     size_t met; // specs, and folders that were walked before and so may hold some
     Error *error;
-} Walk;
+} FolderWalk;
 
 static bool cannot_read(const char *path, Error *error)
 {
@@ -30,7 +30,7 @@ static bool refuse_pipe(const char *path, Error *error)
 }
 
 // By the folder's identity, since several paths and links may lead to it. "" is the folder itself.
-static bool is_new(Walk *walk, const struct stat *folder, const char *name)
+static bool is_new(FolderWalk *walk, const struct stat *folder, const char *name)
 {
     char *key = arena_printf(walk->arena, "%jx:%jx/%s", (uintmax_t)folder->st_dev,
                              (uintmax_t)folder->st_ino, name);
@@ -40,7 +40,7 @@ static bool is_new(Walk *walk, const struct stat *folder, const char *name)
     return true;
 }
 
-static void add_file(Walk *walk, const struct stat *folder, const char *path)
+static void add_file(FolderWalk *walk, const struct stat *folder, const char *path)
 {
     walk->met++;
     if (is_new(walk, folder, path_name(path)))
@@ -53,10 +53,10 @@ static int is_wanted(const struct dirent *entry)
            (entry->d_type != DT_REG || path_has_extension(entry->d_name, ".ini"));
 }
 
-static bool walk_folder(Walk *walk, const char *path, const struct stat *folder);
+static bool walk_folder(FolderWalk *walk, const char *path, const struct stat *folder);
 
 // A broken link is kept, to fail as a case rather than vanish from the suite.
-static bool visit(Walk *walk, const char *path, const struct stat *folder, unsigned char type)
+static bool visit(FolderWalk *walk, const char *path, const struct stat *folder, unsigned char type)
 {
     struct stat status;
     bool is_other = type != DT_REG && stat(path, &status) == 0 && !S_ISREG(status.st_mode);
@@ -67,7 +67,7 @@ static bool visit(Walk *walk, const char *path, const struct stat *folder, unsig
     return true;
 }
 
-static bool walk_folder(Walk *walk, const char *path, const struct stat *folder)
+static bool walk_folder(FolderWalk *walk, const char *path, const struct stat *folder)
 {
     if (!is_new(walk, folder, "")) {
         walk->met++;
@@ -85,7 +85,7 @@ static bool walk_folder(Walk *walk, const char *path, const struct stat *folder)
     return ok;
 }
 
-static bool walk_root_folder(Walk *walk, const char *path, const struct stat *folder)
+static bool walk_root_folder(FolderWalk *walk, const char *path, const struct stat *folder)
 {
     size_t before = walk->met;
     walk->root_length = strlen(path_join(walk->arena, path, ""));
@@ -97,7 +97,7 @@ static bool walk_root_folder(Walk *walk, const char *path, const struct stat *fo
                     path));
 }
 
-static bool walk_root(Walk *walk, const char *path)
+static bool walk_root(FolderWalk *walk, const char *path)
 {
     // A case has one name however its folder was typed.
     while (string_starts_with(path, "./") && path[2] && path[2] != '/')
@@ -126,7 +126,7 @@ static int compare_files(const void *a, const void *b)
 
 bool discover_specs(const Strings *paths, Arena *arena, SpecFiles *files, Error *error)
 {
-    Walk walk = {.arena = arena, .files = files, .error = error};
+    FolderWalk walk = {.arena = arena, .files = files, .error = error};
     for (size_t i = 0; i < paths->count; i++) {
         if (!walk_root(&walk, paths->items[i]))
             return false;

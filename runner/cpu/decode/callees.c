@@ -2,14 +2,14 @@
 // call run before those that wait behind it.
 #include "cpu/decode/statement.h"
 
-typedef struct Visit {
+typedef struct CalleeVisit {
     ReachedFunction *callee;
     size_t next_use;
-} Visit;
+} CalleeVisit;
 
 typedef struct CalleeSearch {
     Decoder *decoder;
-    LIST(Visit) path;
+    LIST(CalleeVisit) path;
     LIST(const ReachedFunction *) finished;
     // A pointer may have come from any kernel, so an indirect call can reach each of these.
     LIST(ReachedFunction) pointed_at;
@@ -49,7 +49,7 @@ static void visit(CalleeSearch *search, const ReachedFunction *found)
     ReachedFunction *callee = arena_copy(arena, found, sizeof *found);
     map_put_slice(&decoder->callees, arena, (const char *)&callee->address, sizeof callee->address,
                   callee);
-    *LIST_ADD(arena, &search->path) = (Visit){.callee = callee};
+    *LIST_ADD(arena, &search->path) = (CalleeVisit){.callee = callee};
 }
 
 static void note_pointer(CalleeSearch *search, const ProgramFile *file, const PtxFunction *function)
@@ -93,7 +93,7 @@ static bool visit_pointed_at(CalleeSearch *search)
 
 static void advance(CalleeSearch *search)
 {
-    Visit *top = &search->path.items[search->path.count - 1];
+    CalleeVisit *top = &search->path.items[search->path.count - 1];
     const PtxFunction *function = top->callee->function;
     if (top->next_use < function->uses.count) {
         const PtxUse *use = &function->uses.items[top->next_use++];

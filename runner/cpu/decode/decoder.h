@@ -33,10 +33,6 @@ PtxClass scalar_class(PtxType type);
 
 const PtxInstruction *decoder_instruction(const Decoder *decoder);
 PtxOpcode decoder_op(const Decoder *decoder);
-// "add" for add.rn.f32: for a decoder that serves several opcodes.
-const char *decoder_opcode(const Decoder *decoder);
-// 90 for `.target sm_90a`.
-unsigned decoder_target(const Decoder *decoder);
 
 // Modifiers, written without the dot. Each call takes the leftmost match that is still there.
 

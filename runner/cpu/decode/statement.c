@@ -15,16 +15,6 @@ PtxOpcode decoder_op(const Decoder *decoder)
     return decoder->now.ptx->op;
 }
 
-const char *decoder_opcode(const Decoder *decoder)
-{
-    return decoder->now.ptx->opcode;
-}
-
-unsigned decoder_target(const Decoder *decoder)
-{
-    return decoder->body->module->arch;
-}
-
 // NULL where it has been taken.
 static const char *modifier_left(const Decoder *decoder, unsigned index)
 {

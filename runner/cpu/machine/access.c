@@ -6,7 +6,7 @@
 #include "cpu/machine/findings.h"
 #include "cpu/machine/heap.h"
 #include "cpu/machine/observer.h"
-#include "cpu/machine/spread.h"
+#include "cpu/machine/warp_addresses.h"
 
 // What to call the memory that an access was aimed at. `storage` holds a region made for the
 // purpose.
@@ -213,7 +213,7 @@ bool access_is_aligned(const Access *access, unsigned lane, uint64_t address, un
 
 uint32_t shared_address_at(const Block *block, uint32_t offset)
 {
-    uint32_t address = (uint32_t)block->shared.origin + offset, least_distance = UINT32_MAX;
+    uint32_t address = (uint32_t)block->shared.start + offset, least_distance = UINT32_MAX;
     for (size_t i = 1; i < block->shared.count; i++) {
         const Window *window = &block->shared.items[i];
         uint32_t start = (uint32_t)window->base % LARGEST_SMALL_OBJECT;
@@ -237,20 +237,20 @@ static inline void copy_sized(void *to, const void *from, unsigned size)
         memcpy(to, from, size);
 }
 
-VECTORIZED static bool find_spread(const Access *access, Lanes lanes, const LaneU64 *addresses,
-                                   Spread *spread)
+VECTORIZED static bool resolve_addresses(const Access *access, Lanes lanes,
+                                         const LaneU64 *addresses, WarpAddresses *resolved)
 {
-    return spread_find(access, lanes, addresses, WIDTH_PAIR, 0, spread);
+    return addresses_resolve(access, lanes, addresses, WIDTH_PAIR, 0, resolved);
 }
 
 Lanes warp_locate(const Access *access, Lanes lanes, const LaneU64 *addresses, uint8_t **bytes)
 {
-    Spread spread;
-    bool is_regular = lanes && find_spread(access, lanes, addresses, &spread);
+    WarpAddresses resolved;
+    bool is_regular = lanes && resolve_addresses(access, lanes, addresses, &resolved);
     if (is_regular)
-        spread_begin(access, lanes, &spread, NULL);
+        addresses_begin_access(access, lanes, &resolved, NULL);
     FOR_EACH_LANE (lane, lanes) {
-        bytes[lane] = is_regular ? spread.first + spread.deltas[lane]
+        bytes[lane] = is_regular ? resolved.first + resolved.deltas[lane]
                                  : access_lane(access, lane, addresses[lane], NULL);
         if (!bytes[lane])
             lanes &= ~(1U << lane);
@@ -262,12 +262,12 @@ void warp_load(Warp *warp, const Instruction *instruction, Lanes lanes, PtxSpace
                const LaneU64 *addresses, unsigned size, void *data)
 {
     Access access = {warp, instruction, space, size, .reads = true};
-    Spread spread;
-    bool is_regular = lanes && find_spread(&access, lanes, addresses, &spread);
+    WarpAddresses resolved;
+    bool is_regular = lanes && resolve_addresses(&access, lanes, addresses, &resolved);
     if (is_regular)
-        spread_begin(&access, lanes, &spread, NULL);
+        addresses_begin_access(&access, lanes, &resolved, NULL);
     FOR_EACH_LANE (lane, lanes) {
-        const uint8_t *from = is_regular ? spread.first + spread.deltas[lane]
+        const uint8_t *from = is_regular ? resolved.first + resolved.deltas[lane]
                                          : access_lane(&access, lane, addresses[lane], NULL);
         if (from)
             copy_sized((uint8_t *)data + lane * size, from, size);
@@ -280,13 +280,13 @@ void warp_store(Warp *warp, const Instruction *instruction, Lanes lanes, PtxSpac
                 const LaneU64 *addresses, unsigned size, const void *data)
 {
     Access access = {warp, instruction, space, size, .writes = true};
-    Spread spread;
-    bool is_regular = lanes && find_spread(&access, lanes, addresses, &spread);
+    WarpAddresses resolved;
+    bool is_regular = lanes && resolve_addresses(&access, lanes, addresses, &resolved);
     if (is_regular)
-        spread_begin(&access, lanes, &spread, data);
+        addresses_begin_access(&access, lanes, &resolved, data);
     FOR_EACH_LANE (lane, lanes) {
         const uint8_t *from = (const uint8_t *)data + lane * size;
-        uint8_t *to = is_regular ? spread.first + spread.deltas[lane]
+        uint8_t *to = is_regular ? resolved.first + resolved.deltas[lane]
                                  : access_lane(&access, lane, addresses[lane], from);
         if (to)
             copy_sized(to, from, size);

@@ -37,11 +37,11 @@ typedef struct Place {
 // How the addresses of a warp lie. Blocks 16 threads wide are common, so each half of the warp is
 // taken by itself.
 enum { HALF_WARP = WARP_SIZE / 2 };
-typedef enum Pattern {
+typedef enum AccessPattern {
     PATTERN_SCATTERED,
     PATTERN_CONTIGUOUS, // these two only where all lanes execute
     PATTERN_UNIFORM,
-} Pattern;
+} AccessPattern;
 
 static inline const char *access_name(const Access *access)
 {

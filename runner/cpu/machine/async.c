@@ -130,7 +130,7 @@ void async_finish_groups(Block *block)
         for (AsyncWork *work = groups ? groups->queues[ASYNC_BULK].oldest : NULL; work;
              work = work->next) {
             if (work->unread && block->grid->settings->check)
-                report_hint(
+                report_warning(
                     work->warp, work->instruction, lowest_lane(work->unread),
                     "the block exits while this copy may still read its shared memory; "
                     "end with cp.async.bulk.commit_group and cp.async.bulk.wait_group.read 0");

@@ -75,12 +75,12 @@ static bool create_shared(Block *block)
     size_t count = grid->code->shared.count;
     block->shared = (Windows){.items = memory_alloc(count + 1, sizeof(Window)),
                               .count = count + 1,
-                              .origin = (uint64_t)block->rank << grid->rank_shift};
+                              .start = (uint64_t)block->rank << grid->rank_shift};
     block->shared_regions = memory_alloc(count + 1, sizeof(Region));
     for (size_t i = 0; i < count; i++) {
         Region *region = &block->shared_regions[i];
         *region = grid->shared[i];
-        region->address += block->shared.origin;
+        region->address += block->shared.start;
         Window *window = &block->shared.items[i + 1];
         *window = (Window){.base = region->address,
                            .size = array_bytes(&region->type),
@@ -107,7 +107,7 @@ static void open_shortcuts(Block *block)
         uint32_t count = (uint32_t)spaces[space]->count;
         block->shortcuts[space] = (Shortcut){
             spaces[space]->items, count, block->is_observed ? 0 : count,
-            space <= PTX_GLOBAL ? GLOBAL_WINDOW_BITS : SMALL_WINDOW_BITS, spaces[space]->origin};
+            space <= PTX_GLOBAL ? GLOBAL_WINDOW_BITS : SMALL_WINDOW_BITS, spaces[space]->start};
     }
 }
 

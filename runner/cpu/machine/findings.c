@@ -199,7 +199,7 @@ void report_misuse(Warp *warp, const Instruction *instruction, unsigned lane, co
     va_end(arguments);
 }
 
-void report_hint(Warp *warp, const Instruction *instruction, unsigned lane, const char *text)
+void report_warning(Warp *warp, const Instruction *instruction, unsigned lane, const char *text)
 {
     report(warp, instruction, lane, &(Incident){FAULT_OTHER, .detail = text, .is_warning = true});
 }

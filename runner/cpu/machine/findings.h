@@ -1,4 +1,4 @@
-// What the blocks of a launch have to tell: faults, hints and printed text. Blocks run in any
+// What the blocks of a launch have to tell: faults, warnings and printed text. Blocks run in any
 // order, so all this is gathered first, and then told in the order of the blocks.
 #ifndef PTXRUN_CPU_MACHINE_FINDINGS_H
 #define PTXRUN_CPU_MACHINE_FINDINGS_H
@@ -56,7 +56,7 @@ void report_misuse(Warp *warp, const Instruction *instruction, unsigned lane, co
                    const char *format, ...) PRINTF_LIKE(5, 6);
 
 // A warning, which does not stop the launch.
-void report_hint(Warp *warp, const Instruction *instruction, unsigned lane, const char *text);
+void report_warning(Warp *warp, const Instruction *instruction, unsigned lane, const char *text);
 
 void abandon_for_memory(Grid *grid);
 void report_out_of_memory(Block *block);
@@ -67,7 +67,7 @@ void note_unfinished(Block *block);
 // Takes over what the block has printed.
 void keep_printout(Block *block);
 
-// Appends the text and the faults to `output`, and the hints to the notes. Fails if there is a
+// Appends the text and the faults to `output`, and the warnings to the notes. Fails if there is a
 // fault.
 bool findings_deliver(Grid *grid, const LaunchOutput *output, Error *error);
 

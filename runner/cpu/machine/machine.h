@@ -149,7 +149,7 @@ typedef struct Shortcut {
     uint32_t count;
     uint32_t unobserved_count; // the same, but 0 in a block that is observed
     uint32_t shift;
-    uint64_t origin;
+    uint64_t start;
 } Shortcut;
 
 typedef struct Barrier {

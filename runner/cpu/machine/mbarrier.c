@@ -396,9 +396,10 @@ void mbarrier_check_exit(Block *block)
         return;
     MbarrierUse use = use_by(own);
     if (check_all_expected(&use) && block->grid->settings->check)
-        report_hint(own->warp, own->instruction, lowest_lane(own->lanes),
-                    "the block exits while this copy may still write its shared memory: no thread "
-                    "has seen the copy's mbarrier complete its phase");
+        report_warning(
+            own->warp, own->instruction, lowest_lane(own->lanes),
+            "the block exits while this copy may still write its shared memory: no thread "
+            "has seen the copy's mbarrier complete its phase");
 }
 
 bool mbarrier_lacks_only_bytes(const FailedWait *wait)

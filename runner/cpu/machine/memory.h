@@ -47,7 +47,7 @@ typedef struct Windows {
     size_t count;
     size_t capacity;
     size_t lowest_free;
-    uint64_t origin; // the address at which window 0 starts
+    uint64_t start; // the address at which window 0 starts
 } Windows;
 
 // What outlasts a launch. Zeroed but for `capacity`, it is empty.
@@ -85,7 +85,7 @@ static inline bool is_read_only(PtxSpace space)
 // NULL where the address, which is one of `space`, lies beyond the table.
 static inline Window *windows_find(const Windows *windows, PtxSpace space, uint64_t address)
 {
-    uint64_t index = (address - windows->origin) >>
+    uint64_t index = (address - windows->start) >>
                      (space == PTX_GLOBAL ? GLOBAL_WINDOW_BITS : SMALL_WINDOW_BITS);
     return index < windows->count ? &windows->items[index] : NULL;
 }

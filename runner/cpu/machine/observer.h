@@ -25,7 +25,7 @@ typedef struct AccessEvent {
     Lanes lanes;
     Place place; // lane n is at the offset place.offset + event_delta(event, n) of the window
     const int32_t *deltas; // by lane; with a pattern, only that of lane HALF_WARP is set
-    Pattern pattern;
+    AccessPattern pattern;
     const uint8_t *stored; // what a store will write, lane n's at n * size; otherwise NULL
 } AccessEvent;
 

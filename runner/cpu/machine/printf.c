@@ -169,7 +169,7 @@ static void report_garbage(const Caller *caller, const char *text)
         report_misuse(caller->warp, caller->instruction, caller->lane, "invalid printf", "%s",
                       text);
     else
-        report_hint(caller->warp, caller->instruction, caller->lane, text);
+        report_warning(caller->warp, caller->instruction, caller->lane, text);
 }
 
 static void print_format(Printer *printer, const char *at)

@@ -77,7 +77,7 @@ static void count_votes(Warp *warp, Barrier *barrier)
 }
 
 // The ISA leaves this undefined. It usually means that some threads skipped a __syncthreads().
-static void hint_at_divergence(Warp *warp)
+static void warn_of_divergence(Warp *warp)
 {
     Group first = warp->parked.items[warp->parked.count - 1], other = warp->parked.items[0];
     const Instruction *barrier = &segment_at(warp, first.segment)->control;
@@ -90,7 +90,7 @@ static void hint_at_divergence(Warp *warp)
              "that of line %u; the threads of a warp must all reach the same __syncthreads()",
              warp->block->grid->launch->kernel->source_name, first.lanes, other.lanes,
              segment_at(warp, other.segment)->control.origin->statement->line);
-    report_hint(warp, barrier, lowest_lane(first.lanes), text);
+    report_warning(warp, barrier, lowest_lane(first.lanes), text);
 }
 
 static void arrive_if_gathered(Warp *warp)
@@ -118,7 +118,7 @@ static void arrive_if_gathered(Warp *warp)
     if (segment->control.run)
         count_votes(warp, barrier);
     if (warp->parked.count > 1 && warp->block->grid->settings->check)
-        hint_at_divergence(warp);
+        warn_of_divergence(warp);
     NOTIFY(warp->block->grid, barrier_arrive, warp, &segment->control, number);
     warp->has_arrived = true;
     if (segment->control.mode == BARRIER_ONLY_ARRIVES)

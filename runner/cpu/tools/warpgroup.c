@@ -39,12 +39,12 @@ typedef struct WarpClaims {
     RegisterClaims registers[];
 } WarpClaims;
 
-typedef struct Checker {
+typedef struct WarpgroupChecker {
     Observer observer;
     size_t *first_registers; // by function: where its registers start in WarpClaims.registers
     size_t register_count;
     int registers_at_entry; // for each thread; 0 if unknown
-} Checker;
+} WarpgroupChecker;
 
 // One warp's instruction, while its registers are visited.
 typedef struct Visit {
@@ -59,7 +59,7 @@ typedef struct Visit {
 static Visit start_visit(Observer *self, Warp *warp, const Instruction *instruction, Lanes lanes)
 {
     WarpClaims *claims = OBSERVER_STATE(self, warp);
-    size_t first = ((Checker *)self)->first_registers[instruction->origin->function];
+    size_t first = ((WarpgroupChecker *)self)->first_registers[instruction->origin->function];
     return (Visit){warp, instruction, lowest_lane(lanes), claims,
                    .registers = claims->registers + first};
 }
@@ -200,9 +200,9 @@ static void async_start(Observer *self, AsyncWork *work)
         Warp *warp = warpgroup_member(work->warp, i);
         Visit visit = start_visit(self, warp, work->instruction, ALL_LANES);
         if (i == 0 && !visit.claims->has_fenced)
-            report_hint(warp, work->instruction, 0,
-                        "the ISA requires a wgmma.fence before a warpgroup's first wgmma, and "
-                        "whenever other instructions have accessed its registers since");
+            report_warning(warp, work->instruction, 0,
+                           "the ISA requires a wgmma.fence before a warpgroup's first wgmma, and "
+                           "whenever other instructions have accessed its registers since");
         ptx_visit_registers(work->instruction->origin->statement, check_read, &visit);
         claim_registers(&visit);
         // Code for debugging keeps accumulators in local memory, so the assembler makes each wgmma
@@ -221,7 +221,8 @@ static void async_wait_done(Observer *self, AsyncWork *work, Warp *warp, Lanes l
     assert(claims->awaited <= claims->issued);
 }
 
-static void note_register_count(Checker *checker, WarpClaims *claims, const Instruction *control)
+static void note_register_count(WarpgroupChecker *checker, WarpClaims *claims,
+                                const Instruction *control)
 {
     const PtxInstruction *statement = control->origin->statement;
     int extra = (int)statement->operands[0].constant.bits - checker->registers_at_entry;
@@ -242,13 +243,13 @@ static void warp_sync(Observer *self, Warp *warp, const Instruction *instruction
     (void)lanes;
     const PtxInstruction *statement = instruction->origin->statement;
     if (statement && statement->op == PTX_OP_SETMAXNREG)
-        note_register_count((Checker *)self, OBSERVER_STATE(self, warp), instruction);
+        note_register_count((WarpgroupChecker *)self, OBSERVER_STATE(self, warp), instruction);
 }
 
 // On a GPU, setmaxnreg.inc waits until other warps of the block have given up as many registers.
 static void check_register_pool(Observer *self, Block *block)
 {
-    int at_entry = ((Checker *)self)->registers_at_entry;
+    int at_entry = ((WarpgroupChecker *)self)->registers_at_entry;
     int excess = 0;
     Warp *taker = NULL;
     for (unsigned i = 0; i < block->grid->warps; i++) {
@@ -265,7 +266,7 @@ static void check_register_pool(Observer *self, Block *block)
              "most %d, or %d a thread, so a GPU can wait here for ever; ask for fewer, or give up "
              "more with setmaxnreg.dec",
              pool + excess, pool, at_entry);
-    report_hint(taker, ((WarpClaims *)OBSERVER_STATE(self, taker))->request, 0, text);
+    report_warning(taker, ((WarpClaims *)OBSERVER_STATE(self, taker))->request, 0, text);
 }
 
 static void free_cluster(Observer *self, Cluster *cluster)
@@ -278,7 +279,8 @@ static void free_cluster(Observer *self, Cluster *cluster)
 
 static bool create_cluster(Observer *self, Cluster *cluster)
 {
-    size_t size = sizeof(WarpClaims) + ((Checker *)self)->register_count * sizeof(RegisterClaims);
+    size_t size =
+        sizeof(WarpClaims) + ((WarpgroupChecker *)self)->register_count * sizeof(RegisterClaims);
     for (unsigned rank = 0; rank < cluster->grid->cluster_size; rank++) {
         for (unsigned i = 0; i < cluster->grid->warps; i++) {
             if (!(OBSERVER_STATE(self, cluster->blocks[rank]->warps[i]) = calloc(1, size)))
@@ -341,7 +343,7 @@ void warpgroup_checker_attach(Grid *grid)
     const Code *code = grid->code;
     if (!has_warpgroup_registers(code))
         return;
-    Checker *checker = ARENA_NEW(&grid->arena, Checker);
+    WarpgroupChecker *checker = ARENA_NEW(&grid->arena, WarpgroupChecker);
     checker->first_registers = ARENA_ARRAY(&grid->arena, size_t, code->bodies.count);
     for (size_t i = 0; i < code->bodies.count; i++) {
         checker->first_registers[i] = checker->register_count;

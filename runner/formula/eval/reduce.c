@@ -17,14 +17,14 @@ enum { SPARSE_LANES = 16 };
 // A shorter sum takes no longer to work out than to look up.
 enum { FEWEST_REMEMBERED_TERMS = 16 };
 
-typedef struct Reduction {
+typedef struct RangeReduction {
     Evaluator *evaluator;
     const Expr *expr;
     Lanes *from;
     Lanes *to;
     Lanes *variable;
     Lanes *terms;
-} Reduction;
+} RangeReduction;
 
 static void set_number(Lanes *lanes, Number number)
 {
@@ -44,7 +44,7 @@ static Number identity(const Expr *expr)
 }
 
 // Combines the terms into `totals`, lane by lane.
-static bool accumulate(const Reduction *reduction, Lanes *totals, Lanes *terms)
+static bool accumulate(const RangeReduction *reduction, Lanes *totals, Lanes *terms)
 {
     if (reduction->expr->gives != NUMBER_REAL)
         return integer_binary(reduction->evaluator, reduction->expr, totals, terms);
@@ -52,13 +52,13 @@ static bool accumulate(const Reduction *reduction, Lanes *totals, Lanes *terms)
     return true;
 }
 
-static Integer term_count(const Reduction *reduction, size_t lane)
+static Integer term_count(const RangeReduction *reduction, size_t lane)
 {
     return lanes_integer(reduction->to, lane) - lanes_integer(reduction->from, lane);
 }
 
 // Sets the variable for term `step` of each element, and marks the elements that have that term.
-__attribute__((noinline)) static bool select_step(const Reduction *reduction, Integer step,
+__attribute__((noinline)) static bool select_step(const RangeReduction *reduction, Integer step,
                                                   uint8_t *mask)
 {
     const Evaluator *evaluator = reduction->evaluator;
@@ -75,7 +75,7 @@ __attribute__((noinline)) static bool select_step(const Reduction *reduction, In
 }
 
 // Every element has the same terms.
-static bool reduce_even_ranges(const Reduction *reduction, Lanes *totals)
+static bool reduce_even_ranges(const RangeReduction *reduction, Lanes *totals)
 {
     Evaluator *evaluator = reduction->evaluator;
     for (Integer t = reduction->from->low; t < reduction->to->low; t++) {
@@ -88,7 +88,7 @@ static bool reduce_even_ranges(const Reduction *reduction, Lanes *totals)
     return true;
 }
 
-static bool reduce_ragged_ranges(const Reduction *reduction, Lanes *totals)
+static bool reduce_ragged_ranges(const RangeReduction *reduction, Lanes *totals)
 {
     Evaluator *evaluator = reduction->evaluator;
     const Expr *expr = reduction->expr;
@@ -121,7 +121,7 @@ static void fold_reals(Operator op, const Lanes *terms, size_t count, double *to
     }
 }
 
-static bool fold_integers(const Reduction *reduction, size_t count, Integer *total)
+static bool fold_integers(const RangeReduction *reduction, size_t count, Integer *total)
 {
     const Expr *expr = reduction->expr;
     for (size_t k = 0; k < count; k++) {
@@ -140,7 +140,7 @@ static bool fold_integers(const Reduction *reduction, size_t count, Integer *tot
 }
 
 // The evaluator's other slots are uniform here.
-static bool reduce_terms(const Reduction *reduction, Integer from, Integer to, Number *total)
+static bool reduce_terms(const RangeReduction *reduction, Integer from, Integer to, Number *total)
 {
     Evaluator *evaluator = reduction->evaluator;
     const Expr *expr = reduction->expr;
@@ -158,7 +158,7 @@ static bool reduce_terms(const Reduction *reduction, Integer from, Integer to, N
     return true;
 }
 
-static bool reduce_element(const Reduction *reduction, size_t lane, Number *total)
+static bool reduce_element(const RangeReduction *reduction, size_t lane, Number *total)
 {
     PinnedLane saved;
     evaluator_pin(reduction->evaluator, reduction->expr, lane, &saved);
@@ -168,8 +168,8 @@ static bool reduce_element(const Reduction *reduction, size_t lane, Number *tota
     return ok;
 }
 
-__attribute__((noinline)) static bool reduce_each_element(const Reduction *reduction, size_t count,
-                                                          Lanes *totals)
+__attribute__((noinline)) static bool reduce_each_element(const RangeReduction *reduction,
+                                                          size_t count, Lanes *totals)
 {
     Integer integers[LANE_COUNT];
     for (size_t k = 0; k < count; k++) {
@@ -186,7 +186,7 @@ __attribute__((noinline)) static bool reduce_each_element(const Reduction *reduc
 }
 
 // Whether every element has the same result.
-static bool is_uniform(const Reduction *reduction)
+static bool is_uniform(const RangeReduction *reduction)
 {
     for (unsigned slot = 0; slot < reduction->expr->slot; slot++) {
         if (reduction->expr->slots >> slot & 1 &&
@@ -196,7 +196,7 @@ static bool is_uniform(const Reduction *reduction)
     return true;
 }
 
-static bool check_has_terms(const Reduction *reduction)
+static bool check_has_terms(const RangeReduction *reduction)
 {
     Evaluator *evaluator = reduction->evaluator;
     for (size_t k = 0; reduction->expr->op != OP_ADD && k < evaluator->count; k++) {
@@ -206,13 +206,13 @@ static bool check_has_terms(const Reduction *reduction)
     return true;
 }
 
-static Integer most_terms(const Reduction *reduction)
+static Integer most_terms(const RangeReduction *reduction)
 {
     return reduction->to->high - reduction->from->low;
 }
 
 // `wanted` is how many lanes count, at most.
-static bool reduce(const Reduction *reduction, size_t wanted, Lanes *totals)
+static bool reduce(const RangeReduction *reduction, size_t wanted, Lanes *totals)
 {
     size_t count = is_uniform(reduction) ? 1 : reduction->evaluator->count;
     if (count == 1 || (count <= FEW_ELEMENTS && most_terms(reduction) > FEW_ELEMENTS) ||
@@ -225,7 +225,7 @@ static bool reduce(const Reduction *reduction, size_t wanted, Lanes *totals)
 }
 
 // Works out the lanes that have claimed their cells, and fills those.
-static bool fill_cells(const Reduction *reduction, Memo *memo, const MemoCell *cells,
+static bool fill_cells(const RangeReduction *reduction, Memo *memo, const MemoCell *cells,
                        const uint8_t *is_new, size_t new_count, Lanes *totals)
 {
     Evaluator *evaluator = reduction->evaluator;
@@ -268,8 +268,8 @@ __attribute__((noinline)) static void read_cells(const MemoCell *cells, const ui
         lanes_set_integers(totals, integers, count);
 }
 
-__attribute__((noinline)) static bool reduce_by_keys(const Reduction *reduction, Lanes *const *keys,
-                                                     Lanes *totals)
+__attribute__((noinline)) static bool reduce_by_keys(const RangeReduction *reduction,
+                                                     Lanes *const *keys, Lanes *totals)
 {
     Evaluator *evaluator = reduction->evaluator;
     const SumKeys *sum_keys = reduction->expr->sum_keys;
@@ -298,7 +298,7 @@ __attribute__((noinline)) static bool reduce_by_keys(const Reduction *reduction,
     return true;
 }
 
-static bool reduce_or_recall(const Reduction *reduction, Lanes *totals)
+static bool reduce_or_recall(const RangeReduction *reduction, Lanes *totals)
 {
     Evaluator *evaluator = reduction->evaluator;
     const SumKeys *sum_keys = reduction->expr->sum_keys;
@@ -325,7 +325,7 @@ bool evaluate_reduction(Evaluator *evaluator, const Expr *expr, Lanes *out)
     Lanes *scratch[4];
     for (size_t i = 0; i < COUNT_OF(scratch); i++)
         scratch[i] = evaluator_take(evaluator);
-    Reduction reduction = {evaluator, expr, scratch[0], scratch[1], scratch[2], scratch[3]};
+    RangeReduction reduction = {evaluator, expr, scratch[0], scratch[1], scratch[2], scratch[3]};
     bool ok = evaluate(evaluator, expr->operands[0], reduction.from) &&
               evaluate(evaluator, expr->operands[1], reduction.to) && check_has_terms(&reduction);
     evaluator->slots[expr->slot] = reduction.variable;

@@ -14,13 +14,13 @@ enum { OLDEST_DRIVER = 12000 };
 
 Driver driver;
 
-typedef struct Call {
+typedef struct DriverSymbol {
     const char *symbol;
     unsigned since;
     size_t offset;
-} Call;
+} DriverSymbol;
 
-static const Call CALLS[] = {
+static const DriverSymbol CALLS[] = {
 #define X(name, suffix, since, parameters) {#name suffix, since, offsetof(Driver, name)},
     DRIVER_CALLS(X)
 #undef X

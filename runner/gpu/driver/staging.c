@@ -14,16 +14,16 @@ enum {
 // Keeps the pool's host memory flat however many sizes are asked for.
 static const size_t MOST_PINNED = (size_t)256 << 20;
 
-typedef struct Block {
+typedef struct StagingBuffer {
     char *bytes; // NULL for an empty slot
     size_t size;
     bool in_use;
     bool is_pinned;
-} Block;
+} StagingBuffer;
 
 struct StagingPool {
     pthread_mutex_t lock;
-    Block blocks[MOST_BLOCKS];
+    StagingBuffer blocks[MOST_BLOCKS];
     size_t total;
 };
 
@@ -40,16 +40,17 @@ void staging_pool_free(StagingPool *pool)
     free(pool);
 }
 
-static void unmap_block(StagingPool *pool, Block *block)
+static void unmap_block(StagingPool *pool, StagingBuffer *block)
 {
     munmap(block->bytes, block->size);
     pool->total -= block->size;
-    *block = (Block){0};
+    *block = (StagingBuffer){0};
 }
 
 void staging_pool_drain(Gpu *gpu)
 {
-    for (Block *block = gpu->staging->blocks; block < gpu->staging->blocks + MOST_BLOCKS; block++) {
+    for (StagingBuffer *block = gpu->staging->blocks; block < gpu->staging->blocks + MOST_BLOCKS;
+         block++) {
         if (block->is_pinned)
             RELEASE_CALL(gpu, cuMemHostUnregister, block->bytes);
         block->is_pinned = false;
@@ -78,12 +79,12 @@ static char *map_pages(size_t size)
 }
 
 // The smallest idle block that is large enough; else an empty slot, if the pool may still grow.
-static Block *reserve_block(StagingPool *pool, size_t size)
+static StagingBuffer *reserve_block(StagingPool *pool, size_t size)
 {
     pthread_mutex_lock(&pool->lock);
-    Block *best = NULL;
-    Block *empty = NULL;
-    for (Block *block = pool->blocks; block < pool->blocks + MOST_BLOCKS; block++) {
+    StagingBuffer *best = NULL;
+    StagingBuffer *empty = NULL;
+    for (StagingBuffer *block = pool->blocks; block < pool->blocks + MOST_BLOCKS; block++) {
         if (block->size == 0 && !empty)
             empty = block;
         if (!block->in_use && block->size >= size && (!best || block->size < best->size))
@@ -101,7 +102,7 @@ static Block *reserve_block(StagingPool *pool, size_t size)
 }
 
 // A block that cannot be pinned still serves, more slowly.
-static char *fill_slot(Gpu *gpu, Block *block)
+static char *fill_slot(Gpu *gpu, StagingBuffer *block)
 {
     char *bytes = map_pages(block->size);
     bool is_pinned = bytes && driver.cuCtxSetCurrent(gpu->context) == CUDA_SUCCESS &&
@@ -111,7 +112,7 @@ static char *fill_slot(Gpu *gpu, Block *block)
     block->is_pinned = is_pinned;
     if (!bytes) {
         gpu->staging->total -= block->size;
-        *block = (Block){0};
+        *block = (StagingBuffer){0};
     }
     pthread_mutex_unlock(&gpu->staging->lock);
     return bytes;
@@ -120,7 +121,7 @@ static char *fill_slot(Gpu *gpu, Block *block)
 void *gpu_allocate_staging(Device *device, size_t size)
 {
     Gpu *gpu = gpu_of(device);
-    Block *block = NULL;
+    StagingBuffer *block = NULL;
     if (size >= SMALLEST_PINNED && size <= MOST_PINNED)
         block = reserve_block(gpu->staging, align_up(size, SMALLEST_PINNED));
     if (!block)
@@ -134,7 +135,7 @@ void gpu_release_staging(Device *device, void *staging)
         return;
     StagingPool *pool = gpu_of(device)->staging;
     pthread_mutex_lock(&pool->lock);
-    Block *block = pool->blocks;
+    StagingBuffer *block = pool->blocks;
     while (block < pool->blocks + MOST_BLOCKS && block->bytes != staging)
         block++;
     if (block == pool->blocks + MOST_BLOCKS)

@@ -25,7 +25,7 @@ typedef struct BodyWalk {
     Rewrite *rewrite;
     Emitter emitter;
     const PtxVariable **kept; // for each variable of the body, a copy that outlives it
-    Slot *slots;              // likewise
+    VariableSlot *slots;      // likewise
     uint32_t next_kernel_slot;
 } BodyWalk;
 
@@ -265,7 +265,7 @@ static void publish_variable(BodyWalk *walk, const PtxVariable *variable)
     SizedVariable sized = sized_variable(walk->program, walk->file, variable);
     if (!sized.declared)
         return;
-    Slot *slot = &(in_body ? walk->slots : rewrite->slots)[variable->index];
+    VariableSlot *slot = &(in_body ? walk->slots : rewrite->slots)[variable->index];
     if (slot->number == 0) {
         *LIST_ADD(&out->arena, &out->slotted) = keep(walk, sized);
         slot->number = (uint32_t)out->slotted.count;
@@ -330,7 +330,7 @@ void rewrite_body(Rewrite *rewrite, const PtxBody *body, bool pads)
     walk.emitter =
         (Emitter){&rewrite->edits.pending, &walk.arena, body->module, rewrite->needs.file};
     walk.kept = ARENA_ARRAY(&walk.arena, const PtxVariable *, body->variables.count);
-    walk.slots = ARENA_ARRAY(&walk.arena, Slot, body->variables.count);
+    walk.slots = ARENA_ARRAY(&walk.arena, VariableSlot, body->variables.count);
 
     emit_registers(&walk.emitter);
     edits_insert(&rewrite->edits, body->function->body.start + 1);

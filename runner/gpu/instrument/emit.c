@@ -9,13 +9,13 @@
 #define EMIT(...) text_printf(emitter->out, __VA_ARGS__)
 
 // One access while its check is written.
-typedef struct AccessCheck {
+typedef struct BoundsCheck {
     const PtxAccess *access;
     SizedVariable origin;
     PtxSpace space;
     unsigned width; // of the arithmetic, in bits
     uint32_t site;
-} AccessCheck;
+} BoundsCheck;
 
 void emit_registers(const Emitter *emitter)
 {
@@ -57,7 +57,7 @@ static unsigned choose_width(const PtxAccess *access, PtxSpace space)
                                                                                             : 64;
 }
 
-static void emit_address(const Emitter *emitter, const AccessCheck *check)
+static void emit_address(const Emitter *emitter, const BoundsCheck *check)
 {
     const PtxOperand *base = access_base(check->access);
     unsigned w = check->width;
@@ -95,7 +95,7 @@ static void emit_range_test(const Emitter *emitter, unsigned w)
          w, w, w, w, w, w, w);
 }
 
-static void emit_variable_test(const Emitter *emitter, const AccessCheck *check)
+static void emit_variable_test(const Emitter *emitter, const BoundsCheck *check)
 {
     const PtxVariable *variable = check->origin.declared;
     unsigned w = check->width;
@@ -128,7 +128,7 @@ static void emit_window_test(const Emitter *emitter)
 }
 
 // Sets %__bad where the access is bad, or for an untraced one, where it takes a search to tell.
-static void emit_quick_test(const Emitter *emitter, const AccessCheck *check)
+static void emit_quick_test(const Emitter *emitter, const BoundsCheck *check)
 {
     const PtxAccess *access = check->access;
     unsigned w = check->width;
@@ -153,7 +153,7 @@ static void emit_quick_test(const Emitter *emitter, const AccessCheck *check)
 }
 
 // Records a bad access, and leaves %__bad set only for one.
-static void emit_verdict(const Emitter *emitter, const AccessCheck *check)
+static void emit_verdict(const Emitter *emitter, const BoundsCheck *check)
 {
     if (check->width == 32)
         EMIT("cvt.u64.u32 %%__a64, %%__a32; ");
@@ -220,7 +220,7 @@ void emit_check(const Emitter *emitter, const PtxInstruction *instruction, const
     const PtxOperand *base = access_base(access);
     bool is_direct = base && base->kind == PTX_OPERAND_VARIABLE;
     PtxSpace space = is_direct ? base->variable->space : access->space;
-    AccessCheck check = {access, origin, space, choose_width(access, space), site};
+    BoundsCheck check = {access, origin, space, choose_width(access, space), site};
     emit_address(emitter, &check);
     emit_size(emitter, access);
     emit_quick_test(emitter, &check);

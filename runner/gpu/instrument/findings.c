@@ -6,14 +6,14 @@
 enum { NEAR_A_VARIABLE = 4096 };
 
 // A CheckReport, put together.
-typedef struct Finding {
+typedef struct GpuFinding {
     uint64_t rank; // 0 where the site has not reported
     bool is_whole; // false if the launch ended while its pieces were written
     uint64_t address;
     uint64_t base;
     uint32_t size;
     PtxSpace space;
-} Finding;
+} GpuFinding;
 
 static int compare_known(const void *left, const void *right)
 {
@@ -51,10 +51,10 @@ void check_windows_fill(CheckExtent *windows, const KnownMemory *known, size_t c
     }
 }
 
-static Finding read_report(const CheckReport *report)
+static GpuFinding read_report(const CheckReport *report)
 {
     const uint64_t piece_mask = (1 << CHECK_PIECE_BITS) - 1;
-    Finding finding = {.rank = report->pieces[0][0] >> CHECK_PIECE_BITS, .is_whole = true};
+    GpuFinding finding = {.rank = report->pieces[0][0] >> CHECK_PIECE_BITS, .is_whole = true};
     uint64_t values[CHECK_VALUES] = {0};
     for (unsigned value = 0; value < CHECK_VALUES; value++) {
         for (unsigned piece = 0; piece < CHECK_PIECES_PER_VALUE; piece++) {
@@ -99,8 +99,8 @@ typedef struct Nearest {
 } Nearest;
 
 // `offset` is that of the address from the variable's start.
-static void offer(Nearest *nearest, SizedVariable variable, uint64_t size, const Finding *finding,
-                  int64_t offset)
+static void offer(Nearest *nearest, SizedVariable variable, uint64_t size,
+                  const GpuFinding *finding, int64_t offset)
 {
     uint64_t distance = offset < 0                ? -(uint64_t)offset
                         : (uint64_t)offset < size ? 0
@@ -109,7 +109,7 @@ static void offer(Nearest *nearest, SizedVariable variable, uint64_t size, const
         *nearest = (Nearest){distance, variable, finding->address - (uint64_t)offset};
 }
 
-static void offer_slots(const Aftermath *aftermath, const Finding *finding, Nearest *nearest)
+static void offer_slots(const Aftermath *aftermath, const GpuFinding *finding, Nearest *nearest)
 {
     const unsigned spare_bits = 64 - CHECK_SHARED_BITS;
     const Instrumented *code = aftermath->code;
@@ -127,7 +127,7 @@ static void offer_slots(const Aftermath *aftermath, const Finding *finding, Near
 
 // The buffer or variable that an access was meant for. Its name is NULL where there is none.
 static Region find_region(Arena *arena, const Aftermath *aftermath, const CheckSite *site,
-                          const Finding *finding)
+                          const GpuFinding *finding)
 {
     Nearest nearest = {finding->space == PTX_SHARED ? UINT64_MAX : NEAR_A_VARIABLE, {0}, 0};
     if (site->origin.declared)
@@ -151,7 +151,7 @@ static Region find_region(Arena *arena, const Aftermath *aftermath, const CheckS
 }
 
 static void describe_access(Arena *arena, const Aftermath *aftermath, const CheckSite *site,
-                            const Finding *finding, Fault *fault)
+                            const GpuFinding *finding, Fault *fault)
 {
     bool is_misaligned = finding->is_whole && finding->address % site->alignment != 0;
     fault->kind = is_misaligned ? FAULT_MISALIGNED : FAULT_OUT_OF_BOUNDS;
@@ -177,7 +177,7 @@ static void describe_access(Arena *arena, const Aftermath *aftermath, const Chec
 static void add_finding(const Aftermath *aftermath, size_t index, Faults *faults)
 {
     const CheckSite *site = &aftermath->code->sites.items[index];
-    Finding finding = read_report(&aftermath->reports->sites[index]);
+    GpuFinding finding = read_report(&aftermath->reports->sites[index]);
     Arena arena = {0};
     Fault fault = {
         .kind = FAULT_OTHER,

@@ -149,7 +149,7 @@ static bool rewrite_function(Rewrite *rewrite, const RewritePlan *plan, const Pt
 static bool rewrite_file(Rewrite *rewrite, const RewritePlan *plan, Arena *scratch, Error *error)
 {
     const PtxModule *ptx = rewrite->file->ptx;
-    rewrite->slots = ARENA_ARRAY(scratch, Slot, ptx->variables.count);
+    rewrite->slots = ARENA_ARRAY(scratch, VariableSlot, ptx->variables.count);
     const Kernel **kernels = plan->kernels[rewrite->file->index];
     raise_header(rewrite);
     for (size_t i = 0; plan->pads_all && i < ptx->variables.count; i++)

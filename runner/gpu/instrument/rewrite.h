@@ -14,10 +14,10 @@ typedef struct Survey {
 } Survey;
 
 // Where a variable's address is published.
-typedef struct Slot {
+typedef struct VariableSlot {
     uint32_t index;  // in CheckState.slots
     uint32_t number; // in Instrumented.slotted, counting from 1; 0 until it has a slot
-} Slot;
+} VariableSlot;
 
 // One file of a program.
 typedef struct Rewrite {
@@ -27,7 +27,7 @@ typedef struct Rewrite {
     Instrumented *out;
     Edits edits;
     RuntimeNeeds needs;
-    Slot *slots; // for each variable of the module
+    VariableSlot *slots; // for each variable of the module
 } Rewrite;
 
 void survey_body(const Program *program, const ProgramFile *file, const PtxBody *body,

@@ -346,14 +346,14 @@ static void expand(const RuntimeNeeds *needs, const char *text, Text *out)
     text_add(out, text);
 }
 
-typedef struct RuntimeFunction {
+typedef struct HelperFunction {
     const char *wrapped; // the driver's function that it stands for, or NULL
     const char *head;
     const char *body;
-} RuntimeFunction;
+} HelperFunction;
 
 // By Wrapped, and then those that every file gets.
-static const RuntimeFunction FUNCTIONS[] = {
+static const HelperFunction FUNCTIONS[] = {
     [WRAPPED_MALLOC] = {"malloc", MALLOC_HEAD, MALLOC},
     [WRAPPED_FREE] = {"free", FREE_HEAD, FREE},
     [WRAPPED_ASSERT] = {"__assertfail", ASSERT_HEAD, ASSERT},

@@ -145,8 +145,4 @@ static inline const PtxVariable *ptx_pointer_variable(const PtxPointer *pointer)
     return base && base->kind == PTX_VALUE_VARIABLE ? base->variable : NULL;
 }
 
-// The parameter that the value was always loaded from, apart from an offset, or NULL. Sets
-// `*offset` to the place within it, which is 0 unless the parameter is a struct.
-const PtxVariable *ptx_pointer_param(const PtxPointer *pointer, uint64_t *offset);
-
 #endif

@@ -324,17 +324,6 @@ const PtxValue *ptx_shared_variable(const PtxValue *value)
     return is_shared ? base : NULL;
 }
 
-const PtxVariable *ptx_pointer_param(const PtxPointer *pointer, uint64_t *offset)
-{
-    const PtxValue *load = ptx_pointer_base(pointer);
-    if (!load || load->kind != PTX_VALUE_LOAD)
-        return NULL;
-    PtxPointer address = ptx_access_address(load);
-    const PtxVariable *param = ptx_pointer_variable(&address);
-    *offset = (uint64_t)address.offset.constant;
-    return param && param->owner == PTX_OF_PARAMS && !address.offset.stride ? param : NULL;
-}
-
 static void enqueue(Tracer *tracer, PtxValue *value)
 {
     if (!value->is_queued)

@@ -2,15 +2,15 @@
 
 enum { DEEPEST_MASK = 4 };
 
-typedef struct Summary {
+typedef struct UsageBuilder {
     PtxGraph *graph;
     PtxTypings typings;
     Arena *arena;
     PtxMemoryUse **memories; // by the index of a base
     uint32_t *limit_steps;   // by the index of a value; 0 until it is worked out
-} Summary;
+} UsageBuilder;
 
-static PtxMemoryUse *memory_of(Summary *summary, const PtxValue *base)
+static PtxMemoryUse *memory_of(UsageBuilder *summary, const PtxValue *base)
 {
     PtxMemoryUse **memory = &summary->memories[base->index];
     if (!*memory) {
@@ -27,7 +27,7 @@ static bool is_result_of(const PtxValue *value, PtxOpcode op)
 }
 
 // The power of two that divides every index which `limit` is compared with.
-static uint32_t limit_step(Summary *summary, const PtxValue *limit)
+static uint32_t limit_step(UsageBuilder *summary, const PtxValue *limit)
 {
     uint32_t *step = &summary->limit_steps[limit->index];
     if (*step)
@@ -44,7 +44,7 @@ static uint32_t limit_step(Summary *summary, const PtxValue *limit)
 }
 
 // Looks for `index < parameter` among the terms of a guard.
-static void find_limit(Summary *summary, const PtxValue *guard, unsigned depth,
+static void find_limit(UsageBuilder *summary, const PtxValue *guard, unsigned depth,
                        PtxElementUse *element)
 {
     for (size_t i = 0; depth < DEEPEST_MASK && is_result_of(guard, PTX_OP_AND) && i < 2; i++)
@@ -64,7 +64,7 @@ static void find_limit(Summary *summary, const PtxValue *guard, unsigned depth,
     }
 }
 
-static void add_access(Summary *summary, const PtxValue *access)
+static void add_access(UsageBuilder *summary, const PtxValue *access)
 {
     PtxPointer address = ptx_access_address(access);
     PtxElementUse *element = NULL;
@@ -100,9 +100,9 @@ const PtxUsage *ptx_graph_usage(PtxGraph *graph, const PtxFunction *kernel, Aren
 {
     PtxUsage *usage = ARENA_NEW(arena, PtxUsage);
     size_t count = graph->values.count;
-    Summary summary = {graph, ptx_graph_typings(graph), arena,
-                       ARENA_ARRAY(&graph->arena, PtxMemoryUse *, count),
-                       ARENA_ARRAY(&graph->arena, uint32_t, count)};
+    UsageBuilder summary = {graph, ptx_graph_typings(graph), arena,
+                            ARENA_ARRAY(&graph->arena, PtxMemoryUse *, count),
+                            ARENA_ARRAY(&graph->arena, uint32_t, count)};
     *usage = (PtxUsage){.params = ARENA_ARRAY(arena, const PtxMemoryUse *, kernel->params.count),
                         .is_complete = graph->is_complete,
                         .has_stack = graph->has_stack};

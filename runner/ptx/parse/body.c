@@ -12,7 +12,7 @@ typedef struct Mnemonic {
     PtxOpcode op;
 } Mnemonic;
 
-typedef struct Parser {
+typedef struct BodyParser {
     PtxBody *body;
     PtxLexer lexer;
     PtxScopes scopes;
@@ -21,7 +21,7 @@ typedef struct Parser {
     Map mnemonics;
     Map locs; // the latest .loc of each place, which is what inlined_at refers to
     const PtxLoc *loc;
-} Parser;
+} BodyParser;
 
 static Mnemonic *split_mnemonic(Arena *arena, const char *spelling)
 {
@@ -35,7 +35,7 @@ static Mnemonic *split_mnemonic(Arena *arena, const char *spelling)
     return mnemonic;
 }
 
-static const Mnemonic *parse_mnemonic(Parser *parser)
+static const Mnemonic *parse_mnemonic(BodyParser *parser)
 {
     PtxLexer *lexer = &parser->lexer;
     text_truncate(&parser->spelling, 0);
@@ -52,7 +52,7 @@ static const Mnemonic *parse_mnemonic(Parser *parser)
     return mnemonic;
 }
 
-static bool parse_guard(Parser *parser, PtxInstruction *instruction)
+static bool parse_guard(BodyParser *parser, PtxInstruction *instruction)
 {
     PtxLexer *lexer = &parser->lexer;
     instruction->guard_negated = ptx_accept(lexer, '!');
@@ -74,7 +74,7 @@ static bool parse_guard(Parser *parser, PtxInstruction *instruction)
     return true;
 }
 
-static bool parse_instruction(Parser *parser)
+static bool parse_instruction(BodyParser *parser)
 {
     PtxLexer *lexer = &parser->lexer;
     uint32_t start = ptx_offset(lexer);
@@ -97,7 +97,7 @@ static bool parse_instruction(Parser *parser)
     return true;
 }
 
-static bool parse_prototype(Parser *parser, PtxLabel *label)
+static bool parse_prototype(BodyParser *parser, PtxLabel *label)
 {
     PtxLexer *lexer = &parser->lexer;
     Arena *arena = &parser->body->arena;
@@ -125,7 +125,7 @@ static bool parse_prototype(Parser *parser, PtxLabel *label)
     return ptx_expect(lexer, ';');
 }
 
-static bool parse_label(Parser *parser)
+static bool parse_label(BodyParser *parser)
 {
     PtxLexer *lexer = &parser->lexer;
     ptx_note_reserved_name(lexer);
@@ -147,7 +147,7 @@ static bool parse_label(Parser *parser)
     return ptx_parse_operands(&parser->operands, syntax, &label->targets, &label->target_count);
 }
 
-static PtxLoc *parse_place(Parser *parser)
+static PtxLoc *parse_place(BodyParser *parser)
 {
     PtxLexer *lexer = &parser->lexer;
     PtxLoc *loc = ARENA_NEW(&parser->body->arena, PtxLoc);
@@ -159,7 +159,7 @@ static PtxLoc *parse_place(Parser *parser)
 // The bytes of a PtxLoc that say where it is.
 enum { PLACE_SIZE = offsetof(PtxLoc, column) + sizeof(uint32_t) };
 
-static bool parse_loc_attribute(Parser *parser, PtxLoc *loc)
+static bool parse_loc_attribute(BodyParser *parser, PtxLoc *loc)
 {
     PtxLexer *lexer = &parser->lexer;
     if (ptx_accept_text(lexer, "function_name")) {
@@ -184,7 +184,7 @@ static bool parse_loc_attribute(Parser *parser, PtxLoc *loc)
     return true;
 }
 
-static bool parse_loc(Parser *parser)
+static bool parse_loc(BodyParser *parser)
 {
     PtxLoc *loc = parse_place(parser);
     if (!loc)
@@ -198,7 +198,7 @@ static bool parse_loc(Parser *parser)
     return true;
 }
 
-static bool parse_declaration(Parser *parser)
+static bool parse_declaration(BodyParser *parser)
 {
     PtxLexer *lexer = &parser->lexer;
     uint32_t start = ptx_offset(lexer);
@@ -228,7 +228,7 @@ static bool parse_declaration(Parser *parser)
     return ptx_expect(lexer, ';');
 }
 
-static bool parse_directive(Parser *parser)
+static bool parse_directive(BodyParser *parser)
 {
     PtxLexer *lexer = &parser->lexer;
     if (ptx_accept_text(lexer, ".loc"))
@@ -243,7 +243,7 @@ static bool parse_directive(Parser *parser)
     return true;
 }
 
-static bool parse_statement(Parser *parser)
+static bool parse_statement(BodyParser *parser)
 {
     PtxLexer *lexer = &parser->lexer;
     switch (lexer->token.kind) {
@@ -270,7 +270,7 @@ bool ptx_body_parse(const PtxModule *module, const PtxFunction *function, PtxBod
 {
     body->module = module;
     body->function = function;
-    Parser parser = {.body = body, .scopes.body = body};
+    BodyParser parser = {.body = body, .scopes.body = body};
     parser.lexer = ptx_lexer_at(module, function->body.start, function->body_line, error);
     parser.lexer.flaw = &body->flaw;
     parser.operands = (PtxOperandReader){.lexer = &parser.lexer, .scopes = &parser.scopes};

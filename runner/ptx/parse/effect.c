@@ -286,6 +286,5 @@ PtxMemoryEffect ptx_memory_effect(const PtxInstruction *instruction)
     effect.proxy = proxy_of(instruction);
     effect.is_non_coherent = instruction->op == PTX_OP_LDU ||
                              (instruction->op == PTX_OP_LD && ptx_has_modifier(instruction, "nc"));
-    effect.is_async = info->kind == PTX_KIND_ASYNC;
     return effect;
 }

@@ -63,7 +63,6 @@ typedef struct PtxMemoryEffect {
     PtxScope scope;
     PtxProxy proxy;       // through which it accesses; for a proxy fence, the one that it orders
     bool is_non_coherent; // ld.global.nc and ldu
-    bool is_async;
 } PtxMemoryEffect;
 
 // Each address of an unknown opcode is an opaque PTX_ACCESS_ATOMIC.

@@ -98,11 +98,9 @@ static bool parse_function_head(PtxReader *reader, PtxFunction *function, PtxTok
         return PTX_EXPECTED(lexer, "the function's name");
     function->name = ptx_token_copy(name, arena);
 
-    uint32_t start = lexer->token.kind == '(' ? ptx_offset(lexer) : lexer->previous_end;
     if (lexer->token.kind == '(' &&
         !ptx_parse_params(lexer, arena, PTX_OF_PARAMS, &function->params))
         return false;
-    function->param_list = ptx_span_since(lexer, start);
     function->param_size = ptx_params_size(&function->params);
     while (lexer->token.kind == PTX_TOKEN_DOTTED && !at_statement(lexer)) {
         if (!parse_function_directive(reader, function))

@@ -261,16 +261,3 @@ char *ptx_span_text(const PtxModule *module, PtxSpan span, Arena *arena)
     }
     return text_finish(&text, arena);
 }
-
-PtxSpan ptx_line_span(const PtxModule *module, unsigned line)
-{
-    const char *start = line ? module->text : NULL;
-    for (unsigned i = 1; start && i < line; i++) {
-        start = strchr(start, '\n');
-        start = start ? start + 1 : NULL;
-    }
-    if (!start)
-        return (PtxSpan){0, 0};
-    uint32_t offset = (uint32_t)(start - module->text);
-    return (PtxSpan){offset, offset + (uint32_t)strcspn(start, "\r\n")};
-}

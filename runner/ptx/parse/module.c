@@ -201,7 +201,7 @@ static bool parse_variables(PtxReader *reader, PtxLinkage linkage, uint32_t star
     return ptx_expect(&reader->lexer, ';');
 }
 
-void ptx_skip_arguments(PtxLexer *lexer)
+static void skip_arguments(PtxLexer *lexer)
 {
     while (lexer->token.kind == PTX_TOKEN_NUMBER || lexer->token.kind == PTX_TOKEN_STRING ||
            lexer->token.kind == PTX_TOKEN_WORD || lexer->token.kind == ',')
@@ -218,7 +218,7 @@ bool ptx_skip_unknown_directive(PtxReader *reader)
         module->unknown_directive_line = lexer->token.line;
     }
     ptx_advance(lexer);
-    ptx_skip_arguments(lexer);
+    skip_arguments(lexer);
     return lexer->token.kind != '(' || ptx_skip_brackets(lexer);
 }
 
@@ -243,7 +243,7 @@ static bool parse_file(PtxReader *reader)
     if (!path)
         return PTX_EXPECTED(lexer, "a file name in quotes");
     *LIST_ADD(&module->arena, &module->files) = (PtxSourceFile){number, path};
-    ptx_skip_arguments(lexer);
+    skip_arguments(lexer);
     return true;
 }
 
@@ -282,7 +282,7 @@ static bool parse_section(PtxReader *reader)
 
 static bool skip_annotation(PtxReader *reader)
 {
-    ptx_skip_arguments(&reader->lexer);
+    skip_arguments(&reader->lexer);
     return true;
 }
 

@@ -133,7 +133,6 @@ struct PtxFunction {
     unsigned line;
     uint32_t declared_at; // where it is first declared
     PtxSpan span;         // from its first directive to the end of its body
-    PtxSpan param_list;   // with the parentheses; where there are none, empty and after the name
 
     bool has_body;
     PtxSpan body; // with the braces
@@ -204,7 +203,5 @@ const char *ptx_source_file(const PtxModule *module, uint32_t number);
 
 // The span's text on one line, each run of white space and comments as one space.
 char *ptx_span_text(const PtxModule *module, PtxSpan span, Arena *arena);
-// The span of a line, without its line break; empty where the text has no such line.
-PtxSpan ptx_line_span(const PtxModule *module, unsigned line);
 
 #endif

@@ -14,7 +14,6 @@ typedef struct PtxReader {
 } PtxReader;
 
 bool ptx_fail_twice(const PtxReader *reader, const PtxToken *name, unsigned first_line);
-void ptx_skip_arguments(PtxLexer *lexer);
 bool ptx_skip_unknown_directive(PtxReader *reader);
 
 bool ptx_at_function(const PtxLexer *lexer);

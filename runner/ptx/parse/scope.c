@@ -22,7 +22,7 @@ typedef struct PtxBinding {
     const PtxVariable *pattern; // what a register, or each member of a range, is like
     uint32_t range;
     Map members;
-} Binding;
+} ScopedName;
 
 // Splits a name such as %r12 into the length of its stem, which it returns, and its number. The
 // number is UINT64_MAX where there is none.
@@ -38,29 +38,31 @@ static size_t split_member(const char *name, size_t length, uint64_t *index)
 }
 
 // The innermost range that has the name as a member.
-static Binding *find_range(const PtxScopes *scopes, const PtxToken *name)
+static ScopedName *find_range(const PtxScopes *scopes, const PtxToken *name)
 {
     uint64_t index = 0;
     size_t stem = split_member(name->text, name->length, &index);
-    Binding *range = index == UINT64_MAX ? NULL : map_get_slice(&scopes->ranges, name->text, stem);
+    ScopedName *range =
+        index == UINT64_MAX ? NULL : map_get_slice(&scopes->ranges, name->text, stem);
     while (range && index >= range->range)
         range = range->hidden;
     return range;
 }
 
-static Binding *bind(PtxScopes *scopes, Map *map, const char *name, size_t length)
+static ScopedName *bind(PtxScopes *scopes, Map *map, const char *name, size_t length)
 {
-    Binding *binding = ARENA_NEW(&scopes->arena, Binding);
-    *binding = (Binding){.map = map, .name = name, .length = length, .depth = scopes->depth};
+    ScopedName *binding = ARENA_NEW(&scopes->arena, ScopedName);
+    *binding = (ScopedName){.map = map, .name = name, .length = length, .depth = scopes->depth};
     binding->hidden = map_get_slice(map, name, length);
     map_put_slice(map, &scopes->arena, name, length, binding);
     *LIST_ADD(&scopes->arena, &scopes->bindings) = binding;
     return binding;
 }
 
-static Binding *bind_once(PtxScopes *scopes, Map *map, const PtxLexer *lexer, const PtxToken *name)
+static ScopedName *bind_once(PtxScopes *scopes, Map *map, const PtxLexer *lexer,
+                             const PtxToken *name)
 {
-    Binding *binding = bind(scopes, map, name->text, name->length);
+    ScopedName *binding = bind(scopes, map, name->text, name->length);
     binding->line = name->line;
     if (!binding->hidden || binding->hidden->depth != scopes->depth)
         return binding;
@@ -91,7 +93,7 @@ static void bind_params(PtxScopes *scopes, const PtxParams *params)
 {
     for (size_t i = 0; i < params->count; i++) {
         const PtxVariable *param = &params->items[i];
-        Binding *binding = bind(scopes, &scopes->names, param->name, strlen(param->name));
+        ScopedName *binding = bind(scopes, &scopes->names, param->name, strlen(param->name));
         PtxFlaw *flaw = &scopes->body->flaw;
         if (binding->hidden && !flaw->line) {
             flaw->line = param->line;
@@ -127,7 +129,7 @@ static void resolve_labels(PtxScopes *scopes)
     size_t kept = scopes->waiting_marks[scopes->depth];
     for (size_t i = kept; i < scopes->waiting.count; i++) {
         PtxOperand *operand = scopes->waiting.items[i];
-        const Binding *binding = map_get(&scopes->labels, operand->name);
+        const ScopedName *binding = map_get(&scopes->labels, operand->name);
         if (binding && binding->depth == scopes->depth) {
             operand->kind = PTX_OPERAND_LABEL;
             operand->label = binding->label;
@@ -142,7 +144,7 @@ void ptx_scope_close(PtxScopes *scopes)
 {
     resolve_labels(scopes);
     while (scopes->bindings.count) {
-        Binding *last = scopes->bindings.items[scopes->bindings.count - 1];
+        ScopedName *last = scopes->bindings.items[scopes->bindings.count - 1];
         if (last->depth != scopes->depth)
             break;
         map_put_slice(last->map, &scopes->arena, last->name, last->length, last->hidden);
@@ -157,7 +159,7 @@ void ptx_scopes_free(PtxScopes *scopes)
 }
 
 // Parameters count as names of the body's outermost scope.
-static bool is_of_this_scope(const PtxScopes *scopes, const Binding *binding)
+static bool is_of_this_scope(const PtxScopes *scopes, const ScopedName *binding)
 {
     return binding && MAX_OF(binding->depth, 1) == scopes->depth;
 }
@@ -175,7 +177,7 @@ static void note_clash(PtxScopes *scopes, const PtxLexer *lexer, const PtxToken 
     size_t stem = split_member(name->text, name->length, &index);
     if (index > UINT32_MAX)
         return;
-    Binding *lowest = map_get_slice(&scopes->stems, name->text, stem);
+    ScopedName *lowest = map_get_slice(&scopes->stems, name->text, stem);
     if (!is_of_this_scope(scopes, lowest) || index < lowest->range)
         bind(scopes, &scopes->stems, name->text, stem)->range = (uint32_t)index;
 }
@@ -183,7 +185,7 @@ static void note_clash(PtxScopes *scopes, const PtxLexer *lexer, const PtxToken 
 static void note_range_clash(const PtxScopes *scopes, const PtxLexer *lexer,
                              const PtxDeclarator *range)
 {
-    const Binding *lowest = map_get_slice(&scopes->stems, range->name.text, range->name.length);
+    const ScopedName *lowest = map_get_slice(&scopes->stems, range->name.text, range->name.length);
     if (is_of_this_scope(scopes, lowest) && lowest->range < range->range)
         ptx_flaw(lexer, "'%.*s%u' is declared twice in one scope", (int)range->name.length,
                  range->name.text, lowest->range);
@@ -198,7 +200,7 @@ bool ptx_scope_declare(PtxScopes *scopes, const PtxLexer *lexer, const PtxDeclar
     else
         note_clash(scopes, lexer, &declarator->name);
     Map *map = declarator->is_range ? &scopes->ranges : &scopes->names;
-    Binding *binding = bind_once(scopes, map, lexer, &declarator->name);
+    ScopedName *binding = bind_once(scopes, map, lexer, &declarator->name);
     if (!binding)
         return false;
     PtxVariable pattern = declarator->variable;
@@ -219,7 +221,7 @@ bool ptx_scope_declare(PtxScopes *scopes, const PtxLexer *lexer, const PtxDeclar
 PtxLabel *ptx_scope_add_label(PtxScopes *scopes, const PtxLexer *lexer, const PtxToken *name)
 {
     note_clash(scopes, lexer, name);
-    Binding *binding = bind_once(scopes, &scopes->labels, lexer, name);
+    ScopedName *binding = bind_once(scopes, &scopes->labels, lexer, name);
     if (!binding)
         return NULL;
     PtxBody *body = scopes->body;
@@ -234,7 +236,7 @@ PtxLabel *ptx_scope_add_label(PtxScopes *scopes, const PtxLexer *lexer, const Pt
     return label;
 }
 
-static Meaning *member_of(PtxScopes *scopes, Binding *range, const PtxToken *name)
+static Meaning *member_of(PtxScopes *scopes, ScopedName *range, const PtxToken *name)
 {
     // By its number, since r01 is r1.
     uint64_t index = 0;
@@ -250,8 +252,8 @@ static Meaning *member_of(PtxScopes *scopes, Binding *range, const PtxToken *nam
 
 static Meaning find_local(PtxScopes *scopes, const PtxToken *name)
 {
-    Binding *binding = map_get_slice(&scopes->names, name->text, name->length);
-    Binding *range = find_range(scopes, name);
+    ScopedName *binding = map_get_slice(&scopes->names, name->text, name->length);
+    ScopedName *range = find_range(scopes, name);
     if (range && (!binding || range->depth > binding->depth))
         binding = range;
     if (!binding)

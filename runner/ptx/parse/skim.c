@@ -2,16 +2,16 @@
 
 #include "ptx/parse/operand.h"
 
-typedef struct Name {
+typedef struct SkimmedName {
     const PtxVariable *variable;
     const PtxFunction *function;
     const PtxFunction *last_user;
     size_t use; // its place in the last user's list
     size_t hidden;
-} Name;
+} SkimmedName;
 
 typedef struct PtxShadow {
-    Name *name;
+    SkimmedName *name;
     size_t depth;
 } Shadow;
 
@@ -24,7 +24,7 @@ typedef struct Skim {
 
 void ptx_skimmer_add(PtxSkimmer *skimmer, const PtxVariable *variable, const PtxFunction *function)
 {
-    Name *name = ARENA_NEW(&skimmer->arena, Name);
+    SkimmedName *name = ARENA_NEW(&skimmer->arena, SkimmedName);
     name->variable = variable;
     name->function = function;
     const char *text = variable ? variable->name : function->name;
@@ -37,17 +37,17 @@ void ptx_skimmer_free(PtxSkimmer *skimmer)
     arena_free(&skimmer->arena);
 }
 
-static Name *find_name(const Skim *skim, const char *text, size_t length)
+static SkimmedName *find_name(const Skim *skim, const char *text, size_t length)
 {
     if (text[0] == '%' && !skim->skimmer->has_percent_names)
         return NULL;
-    Name *name = map_get_slice(&skim->skimmer->names, text, length);
+    SkimmedName *name = map_get_slice(&skim->skimmer->names, text, length);
     return name && !name->hidden ? name : NULL;
 }
 
 static void hide(Skim *skim, const char *text, size_t length)
 {
-    Name *name = find_name(skim, text, length);
+    SkimmedName *name = find_name(skim, text, length);
     if (name) {
         name->hidden++;
         *LIST_ADD(&skim->skimmer->arena, &skim->skimmer->shadows) = (Shadow){name, skim->depth};
@@ -63,7 +63,7 @@ static void close_scope(Skim *skim)
     skim->depth--;
 }
 
-static void add_use(Skim *skim, Name *name, unsigned how)
+static void add_use(Skim *skim, SkimmedName *name, unsigned how)
 {
     PtxFunction *function = skim->function;
     if (name->last_user != function) {
@@ -83,14 +83,14 @@ static unsigned use_of(PtxAccessKind access)
 }
 
 // What is open around an operand.
-typedef struct Brackets {
+typedef struct OperandBrackets {
     int square;
     int round;
     int curly;
-} Brackets;
+} OperandBrackets;
 
 // False where the token ends the statement.
-static bool track_brackets(Brackets *open, int kind)
+static bool track_brackets(OperandBrackets *open, int kind)
 {
     if (kind == ';' || kind == PTX_TOKEN_END || (kind == '}' && open->curly == 0))
         return false;
@@ -116,11 +116,11 @@ static void skim_operands(Skim *skim, const PtxToken *first)
 
     bool wants_callee = syntax == PTX_SYNTAX_CALL;
     unsigned addresses = 0; // those that have been closed
-    for (Brackets open = {0}; track_brackets(&open, lexer->token.kind); ptx_advance(lexer)) {
+    for (OperandBrackets open = {0}; track_brackets(&open, lexer->token.kind); ptx_advance(lexer)) {
         addresses += lexer->token.kind == ']' && open.square == 0;
         if (lexer->token.kind != PTX_TOKEN_WORD || syntax == PTX_SYNTAX_BRANCH)
             continue;
-        Name *name = find_name(skim, lexer->token.text, lexer->token.length);
+        SkimmedName *name = find_name(skim, lexer->token.text, lexer->token.length);
         unsigned how = PTX_USE_ADDRESS;
         if (wants_callee && open.round == 0) {
             wants_callee = false;

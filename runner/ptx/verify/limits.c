@@ -28,15 +28,15 @@ static bool check_constants(Verifier *verifier)
 }
 
 // A walk from one kernel over all that it names, directly or not.
-typedef struct Walk {
+typedef struct LimitsWalk {
     const PtxFunction *kernel;
     const PtxFunction **function_seen_by; // by index: the latest kernel to reach each
     const PtxFunction **variable_seen_by;
     LIST(PtxUse) waiting;
     Arena *arena;
-} Walk;
+} LimitsWalk;
 
-static void reach(Walk *walk, const PtxVariable *variable, const PtxFunction *function)
+static void reach(LimitsWalk *walk, const PtxVariable *variable, const PtxFunction *function)
 {
     const PtxFunction **seen_by = variable ? &walk->variable_seen_by[variable->index]
                                            : &walk->function_seen_by[function->index];
@@ -47,7 +47,7 @@ static void reach(Walk *walk, const PtxVariable *variable, const PtxFunction *fu
     *LIST_ADD(walk->arena, &walk->waiting) = (PtxUse){.variable = variable, .function = function};
 }
 
-static uint64_t shared_size_of(Walk *walk, const PtxFunction *kernel)
+static uint64_t shared_size_of(LimitsWalk *walk, const PtxFunction *kernel)
 {
     uint64_t size = 0;
     walk->kernel = kernel;
@@ -86,7 +86,7 @@ static bool check_shared(Verifier *verifier)
     }
 
     Arena *arena = &verifier->grammar.arena;
-    Walk walk = {
+    LimitsWalk walk = {
         .function_seen_by = ARENA_ARRAY(arena, const PtxFunction *, module->functions.count),
         .variable_seen_by = ARENA_ARRAY(arena, const PtxFunction *, module->variables.count),
         .arena = arena};

@@ -10,14 +10,14 @@
 enum { MOST_SLOTS = 32, MOST_LISTED = 12 };
 
 // A form whose modifiers a mnemonic has.
-typedef struct Candidate {
+typedef struct CandidateForm {
     const Form *form;
     bool is_available; // in the module's version and for its target
     Patterns patterns;
     uint32_t fewest_operands;
-} Candidate;
+} CandidateForm;
 
-typedef LIST(Candidate) Candidates;
+typedef LIST(CandidateForm) Candidates;
 
 // The modifiers that follow an instruction's name.
 typedef struct Modifiers {
@@ -26,12 +26,12 @@ typedef struct Modifiers {
 } Modifiers;
 
 // How a mnemonic differs from a form.
-typedef struct Difference {
+typedef struct FormMismatch {
     unsigned cost;        // 0 where it does not
     const char *extra;    // the first modifier that found no slot
     const char *rival;    // the modifier that has taken its slot, if one has
     const Choice *absent; // the first slot that must be filled and is not
-} Difference;
+} FormMismatch;
 
 typedef enum Sequence { UNORDERED, TYPES, SPACES, LAYOUTS, SEQUENCE_COUNT } Sequence;
 
@@ -51,10 +51,10 @@ static unsigned cost_of(const char *word)
     return sequence_of(word) == TYPES ? 4 : 1;
 }
 
-static Difference compare(const Syntax *syntax, const Form *form, Modifiers modifiers)
+static FormMismatch compare(const Syntax *syntax, const Form *form, Modifiers modifiers)
 {
     assert(form->slots.count <= MOST_SLOTS);
-    Difference difference = {0};
+    FormMismatch difference = {0};
     const char *filled[MOST_SLOTS] = {0};
     size_t first_free[SEQUENCE_COUNT] = {0};
     for (size_t i = 0; i < modifiers.count; i++) {
@@ -257,13 +257,13 @@ static void add_endings(Verifier *verifier, const Syntax *syntax, Modifiers modi
 }
 
 // Of the forms that differ least, gives the first. `wanted` gets what would fill their empty slots.
-static Difference find_nearest(Verifier *verifier, const Syntax *syntax, Modifiers modifiers,
-                               Words *wanted)
+static FormMismatch find_nearest(Verifier *verifier, const Syntax *syntax, Modifiers modifiers,
+                                 Words *wanted)
 {
-    Difference nearest = {.cost = UINT32_MAX};
+    FormMismatch nearest = {.cost = UINT32_MAX};
     for (size_t i = 0; i < syntax->forms.count; i++) {
         const Form *form = &syntax->forms.items[i];
-        Difference difference = compare(syntax, form, modifiers);
+        FormMismatch difference = compare(syntax, form, modifiers);
         if (!difference.cost || difference.cost > nearest.cost)
             continue;
         if (difference.cost < nearest.cost) {
@@ -286,7 +286,7 @@ static bool refuse_modifiers(Verifier *verifier, const Syntax *syntax, Modifiers
         return false;
     Words wanted = {0};
     Words endings = {0};
-    Difference nearest = find_nearest(verifier, syntax, modifiers, &wanted);
+    FormMismatch nearest = find_nearest(verifier, syntax, modifiers, &wanted);
     add_endings(verifier, syntax, modifiers, &endings);
     if (endings.count && nearest.extra) {
         nearest.extra = NULL;
@@ -349,7 +349,8 @@ static bool find_candidates(Verifier *verifier, Candidates *candidates)
             continue;
         const Choice *unmet = first_unmet(verifier, &form->conditions);
         is_current |= !unmet || !unmet->is_negated;
-        *LIST_ADD(&verifier->grammar.arena, candidates) = (Candidate){form, .is_available = !unmet};
+        *LIST_ADD(&verifier->grammar.arena, candidates) =
+            (CandidateForm){form, .is_available = !unmet};
     }
     // Of a form that has been withdrawn, it helps more to say what today's has.
     if (!is_current)
@@ -357,7 +358,7 @@ static bool find_candidates(Verifier *verifier, Candidates *candidates)
     if (!check_rules(verifier, syntax))
         return false;
     for (size_t i = 0; i < candidates->count; i++) {
-        Candidate *candidate = &candidates->items[i];
+        CandidateForm *candidate = &candidates->items[i];
         candidate->patterns = patterns_of(verifier, candidate->form);
         for (size_t j = 0; j < candidate->patterns.count; j++)
             candidate->fewest_operands += !(candidate->patterns.items[j].flags & MAY_BE_ABSENT);
@@ -365,7 +366,7 @@ static bool find_candidates(Verifier *verifier, Candidates *candidates)
     return true;
 }
 
-static bool takes_count(const Candidate *candidate, uint32_t count)
+static bool takes_count(const CandidateForm *candidate, uint32_t count)
 {
     return count >= candidate->fewest_operands && count <= candidate->patterns.count;
 }
@@ -391,12 +392,12 @@ static bool check_operands(Verifier *verifier, const Candidates *candidates)
 {
     uint32_t count = verifier->instruction->operand_count;
     Error *error = verifier->error;
-    const Candidate *closest = NULL;
+    const CandidateForm *closest = NULL;
     uint32_t most_fitting = 0;
     bool fits = false;
     verifier->error = NULL;
     for (size_t i = 0; i < candidates->count && !fits; i++) {
-        const Candidate *candidate = &candidates->items[i];
+        const CandidateForm *candidate = &candidates->items[i];
         if (!takes_count(candidate, count))
             continue;
         uint32_t fitting = count_fitting_operands(verifier, &candidate->patterns);

@@ -10,6 +10,18 @@ static const char PROLOGUE[] = ".version 8.0\n.target sm_90\n.address_size 64\n"
                                ".reg .b64 d<9>; .reg .b32 r<9>; .reg .pred t;\n"
                                "mov.u32 r0, %tid.x; setp.eq.u32 t, r0, 0;\n";
 
+// The parameter that the pointer was loaded from, at `*offset`; else NULL.
+static const PtxVariable *find_param(const PtxPointer *pointer, uint64_t *offset)
+{
+    const PtxValue *load = ptx_pointer_base(pointer);
+    if (!load || load->kind != PTX_VALUE_LOAD)
+        return NULL;
+    PtxPointer address = ptx_access_address(load);
+    const PtxVariable *param = ptx_pointer_variable(&address);
+    *offset = (uint64_t)address.offset.constant;
+    return param && param->owner == PTX_OF_PARAMS && !address.offset.stride ? param : NULL;
+}
+
 // The address of the last instruction, as "NAME+CONSTANT+STRIDEk", with "?" for no sure base.
 static void expect_address(const char *code, const char *expected)
 {
@@ -26,7 +38,7 @@ static void expect_address(const char *code, const char *expected)
     size_t last = body.instructions.count - 1;
     PtxPointer pointer = ptx_graph_address(&graph, last, body.instructions.items[last].operands);
     uint64_t field = 0;
-    const PtxVariable *param = ptx_pointer_param(&pointer, &field);
+    const PtxVariable *param = find_param(&pointer, &field);
     const PtxVariable *base = param ? param : ptx_pointer_variable(&pointer);
     char found[64] = "?";
     if (base)

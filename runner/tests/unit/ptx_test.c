@@ -59,7 +59,6 @@ TEST(reads_the_header)
     assert_int_equal(module.target_line, 3);
     assert_true(module.is_debug);
     assert_text(module.version_span, "9.0");
-    assert_text(ptx_line_span(&module, 4), ".address_size 64");
 }
 
 TEST(takes_isa_1_4)

@@ -4,11 +4,11 @@
 
 typedef enum Test { TEST_EQUAL, TEST_LESS, TEST_UNEQUAL, TEST_AT_MOST, TEST_ORDERED } Test;
 
-typedef struct Comparison {
+typedef struct ComparisonForm {
     Test test;
     bool swapped;
     bool inverted;
-} Comparison;
+} ComparisonForm;
 
 // The mode is all ones to invert the answer.
 #define TEST(name, T, condition)                                                                   \
@@ -47,13 +47,13 @@ FLOAT_TESTS(F32)
 FLOAT_TESTS(F64)
 
 // Takes the comparison's name; false if the type has no such one.
-static bool take_comparison(Decoder *decoder, PtxType type, Comparison *comparison)
+static bool take_comparison(Decoder *decoder, PtxType type, ComparisonForm *comparison)
 {
-    static const Comparison INTEGER[] = {
+    static const ComparisonForm INTEGER[] = {
         {TEST_EQUAL, false, false}, {TEST_EQUAL, false, true}, {TEST_LESS, false, false},
         {TEST_LESS, true, true},    {TEST_LESS, true, false},  {TEST_LESS, false, true},
     };
-    static const Comparison FLOAT[] = {
+    static const ComparisonForm FLOAT[] = {
         {TEST_EQUAL, false, false},   {TEST_UNEQUAL, false, false}, {TEST_LESS, false, false},
         {TEST_AT_MOST, false, false}, {TEST_LESS, true, false},     {TEST_AT_MOST, true, false},
         {TEST_UNEQUAL, false, true},  {TEST_EQUAL, false, true},    {TEST_AT_MOST, true, true},
@@ -90,7 +90,7 @@ VECTOR1(widen_bf16, U32, U32, mode &MODE_HIGH ? a & 0xFFFF0000 : a << 16)
 VECTOR1(widen_f16, U32, U32, f16_to_f32(f16_flush(a >> (mode & MODE_HIGH ? 16 : 0), mode)))
 
 typedef struct Compared {
-    Comparison comparison;
+    ComparisonForm comparison;
     PtxType type;
     bool ftz;
     int combination; // with the last operand: and, or, xor; -1 for none
@@ -118,7 +118,7 @@ static Temporary emit_widened(Decoder *decoder, const Compared *compared, unsign
 // Compares operands 1 and 2, or one half of each, into operand 0 if `answer` is NULL.
 static void emit_test(Decoder *decoder, const Compared *compared, bool high, Temporary *answer)
 {
-    Comparison comparison = compared->comparison;
+    ComparisonForm comparison = compared->comparison;
     const unsigned order[2] = {1U + comparison.swapped, 2U - comparison.swapped};
     bool widens = compared->ftz || is_half_type(compared->type);
     Temporary wide[2] = {0};

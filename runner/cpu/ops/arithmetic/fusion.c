@@ -16,13 +16,13 @@ typedef struct RegisterState {
     Term term; // what it holds now
 } RegisterState;
 
-typedef struct Tracer {
+typedef struct FusionFinder {
     const PtxBody *body;
     FusionNode *nodes;
     RegisterState *registers;
     uint32_t now;
     uint32_t block_start;
-} Tracer;
+} FusionFinder;
 
 static bool is_plain_register(const PtxOperand *operand)
 {
@@ -96,19 +96,19 @@ static bool splits_block(const PtxInstruction *ptx)
 }
 
 // A guarded result may keep its old value, and so counts as read.
-static bool is_read(const Tracer *tracer, unsigned use)
+static bool is_read(const FusionFinder *tracer, unsigned use)
 {
     return use & PTX_ROLE_READ || tracer->body->instructions.items[tracer->now].guard;
 }
 
 static void survey_read(void *context, const PtxRegister *reg, unsigned use)
 {
-    Tracer *tracer = context;
+    FusionFinder *tracer = context;
     RegisterState *state = &tracer->registers[reg->index];
     state->crosses_blocks |= is_read(tracer, use) && state->set_until <= tracer->block_start;
 }
 
-static bool loads_literal(const Tracer *tracer, uint32_t index)
+static bool loads_literal(const FusionFinder *tracer, uint32_t index)
 {
     return tracer->nodes[index].role == FUSION_COPY &&
            tracer->body->instructions.items[index].operands[1].kind == PTX_OPERAND_CONSTANT;
@@ -116,14 +116,14 @@ static bool loads_literal(const Tracer *tracer, uint32_t index)
 
 static void survey_write(void *context, const PtxRegister *reg, unsigned use)
 {
-    Tracer *tracer = context;
+    FusionFinder *tracer = context;
     if (use & PTX_ROLE_WRITE) {
         tracer->registers[reg->index].set_until = tracer->now + 1;
         tracer->registers[reg->index].writes++;
     }
 }
 
-static void survey(Tracer *tracer, const PtxCfg *cfg)
+static void survey(FusionFinder *tracer, const PtxCfg *cfg)
 {
     const PtxBody *body = tracer->body;
     for (uint32_t i = 0; i < body->instructions.count; i++) {
@@ -140,7 +140,7 @@ static void survey(Tracer *tracer, const PtxCfg *cfg)
         tracer->registers[i].crosses_blocks |= body->registers.items[i]->param != NULL;
 }
 
-static void need_value(Tracer *tracer, const PtxRegister *reg)
+static void need_value(FusionFinder *tracer, const PtxRegister *reg)
 {
     FusionNode *product = tracer->registers[reg->index].term.product;
     if (product)
@@ -150,7 +150,7 @@ static void need_value(Tracer *tracer, const PtxRegister *reg)
 // The sources of sums and copies are left to find_term.
 static void trace_read(void *context, const PtxRegister *reg, unsigned use)
 {
-    Tracer *tracer = context;
+    FusionFinder *tracer = context;
     FusionRole role = tracer->nodes[tracer->now].role;
     if (is_read(tracer, use) &&
         (use & PTX_ROLE_WRITE || (role != FUSION_SUM && role != FUSION_COPY)))
@@ -159,7 +159,7 @@ static void trace_read(void *context, const PtxRegister *reg, unsigned use)
 
 static void trace_write(void *context, const PtxRegister *reg, unsigned use)
 {
-    Tracer *tracer = context;
+    FusionFinder *tracer = context;
     if (use & PTX_ROLE_WRITE) {
         tracer->registers[reg->index].term = (Term){0};
         tracer->registers[reg->index].written_until = tracer->now + 1;
@@ -167,7 +167,7 @@ static void trace_write(void *context, const PtxRegister *reg, unsigned use)
 }
 
 // The product that `user` could take apart in place of reading its operand.
-static Term find_term(Tracer *tracer, const PtxOperand *operand, const FusionNode *user,
+static Term find_term(FusionFinder *tracer, const PtxOperand *operand, const FusionNode *user,
                       bool is_mov)
 {
     Term term =
@@ -183,7 +183,7 @@ static Term find_term(Tracer *tracer, const PtxOperand *operand, const FusionNod
     return (Term){0};
 }
 
-static void note_sum(Tracer *tracer, FusionNode *product)
+static void note_sum(FusionFinder *tracer, FusionNode *product)
 {
     uint32_t index = (uint32_t)(product - tracer->nodes);
     product->sums++;
@@ -194,7 +194,7 @@ static void note_sum(Tracer *tracer, FusionNode *product)
     }
 }
 
-static void trace_sum(Tracer *tracer, const PtxInstruction *ptx, FusionNode *node)
+static void trace_sum(FusionFinder *tracer, const PtxInstruction *ptx, FusionNode *node)
 {
     for (unsigned i = 0; i < 2; i++) {
         node->terms[i] = find_term(tracer, &ptx->operands[i + 1], node, false);
@@ -205,7 +205,7 @@ static void trace_sum(Tracer *tracer, const PtxInstruction *ptx, FusionNode *nod
         node->terms[0].product->is_needed = true;
 }
 
-static bool is_constant(const Tracer *tracer, const PtxOperand *operand)
+static bool is_constant(const FusionFinder *tracer, const PtxOperand *operand)
 {
     if (!is_plain_register(operand))
         return operand->kind == PTX_OPERAND_CONSTANT;
@@ -215,7 +215,7 @@ static bool is_constant(const Tracer *tracer, const PtxOperand *operand)
     return state->writes == 1 && loads_literal(tracer, state->set_until - 1);
 }
 
-static void trace(Tracer *tracer, const PtxInstruction *ptx, FusionNode *node)
+static void trace(FusionFinder *tracer, const PtxInstruction *ptx, FusionNode *node)
 {
     Term result = {0};
     if (node->role == FUSION_SUM) {
@@ -236,7 +236,7 @@ static void trace(Tracer *tracer, const PtxInstruction *ptx, FusionNode *node)
 }
 
 // A product that another block may read is needed as it is.
-static void leave_block(Tracer *tracer)
+static void leave_block(FusionFinder *tracer)
 {
     for (uint32_t i = tracer->block_start; i <= tracer->now; i++) {
         FusionRole role = tracer->nodes[i].role;
@@ -272,9 +272,9 @@ FusionNode *fusion_plan(const PtxBody *body, Arena *arena)
 {
     size_t count = body->instructions.count;
     FusionNode *nodes = ARENA_ARRAY(arena, FusionNode, count);
-    Tracer tracer = {.body = body,
-                     .nodes = nodes,
-                     .registers = ARENA_ARRAY(arena, RegisterState, body->registers.count)};
+    FusionFinder tracer = {.body = body,
+                           .nodes = nodes,
+                           .registers = ARENA_ARRAY(arena, RegisterState, body->registers.count)};
     PtxCfg cfg;
     if (!ptx_cfg_build(body, arena, &cfg, NULL))
         return NULL;

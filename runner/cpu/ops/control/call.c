@@ -13,11 +13,11 @@
 enum { MOST_TRANSFER_WORDS = 1 << 17 };
 
 // A pass over the values of one call or return.
-typedef struct Passing {
+typedef struct CallValues {
     Decoder *decoder;
     bool is_sending;
     uint32_t next_word;
-} Passing;
+} CallValues;
 
 static Register transfer_word(Decoder *decoder, uint32_t index)
 {
@@ -47,7 +47,7 @@ HANDLER(word_to_predicate)
     SET_PREDICATE(from[lane] != 0);
 }
 
-static void pass_register(Passing *passing, Register id)
+static void pass_register(CallValues *passing, Register id)
 {
     Decoder *decoder = passing->decoder;
     Width width = register_width(decoder, id);
@@ -67,7 +67,7 @@ static void pass_register(Passing *passing, Register id)
     }
 }
 
-static void pass_named_register(Passing *passing, const PtxRegister *named)
+static void pass_named_register(CallValues *passing, const PtxRegister *named)
 {
     Register first = named_register(passing->decoder, named);
     unsigned count = named->lanes * (named->type == PTX_B128 ? 2 : 1);
@@ -75,7 +75,7 @@ static void pass_named_register(Passing *passing, const PtxRegister *named)
         pass_register(passing, first + i);
 }
 
-static void pass_variable(Passing *passing, const PtxVariable *variable)
+static void pass_variable(CallValues *passing, const PtxVariable *variable)
 {
     Decoder *decoder = passing->decoder;
     const Home *home = variable->space == PTX_PARAM ? home_of(decoder, variable) : NULL;
@@ -97,7 +97,7 @@ static void pass_variable(Passing *passing, const PtxVariable *variable)
 // The current function's own parameters or results.
 static void pass_declared(Decoder *decoder, const PtxParams *declared, bool is_sending)
 {
-    Passing passing = {decoder, is_sending, 0};
+    CallValues passing = {decoder, is_sending, 0};
     for (size_t i = 0; i < declared->count && !decoder->has_failed; i++) {
         const PtxVariable *variable = &declared->items[i];
         const Home *home = home_of(decoder, variable);
@@ -154,7 +154,7 @@ static void pass_list(Decoder *decoder, const PtxOperand *list, const PtxParams 
                        is_sending ? "argument" : "result", plural(count), declared->count);
         return;
     }
-    Passing passing = {decoder, is_sending, 0};
+    CallValues passing = {decoder, is_sending, 0};
     for (uint32_t i = 0; i < count; i++) {
         const PtxOperand *value = &list->items[i];
         PtxType type = declared ? declared_type(&declared->items[i]) : PTX_B32;

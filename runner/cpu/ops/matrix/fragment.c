@@ -191,10 +191,11 @@ void gather_metadata(const HeldFragment *held, unsigned selector, const uint32_t
             any |= a[word * stride + row];
         if (any &&
             !is_defined_metadata(metadata[row], parts * (is_wide ? 4 : 8), held->fragment.element))
-            report_hint(held->warp, held->instruction, row % TILE_SIDE * 4,
-                        "the sparse matrix's metadata has a pattern that the ISA leaves undefined: "
-                        "each four bits must hold two different indices, and for tf32 be 0b0100 "
-                        "or 0b1110. Check which threads the selector takes it from");
+            report_warning(
+                held->warp, held->instruction, row % TILE_SIDE * 4,
+                "the sparse matrix's metadata has a pattern that the ISA leaves undefined: "
+                "each four bits must hold two different indices, and for tf32 be 0b0100 "
+                "or 0b1110. Check which threads the selector takes it from");
     }
 }
 

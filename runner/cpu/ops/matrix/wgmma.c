@@ -143,7 +143,7 @@ static bool read_matrix(AsyncWork *work, const SharedMatrix *matrix, uint32_t *w
 static uint64_t drop_spilled_address(const Block *block, uint64_t bits)
 {
     uint32_t address =
-        shared_address_at(block, decode_descriptor(bits).start) - (uint32_t)block->shared.origin;
+        shared_address_at(block, decode_descriptor(bits).start) - (uint32_t)block->shared.start;
     uint64_t spilled = (address - address % LARGEST_SMALL_OBJECT) / CHUNK_BYTES;
     return (bits & spilled) == spilled ? bits - spilled : bits;
 }

@@ -15,7 +15,7 @@ enum {
 
 // A fragment's place in memory. It moves in pieces: whole registers where their elements are
 // neighbours in memory, and otherwise single elements.
-typedef struct Transfer {
+typedef struct FragmentTransfer {
     Fragment fragment;
     PtxSpace space;
     bool along_lines;
@@ -24,7 +24,7 @@ typedef struct Transfer {
     // Copies, as a load may overwrite their registers.
     uint64_t bases[WARP_SIZE];
     uint32_t strides[WARP_SIZE];
-} Transfer;
+} FragmentTransfer;
 
 static Fragment fragment_in(uint32_t mode)
 {
@@ -45,12 +45,12 @@ static unsigned register_count(uint32_t mode)
 }
 
 // The operands are the registers, then the address and the stride.
-static Transfer begin_transfer(Warp *warp, const Instruction *instruction)
+static FragmentTransfer begin_transfer(Warp *warp, const Instruction *instruction)
 {
     uint32_t mode = instruction->mode;
-    Transfer transfer = {.fragment = fragment_in(mode),
-                         .space = mode >> SPACE_SHIFT,
-                         .along_lines = runs_along_lines(mode)};
+    FragmentTransfer transfer = {.fragment = fragment_in(mode),
+                                 .space = mode >> SPACE_SHIFT,
+                                 .along_lines = runs_along_lines(mode)};
     transfer.register_bits = MAX_OF(transfer.fragment.bits, 32);
     transfer.piece_bits = transfer.along_lines ? transfer.register_bits : transfer.fragment.bits;
     memcpy(transfer.bases, OPERAND(register_count(mode)), sizeof transfer.bases);
@@ -59,7 +59,7 @@ static Transfer begin_transfer(Warp *warp, const Instruction *instruction)
 }
 
 // Of the piece at bit `shift` of register `number`.
-static void find_addresses(const Transfer *transfer, unsigned number, unsigned shift,
+static void find_addresses(const FragmentTransfer *transfer, unsigned number, unsigned shift,
                            LaneU64 *addresses)
 {
     const Fragment *fragment = &transfer->fragment;
@@ -75,7 +75,7 @@ static void find_addresses(const Transfer *transfer, unsigned number, unsigned s
 }
 
 static void move_register(Warp *warp, const Instruction *instruction, Lanes lanes,
-                          const Transfer *transfer, unsigned number, bool stores)
+                          const FragmentTransfer *transfer, unsigned number, bool stores)
 {
     unsigned size = transfer->piece_bits / 8;
     unsigned char *bytes = OPERAND(number);
@@ -97,7 +97,7 @@ static void move_register(Warp *warp, const Instruction *instruction, Lanes lane
 
 HANDLER(load_fragment)
 {
-    Transfer transfer = begin_transfer(warp, instruction);
+    FragmentTransfer transfer = begin_transfer(warp, instruction);
     unsigned distinct = transfer.fragment.registers;
     for (unsigned number = 0; number < distinct; number++)
         move_register(warp, instruction, lanes, &transfer, number, false);
@@ -111,7 +111,7 @@ HANDLER(load_fragment)
 
 HANDLER(store_fragment)
 {
-    Transfer transfer = begin_transfer(warp, instruction);
+    FragmentTransfer transfer = begin_transfer(warp, instruction);
     for (unsigned number = 0; number < transfer.fragment.registers; number++)
         move_register(warp, instruction, lanes, &transfer, number, true);
 }

@@ -5,8 +5,8 @@
 
 #include "cpu/machine/access.h"
 #include "cpu/machine/findings.h"
-#include "cpu/machine/spread.h"
 #include "cpu/machine/warp.h"
+#include "cpu/machine/warp_addresses.h"
 #include "cpu/numeric/ieee.h"
 #include "cpu/ops/arithmetic/arithmetic.h"
 #include "cpu/ops/opcodes.h"
@@ -179,9 +179,10 @@ static void note_counting(Warp *warp, const Instruction *instruction, Atomic ato
 static void warn_of_remote_pair(const Access *access, unsigned lane, const Place *place)
 {
     if (place->space == PTX_SHARED && place->window->block != access->warp->block)
-        report_hint(access->warp, access->instruction, lane,
-                    "with CUDA 13.0, a GPU adds f16x2 and bf16x2 to another block's shared memory "
-                    "as if they were integers, and not atomically; add each half by itself");
+        report_warning(
+            access->warp, access->instruction, lane,
+            "with CUDA 13.0, a GPU adds f16x2 and bf16x2 to another block's shared memory "
+            "as if they were integers, and not atomically; add each half by itself");
 }
 
 VECTORIZED HANDLER(update_atomically)
@@ -195,16 +196,16 @@ VECTORIZED HANDLER(update_atomically)
     uint64_t first = addresses[lowest_lane(lanes)];
     if (warp->attempts.has_begun && is_counting(atomic.operation, atomic.type))
         note_counting(warp, instruction, atomic, lanes);
-    Spread spread;
-    bool is_regular = spread_find(&access, lanes, addresses, WIDTH_PAIR, 0, &spread);
+    WarpAddresses resolved;
+    bool is_regular = addresses_resolve(&access, lanes, addresses, WIDTH_PAIR, 0, &resolved);
     if (is_regular)
-        spread_begin(&access, lanes, &spread, NULL);
+        addresses_begin_access(&access, lanes, &resolved, NULL);
     bool has_changed = false;
     Lanes wrote = 0;
     FOR_EACH_LANE (lane, lanes) {
         PtxSpace space = atomic.space == PTX_GENERIC ? space_of(addresses[lane]) : atomic.space;
         Place place;
-        uint8_t *at = is_regular ? spread.first + spread.deltas[lane]
+        uint8_t *at = is_regular ? resolved.first + resolved.deltas[lane]
                                  : access_begin(&access, lane, addresses[lane], NULL, &place);
         bool writes = update_lane(warp, instruction, atomic, size, lane, at, space == PTX_GLOBAL,
                                   &has_changed);
@@ -216,7 +217,7 @@ VECTORIZED HANDLER(update_atomically)
             warn_of_remote_pair(&access, lane, &place);
     }
     if (is_regular)
-        spread_end(&access, lanes, &spread, wrote);
+        addresses_end_access(&access, lanes, &resolved, wrote);
     note_outcome(warp, instruction, atomic.space, first, has_changed);
 }
 

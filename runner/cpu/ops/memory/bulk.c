@@ -11,11 +11,11 @@
 
 enum { SWIZZLE_LINE = 128, LARGEST_TILE = LARGEST_SMALL_OBJECT };
 
-typedef struct Run {
+typedef struct ByteRun {
     uint8_t *bytes;
     uint32_t offset;
     uint32_t size;
-} Run;
+} ByteRun;
 
 struct BulkCopy {
     AsyncWork work;
@@ -23,7 +23,7 @@ struct BulkCopy {
     uint32_t tile_address;
     uint8_t *tile; // the host memory at that address; NULL after a fault
     uint8_t *rows; // the tile before swizzling, once its source has been read
-    Run *runs;
+    ByteRun *runs;
     size_t run_count;
     size_t run_capacity;
 };
@@ -89,7 +89,7 @@ static void complete_load(AsyncWork *work, Lanes lanes)
     for (uint32_t i = 0; layout->fill && i < tile_size(layout) / sizeof *rows; i++)
         rows[i] = layout->fill;
     for (size_t i = 0; i < copy->run_count; i++) {
-        const Run *run = &copy->runs[i];
+        const ByteRun *run = &copy->runs[i];
         memcpy(copy->rows + run->offset, run->bytes, run->size);
         if (layout->rounds_to_tf32)
             round_to_tf32(copy->rows + run->offset, run->size);
@@ -112,7 +112,7 @@ static void complete_store(AsyncWork *work, Lanes lanes)
     (void)lanes;
     const BulkCopy *copy = (const BulkCopy *)work;
     for (size_t i = 0; i < copy->run_count; i++) {
-        const Run *run = &copy->runs[i];
+        const ByteRun *run = &copy->runs[i];
         reduce_into(run->bytes, copy->rows + run->offset, run->size, copy->layout.reduction);
     }
 }
@@ -144,9 +144,9 @@ bool bulk_add_run(BulkCopy *copy, uint64_t address, uint32_t offset, uint32_t si
         return false;
     if (copy->run_count == copy->run_capacity) {
         copy->run_capacity = MAX_OF(2 * copy->run_capacity, copy->layout.rows);
-        copy->runs = memory_resize(copy->runs, copy->run_capacity * sizeof(Run));
+        copy->runs = memory_resize(copy->runs, copy->run_capacity * sizeof(ByteRun));
     }
-    copy->runs[copy->run_count++] = (Run){bytes, offset, size};
+    copy->runs[copy->run_count++] = (ByteRun){bytes, offset, size};
     return true;
 }
 

@@ -2,14 +2,14 @@
 // first of these ways that fits it:
 // 1. By a survey: a load through the same register as one before it reuses what that one found.
 // 2. By halves: each half of a whole warp reads one scalar, or accesses consecutive ones.
-// 3. By a spread: the lanes all lie in one object, in any order.
+// 3. By offsets from the first lane: the lanes all lie in one object, in any order.
 // 4. Lane by lane, which is also where every fault is found.
 #include "cpu/ops/memory/transfer.h"
 
 #include <string.h>
 
 #include "cpu/decode/moves.h"
-#include "cpu/machine/spread.h"
+#include "cpu/machine/warp_addresses.h"
 
 // The first element comes first, to have its spare lanes; the others follow the offset.
 enum { FIRST_ELEMENT, ADDRESS, OFFSET, MORE_ELEMENTS };
@@ -19,22 +19,22 @@ static inline void *element_operand(Warp *warp, const Instruction *instruction, 
     return OPERAND(element == 0 ? FIRST_ELEMENT : MORE_ELEMENTS + element - 1);
 }
 
-SPREAD_FUNCTION uint64_t lane_address(Warp *warp, const Instruction *instruction, Width width,
-                                      unsigned lane)
+ADDRESSES_FUNCTION uint64_t lane_address(Warp *warp, const Instruction *instruction, Width width,
+                                         unsigned lane)
 {
     uint64_t address = lane_value(OPERAND(ADDRESS), width, lane) +
                        (uint64_t)(int64_t)(int32_t)instruction->operands[OFFSET];
     return width == WIDTH_PAIR ? address : (uint32_t)address;
 }
 
-SPREAD_FUNCTION void load_element(void *to, unsigned lane, const uint8_t *from, unsigned size)
+ADDRESSES_FUNCTION void load_element(void *to, unsigned lane, const uint8_t *from, unsigned size)
 {
     uint64_t value = 0;
     memcpy(&value, from, size);
     set_lane_value(to, size == 8 ? WIDTH_PAIR : WIDTH_WORD, lane, value);
 }
 
-SPREAD_FUNCTION void store_element(uint8_t *to, const void *from, unsigned lane, unsigned size)
+ADDRESSES_FUNCTION void store_element(uint8_t *to, const void *from, unsigned lane, unsigned size)
 {
     uint64_t value = lane_value(from, size == 8 ? WIDTH_PAIR : WIDTH_WORD, lane);
     memcpy(to, &value, size);
@@ -87,22 +87,22 @@ typedef struct Halves {
     Window *window;
 } Halves;
 
-SPREAD_FUNCTION Halves halves_of(const Spread *spread, unsigned offset)
+ADDRESSES_FUNCTION Halves halves_of(const WarpAddresses *resolved, unsigned offset)
 {
-    return (Halves){.low = spread->first + offset,
-                    .high = spread->first + offset + spread->deltas[HALF_WARP]};
+    return (Halves){.low = resolved->first + offset,
+                    .high = resolved->first + offset + resolved->deltas[HALF_WARP]};
 }
 
 // Half a warp's elements of 4 or 8 bytes, which lie in a register as they do in memory.
-SPREAD_FUNCTION void copy_half(void *to, const void *from, unsigned size)
+ADDRESSES_FUNCTION void copy_half(void *to, const void *from, unsigned size)
 {
     for (unsigned i = 0; i < HALF_WARP * size / sizeof(EightWords); i++)
         ((EightWords *)to)[i] = ((const EightWords *)from)[i];
 }
 
 // `stride` is the distance from lane to lane: 0 or the size.
-SPREAD_FUNCTION void load_half(void *restrict to, unsigned first_lane, const uint8_t *restrict from,
-                               unsigned stride, unsigned size)
+ADDRESSES_FUNCTION void load_half(void *restrict to, unsigned first_lane,
+                                  const uint8_t *restrict from, unsigned stride, unsigned size)
 {
     if (stride >= 4) {
         copy_half((uint8_t *)to + first_lane * size, from, size);
@@ -124,44 +124,44 @@ SPREAD_FUNCTION void load_half(void *restrict to, unsigned first_lane, const uin
     }
 }
 
-SPREAD_FUNCTION void load_halves(void *to, Halves from, unsigned stride, unsigned size)
+ADDRESSES_FUNCTION void load_halves(void *to, Halves from, unsigned stride, unsigned size)
 {
     load_half(to, 0, from.low, stride, size);
     load_half(to, HALF_WARP, from.high, stride, size);
 }
 
-SPREAD_FUNCTION void load_by_spread(Warp *warp, const Instruction *instruction, Lanes lanes,
-                                    Width width, unsigned size, unsigned count)
+ADDRESSES_FUNCTION void load_by_offsets(Warp *warp, const Instruction *instruction, Lanes lanes,
+                                        Width width, unsigned size, unsigned count)
 {
     Access access = {warp, instruction, transfer_of(instruction).space, size * count,
                      .reads = true};
-    Spread spread;
-    if (!spread_find(&access, lanes, OPERAND(ADDRESS), width,
-                     (int32_t)instruction->operands[OFFSET], &spread)) {
+    WarpAddresses resolved;
+    if (!addresses_resolve(&access, lanes, OPERAND(ADDRESS), width,
+                           (int32_t)instruction->operands[OFFSET], &resolved)) {
         load_by_lane(&access, lanes);
         return;
     }
-    spread_begin(&access, lanes, &spread, NULL);
+    addresses_begin_access(&access, lanes, &resolved, NULL);
     for (unsigned i = 0; i < count; i++) {
         void *to = element_operand(warp, instruction, i);
-        const uint8_t *first = spread.first + i * size;
-        if (spread.pattern == PATTERN_UNIFORM) {
-            load_halves(to, halves_of(&spread, i * size), 0, size);
-        } else if (spread.pattern == PATTERN_CONTIGUOUS && count == 1) {
-            load_halves(to, halves_of(&spread, 0), size, size);
+        const uint8_t *first = resolved.first + i * size;
+        if (resolved.pattern == PATTERN_UNIFORM) {
+            load_halves(to, halves_of(&resolved, i * size), 0, size);
+        } else if (resolved.pattern == PATTERN_CONTIGUOUS && count == 1) {
+            load_halves(to, halves_of(&resolved, 0), size, size);
         } else if (lanes == ALL_LANES) {
             for (unsigned lane = 0; lane < WARP_SIZE; lane++)
-                load_element(to, lane, first + spread.deltas[lane], size);
+                load_element(to, lane, first + resolved.deltas[lane], size);
         } else {
             FOR_EACH_LANE (lane, lanes)
-                load_element(to, lane, first + spread.deltas[lane], size);
+                load_element(to, lane, first + resolved.deltas[lane], size);
         }
     }
-    spread_end(&access, lanes, &spread, 0);
+    addresses_end_access(&access, lanes, &resolved, 0);
 }
 
-SPREAD_FUNCTION void store_half(uint8_t *restrict to, const void *restrict from,
-                                unsigned first_lane, unsigned size)
+ADDRESSES_FUNCTION void store_half(uint8_t *restrict to, const void *restrict from,
+                                   unsigned first_lane, unsigned size)
 {
     if (size >= 4) {
         copy_half(to, (const uint8_t *)from + first_lane * size, size);
@@ -171,14 +171,15 @@ SPREAD_FUNCTION void store_half(uint8_t *restrict to, const void *restrict from,
         store_element(to + lane * size, from, first_lane + lane, size);
 }
 
-SPREAD_FUNCTION void store_halves(Halves to, const void *from, unsigned size)
+ADDRESSES_FUNCTION void store_halves(Halves to, const void *from, unsigned size)
 {
     store_half(to.low, from, 0, size);
     store_half(to.high, from, HALF_WARP, size);
 }
 
-SPREAD_FUNCTION void begin_observed_store(const Access *access, Lanes lanes, const Spread *spread,
-                                          unsigned size, unsigned count)
+ADDRESSES_FUNCTION void begin_observed_store(const Access *access, Lanes lanes,
+                                             const WarpAddresses *resolved, unsigned size,
+                                             unsigned count)
 {
     uint8_t values[WARP_SIZE * LARGEST_ACCESS];
     const void *stored = element_operand(access->warp, access->instruction, 0);
@@ -190,44 +191,44 @@ SPREAD_FUNCTION void begin_observed_store(const Access *access, Lanes lanes, con
         }
         stored = values;
     }
-    spread_begin(access, lanes, spread, stored);
+    addresses_begin_access(access, lanes, resolved, stored);
 }
 
-SPREAD_FUNCTION void store_by_spread(Warp *warp, const Instruction *instruction, Lanes lanes,
-                                     Width width, unsigned size, unsigned count)
+ADDRESSES_FUNCTION void store_by_offsets(Warp *warp, const Instruction *instruction, Lanes lanes,
+                                         Width width, unsigned size, unsigned count)
 {
     Access access = {warp, instruction, transfer_of(instruction).space, size * count,
                      .writes = true};
-    Spread spread;
-    if (!spread_find(&access, lanes, OPERAND(ADDRESS), width,
-                     (int32_t)instruction->operands[OFFSET], &spread)) {
+    WarpAddresses resolved;
+    if (!addresses_resolve(&access, lanes, OPERAND(ADDRESS), width,
+                           (int32_t)instruction->operands[OFFSET], &resolved)) {
         store_by_lane(&access, lanes);
         return;
     }
     if (is_observed(warp))
-        begin_observed_store(&access, lanes, &spread, size, count);
-    if (spread.pattern == PATTERN_CONTIGUOUS && count == 1) {
-        store_halves(halves_of(&spread, 0), OPERAND(FIRST_ELEMENT), size);
+        begin_observed_store(&access, lanes, &resolved, size, count);
+    if (resolved.pattern == PATTERN_CONTIGUOUS && count == 1) {
+        store_halves(halves_of(&resolved, 0), OPERAND(FIRST_ELEMENT), size);
     } else {
         for (unsigned i = 0; i < count; i++) {
             const void *from = element_operand(warp, instruction, i);
             FOR_EACH_LANE (lane, lanes)
-                store_element(spread.first + spread.deltas[lane] + i * size, from, lane, size);
+                store_element(resolved.first + resolved.deltas[lane] + i * size, from, lane, size);
         }
     }
-    spread_end(&access, lanes, &spread, lanes);
+    addresses_end_access(&access, lanes, &resolved, lanes);
 }
 
-// The commonest case of all, without a Spread: a whole warp, scalars, and a pattern. Each such path
-// is compiled twice, by a constant `tells`. The copy that tells no observer is tried first, and an
-// observed block makes it fail by a count of 0, so that it needs no test of its own.
-SPREAD_FUNCTION bool find_halves(Warp *warp, const Instruction *instruction, Width width,
-                                 unsigned stride, unsigned size, bool tells, Halves *halves)
+// The commonest case of all, without a WarpAddresses: a whole warp, scalars, and a pattern. Each
+// such path is compiled twice, by a constant `tells`. The copy that tells no observer is tried
+// first, and an observed block makes it fail by a count of 0, so that it needs no test of its own.
+ADDRESSES_FUNCTION bool find_halves(Warp *warp, const Instruction *instruction, Width width,
+                                    unsigned stride, unsigned size, bool tells, Halves *halves)
 {
     const Shortcut *shortcut = &warp->block->shortcuts[transfer_of(instruction).space];
     uint64_t low = lane_address(warp, instruction, width, 0);
     uint64_t high = lane_address(warp, instruction, width, HALF_WARP);
-    uint64_t index = (low - shortcut->origin) >> shortcut->shift;
+    uint64_t index = (low - shortcut->start) >> shortcut->shift;
     if (index >= (tells ? shortcut->count : shortcut->unobserved_count) ||
         (low | high) & (size - 1))
         return false;
@@ -236,7 +237,7 @@ SPREAD_FUNCTION bool find_halves(Warp *warp, const Instruction *instruction, Wid
     low -= window->base;
     high -= window->base;
     if (window->heap || length > window->size || MAX_OF(low, high) > window->size - length ||
-        !spread_has_stride(OPERAND(ADDRESS), width, stride))
+        !addresses_have_stride(OPERAND(ADDRESS), width, stride))
         return false;
     *halves = (Halves){window->bytes + low, window->bytes + high, MIN_OF(low, high),
                        window->size - length - MAX_OF(low, high), window};
@@ -244,8 +245,8 @@ SPREAD_FUNCTION bool find_halves(Warp *warp, const Instruction *instruction, Wid
 }
 
 // Fails where the access needs the general path.
-SPREAD_FUNCTION bool tell_halves(Warp *warp, const Instruction *instruction, Halves halves,
-                                 unsigned size, Pattern pattern, const void *stored)
+ADDRESSES_FUNCTION bool tell_halves(Warp *warp, const Instruction *instruction, Halves halves,
+                                    unsigned size, AccessPattern pattern, const void *stored)
 {
     ptrdiff_t gap = halves.high - halves.low;
     if (is_strong(instruction->origin) || gap > INT32_MAX / 2 || gap < INT32_MIN ||
@@ -262,10 +263,10 @@ SPREAD_FUNCTION bool tell_halves(Warp *warp, const Instruction *instruction, Hal
     return true;
 }
 
-SPREAD_FUNCTION bool load_found_halves(Warp *warp, const Instruction *instruction, Halves halves,
-                                       unsigned stride, unsigned size, bool tells)
+ADDRESSES_FUNCTION bool load_found_halves(Warp *warp, const Instruction *instruction, Halves halves,
+                                          unsigned stride, unsigned size, bool tells)
 {
-    Pattern pattern = stride ? PATTERN_CONTIGUOUS : PATTERN_UNIFORM;
+    AccessPattern pattern = stride ? PATTERN_CONTIGUOUS : PATTERN_UNIFORM;
     if (tells && !tell_halves(warp, instruction, halves, size, pattern, NULL))
         return false;
     load_halves(OPERAND(FIRST_ELEMENT), halves, stride, size);
@@ -273,8 +274,8 @@ SPREAD_FUNCTION bool load_found_halves(Warp *warp, const Instruction *instructio
     return true;
 }
 
-SPREAD_FUNCTION bool load_by_halves(Warp *warp, const Instruction *instruction, Width width,
-                                    unsigned size, bool tells)
+ADDRESSES_FUNCTION bool load_by_halves(Warp *warp, const Instruction *instruction, Width width,
+                                       unsigned size, bool tells)
 {
     const void *addresses = OPERAND(ADDRESS);
     Halves halves;
@@ -285,8 +286,8 @@ SPREAD_FUNCTION bool load_by_halves(Warp *warp, const Instruction *instruction, 
            load_found_halves(warp, instruction, halves, size, size, tells);
 }
 
-SPREAD_FUNCTION bool store_by_halves(Warp *warp, const Instruction *instruction, Width width,
-                                     unsigned size, bool tells)
+ADDRESSES_FUNCTION bool store_by_halves(Warp *warp, const Instruction *instruction, Width width,
+                                        unsigned size, bool tells)
 {
     PtxSpace space = transfer_of(instruction).space;
     const void *values = OPERAND(FIRST_ELEMENT);
@@ -299,12 +300,12 @@ SPREAD_FUNCTION bool store_by_halves(Warp *warp, const Instruction *instruction,
     return true;
 }
 
-#define SCALAR_HANDLER(name, by_halves, by_spread, width, size)                                    \
+#define SCALAR_HANDLER(name, by_halves, by_offsets, width, size)                                   \
     VECTORIZED HANDLER(name##_otherwise)                                                           \
     {                                                                                              \
         if (!is_observed(warp) || lanes != ALL_LANES ||                                            \
             !by_halves(warp, instruction, width, size, true))                                      \
-            by_spread(warp, instruction, lanes, width, size, 1);                                   \
+            by_offsets(warp, instruction, lanes, width, size, 1);                                  \
     }                                                                                              \
     VECTORIZED HANDLER(name)                                                                       \
     {                                                                                              \
@@ -313,26 +314,26 @@ SPREAD_FUNCTION bool store_by_halves(Warp *warp, const Instruction *instruction,
     }
 
 // For each size of element: scalars by the width of their address, and vectors.
-#define TRANSFER_HANDLERS(name, by_halves, by_spread, size)                                        \
-    SCALAR_HANDLER(name##_pair, by_halves, by_spread, WIDTH_PAIR, size)                            \
-    SCALAR_HANDLER(name##_word, by_halves, by_spread, WIDTH_WORD, size)                            \
+#define TRANSFER_HANDLERS(name, by_halves, by_offsets, size)                                       \
+    SCALAR_HANDLER(name##_pair, by_halves, by_offsets, WIDTH_PAIR, size)                           \
+    SCALAR_HANDLER(name##_word, by_halves, by_offsets, WIDTH_WORD, size)                           \
     VECTORIZED HANDLER(name##_vector)                                                              \
     {                                                                                              \
-        by_spread(warp, instruction, lanes, WIDTH_PAIR, size, transfer_of(instruction).count);     \
+        by_offsets(warp, instruction, lanes, WIDTH_PAIR, size, transfer_of(instruction).count);    \
     }
 #define TRANSFER_ROW(name)                                                                         \
     {                                                                                              \
         name##_pair, name##_word, name##_vector                                                    \
     }
 
-TRANSFER_HANDLERS(load1, load_by_halves, load_by_spread, 1)
-TRANSFER_HANDLERS(load2, load_by_halves, load_by_spread, 2)
-TRANSFER_HANDLERS(load4, load_by_halves, load_by_spread, 4)
-TRANSFER_HANDLERS(load8, load_by_halves, load_by_spread, 8)
-TRANSFER_HANDLERS(store1, store_by_halves, store_by_spread, 1)
-TRANSFER_HANDLERS(store2, store_by_halves, store_by_spread, 2)
-TRANSFER_HANDLERS(store4, store_by_halves, store_by_spread, 4)
-TRANSFER_HANDLERS(store8, store_by_halves, store_by_spread, 8)
+TRANSFER_HANDLERS(load1, load_by_halves, load_by_offsets, 1)
+TRANSFER_HANDLERS(load2, load_by_halves, load_by_offsets, 2)
+TRANSFER_HANDLERS(load4, load_by_halves, load_by_offsets, 4)
+TRANSFER_HANDLERS(load8, load_by_halves, load_by_offsets, 8)
+TRANSFER_HANDLERS(store1, store_by_halves, store_by_offsets, 1)
+TRANSFER_HANDLERS(store2, store_by_halves, store_by_offsets, 2)
+TRANSFER_HANDLERS(store4, store_by_halves, store_by_offsets, 4)
+TRANSFER_HANDLERS(store8, store_by_halves, store_by_offsets, 8)
 
 // An unrolled loop loads through one register at many offsets. So its addresses are surveyed once,
 // into a register of the segment's own that those loads have as a further operand.
@@ -372,8 +373,8 @@ VECTORIZED HANDLER(survey_addresses)
                               found.window};
 }
 
-SPREAD_FUNCTION bool load_by_survey(Warp *warp, const Instruction *instruction, unsigned size,
-                                    bool tells)
+ADDRESSES_FUNCTION bool load_by_survey(Warp *warp, const Instruction *instruction, unsigned size,
+                                       bool tells)
 {
     const AddressSurvey *survey = OPERAND(SURVEY);
     uint64_t offset = (uint64_t)(int32_t)instruction->operands[OFFSET] - (uint64_t)survey->least;

@@ -29,7 +29,7 @@ typedef enum Route {
 // All that the cost of an AccessEvent depends on.
 typedef struct Arrangement {
     Lanes lanes; // none before the first
-    Pattern pattern;
+    AccessPattern pattern;
     PtxSpace space;
     uint32_t phase; // of the first address, within a sector or a word
     int32_t deltas[WARP_SIZE];

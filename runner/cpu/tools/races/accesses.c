@@ -418,9 +418,9 @@ static void check_constant(Detector *detector, const AccessEvent *event)
 {
     const Access *access = event->access;
     if (access->space == PTX_GLOBAL && detector->sites.kernel.has_generic_constants)
-        report_hint(access->warp, access->instruction, lowest_lane(event->lanes),
-                    "a global load, such as __ldg, is given the address of a __constant__ "
-                    "variable; read that directly");
+        report_warning(access->warp, access->instruction, lowest_lane(event->lanes),
+                       "a global load, such as __ldg, is given the address of a __constant__ "
+                       "variable; read that directly");
 }
 
 VECTORIZED static void check_weak(AccessCheck *check, const AccessEvent *event)

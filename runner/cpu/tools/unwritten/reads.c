@@ -52,9 +52,10 @@ static void report_read(const Access *access, unsigned lane, const Place *place)
     if (is_buffer(place) || !loads_matrix(access))
         access_report(access, lane, place, &incident);
     else
-        report_hint(access->warp, access->instruction, lane,
-                    "this loads part of a matrix that nothing has written, which is harmless only "
-                    "if the results that it enters are dropped");
+        report_warning(
+            access->warp, access->instruction, lane,
+            "this loads part of a matrix that nothing has written, which is harmless only "
+            "if the results that it enters are dropped");
 }
 
 // A vector or a copied struct may be written in part, and the rest never be used.
