@@ -21,17 +21,15 @@
 // What a statement's accesses are to the GPU's load/store unit.
 typedef enum Route {
     ROUTE_PLAIN,
-    ROUTE_MATRIX,
-    ROUTE_COPY,  // cp.async: a load of global memory, whose shared side has a counter of its own
-    ROUTE_OTHER, // bulk copies, textures and the like move bytes, but make no requests
+    ROUTE_MATRIX,   // ldmatrix and stmatrix
+    ROUTE_FRAGMENT, // wmma.load and wmma.store
+    ROUTE_COPY,     // cp.async: a load of global memory, whose shared side has a counter of its own
+    ROUTE_OTHER,    // bulk copies, textures and the like move bytes, but make no requests
 } Route;
 
 // All that the cost of an AccessEvent depends on.
 typedef struct Arrangement {
-    Lanes lanes; // none before the first
-    AccessPattern pattern;
-    PtxSpace space;
-    uint32_t phase; // of the first address, within a sector or a word
+    uint64_t key; // see key_of; 0 before the first
     int32_t deltas[WARP_SIZE];
 } Arrangement;
 
@@ -43,6 +41,7 @@ typedef struct AccessTally {
     Traffic last_traffic;
     uint32_t last_bytes;
     Route route;
+    bool has_next_piece; // of a fragment: the last request has taken the next event in
     Counts counts;
     Waste waste;
     uint64_t waste_cluster;
@@ -58,7 +57,8 @@ typedef struct Gathering {
     const Origin *origin; // NULL for none
     const Window *windows[2];
     Request requests[2]; // of global and of shared memory, since a generic one may reach both
-    Lanes lanes;         // of all spaces
+    uint64_t addresses[WARP_SIZE];
+    Lanes lanes; // of all spaces
     bool is_local;
 } Gathering;
 
@@ -93,9 +93,10 @@ static Route route_of(const Origin *origin)
     case PTX_OP_ST:
     case PTX_OP_ATOM:
     case PTX_OP_RED:
+        return ROUTE_PLAIN;
     case PTX_OP_WMMA_LOAD:
     case PTX_OP_WMMA_STORE:
-        return ROUTE_PLAIN;
+        return ROUTE_FRAGMENT;
     case PTX_OP_LDMATRIX:
     case PTX_OP_STMATRIX:
         return ROUTE_MATRIX;
@@ -124,6 +125,11 @@ static Traffic traffic_of(const Access *access, PtxSpace space)
     if (access->writes)
         return is_shared ? TRAFFIC_SHARED_STORE : TRAFFIC_GLOBAL_STORE;
     return is_shared ? TRAFFIC_SHARED_LOAD : TRAFFIC_GLOBAL_LOAD;
+}
+
+static bool may_pair(const AccessTally *accesses, const Access *access)
+{
+    return accesses->route == ROUTE_PLAIN && access->space == PTX_SHARED && !access->writes;
 }
 
 static void add_requests(Counts *counts, Traffic traffic, RequestCost cost, uint64_t times)
@@ -160,6 +166,25 @@ static RequestCost measure(Tally *tally, const Origin *origin, const Request *re
     return cost;
 }
 
+// Lanes may be in different objects, too far apart for offsets. Each row of such addresses is
+// moved to a place of its own.
+static void find_offsets(const uint64_t *addresses, Request *request)
+{
+    enum { FARTHEST = 1 << 30, FAR_ROWS = FARTHEST + 2 * BANK_ROW };
+    uint64_t origin = addresses[lowest_lane(request->lanes)] / BANK_ROW * BANK_ROW;
+    FOR_EACH_LANE (lane, request->lanes) {
+        uint64_t offset = addresses[lane] - origin;
+        if (offset + FARTHEST > 2 * (uint64_t)FARTHEST) {
+            Lanes same_row = 0;
+            FOR_EACH_LANE (other, request->lanes)
+                same_row |= (Lanes)(addresses[other] / BANK_ROW == addresses[lane] / BANK_ROW)
+                            << other;
+            offset = FAR_ROWS + lowest_lane(same_row) * BANK_ROW + addresses[lane] % BANK_ROW;
+        }
+        request->offsets[lane] = (int32_t)offset;
+    }
+}
+
 static void finish_gathering(Tally *tally)
 {
     Gathering *gathering = &tally->gathering;
@@ -168,21 +193,17 @@ static void finish_gathering(Tally *tally)
     Counts *counts = &accesses_of(tally, gathering->origin)->counts;
     for (size_t i = 0; i < COUNT_OF(gathering->requests); i++) {
         Request *request = &gathering->requests[i];
-        if (request->lanes)
-            add_requests(counts, request->traffic,
-                         measure(tally, gathering->origin, request, gathering->windows[i]), 1);
+        if (!request->lanes)
+            continue;
+        find_offsets(gathering->addresses, request);
+        add_requests(counts, request->traffic,
+                     measure(tally, gathering->origin, request, gathering->windows[i]), 1);
         request->lanes = 0;
     }
     counts->of[COUNT_LOCAL_REQUESTS] += gathering->is_local;
     gathering->origin = NULL;
     gathering->lanes = 0;
     gathering->is_local = false;
-}
-
-// Banks go by the place at which a GPU would have the variable.
-static uint64_t gpu_address(PtxSpace space, uint64_t address)
-{
-    return space == PTX_SHARED ? address % LARGEST_SMALL_OBJECT : address;
 }
 
 static void gather_lane(Tally *tally, const Access *access, unsigned lane, const Place *place)
@@ -209,46 +230,80 @@ static void gather_lane(Tally *tally, const Access *access, unsigned lane, const
     request->traffic = traffic_of(access, place->space);
     // A cp.async may read less than it copies.
     request->size = accesses->route == ROUTE_COPY ? access->instruction->mode : access->size;
-    request->is_matrix = accesses->route == ROUTE_MATRIX;
+    request->may_pair = may_pair(accesses, access);
     request->lanes |= 1U << lane;
-    request->addresses[lane] = gpu_address(place->space, place->address);
+    gathering->addresses[lane] = place->address;
 }
 
-static uint32_t phase_of(const AccessEvent *event)
+// The lanes, the pattern, the space, and where the first address lies in a sector or a word.
+static inline uint64_t key_of(const AccessEvent *event)
 {
-    return (uint32_t)event->place.address %
-           (event->place.space == PTX_SHARED ? BANK_WIDTH : SECTOR_SIZE);
+    PtxSpace space = event->place.space;
+    uint64_t phase =
+        event->place.address & (space == PTX_SHARED ? BANK_WIDTH - 1 : SECTOR_SIZE - 1);
+    return (uint64_t)event->lanes << 32 | event->pattern << 16 | space << 8 | phase;
 }
 
-static inline bool is_arranged_as(const AccessEvent *event, const Arrangement *last)
+static void read_event(const AccessTally *accesses, const AccessEvent *event, Request *request)
 {
-    if (event->lanes != last->lanes || event->pattern != last->pattern ||
-        event->place.space != last->space || phase_of(event) != last->phase)
-        return false;
-    return event->pattern == PATTERN_SCATTERED
-               ? memcmp(event->deltas, last->deltas, sizeof last->deltas) == 0
-               : event->deltas[HALF_WARP] == last->deltas[HALF_WARP];
+    const Access *access = event->access;
+    request->traffic = traffic_of(access, event->place.space);
+    request->lanes = event->lanes;
+    request->size = access->size;
+    request->may_pair = may_pair(accesses, access);
+    uint32_t first = (uint32_t)event->place.address % BANK_ROW;
+    if (event->pattern == PATTERN_SCATTERED) {
+        for (unsigned lane = 0; lane < WARP_SIZE; lane++)
+            request->offsets[lane] = (int32_t)(first + (uint32_t)event->deltas[lane]);
+    } else {
+        for (unsigned lane = 0; lane < WARP_SIZE; lane++)
+            request->offsets[lane] = (int32_t)first + event_delta(event, lane);
+    }
 }
 
 static void count_new_arrangement(Tally *tally, AccessTally *accesses, const AccessEvent *event)
 {
-    const Access *access = event->access;
-    PtxSpace space = event->place.space;
     settle_repeats(accesses);
     Arrangement *last = &accesses->last;
-    *last = (Arrangement){event->lanes, event->pattern, space, .phase = phase_of(event)};
-    Request request = {traffic_of(access, space), event->lanes, access->size,
-                       .is_matrix = accesses->route == ROUTE_MATRIX};
-    uint64_t first = gpu_address(space, event->place.address);
-    for (unsigned lane = 0; lane < WARP_SIZE; lane++) {
-        last->deltas[lane] = event_delta(event, lane);
-        request.addresses[lane] = first + (uint64_t)last->deltas[lane];
-    }
+    last->key = key_of(event);
+    if (event->pattern == PATTERN_SCATTERED)
+        memcpy(last->deltas, event->deltas, sizeof last->deltas);
+    last->deltas[HALF_WARP] = event->deltas[HALF_WARP];
+    Request request;
+    read_event(accesses, event, &request);
     accesses->last_cost =
-        measure(tally, access->instruction->origin, &request, event->place.window);
+        measure(tally, event->access->instruction->origin, &request, event->place.window);
     accesses->last_traffic = request.traffic;
-    accesses->last_bytes = space == PTX_GLOBAL ? lane_count(event->lanes) * access->size : 0;
+    accesses->last_bytes =
+        event->place.space == PTX_GLOBAL ? lane_count(event->lanes) * request.size : 0;
     accesses->repeats = 1;
+}
+
+// The machine moves a fragment an element at a time where a GPU takes two in one request: it reads
+// 16-bit elements that lie across the lines along them, and transposes afterwards, and it moves
+// neighbouring words together.
+static void count_fragment(Tally *tally, AccessTally *accesses, const AccessEvent *event)
+{
+    enum { LANES_IN_LINE = 4 };
+    if (event->place.space == PTX_GLOBAL)
+        accesses->counts.of[COUNT_GLOBAL_BYTES] += lane_count(event->lanes) * event->access->size;
+    if (accesses->has_next_piece) {
+        accesses->has_next_piece = false;
+        return;
+    }
+    Request request;
+    read_event(accesses, event, &request);
+    int64_t first = request.offsets[0], step = request.offsets[1] - first;
+    for (unsigned lane = 0; request.size == 2 && lane < WARP_SIZE; lane++)
+        request.offsets[lane] =
+            (int32_t)(first + lane / LANES_IN_LINE * (step / 2) + lane % LANES_IN_LINE * 4);
+    accesses->has_next_piece =
+        request.size == 2 || (request.size <= 8 && step == 2 * request.size &&
+                              request.offsets[LANES_IN_LINE] - first != request.size);
+    request.size <<= accesses->has_next_piece;
+    add_requests(&accesses->counts, request.traffic,
+                 measure(tally, event->access->instruction->origin, &request, event->place.window),
+                 1);
 }
 
 __attribute__((noinline)) static void count_unlike_last(Tally *tally, const AccessEvent *event)
@@ -264,19 +319,34 @@ __attribute__((noinline)) static void count_unlike_last(Tally *tally, const Acce
         }
     } else if (space == PTX_LOCAL) {
         accesses->counts.of[COUNT_LOCAL_REQUESTS]++;
+    } else if (accesses->route == ROUTE_FRAGMENT) {
+        count_fragment(tally, accesses, event);
     } else {
         count_new_arrangement(tally, accesses, event);
     }
 }
 
+__attribute__((noinline)) static void count_scattered(Tally *tally, AccessTally *accesses,
+                                                      const AccessEvent *event)
+{
+    if (memcmp(event->deltas, accesses->last.deltas, sizeof accesses->last.deltas) == 0)
+        accesses->repeats++;
+    else
+        count_new_arrangement(tally, accesses, event);
+}
+
+// The rarer ways are functions apart, so that this one needs no frame.
 static void count_access(Observer *self, const AccessEvent *event)
 {
     Tally *tally = tally_of(self, event->access->warp);
     AccessTally *accesses = tally->accesses[event->access->instruction->origin->index];
-    if (accesses && is_arranged_as(event, &accesses->last))
-        accesses->repeats++;
-    else
+    if (!accesses || accesses->last.key != key_of(event) ||
+        accesses->last.deltas[HALF_WARP] != event->deltas[HALF_WARP])
         count_unlike_last(tally, event);
+    else if (event->pattern == PATTERN_SCATTERED)
+        count_scattered(tally, accesses, event);
+    else
+        accesses->repeats++;
 }
 
 static void count_range(Observer *self, const Access *access, unsigned lane, const Place *place)

@@ -1,53 +1,63 @@
+// The rules are those of an H100's counters, as runner/tests/data/requests.txt records them.
+// docs/counts.md states them for users.
 #include "cpu/tools/counts/request.h"
 
 #include "cpu/machine/machine.h"
 
-// How many different blocks of 2^shift bytes the lanes start in, which are left in `blocks`.
-static unsigned distinct_blocks(const Request *request, Lanes lanes, unsigned shift,
-                                uint64_t blocks[WARP_SIZE])
+typedef uint32_t __attribute__((vector_size(32), aligned(4), may_alias)) EightKeys;
+
+// The lanes that are the first of their group to use a block of 2^shift bytes. Each lane's key is
+// compared with those 1, 2, ... lanes below it, eight lanes at a time. What takes no part has the
+// key of the lowest lane that does, so that it hides no other.
+VECTORIZED static Lanes first_users(const Request *request, unsigned shift, unsigned group)
 {
-    // An open hash table, of places in `blocks` counted from 1.
-    enum { TABLE_BITS = 8 };
-    uint8_t table[1 << TABLE_BITS] = {0};
-    unsigned count = 0;
-    FOR_EACH_LANE (lane, lanes) {
-        uint64_t block = request->addresses[lane] >> shift;
-        uint8_t at = (uint8_t)(block * UINT64_C(0x9E3779B97F4A7C15) >> (64 - TABLE_BITS));
-        while (table[at] && blocks[table[at] - 1] != block)
-            at++;
-        if (!table[at]) {
-            blocks[count++] = block;
-            table[at] = (uint8_t)count;
-        }
+    // Groups start at multiples of 8 lanes, which this moves to the two bits that `shift` frees.
+    enum { WIDTH = 8, GROUP_SHIFT = 27 };
+    _Alignas(32) uint32_t padded[WIDTH + WARP_SIZE], is_repeat[WARP_SIZE];
+    uint32_t *keys = padded + WIDTH, lowest = lowest_lane(request->lanes);
+    uint32_t group_mask = ~(group - 1);
+    uint32_t filler = (uint32_t)request->offsets[lowest] >> shift | (lowest & group_mask)
+                                                                        << GROUP_SHIFT;
+    *(EightKeys *)padded = (EightKeys){0} + filler;
+    for (uint32_t lane = 0; lane < WARP_SIZE; lane++) {
+        uint32_t key = (uint32_t)request->offsets[lane] >> shift | (lane & group_mask)
+                                                                       << GROUP_SHIFT;
+        uint32_t takes_part = -(uint32_t)((request->lanes & LANE_BITS[lane]) != 0);
+        keys[lane] = (key & takes_part) | (filler & ~takes_part);
     }
-    return count;
+#pragma GCC unroll 4
+    for (int first = 0; first < WARP_SIZE; first += WIDTH) {
+        EightKeys own = *(EightKeys *)(keys + first), found = {0};
+#pragma GCC unroll 32
+        for (int below = 1; below < first + WIDTH; below++)
+            found |= (EightKeys)(own == *(EightKeys *)(keys + first - below));
+        *(EightKeys *)(is_repeat + first) = found;
+    }
+    Lanes repeats = 0;
+    for (unsigned lane = 0; lane < WARP_SIZE; lane++)
+        repeats |= LANE_BITS[lane] & is_repeat[lane];
+    return (request->lanes & ~repeats) | 1U << lowest;
 }
 
-static unsigned count_blocks(const Request *request, unsigned size)
+static unsigned log2_of(unsigned power)
 {
-    uint64_t blocks[WARP_SIZE];
-    return distinct_blocks(request, request->lanes, (unsigned)__builtin_ctz(size), blocks);
+    return (unsigned)__builtin_ctz(power);
 }
 
-static RequestCost global_cost(const Request *request)
+static inline unsigned count_different(const Request *request, unsigned size)
 {
-    unsigned sectors = count_blocks(request, SECTOR_SIZE);
-    unsigned bytes = count_blocks(request, request->size) * request->size;
+    return lane_count(first_users(request, log2_of(size), WARP_SIZE));
+}
+
+VECTORIZED static RequestCost global_cost(const Request *request)
+{
+    unsigned sectors = count_different(request, SECTOR_SIZE);
+    unsigned most_bytes = lane_count(request->lanes) * request->size;
+    // Lanes in different sectors have different addresses.
+    unsigned bytes = sectors == lane_count(request->lanes)
+                         ? most_bytes
+                         : count_different(request, request->size) * request->size;
     return (RequestCost){sectors, sectors - (bytes + SECTOR_SIZE - 1) / SECTOR_SIZE};
-}
-
-// The most different words that these lanes need from one bank.
-static unsigned deepest_bank(const Request *request, Lanes lanes)
-{
-    unsigned width = MAX_OF(request->size, BANK_WIDTH), deepest = 0;
-    uint64_t units[WARP_SIZE];
-    uint8_t depths[BANK_COUNT] = {0};
-    unsigned count = distinct_blocks(request, lanes, (unsigned)__builtin_ctz(width), units);
-    for (unsigned i = 0; i < count; i++) {
-        unsigned depth = ++depths[units[i] & (BANK_ROW / width - 1)];
-        deepest = MAX_OF(deepest, depth);
-    }
-    return deepest;
 }
 
 // Whether each lane has the address of the lane whose number differs in `bit`, if that takes part.
@@ -55,24 +65,32 @@ static bool lanes_pair_up(const Request *request, unsigned bit)
 {
     FOR_EACH_LANE (lane, request->lanes) {
         if (request->lanes >> (lane ^ bit) & 1 &&
-            request->addresses[lane] != request->addresses[lane ^ bit])
+            request->offsets[lane] != request->offsets[lane ^ bit])
             return false;
     }
     return true;
 }
 
+// Lanes go to the banks in groups that ask for a row's worth of bytes. A group takes as many
+// wavefronts as the most different words that it needs from one bank.
 static RequestCost shared_cost(const Request *request)
 {
-    unsigned group = BANK_ROW / MAX_OF(request->size, BANK_WIDTH);
-    if (group < WARP_SIZE && request->traffic == TRAFFIC_SHARED_LOAD && !request->is_matrix &&
+    unsigned width = MAX_OF(request->size, BANK_WIDTH), shift = log2_of(width);
+    unsigned columns = BANK_ROW >> shift, group = columns;
+    if (group < WARP_SIZE && request->may_pair &&
         (lanes_pair_up(request, 1) || lanes_pair_up(request, 2)))
         group *= 2;
+    Lanes different = first_users(request, shift, group);
     RequestCost total = {0};
     for (unsigned first = 0; first < WARP_SIZE; first += group) {
-        Lanes lanes = request->lanes & ALL_LANES >> (WARP_SIZE - group) << first;
-        unsigned depth = deepest_bank(request, lanes);
-        total.cost += depth;
-        total.excess += depth - (lanes != 0);
+        uint8_t depths[BANK_COUNT] = {0};
+        unsigned deepest = 0;
+        FOR_EACH_LANE (lane, different & ALL_LANES >> (WARP_SIZE - group) << first) {
+            unsigned depth = ++depths[(uint32_t)request->offsets[lane] >> shift & (columns - 1)];
+            deepest = MAX_OF(deepest, depth);
+        }
+        total.cost += deepest;
+        total.excess += deepest - (deepest > 0);
     }
     return total;
 }
@@ -84,7 +102,7 @@ RequestCost request_cost(const Request *request)
     if (request->traffic <= TRAFFIC_SHARED_STORE)
         return shared_cost(request);
     unsigned lanes = lane_count(request->lanes);
-    return (RequestCost){lanes, lanes - count_blocks(request, request->size)};
+    return (RequestCost){lanes, lanes - count_different(request, request->size)};
 }
 
 // Whether the addresses are those of a table: `run` lanes a row, `step` bytes from lane to lane
@@ -105,7 +123,7 @@ void request_describe(const Request *request, Waste *waste)
     uint64_t addresses[WARP_SIZE] = {0};
     unsigned count = 0;
     FOR_EACH_LANE (lane, request->lanes)
-        addresses[count++] = request->addresses[lane];
+        addresses[count++] = (uint64_t)request->offsets[lane];
     int64_t step = (int64_t)(addresses[1] - addresses[0]);
     unsigned run = 2;
     while (run < count && addresses[run] - addresses[run - 1] == (uint64_t)step)

@@ -10,9 +10,10 @@ enum { SECTOR_SIZE = 32, BANK_COUNT = 32, BANK_WIDTH = 4, BANK_ROW = BANK_COUNT 
 typedef struct Request {
     Traffic traffic;
     Lanes lanes;
-    unsigned size;  // bytes of each lane: a power of two, to which the addresses are aligned
-    bool is_matrix; // ldmatrix or stmatrix
-    uint64_t addresses[WARP_SIZE];
+    unsigned size; // bytes of each lane: a power of two, to which the addresses are aligned
+    bool may_pair; // an ld.shared, which serves twice the lanes at once if they come in equal pairs
+    // From any address that is a multiple of BANK_ROW. Arbitrary in the other lanes.
+    int32_t offsets[WARP_SIZE];
 } Request;
 
 // In sectors of global memory, wavefronts of shared memory, or lanes of an atomic.
