@@ -1,5 +1,5 @@
-// Small kernels, each with one kind of access. specs/counts/shapes.ini holds the counts that Nsight
-// Compute gave for them.
+// Small kernels, each with one kind of access. scripts/record-counts.py has Nsight Compute count
+// them.
 #include <cuda_fp16.h>
 #include <cuda_pipeline.h>
 #include <mma.h>
@@ -28,14 +28,6 @@ KERNEL(uneven_loop)
 #pragma unroll 1
     for (int k = 0; k < THREAD % 7; k++)
         sum += in[k * 256 + THREAD];
-    out[THREAD] = sum;
-}
-
-KERNEL(unrolled_loop)
-{
-    float sum = 0;
-    for (int k = THREAD; k < n * (THREAD % 5); k += 97)
-        sum += in[k];
     out[THREAD] = sum;
 }
 
@@ -175,4 +167,37 @@ KERNEL(wmma_shared)
     tile[threadIdx.x] = ((const uint4 *)in)[THREAD];
     __syncthreads();
     multiply<nvcuda::wmma::col_major>((const half *)tile, out, 64);
+}
+
+template <typename Element> __device__ void pass_sums(const float *in, float *out, bool by_rows)
+{
+    using namespace nvcuda::wmma;
+    __shared__ __align__(32) Element tile[4][16 * 32];
+    fragment<accumulator, 16, 16, 16, Element> c;
+    layout_t layout = by_rows ? mem_row_major : mem_col_major;
+    load_matrix_sync(c, (const Element *)in, 16, layout);
+    store_matrix_sync(tile[threadIdx.x / 32], c, 32, layout);
+    __syncthreads();
+    load_matrix_sync(c, tile[3 - threadIdx.x / 32], 32, layout);
+    store_matrix_sync((Element *)out + THREAD / 32 * 256, c, 16, layout);
+}
+
+KERNEL(wmma_float_rows)
+{
+    pass_sums<float>(in, out, true);
+}
+
+KERNEL(wmma_float_columns)
+{
+    pass_sums<float>(in, out, false);
+}
+
+KERNEL(wmma_half_rows)
+{
+    pass_sums<half>(in, out, true);
+}
+
+KERNEL(wmma_half_columns)
+{
+    pass_sums<half>(in, out, false);
 }

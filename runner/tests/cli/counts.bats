@@ -1,4 +1,4 @@
-# --counts and [expect-counts]. unit/request_test.c holds single requests to a GPU's counters.
+# --counts and [expect-counts]. scripts/record-counts.py records the counters in data/counts.
 # shellcheck disable=SC2154 # bats sets $stderr
 
 load helpers
@@ -18,6 +18,47 @@ gate() {
     printf '%s\n' '[module]' "file = '$ROOT/ptx/counts/transpose.ptx'" '[vars]' 'k = "padded"' \
         'n = 64' '[buffers]' 'in = f32[n, n]: i' 'out = f32[n, n]' '[launch]' "kernel = \${k}" \
         'grid = 2, 2' 'block = 32, 8' 'params = in, out, n' '[expect-counts]' "holds = $1" "${@:2}" >s.ini
+}
+
+# counts_are FILE: the launches in the JSON have the six counters of the file's lines.
+counts_are() {
+    diff <(awk '!/^#/ { print $1, $2, $3, $4, $5, $6, $7 }' "$1") <(jq -r '.counts.launches[] |
+        [.label, (.total | .global_load_requests, .global_load_sectors, .global_store_requests,
+         .global_store_sectors, .shared_load_wavefronts, .shared_store_wavefronts)] | join(" ")' <<<"$output")
+}
+
+@test "single requests cost what Nsight Compute counted on a GPU" {
+    printf '%s\n' '[module]' "file = '$ROOT/ptx/counts/requests.ptx'" '[buffers]' 'g = u8[16384]' >s.ini
+    awk '!/^#/ {
+        printf "[set]\noffsets = i32[96]: ["
+        for (i = 0; i < 96; i++) printf "%d,", $(8 + i % 32)
+        printf "]\n[launch]\nkernel = %s\ngrid = 1\nblock = 32\nparams = ptr(g), uint3{1, 0, 0}, 0\n", $1
+    }' "$DATA/counts/requests.txt" >>s.ini
+    ptxrun_exits 0 s.ini --no-check --counts --json
+    json_holds '.launches > 400'
+    counts_are "$DATA/counts/requests.txt"
+}
+
+@test "small kernels cost what Nsight Compute counted on a GPU" {
+    printf '%s\n' '[module]' "file = '$ROOT/ptx/counts/shapes.ptx'" '[buffers]' \
+        'in = f32[8192]: rand()' 'out = f32[8192]' >s.ini
+    awk '!/^#/ { print "[launch]\nkernel = " $1 "\ngrid = 2\nblock = 128\nparams = ptr(in), ptr(out), 201" }' \
+        "$DATA/counts/shapes.txt" >>s.ini
+    ptxrun_exits 0 s.ini --no-check --counts --json
+    json_holds '.launches > 15'
+    counts_are "$DATA/counts/shapes.txt"
+}
+
+@test "a statement whose addresses change from round to round" {
+    local line offsets
+    offsets=$(grep '^plain8 ' "$DATA/counts/requests.txt" | sed -n '2p;11p;30p' | tee lines | cut -d' ' -f8- | xargs)
+    printf '%s\n' '[module]' "file = '$ROOT/ptx/counts/requests.ptx'" '[buffers]' 'g = u8[16384]' \
+        '[constants]' "offsets = i32[96]: [${offsets// /,}]" '[launch]' 'kernel = plain8' 'grid = 1' \
+        'block = 32' 'params = ptr(g), uint3{5, 5, 5}, 0' >s.ini
+    line=$(awk '{ for (i = 2; i <= 7; i++) sum[i] += 5 * $i } END { for (i = 2; i <= 7; i++) printf " %d", sum[i] }' lines)
+    echo "plain8$line" >sums
+    ptxrun_exits 0 s.ini --no-check --counts --json
+    counts_are sums
 }
 
 @test "the worst line comes first, with its array and stride" {

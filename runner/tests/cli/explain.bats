@@ -223,3 +223,20 @@ CASES
     ptxrun_exits 2 s.ini --print 'y@1'
     stderr_has 'no __shared__ array'
 }
+
+@test "a NaN is followed through bulk copies and wgmma" {
+    sed -e 's/^b = .*/b = f16[n, k]: i0 == 9 \&\& i1 == 70 ? nan : randn()/' -e '/golden/d' \
+        -e "s|\.\./\.\.|$ROOT|" "$ROOT/specs/hopper/triton_matmul.ini" >s.ini
+    echo 'holds = c[i] == c[i]' >>s.ini
+    ptxrun_exits 1 s.ini
+    stderr_has 'pattern: column 9' cp.async.bulk.tensor 'the NaN was already in b[9, 70]'
+}
+
+@test "a [host] step is named only where it changed the element" {
+    need cc
+    echo 'void f(float *y) { y[7] = -1; }' >f.c
+    mistake twice i 256 '[host]' 'file = f.c' 'function = f' 'params = y' '[expect y]' \
+        'equals = 2 * i' '[expect y]' 'equals = 1' 'where = i == 9'
+    ptxrun_exits 1 s.ini --allow-host
+    stderr_has 'y[7] was last written by the [host] on line 11' 'y[9] was last written in launch twice'
+}

@@ -355,16 +355,18 @@ static void count_range(Observer *self, const Access *access, unsigned lane, con
         gather_lane(tally_of(self, access->warp), access, lane, place);
 }
 
-static void count_segment(Observer *self, Warp *warp, const Segment *segment, Lanes lanes)
+VECTORIZED static void count_segment(Observer *self, Warp *warp, const Segment *segment,
+                                     Lanes lanes)
 {
     const Counter *counter = (const Counter *)self;
     Tally *tally = tally_of(self, warp);
-    if (tally->gathering.origin)
-        finish_gathering(tally);
     ptrdiff_t index = segment - counter->segments;
     tally->segments[index].runs++;
-    tally->segments[index].lanes += lanes == ALL_LANES ? WARP_SIZE : lane_count(lanes);
-    observer_follow(self, warp, counter->has_guards[index]);
+    tally->segments[index].lanes += lane_count(lanes);
+    if (counter->has_guards[index] || warp->followers)
+        observer_follow(self, warp, counter->has_guards[index]);
+    if (tally->gathering.origin)
+        finish_gathering(tally);
 }
 
 static bool is_guarded(const Instruction *instruction)

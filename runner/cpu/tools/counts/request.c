@@ -1,4 +1,4 @@
-// The rules are those of an H100's counters, as runner/tests/data/requests.txt records them.
+// The rules are those of an H100's counters, as runner/tests/data/counts records them.
 // docs/counts.md states them for users.
 #include "cpu/tools/counts/request.h"
 

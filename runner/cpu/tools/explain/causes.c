@@ -1,13 +1,14 @@
 #include "cpu/tools/explain/causes.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 // The table costs memory only as far as it is used.
 enum { MOST_CAUSES = 1 << 20, MOST_SINGLE_CAUSES = MOST_CAUSES / 2 };
 
 typedef struct WindowShadow {
     uint64_t size;
-    CauseId *ids;
+    CauseShadow *causes;
     uint64_t base;
 } WindowShadow;
 
@@ -62,25 +63,68 @@ RealClass real_class(PtxType type, uint64_t bits)
     }
 }
 
-static uint64_t shadow_bytes(uint64_t window_size)
+static uint64_t shadow_bytes(uint64_t count)
 {
-    return (window_size / SHADOW_GRAIN + 1) * sizeof(CauseId);
+    return sizeof(CauseShadow) + count * sizeof(CauseId);
 }
 
-CauseId *shadow_create(const Window *window)
+CauseShadow *cause_shadow_create(const Window *window)
 {
-    return pages_allocate(shadow_bytes(window->size));
+    uint64_t count = window->size / SHADOW_GRAIN + 1;
+    CauseShadow *shadow = pages_allocate(shadow_bytes(count));
+    if (!shadow)
+        return NULL;
+    shadow->count = count;
+    const Type *element = window->region ? window->region->type.element : NULL;
+    const ScalarInfo *scalar = element ? scalar_info(element->leaves[0].scalar) : NULL;
+    if (scalar && scalar->is_real && type_is_uniform(element))
+        shadow->real_type = ptx_type_find(scalar->name);
+    return shadow;
 }
 
-void shadow_free(CauseId *shadow, uint64_t window_size)
+void cause_shadow_free(CauseShadow *shadow)
 {
-    pages_free(shadow, shadow_bytes(window_size));
+    if (shadow)
+        pages_free(shadow, shadow_bytes(shadow->count));
+}
+
+void cause_shadow_clear(CauseShadow *shadow)
+{
+    if (shadow->is_used)
+        memset(shadow->ids, 0, shadow->count * sizeof(CauseId));
+    shadow->is_used = false;
+}
+
+static uint64_t end_of(ShadowRange range)
+{
+    return (range.offset + range.size - 1) / SHADOW_GRAIN + 1;
+}
+
+CauseId shadow_range_read(ShadowRange range)
+{
+    CauseId id = 0;
+    uint64_t end = shadow_is_used(range.shadow) ? end_of(range) : 0;
+    for (uint64_t at = range.offset / SHADOW_GRAIN; !id && at < end; at++)
+        id = __atomic_load_n(&range.shadow->ids[at], __ATOMIC_RELAXED);
+    return id;
+}
+
+// Pages that are only read cost nothing.
+void shadow_range_write(ShadowRange range, CauseId id)
+{
+    if (id && !shadow_is_used(range.shadow))
+        __atomic_store_n(&range.shadow->is_used, true, __ATOMIC_RELAXED);
+    uint64_t end = shadow_is_used(range.shadow) ? end_of(range) : 0;
+    for (uint64_t at = range.offset / SHADOW_GRAIN; at < end; at++) {
+        if (__atomic_load_n(&range.shadow->ids[at], __ATOMIC_RELAXED) != id)
+            __atomic_store_n(&range.shadow->ids[at], id, __ATOMIC_RELAXED);
+    }
 }
 
 static void provenance_free(Provenance *provenance)
 {
     for (size_t i = 0; i < provenance->shadows.count; i++)
-        shadow_free(provenance->shadows.items[i]->ids, provenance->shadows.items[i]->size);
+        cause_shadow_free(provenance->shadows.items[i]->causes);
     pages_free(provenance->causes, MOST_CAUSES * sizeof(Cause));
     arena_free(&provenance->arena);
     free(provenance);
@@ -96,18 +140,18 @@ Provenance *provenance_of(StoreWatch *watch)
     return watch->provenance->causes ? watch->provenance : NULL;
 }
 
-CauseId *provenance_shadow(Provenance *provenance, const Window *window)
+CauseShadow *provenance_shadow(Provenance *provenance, const Window *window)
 {
     WindowShadow *shadow = map_get_slice(&provenance->shadows_by_base, (const char *)&window->base,
                                          sizeof window->base);
     if (shadow && shadow->size == window->size)
-        return shadow->ids;
+        return shadow->causes;
     shadow = ARENA_NEW(&provenance->arena, WindowShadow);
-    *shadow = (WindowShadow){window->size, shadow_create(window), window->base};
+    *shadow = (WindowShadow){window->size, cause_shadow_create(window), window->base};
     *LIST_ADD(&provenance->arena, &provenance->shadows) = shadow;
     map_put_slice(&provenance->shadows_by_base, &provenance->arena, (const char *)&shadow->base,
                   sizeof shadow->base, shadow);
-    return shadow->ids;
+    return shadow->causes;
 }
 
 CauseId provenance_add(Provenance *provenance, const Cause *cause, _Atomic CauseId *shared)

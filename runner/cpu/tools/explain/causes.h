@@ -31,18 +31,42 @@ typedef struct Cause {
     uint64_t offset;
 } Cause;
 
-// A shadow has a CauseId for each so many bytes of its window.
 enum { SHADOW_GRAIN = 2 };
 
-CauseId *shadow_create(const Window *window); // NULL for lack of memory
-void shadow_free(CauseId *shadow, uint64_t window_size);
+// What the bytes of a window carry. Host threads share it, by relaxed atomics.
+typedef struct CauseShadow {
+    uint64_t count;
+    PtxType real_type; // of the window's elements, if they are reals
+    bool is_used;      // some id may not be 0
+    CauseId ids[];     // one for each SHADOW_GRAIN bytes
+} CauseShadow;
+
+CauseShadow *cause_shadow_create(const Window *window); // NULL for lack of memory
+void cause_shadow_free(CauseShadow *shadow);
+void cause_shadow_clear(CauseShadow *shadow);
+
+static inline bool shadow_is_used(const CauseShadow *shadow)
+{
+    return __atomic_load_n(&shadow->is_used, __ATOMIC_RELAXED);
+}
+
+// In the bytes of the window; not empty.
+typedef struct ShadowRange {
+    CauseShadow *shadow;
+    uint64_t offset;
+    uint64_t size;
+} ShadowRange;
+
+// The first id that is not 0, or 0.
+CauseId shadow_range_read(ShadowRange range);
+void shadow_range_write(ShadowRange range, CauseId id);
 
 typedef struct Provenance Provenance;
 
 // That of the watch, made on the first call. NULL for lack of memory.
 Provenance *provenance_of(StoreWatch *watch);
 // The lasting shadow of a global or constant window. NULL for lack of memory.
-CauseId *provenance_shadow(Provenance *provenance, const Window *window);
+CauseShadow *provenance_shadow(Provenance *provenance, const Window *window);
 
 // Thread-safe. Once the table is nearly full, all that one statement makes shares one record, which
 // `*shared` remembers. 0 where even that has no room.
