@@ -109,7 +109,8 @@ static Status show_result(const Arguments *arguments, const Spec *spec, const Re
 
     Error error;
     report_plan(&report, result);
-    report_observed(&report, result);
+    if (!arguments->json)
+        report_observed(&report, result);
     bool printed = arguments->json ? json_print_result(result, spec->path, &error)
                                    : report_to_stdout(&report, &error);
     text_free(&report.text);

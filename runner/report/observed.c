@@ -77,7 +77,8 @@ static void add_counts(Report *report, const char *indent, const Counts *counts,
                         (double)of[COUNT_WARP_INSTRUCTIONS],
                     of[COUNT_WARP_INSTRUCTIONS], plural(of[COUNT_WARP_INSTRUCTIONS]));
     }
-    if (of[COUNT_FLOPS] || !wastes) {
+    if (of[COUNT_FLOPS] || !wastes ||
+        (of[COUNT_GLOBAL_BYTES] && !counts_sum(counts, PART_REQUESTS))) {
         add_title(report, indent, "arithmetic");
         text_printf(text, "%" PRIu64 " flop%s", of[COUNT_FLOPS], plural(of[COUNT_FLOPS]));
         if (of[COUNT_GLOBAL_BYTES])
@@ -90,8 +91,9 @@ static void add_counts(Report *report, const char *indent, const Counts *counts,
 
 static bool has_something_to_show(const Counts *counts)
 {
-    return counts_sum(counts, PART_REQUESTS) || counts->of[COUNT_LOCAL_REQUESTS] ||
-           counts->of[COUNT_BARRIERS] || counts->of[COUNT_IDLE_LANES] || counts->of[COUNT_FLOPS];
+    return counts_sum(counts, PART_REQUESTS) || counts->of[COUNT_GLOBAL_BYTES] ||
+           counts->of[COUNT_LOCAL_REQUESTS] || counts->of[COUNT_BARRIERS] ||
+           counts->of[COUNT_IDLE_LANES] || counts->of[COUNT_FLOPS];
 }
 
 static void add_source_line(Report *report, Location where, const char *text)
@@ -179,14 +181,18 @@ void report_observed(Report *report, const Result *result)
     arena_free(&sources.arena);
 }
 
-static json_t *from_counts(const Counts *counts)
+static json_t *from_counts(const Counts *counts, bool is_total)
 {
     json_t *object = json_object();
-    for (Count count = 0; count < COUNT_KINDS; count++)
-        json_put(object, count_name(count), json_from_count(counts->of[count]));
+    for (Count count = 0; count < COUNT_KINDS; count++) {
+        if (is_total || counts->of[count] > 0)
+            json_put(object, count_name(count), json_from_count(counts->of[count]));
+    }
     uint64_t bytes = counts->of[COUNT_GLOBAL_BYTES];
-    json_put(object, "flops_per_byte",
-             bytes ? json_from_real((double)counts->of[COUNT_FLOPS] / (double)bytes) : json_null());
+    if (is_total || bytes > 0)
+        json_put(object, "flops_per_byte",
+                 bytes ? json_from_real((double)counts->of[COUNT_FLOPS] / (double)bytes)
+                       : json_null());
     return object;
 }
 
@@ -210,10 +216,12 @@ static json_t *from_launch(const CountedLaunch *launch)
     json_put(object, "label", json_from_text(launch->label));
     json_put_location(object, launch->where);
     json_put(object, "runs", json_from_count(launch->runs));
-    json_put(object, "total", from_counts(&launch->total));
+    json_put(object, "total", from_counts(&launch->total, true));
     for (size_t i = 0; i < launch->lines.count; i++) {
         const LineCounts *line = &launch->lines.items[i];
-        json_t *item = from_counts(&line->counts), *causes = json_array();
+        if (!has_something_to_show(&line->counts))
+            continue;
+        json_t *item = from_counts(&line->counts, false), *causes = json_array();
         json_put_location(item, line->where);
         for (Traffic traffic = 0; traffic < TRAFFIC_KINDS; traffic++) {
             if (line->wastes[traffic].excess > 0)
@@ -261,7 +269,7 @@ void json_put_observed(json_t *record, const Result *result)
     json_t *counts = json_object(), *launches = json_array();
     for (size_t i = 0; i < observed->launches.count; i++)
         json_array_append_new(launches, from_launch(&observed->launches.items[i]));
-    json_put(counts, "total", from_counts(&observed->total));
+    json_put(counts, "total", from_counts(&observed->total, true));
     json_put(counts, "launches", launches);
     json_put(record, "counts", counts);
 }
