@@ -208,6 +208,17 @@ static bool find_labels(CsvReader *reader, const CsvLine *header, const CsvLine 
     return true;
 }
 
+// Columns may be named by any numbers, such as years. Then only the index below the empty corner
+// tells that line from data with a missing value.
+static bool heads_an_index(const CsvReader *reader, const CsvLine *line, const CsvLine *row)
+{
+    char separator = line_separator(reader, row->text);
+    if (count_nameless(reader, line, separator) != 1)
+        return false;
+    FirstColumn column = survey_first_column(reader, *row, separator);
+    return column.counts_rows && column.rows > 1;
+}
+
 // Titles and a header may stand above the numbers. Excel may start with "sep=;".
 static bool find_first_row(CsvReader *reader, const char *text)
 {
@@ -221,7 +232,8 @@ static bool find_first_row(CsvReader *reader, const char *text)
         } else if (holds_only_numbers(reader, line.text)) {
             reader->first = line;
             CsvLine next = line;
-            if (holds_column_numbers(reader, &line) && csv_next_line(&next))
+            if (csv_next_line(&next) &&
+                (holds_column_numbers(reader, &line) || heads_an_index(reader, &line, &next)))
                 find_labels(reader, &line, &next);
             return true;
         } else {

@@ -343,6 +343,22 @@ static const char *take_last_line(Arena *arena, Text *output)
     return line;
 }
 
+static void append_address_hint(const HostCall *call, Error *error)
+{
+    for (size_t i = 0; i < call->buffers.count; i++) {
+        const HostBuffer *buffer = &call->buffers.items[i];
+        for (size_t k = 0; k < buffer->type.element->leaf_count; k++) {
+            if (buffer->type.element->leaves[k].scalar != SCALAR_PTR)
+                continue;
+            error_append(error,
+                         "\n%s holds the device's addresses, which a function cannot follow; give "
+                         "it the buffers that they point at",
+                         buffer->name);
+            return;
+        }
+    }
+}
+
 static bool judge_ending(const HostCall *call, int status, Text *output, Error *error)
 {
     CallRegion *region = call->region;
@@ -362,6 +378,8 @@ static bool judge_ending(const HostCall *call, int status, Text *output, Error *
         error_append(error, "exited with status %d instead of returning", WEXITSTATUS(status));
     if (header.outcome == CALL_BAD_ACCESS)
         append_element(call, header.bad_offset, error);
+    else if (WIFSIGNALED(status) && WTERMSIG(status) == SIGSEGV)
+        append_address_hint(call, error);
     return false;
 }
 

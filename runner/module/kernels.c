@@ -55,6 +55,12 @@ bool param_points_at_void(const Param *param)
                                   string_equals(param->source_type, "void const*"));
 }
 
+bool param_points_at_char(const Param *param)
+{
+    return param->source_type && string_starts_with(param->source_type, "char") && param->pointee &&
+           param->pointee->size == 1;
+}
+
 // Machine code declares no types, so the signature stands in as PTX would have declared it.
 static const Type *type_from_signature(const Param *param)
 {

@@ -242,6 +242,8 @@ static inline size_t kernel_visible_params(const Kernel *kernel)
 }
 
 bool param_points_at_void(const Param *param);
+// Plain char is how C spells raw bytes.
+bool param_points_at_char(const Param *param);
 
 // The parameter at which the next argument starts: a Numba array is one argument of several.
 size_t kernel_next_argument(const Kernel *kernel, size_t param);

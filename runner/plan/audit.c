@@ -39,20 +39,35 @@ static const PtxElementUse *find_dereference(const PtxMemoryUse *memory)
     return NULL;
 }
 
-// A value of zeros that the symbol takes as it is.
-static const char *zeros_for(Arena *arena, const Symbol *symbol, const PtxMemoryUse *memory)
+// The one type that the code takes the symbol's elements for, or else bytes.
+static const Type *type_by_code(const Symbol *symbol, const PtxMemoryUse *memory)
 {
-    if (symbol->type)
-        return "0";
     const Type *type = NULL;
     for (size_t i = 0; memory && i < memory->elements.count; i++) {
-        const Type *own = ptx_element_type(memory->elements.items[i]);
+        const PtxElementUse *access = memory->elements.items[i];
+        const Type *own = access->target && access->target->elements.count
+                              ? type_of_scalar(SCALAR_PTR)
+                              : ptx_element_type(access);
         type = !type || type == own ? own : type_of_scalar(SCALAR_U8);
         if (type->size == 1)
             break;
     }
-    type = type && symbol->size % type->size == 0 ? type : type_of_scalar(SCALAR_U8);
-    return arena_printf(arena, "%s[%" PRIu64 "]: 0", type->name, symbol->size / type->size);
+    return type && symbol->size % type->size == 0 ? type : type_of_scalar(SCALAR_U8);
+}
+
+// A value that the symbol takes as it is. `types` gains the lines that it needs in [types].
+static const char *value_to_paste(Arena *arena, const Program *program, const Symbol *symbol,
+                                  const PtxMemoryUse *memory, Text *types)
+{
+    if (find_dereference(memory) && symbol->size == sizeof(uint64_t))
+        return "&BUFFER";
+    if (symbol->type)
+        return "0";
+    const Type *type = symbol_layout(program, symbol);
+    type = type ? type : type_by_code(symbol, memory);
+    return arena_printf(
+        arena, "%s[%" PRIu64 "]: %s", layout_format(type, "\n  ", arena, &(Map){0}, types),
+        symbol->size / type->size, type == type_of_scalar(SCALAR_PTR) ? "&BUFFER" : "0");
 }
 
 static bool refuse_unset(const Auditor *auditor, const Step *step, const Symbol *symbol,
@@ -62,7 +77,6 @@ static bool refuse_unset(const Auditor *auditor, const Step *step, const Symbol 
     const char *kernel = step->launch.kernel->source_name;
     const char *name = symbol->source_name;
     const char *key = strpbrk(name, " (<[") ? symbol->name : name;
-    bool is_pointer = find_dereference(memory) && symbol->size == sizeof(uint64_t);
     Error *error = auditor->error;
     if (symbol->twin)
         return INVALID(error, step->where,
@@ -78,10 +92,14 @@ static bool refuse_unset(const Auditor *auditor, const Step *step, const Symbol 
                   "%s reads a pointer from '%s', which is never set before this launch, so it is "
                   "null",
                   kernel, name);
-    error_append(error, "\ngive it a value, even if %s is meant:\n  [constants%s%s]\n  %s = %s",
-                 is_pointer ? "null" : "0", module->name ? " " : "",
-                 module->name ? module->name : "", key,
-                 is_pointer ? "&BUFFER" : zeros_for(&auditor->plan->arena, symbol, memory));
+    Text types = {0};
+    const char *value =
+        value_to_paste(&auditor->plan->arena, module->program, symbol, memory, &types);
+    error_append(error, "\ngive it a value, even if %s is meant:%s%s\n  [constants%s%s]\n  %s = %s",
+                 find_dereference(memory) ? "null" : "0", types.length ? "\n  [types]" : "",
+                 text_string(&types), module->name ? " " : "", module->name ? module->name : "",
+                 key, value);
+    text_free(&types);
     return false;
 }
 

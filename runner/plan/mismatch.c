@@ -287,7 +287,9 @@ static bool has_other_stride(const CodeQuestion *question, const PtxElementUse *
     const Type *type = question->given->element;
     uint64_t stride = access->offset.stride;
     bool has_one_index = stride == access->offset.largest_stride && stride >= access->size;
-    if (!is_computed_with(access) || !has_one_index || stride % type->size == 0 ||
+    // A pitch that is given at run time looks like a step of one byte, or of one field.
+    bool may_be_pitch = stride == access->size && (stride == 1 || access->offset.constant != 0);
+    if (!is_computed_with(access) || !has_one_index || may_be_pitch || stride % type->size == 0 ||
         shape_count(&question->given->shape) < 2)
         return false;
     // A step of up to half the element may be one along an array inside it. It must then fall on

@@ -28,7 +28,7 @@ typedef struct Subject {
     const Expr *address;  // that leads to it, or NULL
     const Type *declared; // by the source; may be NULL
     const char *claim;    // "parameter 2 of saxpy is float*"
-    bool takes_bytes;     // the source says char*, which is how C spells raw bytes
+    bool takes_bytes;     // the source says char*
     CodeQuestion question;
 } Subject;
 
@@ -227,8 +227,7 @@ static bool check_param(TypeChecker *checker, const PtxUsage *usage, size_t inde
         PtxMemoryUse use =
             usage ? ptx_pointee_use(usage->params[index], 0, &checker->arena) : (PtxMemoryUse){0};
         // Numba's arrays have been checked as a whole.
-        bool is_char = param->source_type && string_starts_with(param->source_type, "char");
-        subject.takes_bytes = is_char && param->pointee && param->pointee->size == 1;
+        subject.takes_bytes = param_points_at_char(param);
         subject.declared = !param->is_pointer || !subject.claim || subject.takes_bytes ? NULL
                            : param->pointee ? param->pointee
                                             : param->layout;

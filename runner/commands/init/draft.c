@@ -323,6 +323,9 @@ static const char *add_argument(FirstSpec *draft, const Argument *argument, size
     bool seems_pointer = is_blind ? param->size == sizeof(uint64_t) : argument->use->is_pointer;
     if (param->starts_array)
         return add_numba_array(draft, *argument, index);
+    if (param_points_at_char(param) && argument->use->element &&
+        draft_guess_type(argument->use->element)->size > 1)
+        return add_buffer(draft, argument, NULL, NULL);
     if (param->is_pointer || (!type && !is_array && seems_pointer))
         return add_buffer(draft, argument, param->pointee ? param->pointee : param->layout, NULL);
     if (param->layout) {
@@ -373,13 +376,17 @@ static const char *symbol_value(FirstSpec *draft, const SymbolUse *use)
     const Symbol *symbol = use->symbol;
     const KernelInput *address = guess_symbol(&draft->guess, symbol);
     const KernelInput *element = address ? address->element : NULL;
-    if (element && element->is_pointer && symbol->size == sizeof(uint64_t) &&
-        !symbol->has_initializer) {
+    const Type *type = symbol->type ? symbol->type : symbol_layout(draft->program, symbol);
+    uint64_t pointers = symbol->size / sizeof(uint64_t);
+    if (element && element->is_pointer && symbol->size % sizeof(uint64_t) == 0 &&
+        (pointers == 1 || !type || type_is_scalar(type)) && !symbol->has_initializer) {
         Argument target = {arena_printf(&draft->arena, "%s_data", symbol->source_name),
                            symbol->index + 1, .use = element};
-        return arena_printf(&draft->arena, "&%s", add_buffer(draft, &target, NULL, NULL));
+        const char *buffer = add_buffer(draft, &target, NULL, NULL);
+        return pointers == 1
+                   ? arena_printf(&draft->arena, "&%s", buffer)
+                   : arena_printf(&draft->arena, "ptr[%" PRIu64 "]: &%s", pointers, buffer);
     }
-    const Type *type = symbol->type ? symbol->type : symbol_layout(draft->program, symbol);
     type = type ? type : draft_guess_type(element);
     type = symbol->size % type->size ? type_of_scalar(SCALAR_U8) : type;
     bool changes = use->how & PTX_USE_WRITE || (address && address->is_written);

@@ -202,6 +202,14 @@ END
     [ "$(xargs <calls)" = 1 ]
 }
 
+@test "a function that follows the device's addresses is told so" {
+    echo 'void clear(float **rows) { rows[0][0] = 0; }' >rows.c
+    printf '%s\n' '[module]' "file = $ROOT/ptx/saxpy.ptx" '[buffers]' 'x = f32[4]' 'rows = ptr[]: [&x]' \
+        '[host]' 'file = rows.c' 'function = clear' 'params = rows' >s.ini
+    ptxrun_exits 2 s.ini --allow-host --print x
+    stderr_has crashed "rows holds the device's addresses"
+}
+
 @test "an empty kernel does not pass on what a function made before it" {
     spec ref.c reference 'n, a, x, want'
     sed -i 's/^\[launch\]/[host]\nfile = ref.c\nfunction = reference\nparams = n, a, x, y\n&/' s.ini

@@ -179,13 +179,17 @@ triton() {
 struct Matrix { float4 rows[3]; };
 struct Counted { int count; float values[]; };
 struct __attribute__((packed)) Tight { char tag; float value; };
+struct Block { half scale; signed char q[2]; };
 __constant__ Matrix view;
+__device__ float *rows[2];
 extern "C" {
 __global__ void project(float *y) { y[threadIdx.x] = 2 * view.rows[threadIdx.x % 3].x; }
 __global__ void weigh(float *y, const Counted *x) { y[threadIdx.x] = x->values[threadIdx.x] * x->count; }
 __global__ void gray(unsigned char *y, const uchar4 *x) { y[threadIdx.x] = 0.3f * x[threadIdx.x].x; }
 __global__ void strided(float *y, const char *x) { y[threadIdx.x] = 2 * *(float *)(x + 4 * threadIdx.x); }
 __global__ void tight(float *y, const Tight *x) { y[threadIdx.x] = x[threadIdx.x].value; }
+__global__ void pitched(char *y, int pitch, float v) { ((Block *)(y + pitch * threadIdx.x))->q[1] = v; }
+__global__ void gather(float *y) { y[threadIdx.x] = 2 * rows[threadIdx.x & 1][threadIdx.x]; }
 __global__ void fill(float *y, half value) { y[threadIdx.x] = value; }
 }
 template <int N> __global__ void repeat(float *y) {}
@@ -194,6 +198,18 @@ END
     typed 2 k.cu project y '[constants]' 'view = int4[3]: {1, 2, 3, 4}'
     typed 2 k.cu project y '[constants]' 'view = f32[9]: i'
     stderr_has 'Matrix = { float4 rows[3] }'
+    typed 2 k.cu project y
+    stderr_has 'Matrix = { float4 rows[3] }' 'view = Matrix[1]: 0'
+    typed 0 k.cu project y '[types]' 'Matrix = { float4 rows[3] }' '[constants]' 'view = Matrix[1]: 0'
+    typed 2 k.cu gather y
+    stderr_has 'rows = ptr[2]: &BUFFER'
+    typed 0 k.cu pitched 'x, 4, 1' 'x = T[8]' '[types]' 'T = { f16 scale, i8 q[2] }'
+    local kernel
+    for kernel in gather strided; do
+        "$PTXRUN" init k.cu "$kernel" >draft.ini
+        grep -q '= f32.*rand()' draft.ini
+        ptxrun_exits 0 draft.ini -D n=256 --no-check
+    done
     typed 0 k.cu tight 'y, x' 'x = T[8]' '[types]' 'T = { i8 tag, u8 value[4] }'
     typed 2 k.cu tight 'y, x' 'x = T[8]' '[types]' 'T = { i8 tag, f32 value }'
     stderr_has "the spec's has 8 bytes and the kernel's 5"

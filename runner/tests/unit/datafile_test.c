@@ -226,6 +226,7 @@ static void row_labels_are_left_out(void **state)
     static const char *const FORMS[] = {
         ",a,b\n0,1.5,2\n1,3.5,4\n",
         ",0,1\n0,1.5,2\n1,3.5,4\n",
+        ",2020,2021\n0,1.5,2\n1,3.5,4\n",
         ",a,b\n7,1.5,2\n3,3.5,4\n",
         ",a,b\n2024-01-01 10:00:00,1.5,2\n2024-01-02 10:00:00,3.5,4\n",
         ",0,1\nfirst,1.5,2\n\"x, y\",3.5,4\n",
