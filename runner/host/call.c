@@ -378,7 +378,7 @@ static bool judge_ending(const HostCall *call, int status, Text *output, Error *
         error_append(error, "exited with status %d instead of returning", WEXITSTATUS(status));
     if (header.outcome == CALL_BAD_ACCESS)
         append_element(call, header.bad_offset, error);
-    else if (WIFSIGNALED(status) && WTERMSIG(status) == SIGSEGV)
+    if (WIFSIGNALED(status) && WTERMSIG(status) == SIGSEGV)
         append_address_hint(call, error);
     return false;
 }

@@ -25,4 +25,7 @@ typedef struct HostStep {
     bool is_for_checks_only;     // a replay has found that no launch depends on it
 } HostStep;
 
+// Refuses a spec with a [host], unless --allow-host is given.
+bool plan_check_host_allowed(const Spec *spec, const RunOptions *options, Error *error);
+
 #endif

@@ -66,8 +66,6 @@ typedef struct ParamValue {
 const ParamValue *plan_spread_params(Plan *plan, const Step *step, const Source *source,
                                      const Node *list, Error *error);
 
-// Refuses a spec with a [host], unless --allow-host is given.
-bool plan_check_host_allowed(const Spec *spec, const RunOptions *options, Error *error);
 bool plan_host(Plan *plan, const Section *section, Step *step, Error *error);
 
 bool plan_expect(Plan *plan, const Section *section, Step *step, Error *error);

@@ -5,6 +5,7 @@
 #include "commands/bench/tune.h"
 #include "commands/bench/views.h"
 #include "commands/reports.h"
+#include "plan/host.h"
 #include "worker/backstop.h"
 
 static bool check_output(const char *flag, const char *path, const BenchOptions *options,
@@ -271,6 +272,7 @@ bool bench_run(const Spec *spec, const BenchOptions *options, Status *status, Er
     Bench bench = {.spec = spec, .options = options, .start = clock_now()};
     Baseline baseline = {0};
     bool ok = check_options(options, error) && check_spec(spec, options, error) &&
+              plan_check_host_allowed(spec, &options->run, error) &&
               cases_expand(spec, &options->run.defines, &options->sweeps, &bench.arena,
                            &bench.cases, error) &&
               check_files(&bench, error) && baseline_read(&bench, &baseline, error);

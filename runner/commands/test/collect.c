@@ -8,6 +8,7 @@
 #include "commands/test/discover.h"
 #include "commands/test/state.h"
 #include "plan/cases.h"
+#include "plan/host.h"
 
 static const double DEFAULT_TIMEOUT = 60;
 
@@ -166,7 +167,12 @@ static void add_cases(Collector *collector, const SpecFile *file)
     Spec *kept = ARENA_NEW(&suite->arena, Spec);
     *kept = (Spec){.path = file->path,
                    .text = spec.text ? arena_string(&suite->arena, spec.text) : NULL};
-    if (readable && cases_expand(&spec, &defines, NULL, &scratch, &cases, &refusal.error)) {
+    // Listing the cases of kernels(...) compiles, which a refused [host] should not get as far as.
+    // A selection needs them all the same, as it may leave this spec out.
+    const SuiteOptions *options = suite->options;
+    bool may_expand = readable && (options->list || options->tags.count || options->filters.count ||
+                                   plan_check_host_allowed(&spec, &options->run, &refusal.error));
+    if (may_expand && cases_expand(&spec, &defines, NULL, &scratch, &cases, &refusal.error)) {
         for (size_t i = 0; i < cases.count; i++) {
             SuiteCase *test = add_case(collector, file, kept, &cases.items[i], false, &scratch);
             if (test && !suite->options->list)
