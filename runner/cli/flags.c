@@ -202,7 +202,7 @@ const Flag FLAGS[] = {
     {"no-check", 0, NULL, COMMANDS_THAT_RUN, store_switch, AT(run.no_check), "do not check memory accesses or look for races"},
     {"strict", 0, NULL, COMMANDS_THAT_RUN | COMMAND_CAPTURE, store_switch, AT(run.strict), "fail on a warning, and report harmless races too"},
     {"allow-host", 0, NULL, COMMANDS_THAT_RUN, store_switch, AT(run.allow_host), "let [host] steps run their code on this machine"},
-    {"no-rerun", 0, NULL, COMMAND_RUN | COMMAND_TEST, store_switch, AT(no_rerun), "after a GPU fault, do not run again with --check to explain it"},
+    {"no-rerun", 0, NULL, COMMAND_RUN | COMMAND_TEST, store_switch, AT(no_rerun), "after a GPU fault, do not run again with checks to explain it"},
     {"timeout", 0, "SECONDS", COMMANDS_ALL & ~COMMAND_WARM, store_seconds, AT(run.timeout), "give up after this long"},
     {"out-dir", 0, "DIR", COMMANDS_THAT_RUN | COMMAND_CAPTURE, store_text, AT(run.out_dir), "the folder for the files that a spec or a capture writes"},
     {"json", 0, NULL, COMMANDS_ALL & ~COMMAND_WARM, store_switch, AT(json), "print one JSON object, and nothing else"},

@@ -125,7 +125,7 @@ typedef struct DeviceOps {
     bool (*write)(Device *device, uint64_t to, const void *from, size_t size, Error *error);
     bool (*read)(Device *device, void *to, uint64_t from, size_t size, Error *error);
     bool (*copy)(Device *device, uint64_t to, uint64_t from, uint64_t size, Error *error);
-    // Zeros, or with `undefined` 0xFF bytes that --check counts as never written.
+    // Zeros, or with `undefined` 0xFF bytes that checking counts as never written.
     bool (*clear)(Device *device, uint64_t to, uint64_t size, bool undefined, Error *error);
     // Host memory that `write` and `read` move fastest; NULL if there is none left. Thread-safe.
     void *(*allocate_staging)(Device *device, size_t size);

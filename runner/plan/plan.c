@@ -1,7 +1,7 @@
 #include <stdlib.h>
 
-#include "plan/objects.h"
 #include "plan/host.h"
+#include "plan/objects.h"
 #include "plan/planner.h"
 
 enum { TRIAL_BYTES = 64 << 10 };

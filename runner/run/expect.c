@@ -54,7 +54,7 @@ bool run_expect(Session *session, const Step *step, Error *error)
     bool has_file = expect->equals && expect->equals->kind == CONTENTS_FILE;
     Golden *golden = has_file ? golden_find(session, step, &expect->equals->call) : NULL;
     Check check = {.expect = expect, .seeks_undef_bits = vacuity_compares_undef(session, step)};
-    CheckResult found;
+    CheckResult found = {0};
     if (!(golden ? check_or_record(session, golden, &check, &found, error)
                  : check_run(&session->storage, &check, &found, error)) ||
         !check_selection(step, found.comparison.compared > 0, error))

@@ -15,13 +15,13 @@ uint8_t e2m1_encode(double value)
 {
     if (isnan(value))
         return LARGEST;
-    uint8_t code = 0;
+    int code = 0;
     for (; code < LARGEST; code++) {
         double tie = (MAGNITUDES[code] + MAGNITUDES[code + 1]) / 2;
         if (fabs(value) < tie || (fabs(value) == tie && code % 2 == 0))
             break;
     }
-    return signbit(value) ? code | EXTENDED_SIGN : code;
+    return (uint8_t)(signbit(value) ? code | EXTENDED_SIGN : code);
 }
 
 void nibbles_pack(const void *numbers, size_t count, void *packed)

@@ -21,7 +21,7 @@ static void describe_job(void *rerun, size_t number, Job *job)
 static void note_unexplained(Result *result, const char *why)
 {
     notes_add(&result->notes, NOTE_INFO, NOWHERE,
-              "running the spec again with --check did not place the fault: %s", why);
+              "running the spec again with checks did not place the fault: %s", why);
 }
 
 static bool places_a_fault(const Result *result)
@@ -49,7 +49,7 @@ static void adopt_faults(Result *first, const Result *second)
     first->error.status = STATUS_FAULT;
     first->fault_unplaced = false;
     notes_add(&first->notes, NOTE_INFO, NOWHERE,
-              "the GPU faulted, so the spec was run again with --check; --no-rerun prevents that");
+              "the GPU faulted, so the spec was run again with checks; --no-rerun prevents that");
 }
 
 static bool take_result(void *rerun, JobResult *result)

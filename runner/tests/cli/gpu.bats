@@ -96,7 +96,7 @@ variant() {
 }
 
 @test "a timeout and Ctrl-C keep what was printed, and name the kernel" {
-    echo '__global__ void stuck(int n, volatile int *x) { printf("at %d\n", n); while (n && !*x) {} }' >k.cu
+    cat >k.cu <<<'__global__ void stuck(int n, volatile int *x) { printf("at %d\n", n); while (n && !*x) {} }'
     probe '' stuck 'block = 1' 'params = 0, x' '[launch]' 'grid = 1' 'block = 1' 'params = 7, x' |
         sed 's/^file = .*/file = k.cu/' >k.ini
     # The first launch shows when the driver is up. timeout passes the signal on.

@@ -211,7 +211,7 @@ all_verdicts_are_right() {
     passing b.ini
     ptxrun_exits 1 test . --json
     json_holds '.passed == 1' '.cases[0].faults[0].source.file | endswith("harness.cu")'
-    ptxrun_exits 1 test . --json --no-rerun
+    ptxrun_exits 1 test . --json --no-check --no-rerun
     json_holds '.passed == 1' '.cases[0].faults[0] | .kind == "out-of-bounds" and .source == null'
 }
 

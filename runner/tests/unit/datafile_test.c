@@ -185,11 +185,8 @@ static void csv_reads_the_same_however_it_was_saved(void **state)
         "+1.5, -2.\n\"3,000.0\",\t2.5D-01\n",
         ",,\n,x,y\n,1.5,-2\n,3\u00A0000,0.25\n",
         "\u03941,\u6E292\n1.5,-2\n3000,0.25\n",
-        "Gr\xF6\xDF;\xB5m\n1,5;\x96"
-        "2\n3\xA0"
-        "000;0,25\n",
-        "a;b\n1.5;-2\n3\x92"
-        "000;0.25\n",
+        "Gr\xF6\xDF;\xB5m\n1,5;\2262\n3\240000;0,25\n", // Windows-1252, in octal before a digit
+        "a;b\n1.5;-2\n3\222000;0.25\n",
         "\"two\nlines\",\"a \"\"b\"\"\"\n'1.5','-2'\n3000,0.25\n",
         "a|b\r1.5|-2\r3000|0.25\r",
     };

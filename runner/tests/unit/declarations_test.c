@@ -31,7 +31,7 @@ static SourceFields params_of(Declarations all, const char *name)
         if (string_equals(all.items[i].name, name))
             return all.items[i].params;
     fail_msg("%s is not declared", name);
-    return (SourceFields){0};
+    abort(); // cmocka does not declare that fail_msg never returns
 }
 
 TEST(gives_names_types_and_layouts)
