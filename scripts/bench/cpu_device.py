@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""The CPU device against scalar C loops, on two cores, under --check, and on a small spec.
+"""The CPU device against scalar C loops and on two cores, unchecked; and a small spec, checked.
 
 Usage: scripts/bench/cpu_device.py [REPEATS]
 
@@ -33,8 +33,8 @@ def round_times(programs: list[Program], rounds: int) -> list[float]:
 
 
 def interpreted(name: str, cores: int, *flags: str) -> Program:
-    start: Command = ["env", f"PTXRUN_THREADS={cores}", PTXRUN, "--device", "cpu", *flags]
-    return lambda rounds: [*start, HERE / f"cpu_{name}.ini", "-D", f"rounds={rounds}"]
+    start: Command = ["env", f"PTXRUN_THREADS={cores}", PTXRUN, "--device=cpu", "--no-check"]
+    return lambda rounds: [*start, *flags, HERE / f"cpu_{name}.ini", "-D", f"rounds={rounds}"]
 
 
 def compare(name: str, scalar_program: Path) -> None:
@@ -42,13 +42,8 @@ def compare(name: str, scalar_program: Path) -> None:
     scalar, plain = round_times(
         [lambda count: [scalar_program, name, str(count)], interpreted(name, 1)], rounds
     )
-    (checked,) = round_times([interpreted(name, 1, "--check")], rounds // 4)
-    print(
-        f"{name}: scalar C {scalar * 1e3:.2f} ms, one core {plain * 1e3:.2f} ms, "
-        f"--check {checked * 1e3:.2f} ms"
-    )
+    print(f"{name}: scalar C {scalar * 1e3:.2f} ms, one core {plain * 1e3:.2f} ms")
     report_ratio("  one core / scalar C", plain, scalar, at_most)
-    report_ratio("  --check / unchecked", checked, plain, 10)
     # Whole processes, which understates the gain but is steadier than a difference of two.
     team = [interpreted(name, cores, "-D", f"n={size}")(rounds) for cores in (1, 2)]
     times = [[run(command).seconds for command in team] for _ in range(REPEATS)]

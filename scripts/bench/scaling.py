@@ -152,7 +152,7 @@ def measure(files: Files, folder: Path) -> tuple[float, int]:
     """Seconds of CPU time, and peak bytes."""
     for name, text in files.items():
         (folder / name).write_text(text)
-    flags = ["--device=cpu", "--check", "--timeout=60"]
+    flags = ["--device=cpu", "--timeout=60"]
     command = ["test"] if "[sweep]" in files["s.ini"] else []
     ended = run([folder / "peak_memory", PTXRUN, *command, folder / "s.ini", *flags])
     return ended.cpu_seconds, int(ended.stdout.split()[-1]) * 1024
