@@ -79,7 +79,7 @@ static void describe_files(Text *out)
 
 static void describe_allowances(Text *out)
 {
-    static const int LIMITS[] = {RLIMIT_AS, RLIMIT_DATA, RLIMIT_FSIZE, RLIMIT_CPU};
+    static const unsigned LIMITS[] = {RLIMIT_AS, RLIMIT_DATA, RLIMIT_FSIZE, RLIMIT_CPU};
     for (size_t i = 0; i < COUNT_OF(LIMITS); i++) {
         struct rlimit limit = {0};
         getrlimit(LIMITS[i], &limit);
