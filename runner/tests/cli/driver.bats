@@ -340,15 +340,28 @@ INI
     traced 2 cuInit
 }
 
+# Writes late.ini, whose data comes only after both GPUs have been asked for a context. Without it, one
+# worker could finish the suite before the other has started.
+outlast_both_starts() {
+    mkfifo late
+    spec k.ptx 'block = 32' '[buffers]' 'x = f32[1]: file("late", "csv")' >late.ini
+    (
+        wait_until grep -qs 'context on 0' "$STANDIN_TRACE"
+        wait_until grep -qs 'context on 1' "$STANDIN_TRACE"
+        sleep 0.5
+        timeout 20 sh -c 'echo 1 >late'
+    ) 3>&- &
+}
+
 @test "a GPU that will not open is told of, though another does its share" {
-    cp k.ini k2.ini
-    STANDIN_GPUS=2 STANDIN_BROKEN=0 ptxrun_exits 0 test -j 2 k.ini k2.ini
+    outlast_both_starts
+    STANDIN_GPUS=2 STANDIN_BROKEN=0 ptxrun_exits 0 test -j 2 k.ini late.ini
     stderr_has 'warning: a worker could not start' 'cannot open gpu:0'
     stdout_has 'device: gpu:1' '2 passed'
 }
 
 @test "workers spread over the GPUs" {
-    for i in 1 2 3 4 5; do cp k.ini "k$i.ini"; done
+    outlast_both_starts
     STANDIN_GPUS=2 ptxrun_exits 0 test -j 2 .
     traced 1 'context on 0'
     traced 1 'context on 1'

@@ -39,16 +39,6 @@ folder_holds() {
     [ "$(LC_ALL=C ls -A "$1")" = "$(printf '%s\n' "${@:2}")" ] || fail "$1 holds: $(ls -A "$1")"
 }
 
-# wait_until COMMAND...: for up to 20 s.
-wait_until() {
-    local tries
-    for ((tries = 0; tries < 1000; tries++)); do
-        "$@" && return
-        sleep 0.02
-    done
-    fail "still not true: $*"
-}
-
 # The processes whose parent is $1.
 children_of() {
     grep -ls "^PPid:[[:space:]]*$1\$" /proc/[0-9]*/status | cut -d/ -f3

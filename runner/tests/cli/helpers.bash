@@ -42,6 +42,16 @@ fail() {
     return 1
 }
 
+# wait_until COMMAND...: tries it until it succeeds, for some 20 seconds.
+wait_until() {
+    local tries
+    for ((tries = 0; tries < 1000; tries++)); do
+        "$@" && return
+        sleep 0.02
+    done
+    fail "still not true: $*"
+}
+
 # exits STATUS COMMAND...: runs it into $output and $stderr, and checks its exit status.
 exits() {
     local wanted=$1
