@@ -35,6 +35,7 @@ void program_release(const Program *program)
         text_free(&store->units[i].contents);
         text_free(&store->units[i].source);
         text_free(&store->units[i].unpacked);
+        ptx_verifier_free(store->units[i].verifier);
         ptx_module_free(&store->units[i].interface);
     }
     notes_free(&store->notes);

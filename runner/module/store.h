@@ -7,6 +7,7 @@
 #include "compile/compile.h"
 #include "compile/declarations.h"
 #include "module/program.h"
+#include "ptx/verify/verify.h"
 
 // What the store keeps for each file, by the file's index.
 typedef struct Unit {
@@ -16,6 +17,7 @@ typedef struct Unit {
     // The file's PTX. Machine code is described in the same terms, without a text, so that it is
     // linked by the same code.
     PtxModule interface;
+    PtxVerifier *verifier;  // NULL until program_verify_kernel needs it
     const Symbol **symbols; // by variable index; NULL for those that are not one
     // For each function and variable, the number of the last walk that came by.
     uint32_t *function_marks;

@@ -23,5 +23,8 @@ bool program_verify_kernel(const Program *program, const Kernel *kernel, Error *
     enum { LARGE_PROGRAM = 4 << 20 };
     if (program_ptx_size(program) < LARGE_PROGRAM || !kernel->function)
         return program_verify(program, error);
-    return ptx_verify_kernel(kernel->file->ptx, kernel->function, error);
+    PtxVerifier **verifier = &program->store->units[kernel->file - program->files.items].verifier;
+    if (!*verifier)
+        *verifier = ptx_verifier_create(kernel->file->ptx);
+    return ptx_verify_kernel(*verifier, kernel->function, error);
 }

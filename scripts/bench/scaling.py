@@ -18,6 +18,7 @@ MOST_GROWTH = 20
 HEADER = ".version 8.0\n.target sm_80\n.address_size 64\n"
 SAXPY = f"[module]\nfile = {ROOT}/ptx/saxpy.ptx\n[buffers]\nx = f32[4]\ny = f32[4]\n"
 LAUNCH = "[launch]\ngrid = 1\nblock = 4\nparams = 4, 2, x, y\n"
+EXPECT = "[expect y]\nequals = 2\n"
 OWN = (
     "[module]\nfile = k.ptx\n[buffers]\ny = u32[4]\n"
     "[launch]\nkernel = k\ngrid = 1\nblock = 1\nparams = y\n"
@@ -67,7 +68,10 @@ DIMENSIONS: dict[str, tuple[int, Callable[[int], Files]]] = {
         lambda n: spec("[buffers]\nx = i32[]: [\n" + each(n, "#,\n") + "0]\n"),
     ),
     "spec: launches": (2_000, lambda n: spec(SAXPY + LAUNCH * n)),
-    "spec: expectations": (2_000, lambda n: spec(SAXPY + LAUNCH + "[expect y]\nequals = 0\n" * n)),
+    "spec: expectations": (
+        2_000,
+        lambda n: spec(SAXPY.replace("x = f32[4]", "x = f32[4]: 1") + LAUNCH + EXPECT * n),
+    ),
     "spec: sets": (2_000, lambda n: spec(SAXPY + LAUNCH + "[set]\nx = f32[4]: i\n" * n)),
     "spec: rounds": (
         5_000,
@@ -76,7 +80,7 @@ DIMENSIONS: dict[str, tuple[int, Callable[[int], Files]]] = {
     "spec: constants": (
         2_000,
         lambda n: (
-            module("", each(n, ".global .u32 g#;\n"))
+            module(each(n, "ld.global.u32 %r, [g#];\n"), each(n, ".global .u32 g#;\n"))
             | {"s.ini": OWN + "[constants]\n" + each(n, "g# = #\n")}
         ),
     ),

@@ -116,27 +116,40 @@ bool ptx_verify(const PtxModule *module, Error *error)
     return is_valid;
 }
 
-bool ptx_verify_kernel(const PtxModule *module, const PtxFunction *kernel, Error *error)
+PtxVerifier *ptx_verifier_create(const PtxModule *module)
 {
-    Verifier verifier = verifier_for(module, error);
-    Arena *arena = &verifier.grammar.arena;
+    Verifier *verifier = memory_alloc(1, sizeof *verifier);
+    *verifier = verifier_for(module, NULL);
+    return verifier;
+}
+
+void ptx_verifier_free(PtxVerifier *verifier)
+{
+    if (verifier)
+        arena_free(&verifier->grammar.arena);
+    free(verifier);
+}
+
+bool ptx_verify_kernel(PtxVerifier *verifier, const PtxFunction *kernel, Error *error)
+{
+    Arena arena = {0};
     Map seen = {0};
     LIST(const PtxFunction *) reached = {0};
-    *LIST_ADD(arena, &reached) = kernel;
+    *LIST_ADD(&arena, &reached) = kernel;
     bool is_valid = true;
     for (size_t i = 0; is_valid && i < reached.count; i++) {
         const PtxFunction *function = reached.items[i];
         function = function->alias_of ? function->alias_of : function;
         if (map_get(&seen, function->name))
             continue;
-        map_put(&seen, arena, function->name, &seen);
-        is_valid = check_function_body(&verifier, 0, function->index, error);
+        map_put(&seen, &arena, function->name, &seen);
+        is_valid = check_function_body(verifier, 0, function->index, error);
         for (size_t j = 0; j < function->uses.count; j++) {
             if (function->uses.items[j].function)
-                *LIST_ADD(arena, &reached) = function->uses.items[j].function;
+                *LIST_ADD(&arena, &reached) = function->uses.items[j].function;
         }
     }
-    arena_free(arena);
+    arena_free(&arena);
     return is_valid;
 }
 

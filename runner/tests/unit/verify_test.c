@@ -163,8 +163,14 @@ TEST(a_quick_look_checks_what_the_kernel_reaches)
         PtxModule module = {0};
         const char *text = module_with(SM_75, OUTER, calls ? "call outer;" : "");
         assert_true(ptx_module_parse("test.ptx", text, strlen(text), &module, &error));
-        assert_int_equal(ptx_verify_kernel(&module, ptx_find_function(&module, "k"), &error),
-                         !calls);
+        PtxVerifier *verifier = ptx_verifier_create(&module);
+        for (int again = 0; again <= 1; again++) {
+            error = (Error){0};
+            assert_int_equal(ptx_verify_kernel(verifier, ptx_find_function(&module, "k"), &error),
+                             !calls);
+            assert_int_equal(strstr(error.message, "addd") != NULL, calls);
+        }
+        ptx_verifier_free(verifier);
         ptx_module_free(&module);
     }
 }
