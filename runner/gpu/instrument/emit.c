@@ -152,21 +152,22 @@ static void emit_quick_test(const Emitter *emitter, const BoundsCheck *check)
              access->lanes);
 }
 
-// Records a bad access, and leaves %__bad set only for one.
-static void emit_verdict(const Emitter *emitter, const BoundsCheck *check)
+// Records a bad access, and leaves %__bad set only for one. `guard` is "" where only threads that
+// failed the quick test come here: the driver takes markedly longer over a call that has one.
+static void emit_verdict(const Emitter *emitter, const BoundsCheck *check, const char *guard)
 {
     if (check->width == 32)
         EMIT("cvt.u64.u32 %%__a64, %%__a32; ");
     if (!check->origin.declared) {
-        EMIT("@%%__bad call (%%__t32), __ptxrun_check_%u, (%u, %%__a64, %%__n32, %u, %d); ",
+        EMIT("%scall (%%__t32), __ptxrun_check_%u, (%u, %%__a64, %%__n32, %u, %d); ", guard,
              emitter->file, check->site, check->access->alignment - 1, (int)check->space);
-        EMIT("@%%__bad setp.ne.u32 %%__bad, %%__t32, 0; ");
+        EMIT("%ssetp.ne.u32 %%__bad, %%__t32, 0; ", guard);
         return;
     }
     if (check->width == 32)
         EMIT("sub.u32 %%__t32, %%__a32, %%__b32; cvt.s64.s32 %%__t64, %%__t32; "
              "sub.u64 %%__b64, %%__a64, %%__t64; ");
-    EMIT("@%%__bad call __ptxrun_record_%u, (%u, %%__a64, %%__b64, %%__n32, %d); ", emitter->file,
+    EMIT("%scall __ptxrun_record_%u, (%u, %%__a64, %%__b64, %%__n32, %d); ", guard, emitter->file,
          check->site, (int)check->origin.declared->space);
 }
 
@@ -226,8 +227,9 @@ void emit_check(const Emitter *emitter, const PtxInstruction *instruction, const
     emit_quick_test(emitter, &check);
     emit_skip_if_good(emitter, instruction, site);
 
-    emit_verdict(emitter, &check);
-    emit_skip_if_good(emitter, instruction, site);
+    emit_verdict(emitter, &check, ptx_kind(instruction) == PTX_KIND_COLLECTIVE ? "@%__bad " : "");
+    if (!origin.declared)
+        emit_skip_if_good(emitter, instruction, site);
     if (is_awaited(instruction))
         EMIT("call __ptxrun_fatal_%u, (%u); trap; ", emitter->file, site);
     else if (ptx_operand_role(instruction, 0) & PTX_ROLE_WRITE)
