@@ -45,14 +45,18 @@ static bool has_undef_bits(const Type *type, const unsigned char *elements, Span
 
 static double largest_magnitude(const Type *type, const unsigned char *elements, Span span)
 {
+    enum { AT_ONCE = 512 };
+    double values[AT_ONCE];
     double largest = 0;
-    for (size_t l = 0; l < type->leaf_count; l++) {
-        const Leaf *leaf = &type->leaves[l];
-        for (size_t k = 0; k < span.count; k++) {
-            if (!span.selected || span.selected[k])
-                largest =
-                    fmax(largest,
-                         fabs(scalar_real(leaf->scalar, elements + k * type->size + leaf->offset)));
+    for (const Leaf *leaf = type->leaves; leaf < type->leaves + type->leaf_count; leaf++) {
+        for (size_t first = 0; first < span.count; first += AT_ONCE) {
+            size_t count = MIN_OF(AT_ONCE, span.count - first);
+            scalar_load_reals(leaf->scalar, elements + first * type->size + leaf->offset,
+                              type->size, count, values);
+            for (size_t k = 0; k < count; k++) {
+                if (fabs(values[k]) > largest && (!span.selected || span.selected[first + k]))
+                    largest = fabs(values[k]);
+            }
         }
     }
     return largest;

@@ -376,8 +376,10 @@ static bool seek_effect(Session *session, const Step *step, const Check *check, 
     const Array *subject = &step->expect.subject->array;
     const ArrayReach *reach = &vacuity->reach[subject->index];
     bool passes = false;
-    double largest_expected = 0;
-    if (!passes_with_start(session, check, subject, &passes, &largest_expected, error))
+    bool is_derived = vacuity->starts[subject->index].derived.has_results;
+    double largest_expected = 0; // measured only where it is used below, as that takes time
+    if (!passes_with_start(session, check, subject, &passes,
+                           is_derived || !step->may_be_vacuous ? &largest_expected : NULL, error))
         return false;
     // In `[expect want] equals = y`, or an input compared with its round trip, the result is on
     // the other side.
@@ -389,8 +391,7 @@ static bool seek_effect(Session *session, const Step *step, const Check *check, 
             return false;
     }
     // An error that a later step has worked out from the results is rightly 0, as it was at first.
-    bool is_residual = vacuity->starts[subject->index].derived.has_results &&
-                       !reach->is_reachable && largest_expected == 0;
+    bool is_residual = is_derived && !reach->is_reachable && largest_expected == 0;
     vacuity->shows_effect = !passes || is_residual;
     if (!vacuity->shows_effect && !record->complaint && !step->may_be_vacuous) {
         record->complaint = complain(&session->plan.arena, &step->expect, reach, largest_expected);
