@@ -14,7 +14,7 @@ typedef struct Call {
 static bool refuse_argument(Verifier *verifier, const PtxOperand *actual, const PtxVariable *formal,
                             const char *callee, const char *problem)
 {
-    Arena *arena = &verifier->grammar.arena;
+    Arena *arena = &verifier->arena;
     const char *shape =
         formal->is_array ? arena_printf(arena, "[%llu]", (unsigned long long)formal->count) : "";
     return REFUSE_ALWAYS(verifier, "'%s' %s; '%s' declares %s as .align %u .%s%s",
@@ -189,10 +189,9 @@ bool verify_labels(Verifier *verifier)
         for (uint32_t j = 0; j < label->target_count; j++) {
             const PtxOperand *target = &label->targets[j];
             if (target->kind != (lists_labels ? PTX_OPERAND_LABEL : PTX_OPERAND_FUNCTION))
-                return REFUSE_AT(
-                    verifier, label->line, "'%s' in the list '%s' is not a %s",
-                    ptx_span_text(body->module, target->span, &verifier->grammar.arena),
-                    label->name, lists_labels ? "label in scope" : "function");
+                return REFUSE_AT(verifier, label->line, "'%s' in the list '%s' is not a %s",
+                                 ptx_span_text(body->module, target->span, &verifier->arena),
+                                 label->name, lists_labels ? "label in scope" : "function");
         }
     }
     return true;

@@ -1,11 +1,22 @@
 #include "ptx/verify/grammar.h"
 
 #include <assert.h>
+#include <pthread.h>
 #include <string.h>
 
 #include "base/text.h"
 #include "ptx/isa/forms.h"
 #include "ptx/isa/opcodes.h"
+
+// The maps and the names do not change once they are indexed. The lock is for filling in a Syntax.
+static struct {
+    Arena arena;
+    Map sets;
+    Map syntaxes;
+    Words names;
+} grammar;
+static pthread_once_t indexed = PTHREAD_ONCE_INIT;
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
 bool words_contain(const Words *words, const char *word)
 {
@@ -29,25 +40,17 @@ static Words split(Arena *arena, const char *text, const char *separators)
 }
 
 // The text of the set whose name follows `open`, a '<'.
-static const char *set_at(const Grammar *grammar, const char *open)
+static const char *set_at(const char *open)
 {
-    const char *text = map_get_slice(&grammar->sets, open + 1, strcspn(open + 1, ">"));
+    const char *text = map_get_slice(&grammar.sets, open + 1, strcspn(open + 1, ">"));
     assert(text);
     return text;
 }
 
-Words grammar_split(Grammar *grammar, const char *text, const char *separators)
-{
-    for (const char *open; (open = strchr(text, '<'));)
-        text = arena_printf(&grammar->arena, "%.*s%s%s", (int)(open - text), text,
-                            set_at(grammar, open), strchr(open, '>') + 1);
-    return split(&grammar->arena, text, separators);
-}
-
 // Adds each of "a|b|x<set>y". What stands around a set goes around each of its members.
-static void add_alternatives(Grammar *grammar, Words *words, const char *text)
+static void add_alternatives(Words *words, const char *text)
 {
-    Arena *arena = &grammar->arena;
+    Arena *arena = &grammar.arena;
     Words alternatives = split(arena, text, "|");
     for (size_t i = 0; i < alternatives.count; i++) {
         const char *word = alternatives.items[i];
@@ -58,22 +61,22 @@ static void add_alternatives(Grammar *grammar, Words *words, const char *text)
         }
         size_t first = words->count;
         const char *tail = strchr(open, '>') + 1;
-        add_alternatives(grammar, words, set_at(grammar, open));
+        add_alternatives(words, set_at(open));
         for (size_t j = first; j < words->count && (open > word || *tail); j++)
             words->items[j] =
                 arena_printf(arena, "%.*s%s%s", (int)(open - word), word, words->items[j], tail);
     }
 }
 
-static Choices parse_choices(Grammar *grammar, const char *text)
+static Choices parse_choices(const char *text)
 {
     Choices choices = {0};
-    Words terms = split(&grammar->arena, text, " ]");
+    Words terms = split(&grammar.arena, text, " ]");
     for (size_t i = 0; i < terms.count; i++) {
         const char *term = terms.items[i];
         Choice choice = {.is_optional = *term == '[', .is_negated = *term == '!'};
-        add_alternatives(grammar, &choice.words, term + (choice.is_optional || choice.is_negated));
-        *LIST_ADD(&grammar->arena, &choices) = choice;
+        add_alternatives(&choice.words, term + (choice.is_optional || choice.is_negated));
+        *LIST_ADD(&grammar.arena, &choices) = choice;
     }
     return choices;
 }
@@ -103,7 +106,7 @@ static bool has_modifier(const Syntax *syntax, const char *word)
     return false;
 }
 
-static void read_syntax(Grammar *grammar, Syntax *syntax)
+static void read_syntax(Syntax *syntax)
 {
     bool applies = false;
     Words ignored = {0};
@@ -112,56 +115,73 @@ static void read_syntax(Grammar *grammar, Syntax *syntax)
         if (row->kind == PTX_ROW_INSTRUCTIONS)
             applies = lists_name(columns[0], syntax->name);
         else if (applies && row->kind == PTX_ROW_FORM)
-            *LIST_ADD(&grammar->arena, &syntax->forms) = (Form){
-                parse_choices(grammar, columns[0]), columns[1], parse_choices(grammar, columns[2])};
+            *LIST_ADD(&grammar.arena, &syntax->forms) =
+                (Form){parse_choices(columns[0]), columns[1], parse_choices(columns[2])};
         else if (applies && row->kind == PTX_ROW_NEEDS)
-            *LIST_ADD(&grammar->arena, &syntax->rules) =
-                (Rule){parse_choices(grammar, columns[0]), parse_choices(grammar, columns[1])};
+            *LIST_ADD(&grammar.arena, &syntax->rules) =
+                (Rule){parse_choices(columns[0]), parse_choices(columns[1])};
         else if (applies && row->kind == PTX_ROW_IGNORES)
-            add_alternatives(grammar, &ignored, columns[0]);
+            add_alternatives(&ignored, columns[0]);
         else if (applies && row->kind == PTX_ROW_REPEATS)
-            add_alternatives(grammar, &syntax->repeatable, columns[0]);
+            add_alternatives(&syntax->repeatable, columns[0]);
     }
     assert(syntax->forms.count > 0);
     for (size_t i = 0; i < ignored.count; i++) {
         if (!has_modifier(syntax, ignored.items[i]))
-            *LIST_ADD(&grammar->arena, &syntax->ignored) = ignored.items[i];
+            *LIST_ADD(&grammar.arena, &syntax->ignored) = ignored.items[i];
     }
 }
 
-static void index_rows(Grammar *grammar)
+static void index_rows(void)
 {
-    Arena *arena = &grammar->arena;
+    Arena *arena = &grammar.arena;
     for (const PtxRow *row = PTX_ROWS; row < PTX_ROWS + PTX_ROW_COUNT; row++) {
         if (row->kind == PTX_ROW_SET)
-            map_put(&grammar->sets, arena, row->columns[0], arena_string(arena, row->columns[1]));
+            map_put(&grammar.sets, arena, row->columns[0], arena_string(arena, row->columns[1]));
         if (row->kind != PTX_ROW_INSTRUCTIONS)
             continue;
         Words names = split(arena, row->columns[0], " ");
         for (size_t i = 0; i < names.count; i++) {
             const char *name = names.items[i];
-            if (strchr(name, '*') || map_get(&grammar->syntaxes, name))
+            if (strchr(name, '*') || map_get(&grammar.syntaxes, name))
                 continue;
             assert(ptx_opcode_find(name, strlen(name)) != PTX_OP_UNKNOWN);
             Syntax *syntax = ARENA_NEW(arena, Syntax);
-            syntax->name = *LIST_ADD(arena, &grammar->names) = name;
-            map_put(&grammar->syntaxes, arena, name, syntax);
+            syntax->name = *LIST_ADD(arena, &grammar.names) = name;
+            map_put(&grammar.syntaxes, arena, name, syntax);
         }
     }
 }
 
-const Syntax *grammar_find(Grammar *grammar, const char *mnemonic)
+const Syntax *grammar_find(const char *mnemonic)
 {
     enum { LONGEST_NAME = 64 };
-    if (!grammar->names.count)
-        index_rows(grammar);
+    pthread_once(&indexed, index_rows);
     for (size_t length = strnlen(mnemonic, LONGEST_NAME); length > 0; length--) {
         bool ends_word = !mnemonic[length] || mnemonic[length] == '.';
-        Syntax *syntax = ends_word ? map_get_slice(&grammar->syntaxes, mnemonic, length) : NULL;
-        if (syntax && !syntax->forms.count)
-            read_syntax(grammar, syntax);
-        if (syntax)
-            return syntax;
+        Syntax *syntax = ends_word ? map_get_slice(&grammar.syntaxes, mnemonic, length) : NULL;
+        if (!syntax)
+            continue;
+        pthread_mutex_lock(&lock);
+        if (!syntax->forms.count)
+            read_syntax(syntax);
+        pthread_mutex_unlock(&lock);
+        return syntax;
     }
     return NULL;
+}
+
+Words grammar_names(void)
+{
+    pthread_once(&indexed, index_rows);
+    return grammar.names;
+}
+
+Words grammar_split(Arena *arena, const char *text, const char *separators)
+{
+    pthread_once(&indexed, index_rows);
+    for (const char *open; (open = strchr(text, '<'));)
+        text = arena_printf(arena, "%.*s%s%s", (int)(open - text), text, set_at(open),
+                            strchr(open, '>') + 1);
+    return split(arena, text, separators);
 }

@@ -1,4 +1,5 @@
-// The rows of ptx/isa/forms.h, split into words. Only the instructions that a module uses are.
+// The rows of ptx/isa/forms.h, split into words. An instruction is split when it is first asked
+// for, by any thread, and then kept for the life of the process.
 #ifndef PTXRUN_PTX_VERIFY_GRAMMAR_H
 #define PTXRUN_PTX_VERIFY_GRAMMAR_H
 
@@ -37,18 +38,12 @@ typedef struct Syntax {
     Words repeatable;
 } Syntax;
 
-// Zeroed, it is ready. Everything that it gives out lives in its arena.
-typedef struct Grammar {
-    Arena arena;
-    Map sets;
-    Map syntaxes;
-    Words names;
-} Grammar;
-
 // Of the longest name that the mnemonic starts with; NULL where there is none.
-const Syntax *grammar_find(Grammar *grammar, const char *mnemonic);
+const Syntax *grammar_find(const char *mnemonic);
+// The name of every Syntax.
+Words grammar_names(void);
 // The text with each <set> written out, split at any of the separators.
-Words grammar_split(Grammar *grammar, const char *text, const char *separators);
+Words grammar_split(Arena *arena, const char *text, const char *separators);
 
 bool words_contain(const Words *words, const char *word);
 

@@ -85,7 +85,7 @@ static bool check_shared(Verifier *verifier)
         common += function->is_entry ? 0 : function->shared_size;
     }
 
-    Arena *arena = &verifier->grammar.arena;
+    Arena *arena = &verifier->arena;
     LimitsWalk walk = {
         .function_seen_by = ARENA_ARRAY(arena, const PtxFunction *, module->functions.count),
         .variable_seen_by = ARENA_ARRAY(arena, const PtxFunction *, module->variables.count),

@@ -192,22 +192,22 @@ static bool refuse_condition(Verifier *verifier, const Choices *premises, const 
 static bool refuse_name(Verifier *verifier)
 {
     const PtxInstruction *instruction = verifier->instruction;
-    Grammar *grammar = &verifier->grammar;
+    Words names = grammar_names();
     // Each name is compared with as many words of the mnemonic as it has itself.
     Suggestion nearest = {0};
     Words endings = {0};
     size_t opcode_length = strlen(instruction->opcode);
-    for (size_t i = 0; verifier->error && i < grammar->names.count; i++) {
-        const char *name = grammar->names.items[i];
+    for (size_t i = 0; verifier->error && i < names.count; i++) {
+        const char *name = names.items[i];
         size_t length = opcode_length;
         for (const char *dot = name; (dot = strchr(dot + 1, '.')) && instruction->mnemonic[length];)
             length += 1 + strcspn(instruction->mnemonic + length + 1, ".");
-        Suggestion one = {.typed = arena_slice(&grammar->arena, instruction->mnemonic, length)};
+        Suggestion one = {.typed = arena_slice(&verifier->arena, instruction->mnemonic, length)};
         suggestion_offer(&one, name);
         if (one.best && (!nearest.best || one.distance < nearest.distance))
             nearest = one;
         if (string_starts_with(name, instruction->opcode) && name[opcode_length] == '.')
-            *LIST_ADD(&grammar->arena, &endings) = name + opcode_length + 1;
+            *LIST_ADD(&verifier->arena, &endings) = name + opcode_length + 1;
     }
     verifier_refuse(verifier, false, 0, "PTX has no instruction '%s'",
                     endings.count ? instruction->mnemonic : instruction->opcode);
@@ -240,16 +240,16 @@ static bool knows_modifier(const Syntax *syntax, Suggestion *suggestion)
 // Adds what must follow a name such as mul to make a longer one that has these modifiers: lo, hi.
 static void add_endings(Verifier *verifier, const Syntax *syntax, Modifiers modifiers, Words *words)
 {
-    Grammar *grammar = &verifier->grammar;
+    Words names = grammar_names();
     size_t length = strlen(syntax->name);
-    for (size_t i = 0; i < grammar->names.count; i++) {
-        const char *name = grammar->names.items[i];
+    for (size_t i = 0; i < names.count; i++) {
+        const char *name = names.items[i];
         if (!string_starts_with(name, syntax->name) || name[length] != '.')
             continue;
-        const Syntax *longer = grammar_find(grammar, name);
+        const Syntax *longer = grammar_find(name);
         for (size_t j = 0; j < longer->forms.count; j++) {
             if (!compare(longer, &longer->forms.items[j], modifiers).cost) {
-                *LIST_ADD(&grammar->arena, words) = name + length + 1;
+                *LIST_ADD(&verifier->arena, words) = name + length + 1;
                 break;
             }
         }
@@ -272,7 +272,7 @@ static FormMismatch find_nearest(Verifier *verifier, const Syntax *syntax, Modif
         }
         for (size_t j = 0; difference.absent && j < difference.absent->words.count; j++) {
             if (!words_contain(wanted, difference.absent->words.items[j]))
-                *LIST_ADD(&verifier->grammar.arena, wanted) = difference.absent->words.items[j];
+                *LIST_ADD(&verifier->arena, wanted) = difference.absent->words.items[j];
         }
     }
     return nearest;
@@ -293,7 +293,7 @@ static bool refuse_modifiers(Verifier *verifier, const Syntax *syntax, Modifiers
         wanted.count = 0;
     }
     for (size_t i = 0; i < endings.count; i++)
-        *LIST_ADD(&verifier->grammar.arena, &wanted) = endings.items[i];
+        *LIST_ADD(&verifier->arena, &wanted) = endings.items[i];
 
     Suggestion suggestion = {.typed = nearest.extra};
     if (!nearest.extra) {
@@ -338,7 +338,7 @@ static bool check_rules(Verifier *verifier, const Syntax *syntax)
 
 static bool find_candidates(Verifier *verifier, Candidates *candidates)
 {
-    const Syntax *syntax = grammar_find(&verifier->grammar, verifier->instruction->mnemonic);
+    const Syntax *syntax = grammar_find(verifier->instruction->mnemonic);
     if (!syntax)
         return refuse_name(verifier);
     Modifiers modifiers = modifiers_after(verifier->instruction, syntax->name);
@@ -349,8 +349,7 @@ static bool find_candidates(Verifier *verifier, Candidates *candidates)
             continue;
         const Choice *unmet = first_unmet(verifier, &form->conditions);
         is_current |= !unmet || !unmet->is_negated;
-        *LIST_ADD(&verifier->grammar.arena, candidates) =
-            (CandidateForm){form, .is_available = !unmet};
+        *LIST_ADD(&verifier->arena, candidates) = (CandidateForm){form, .is_available = !unmet};
     }
     // Of a form that has been withdrawn, it helps more to say what today's has.
     if (!is_current)
@@ -419,7 +418,7 @@ static bool check_operands(Verifier *verifier, const Candidates *candidates)
 bool verify_instruction(Verifier *verifier)
 {
     const PtxInstruction *instruction = verifier->instruction;
-    Arena *arena = &verifier->grammar.arena;
+    Arena *arena = &verifier->arena;
     Candidates *candidates = map_get(&verifier->mnemonics, instruction->mnemonic);
     if (!candidates) {
         candidates = ARENA_NEW(arena, Candidates);

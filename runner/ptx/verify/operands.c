@@ -9,7 +9,7 @@
 
 static const char *text_of(Verifier *verifier, const PtxOperand *operand)
 {
-    return ptx_span_text(verifier->module, operand->span, &verifier->grammar.arena);
+    return ptx_span_text(verifier->module, operand->span, &verifier->arena);
 }
 
 // "operand 2 of 'add.u32' MUST, not 'x'".
@@ -79,7 +79,7 @@ bool words_contain_number(const Words *numbers, int64_t value)
 bool check_constant_range(const OperandCheck *check, const PtxOperand *operand)
 {
     const Pattern *pattern = &check->pattern;
-    Arena *arena = &check->verifier->grammar.arena;
+    Arena *arena = &check->verifier->arena;
     int64_t value = (int64_t)operand->constant.bits;
     if (pattern->flags & WRAPS)
         value = (int32_t)value;
@@ -207,7 +207,7 @@ bool check_register_operand(const OperandCheck *check, const PtxOperand *operand
         return refuse_operand(
             check, operand,
             lanes == 1 ? "be a scalar"
-                       : arena_printf(&check->verifier->grammar.arena, "be a vector of %u", lanes));
+                       : arena_printf(&check->verifier->arena, "be a vector of %u", lanes));
     if (operand->has_offset) {
         // ptxas takes r+4 for an address, whose width it does not check.
         if (flags & IS_RESULT)

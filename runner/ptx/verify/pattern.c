@@ -138,7 +138,7 @@ static unsigned read_lanes(const PtxInstruction *instruction, const char *count,
     return count[1] == '*' ? lanes * number : count[1] == '/' ? lanes / number : lanes - number;
 }
 
-static void read_limit(Grammar *grammar, const char *word, Pattern *pattern)
+static void read_limit(Arena *arena, const char *word, Pattern *pattern)
 {
     const char *dots = strstr(word, "..");
     if (word[0] == '*') {
@@ -148,7 +148,7 @@ static void read_limit(Grammar *grammar, const char *word, Pattern *pattern)
         pattern->highest = dots[2] ? strtol(dots + 2, NULL, 10) : INT64_MAX;
     } else {
         assert(word[0] == '-' || isdigit((unsigned char)word[0]));
-        pattern->values = grammar_split(grammar, word, "|");
+        pattern->values = grammar_split(arena, word, "|");
     }
 }
 
@@ -180,7 +180,7 @@ static void read_vector(Verifier *verifier, const char *count, PtxType element, 
     pattern->lanes = read_lanes(instruction, count, element);
     if (count[0] == 'g') {
         pattern->flags |= MAY_BE_PADDED;
-        if (has_any_modifier(instruction, grammar_split(&verifier->grammar, "<layered>", "|")))
+        if (has_any_modifier(instruction, grammar_split(&verifier->arena, "<layered>", "|")))
             pattern->flags |= IS_LAYERED;
     }
     if (pattern->lanes == 1 && count[0] == 'w')
@@ -193,14 +193,14 @@ static void read_vector(Verifier *verifier, const char *count, PtxType element, 
 static bool read_pattern(Verifier *verifier, const char *text, Pattern *pattern)
 {
     const PtxInstruction *instruction = verifier->instruction;
-    Grammar *grammar = &verifier->grammar;
-    Words words = grammar_split(grammar, text, " ");
+    Arena *arena = &verifier->arena;
+    Words words = grammar_split(arena, text, " ");
     const char *count = NULL;
     PtxType element = PTX_NO_TYPE;
     for (size_t i = 0; i < words.count; i++) {
         const char *word = words.items[i];
         if (string_equals(word, "if")) {
-            if (!has_any_modifier(instruction, grammar_split(grammar, words.items[++i], "|")))
+            if (!has_any_modifier(instruction, grammar_split(arena, words.items[++i], "|")))
                 return false;
         } else if (string_equals(word, "since")) {
             pattern->version = ptx_version_parse(words.items[++i]);
@@ -216,7 +216,7 @@ static bool read_pattern(Verifier *verifier, const char *text, Pattern *pattern)
         } else if (strpbrk(word, "TUVW")) {
             element = read_type_variable(instruction, word, pattern);
         } else if (!read_keyword(word, pattern)) {
-            read_limit(grammar, word, pattern);
+            read_limit(arena, word, pattern);
         }
     }
     if (pattern->flags & IS_UNTYPED && !ptx_type_is_fundamental(pattern->type))
@@ -237,7 +237,7 @@ Patterns patterns_of(Verifier *verifier, const Form *form)
     const PtxInstruction *instruction = verifier->instruction;
     Patterns patterns = {0};
     unsigned addresses = 0;
-    Words operands = grammar_split(&verifier->grammar, form->operands, ",");
+    Words operands = grammar_split(&verifier->arena, form->operands, ",");
     for (size_t i = 0; i < operands.count; i++) {
         Pattern pattern = {.lowest = INT64_MIN, .highest = INT64_MAX, .multiple = 1};
         if (!read_pattern(verifier, operands.items[i], &pattern))
@@ -250,7 +250,7 @@ Patterns patterns_of(Verifier *verifier, const Form *form)
             pattern.space = ptx_instruction_space(instruction, 0);
         if (pattern.kind == PATTERN_ADDRESS || pattern.kind == PATTERN_TENSORMAP)
             pattern.space = ptx_address_space(instruction, addresses++);
-        *LIST_ADD(&verifier->grammar.arena, &patterns) = pattern;
+        *LIST_ADD(&verifier->arena, &patterns) = pattern;
     }
     return patterns;
 }

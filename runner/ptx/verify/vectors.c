@@ -136,5 +136,5 @@ bool check_value_operand(const OperandCheck *check, const PtxOperand *operand)
     Verifier *verifier = check->verifier;
     return refuse_operand(
         check, operand,
-        verifier->error ? arena_printf(&verifier->grammar.arena, "be a vector of %u", lanes) : "");
+        verifier->error ? arena_printf(&verifier->arena, "be a vector of %u", lanes) : "");
 }

@@ -12,11 +12,11 @@
 #include "ptx/parse/body.h"
 #include "ptx/verify/grammar.h"
 
-// Serves one thread. Only the grammar's arena needs freeing.
+// Serves one thread. Only its arena needs freeing.
 typedef struct Verifier {
     const PtxModule *module;
     PtxTarget target;
-    Grammar grammar;
+    Arena arena;
     Map mnemonics; // to their Candidates
     const PtxBody *body;
     const PtxInstruction *instruction;

@@ -47,7 +47,7 @@ static void quote_instruction(Verifier *verifier)
     const PtxInstruction *instruction = verifier->instruction;
     Location source = ptx_source_location(verifier->module, instruction->loc);
     error_append(verifier->error, "\n%.300s",
-                 ptx_span_text(verifier->module, instruction->span, &verifier->grammar.arena));
+                 ptx_span_text(verifier->module, instruction->span, &verifier->arena));
     if (source.file)
         error_append(verifier->error, "\nfrom %s:%u", source.file, source.line);
 }
@@ -111,7 +111,7 @@ bool ptx_verify(const PtxModule *module, Error *error)
         verify_interface(verifiers) && verify_limits(verifiers) &&
         parallel_for(module->functions.count, workers, check_function_body, verifiers, error);
     for (unsigned i = 0; i < workers; i++)
-        arena_free(&verifiers[i].grammar.arena);
+        arena_free(&verifiers[i].arena);
     free(verifiers);
     return is_valid;
 }
@@ -126,7 +126,7 @@ PtxVerifier *ptx_verifier_create(const PtxModule *module)
 void ptx_verifier_free(PtxVerifier *verifier)
 {
     if (verifier)
-        arena_free(&verifier->grammar.arena);
+        arena_free(&verifier->arena);
     free(verifier);
 }
 
@@ -161,7 +161,7 @@ bool ptx_parse_known_body(const PtxModule *module, const PtxFunction *function, 
         return is_known;
     Verifier verifier = verifier_for(module, error);
     is_known = is_known && check_body(&verifier, body, true);
-    arena_free(&verifier.grammar.arena);
+    arena_free(&verifier.arena);
     if (!is_known) {
         ptx_blame_version(module, error);
         error_append(error, " Run it on a GPU.");

@@ -175,10 +175,10 @@ TEST(a_quick_look_checks_what_the_kernel_reaches)
     }
 }
 
-static size_t count_addresses(Grammar *grammar, const Form *form)
+static size_t count_addresses(Arena *arena, const Form *form)
 {
     size_t count = 0;
-    Words words = grammar_split(grammar, form->operands, ", ");
+    Words words = grammar_split(arena, form->operands, ", ");
     for (size_t i = 0; i < words.count; i++)
         count += words.items[i][0] == '[';
     return count;
@@ -186,16 +186,17 @@ static size_t count_addresses(Grammar *grammar, const Form *form)
 
 TEST(the_forms_spell_the_opcodes_of_the_table_and_no_others)
 {
-    Grammar grammar = {0};
+    Arena arena = {0};
+    Words names = grammar_names();
     bool has_forms[PTX_OP_COUNT] = {0};
-    assert_non_null(grammar_find(&grammar, "add"));
-    for (size_t i = 0; i < grammar.names.count; i++) {
-        const Syntax *syntax = grammar_find(&grammar, grammar.names.items[i]);
+    assert_non_null(grammar_find("add"));
+    for (size_t i = 0; i < names.count; i++) {
+        const Syntax *syntax = grammar_find(names.items[i]);
         PtxOpcode opcode = ptx_opcode_find(syntax->name, strlen(syntax->name));
         const char *addresses = ptx_opcode_info(opcode)->addresses;
         has_forms[opcode] = true;
         for (size_t j = 0; j < syntax->forms.count; j++) {
-            if (count_addresses(&grammar, &syntax->forms.items[j]) >
+            if (count_addresses(&arena, &syntax->forms.items[j]) >
                 (addresses ? strlen(addresses) : 0))
                 fail_msg("opcodes.def does not say what %s does with an address", syntax->name);
         }
@@ -204,7 +205,7 @@ TEST(the_forms_spell_the_opcodes_of_the_table_and_no_others)
         if (has_forms[opcode] != (opcode != PTX_OP_UNKNOWN))
             fail_msg("the forms and the table differ on '%s'", ptx_opcode_info(opcode)->name);
     }
-    arena_free(&grammar.arena);
+    arena_free(&arena);
 }
 
 int main(int argc, char **argv)
