@@ -9,7 +9,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from harness import HERE, PTXRUN, ROOT, run, scratch_folder
+from harness import HERE, PTXRUN, ROOT, Command, run, scratch_folder
 
 # Small runs are mostly start-up and noise, so they count as at least this.
 LEAST_SECONDS = 0.02
@@ -153,12 +153,13 @@ DIMENSIONS: dict[str, tuple[int, Callable[[int], Files]]] = {
 
 
 def measure(files: Files, folder: Path) -> tuple[float, int]:
-    """Seconds of CPU time, and peak bytes."""
+    """Seconds of CPU time, and peak bytes, of the quickest of three runs."""
     for name, text in files.items():
         (folder / name).write_text(text)
     flags = ["--device=cpu", "--timeout=60"]
     command = ["test"] if "[sweep]" in files["s.ini"] else []
-    ended = run([folder / "peak_memory", PTXRUN, *command, folder / "s.ini", *flags])
+    words: Command = [folder / "peak_memory", PTXRUN, *command, folder / "s.ini", *flags]
+    ended = min((run(words) for _ in range(3)), key=lambda each: each.cpu_seconds)
     return ended.cpu_seconds, int(ended.stdout.split()[-1]) * 1024
 
 
