@@ -4,12 +4,24 @@
 
 bats_require_minimum_version 1.5.0
 
-ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/../../.." && pwd)
+ROOT=$(cd "${BASH_SOURCE[0]%/*}/../../.." && pwd)
 DATA=$ROOT/runner/tests/data
-PTXRUN=$(realpath -m "${PTXRUN:-$ROOT/build/ptxrun}")
+PTXRUN=${PTXRUN:-$ROOT/build/ptxrun}
+[[ $PTXRUN == /* ]] || PTXRUN=$(realpath -m "$PTXRUN")
 export PTXRUN
 
+# bats records the call stack before every command, in case that one fails, which takes over a third
+# of a test's time. This has it do so only once a command has failed. It reports the last record but one.
+trace_only_failures() {
+    local traps
+    eval "traps=($(trap -p DEBUG ERR))" # each is: trap -- COMMAND SIGNAL
+    trap - DEBUG
+    # shellcheck disable=SC2064
+    trap "failure=\$?; ${traps[2]}; ${traps[2]}; (exit \$failure) && :; ${traps[6]}" ERR
+}
+
 common_setup() {
+    trace_only_failures
     export PTXRUN_DEVICE=cpu XDG_CACHE_HOME=$BATS_TEST_TMPDIR/cache
     unset GITHUB_ACTIONS GITHUB_WORKSPACE
     mkdir "$BATS_TEST_TMPDIR/work"
