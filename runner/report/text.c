@@ -104,7 +104,7 @@ static const char *take_characters(const char *line, unsigned count, Text *out)
 {
     for (; count > 0 && *line && *line != '\n'; count--) {
         size_t length = 1;
-        while ((line[length] & 0xC0) == 0x80)
+        while ((*line & 0x80) && (line[length] & 0xC0) == 0x80)
             length++;
         if (out)
             encoding_add_printable(out, *line == '\t' ? " " : line, length);

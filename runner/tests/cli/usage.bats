@@ -136,6 +136,12 @@ refused() {
     [ "${shown:${#caret}-1}" = '"open' ]
 }
 
+@test "an excerpt shows the bytes after a tab that are not UTF-8" {
+    printf '[vars]\na = 1 +\t\x89\x89\x89\n' >a.ini
+    ptxrun_exits 2 a.ini
+    stderr_has '| a = 1 + \x89\x89\x89'
+}
+
 @test "each outcome has its exit status, and the same in --json" {
     passing 0-pass.ini
     failing 1-fail.ini
