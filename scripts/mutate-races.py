@@ -128,7 +128,7 @@ def mutate(folder: Path) -> tuple[list[str], list[Path]]:
         text = (DETECTOR / name).read_text()
         edits: dict[tuple[int, int], str] = {}
         for rule, place, other in (row.split(" | ") for row in rows):
-            parts = re.split(r"\[\[|]](?!])", place if "[[" in place else f"[[{place}]]")
+            parts = re.split(r"\[\[|]](?!])", place) if "[[" in place else ["", place, ""]
             found = list(re.finditer("{}({}){}".format(*map(pattern_of, parts)), text))
             if len(found) != 1:
                 sys.exit(f"{name} has this {len(found)} times: {place}")

@@ -95,6 +95,16 @@ has_race() {
     done
 }
 
+@test "a word may have more readers than are remembered, where blocks can synchronise" {
+    local body='ld.u32 %r1, [%out]; setp.ne.u32 %p1, %r1, 0; @%p1 trap; membar.gl;
+        atom.add.u32 %r2, [%out+64], 1; setp.eq.u32 %p1, %r2, 59999; membar.gl;'
+    kernel <<<"$body @%p1 st.u32 [%out+128], 1;"
+    is_clean 60000 1
+    kernel <<<"$body mov.u32 %r3, %ctaid.x; setp.eq.u32 %p1, %r3, 59999; ld.u32 %r1, [%out+4];
+        setp.ne.u32 %p2, %r1, 0; @%p2 trap; @%p1 st.u32 [%out+4], 1;"
+    has_race 60000 1
+}
+
 # lock FENCE: one thread of each warp adds to out[1] under a lock in out[0].
 lock() {
     kernel <<<"and.b32 %r3, %t, 31; setp.ne.u32 %p1, %r3, 0; @%p1 ret;

@@ -210,6 +210,9 @@ static bool rebuild(RecordGroup **link, GroupPool *pool, const Record *record, W
         find_crowded(old, count, WITNESSES_NONE, false);
         old->is_full = true;
     }
+    // A table doubles, so it may hold more than the bound, and the largest cannot double again.
+    for (; count > MOST_READS; count--)
+        old->crowded |= old->records[count - 1].bytes;
     memset(old->records + count, 0, (group_capacity(old) - count) * sizeof(Record));
 
     // Some to spare, or a group that gains and loses one record at a time is rebuilt for each.
@@ -217,7 +220,8 @@ static bool rebuild(RecordGroup **link, GroupPool *pool, const Record *record, W
     unsigned size_class = 0;
     while (room_in((size_t)1 << size_class) < wanted)
         size_class++;
-    RecordGroup *group = size_class < SIZE_CLASS_COUNT ? take_group(pool, size_class) : NULL;
+    assert(size_class < SIZE_CLASS_COUNT);
+    RecordGroup *group = take_group(pool, size_class);
     if (!group)
         return false;
     *group = *old;
