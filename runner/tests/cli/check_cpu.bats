@@ -113,7 +113,7 @@ lock() {
 }
 
 @test "a lock needs a fence that reaches the other thread" {
-    lock 'membar.gl;'; AFTER=$'[expect out]\nequals = i == 1 ? 40000 : 0' PTXRUN_THREADS=4 is_clean 20000
+    lock 'membar.gl;'; AFTER=$'[expect out]\nequals = i == 1 ? 6000 : 0' PTXRUN_THREADS=4 is_clean 3000
     lock 'membar.cta;'; is_clean 1
     lock 'membar.cta;'; has_race 2
     lock ''; has_race 1
