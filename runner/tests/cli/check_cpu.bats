@@ -105,6 +105,13 @@ has_race() {
     has_race 60000 1
 }
 
+@test "the first write of a word races with a read, even if it stores the bits that were there" {
+    kernel <<<'setp.eq.u32 %p1, %t, 0; @%p1 st.u32 [%out], -1;
+        setp.eq.u32 %p1, %t, 32; @%p1 ld.u32 %r1, [%out]; @%p1 st.u32 [%out+4], %r1;'
+    OUT_IS='i32[64]: undef' has_race
+    OUT_IS='i32[64]: -1' is_clean
+}
+
 # lock FENCE: one thread of each warp adds to out[1] under a lock in out[0].
 lock() {
     kernel <<<"and.b32 %r3, %t, 31; setp.ne.u32 %p1, %r3, 0; @%p1 ret;
