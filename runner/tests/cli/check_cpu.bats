@@ -95,14 +95,25 @@ has_race() {
     done
 }
 
-@test "a word may have more readers than are remembered, where blocks can synchronise" {
-    local body='ld.u32 %r1, [%out]; setp.ne.u32 %p1, %r1, 0; @%p1 trap; membar.gl;
-        atom.add.u32 %r2, [%out+64], 1; setp.eq.u32 %p1, %r2, 59999; membar.gl;'
-    kernel <<<"$body @%p1 st.u32 [%out+128], 1;"
-    is_clean 60000 1
-    kernel <<<"$body mov.u32 %r3, %ctaid.x; setp.eq.u32 %p1, %r3, 59999; ld.u32 %r1, [%out+4];
-        setp.ne.u32 %p2, %r1, 0; @%p2 trap; @%p1 st.u32 [%out+4], 1;"
-    has_race 60000 1
+# last_ticket BLOCKS LATE: each block reads a word and then takes a ticket, and the last one writes the
+# word. Block LATE reads it after its ticket.
+last_ticket() {
+    kernel <<<"mov.u32 %r3, %ctaid.x; setp.eq.u32 %p3, %r3, $2; @!%p3 ld.u32 %r1, [%out]; membar.gl;
+        atom.add.u32 %r2, [%out+64], 1; @%p3 ld.u32 %r1, [%out]; setp.eq.u32 %p2, %r1, 9; @%p2 trap;
+        setp.ne.u32 %p1, %r2, $(($1 - 1)); @%p1 ret; membar.gl; st.u32 [%out], 1;"
+}
+
+@test "one unordered reader among 40,000 ordered ones is found" {
+    last_ticket 40000 -1
+    launch 0 40000 1 --strict
+    last_ticket 40000 39000
+    PTXRUN_THREADS=1 has_race 40000 1
+}
+
+@test "more readers than are remembered give a warning, which --strict fails" {
+    last_ticket 400000 -1
+    PTXRUN_THREADS=1 TIMEOUT=120 launch 1 400000 1 --strict
+    stderr_has 'warning: thousands of warps'
 }
 
 @test "the first write of a word races with a read, even if it stores the bits that were there" {

@@ -63,7 +63,7 @@ static void launch_end(Observer *self, Grid *grid)
 {
     Detector *detector = (Detector *)self;
     if (atomic_load(&detector->has_gaps))
-        notes_add(grid->settings->notes, NOTE_INFO, grid->launch->where,
+        notes_add(grid->settings->notes, NOTE_WARNING, grid->launch->where,
                   "thousands of warps of %s access one place, and only the first of them were "
                   "checked for races there; a smaller grid checks them all",
                   grid->launch->kernel->source_name);

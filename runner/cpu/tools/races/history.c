@@ -9,7 +9,7 @@ enum {
     LARGEST_FULL_GROUP = 16, // a larger one keeps a quarter of its slots empty
     // Where any two threads might synchronise, every record counts. These bound the cost of that: a
     // group that outgrows them is full, and counts as crowded. Each read looks at all the writes.
-    MOST_READS = 16384,
+    MOST_READS = 1 << 18,
     MOST_WRITES = 1024,
     MOST_RECORDS_WHEN_SHORT = 32,
     SHORT_OF_MEMORY = 1 << 30,
@@ -225,7 +225,7 @@ static bool rebuild(RecordGroup **link, GroupPool *pool, const Record *record, W
     if (!group)
         return false;
     *group = *old;
-    group->size_class = size_class % SIZE_CLASS_COUNT;
+    group->size_class = size_class % (1U << SIZE_CLASS_BITS);
     group->used = 0;
     memset(group->records, 0, sizeof(Record) << size_class);
     for (size_t i = 0; i < count; i++)
@@ -301,7 +301,7 @@ RecordGroup **history_tidy(RecordGroup **link, GroupPool *pool)
 {
     RecordGroup *group = *link;
     ByteMask bytes = 0;
-    uint16_t used = 0;
+    uint32_t used = 0;
     group->is_contested = false;
     FOR_EACH_RECORD(record, group, UINT64_MAX)
     {
@@ -314,7 +314,7 @@ RecordGroup **history_tidy(RecordGroup **link, GroupPool *pool)
         return link;
     }
     group->bytes = bytes;
-    group->used = used;
+    group->used = used % (1U << USED_BITS);
     return &group->next;
 }
 

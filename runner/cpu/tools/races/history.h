@@ -78,17 +78,19 @@ Lanes record_lanes_at(const Record *record, unsigned byte);
 // Takes out the elements that lie within `bytes`.
 void record_remove(Record *record, ByteMask bytes);
 
+enum { SIZE_CLASS_COUNT = 20, SIZE_CLASS_BITS = 5, USED_BITS = 22 };
+
 // The records form a hash table, in which a thread finds its own earlier one from the same site.
 typedef struct RecordGroup {
     struct RecordGroup *next;
     ByteMask bytes; // of all its records
     ByteMask crowded;
-    uint32_t traits : TRAIT_BITS;
-    uint32_t size_class : 4;
-    uint32_t is_contested : 1; // some record is
-    uint32_t is_mixed : 1;     // the records may be of several blocks
-    uint32_t is_full : 1;      // accesses were left out that its records cannot stand for
-    uint16_t used;             // slots, emptied ones too
+    uint64_t traits : TRAIT_BITS;
+    uint64_t size_class : SIZE_CLASS_BITS;
+    uint64_t is_contested : 1; // some record is
+    uint64_t is_mixed : 1;     // the records may be of several blocks
+    uint64_t is_full : 1;      // accesses were left out that its records cannot stand for
+    uint64_t used : USED_BITS; // slots, emptied ones too
     WordMask observed;         // of strong writes: a tested read has come after the last
     Record records[];
 } RecordGroup;
@@ -141,8 +143,6 @@ typedef enum Packing {
 
 // Whose records are enough, two at a time, to stand for those of everyone else.
 typedef enum Witnesses { WITNESSES_NONE, WITNESSES_WARPS, WITNESSES_BLOCKS } Witnesses;
-
-enum { SIZE_CLASS_COUNT = 16 };
 
 // The memory for one host thread's groups. Any thread may free them, into a pool of its own, so all
 // pools of a launch end together. Zeroed but for `total`, it is empty.
