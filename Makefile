@@ -92,8 +92,16 @@ $(FUZZ_TARGETS): $(BUILD)/fuzz/%: $(addprefix $(BUILD)/obj/tests/fuzz/,%_fuzz.o 
 	@mkdir -p $(@D)
 	$(LINK) -o $@ $^ $(filter-out %.o,$(FUZZ_MAIN)) $(LIBS)
 
+$(BUILD)/standin/libcuda.so.1: $(patsubst runner/%.c,$(BUILD)/obj/standin/%.o,$(wildcard runner/tests/standin/*.c))
+	@mkdir -p $(@D)
+	$(CC) -shared -o $@ $^
+
+$(BUILD)/obj/standin/%.o: runner/%.c $(BUILD)/compile.flags
+	@mkdir -p $(@D)
+	$(filter-out -fsanitize=%,$(COMPILE)) -fPIC -MMD -MP -c -o $@ $<
+
 # All that the tests need built.
-test-programs: $(BUILD)/ptxrun $(BUILD)/differential $(UNIT_TESTS) $(FUZZ_TARGETS)
+test-programs: $(BUILD)/ptxrun $(BUILD)/differential $(BUILD)/standin/libcuda.so.1 $(UNIT_TESTS) $(FUZZ_TARGETS)
 
 # A second make does the building, so that pkg-config is asked after the packages have arrived.
 BUILD_ON_ALL_CORES = $(MAKE) --silent $(if $(filter -j%,$(MAKEFLAGS)),,-j$$(nproc))

@@ -20,7 +20,7 @@ void *map_get_slice(const Map *map, const char *name, size_t length);
 void map_put(Map *map, Arena *arena, const char *name, void *value);
 void map_put_slice(Map *map, Arena *arena, const char *name, size_t length, void *value);
 
-// 64-bit FNV-1a. Random streams and shards are derived from it, so it must never change.
+// 64-bit FNV-1a, for names. Random streams and shards are derived from it, so it must never change.
 uint64_t hash_bytes(const void *bytes, size_t length);
 
 #endif

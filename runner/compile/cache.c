@@ -12,8 +12,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/digest.h"
 #include "base/file.h"
-#include "base/map.h"
 #include "base/outfile.h"
 #include "compile/stamp.h"
 
@@ -32,7 +32,7 @@ void cache_key_add_words(Text *key, const Strings *words)
 
 void cache_key_add_digest(Text *key, const char *text)
 {
-    text_printf(key, "%zu %016" PRIx64 "\n", strlen(text), hash_bytes(text, strlen(text)));
+    text_printf(key, "%zu %016" PRIx64 "\n", strlen(text), digest_bytes(text, strlen(text)));
 }
 
 void cache_key_add_file(Text *key, const char *path)
@@ -52,12 +52,12 @@ const char *cache_entry_path(Arena *arena, const char *shelf, const char *key)
     if (!root)
         return NULL;
     return arena_printf(arena, "%s/ptxrun/%s/%016" PRIx64, root, shelf,
-                        hash_bytes(key, strlen(key)));
+                        digest_bytes(key, strlen(key)));
 }
 
 static const char *digest_of(Arena *arena, const char *bytes, size_t size)
 {
-    return arena_printf(arena, "%zu %016" PRIx64, size, hash_bytes(bytes, size));
+    return arena_printf(arena, "%zu %016" PRIx64, size, digest_bytes(bytes, size));
 }
 
 // NULL where it cannot be read.
@@ -139,7 +139,7 @@ int compile_cache_claim(const char *shelf, const char *key, Deadline deadline)
     arena_free(&arena);
     struct flock lock = {.l_type = F_WRLCK,
                          .l_whence = SEEK_SET,
-                         .l_start = (off_t)(hash_bytes(key, strlen(key)) % INT32_MAX),
+                         .l_start = (off_t)(digest_bytes(key, strlen(key)) % INT32_MAX),
                          .l_len = 1};
     while (descriptor >= 0 && fcntl(descriptor, F_OFD_SETLK, &lock) != 0 &&
            (errno == EAGAIN || errno == EACCES) && !deadline_passed(deadline))
@@ -207,7 +207,7 @@ bool compile_cache_put(const char *shelf, const char *key, const Compiled *compi
             text_append(&file, compiled->output, compiled->size);
         saved = outfile_save(NULL, path, file.bytes, file.length, error);
     }
-    if (saved && hash_bytes(key, strlen(key)) % PUTS_PER_SWEEP == 0)
+    if (saved && digest_bytes(key, strlen(key)) % PUTS_PER_SWEEP == 0)
         cache_remove_unused(path_folder(&arena, path));
     text_free(&file);
     free(line);

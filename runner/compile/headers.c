@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/digest.h"
 #include "base/file.h"
 #include "base/map.h"
 
@@ -225,7 +226,7 @@ static void visit(IncludeWalk *walk, const char *path, Error *ignored)
     if (!file_read(path, "header", LARGEST_HEADER, &text, ignored))
         walk->search->is_partial = true;
     text_printf(&walk->search->fingerprint, "%s %zu %016" PRIx64 "\n", path, text.length,
-                hash_bytes(text.bytes, text.length));
+                digest_bytes(text.bytes, text.length));
     scan(walk, path, text_string(&text));
     note_mentions(walk->search->options, text_string(&text));
     text_free(&text);

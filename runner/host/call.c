@@ -7,7 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/map.h"
+#include "base/digest.h"
 #include "compile/subprocess.h"
 #include "host/native.h"
 #include "host/python.h"
@@ -246,15 +246,15 @@ static json_t *make_request(const HostCall *call, Error *error)
 static uint64_t digest_inputs(const HostCall *call, const json_t *request)
 {
     char *text = json_dumps(request, JSON_COMPACT);
-    uint64_t parts[] = {call->function->identity, hash_bytes(text, strlen(text)),
-                        hash_bytes(call->region->bytes, call->region->values_end)};
+    uint64_t parts[] = {call->function->identity, digest_bytes(text, strlen(text)),
+                        digest_bytes(call->region->bytes, call->region->values_end)};
     free(text);
     for (size_t i = 0; i < call->buffers.count; i++) {
         const HostBuffer *buffer = &call->buffers.items[i];
-        parts[0] = hash_bytes(parts, sizeof parts);
-        parts[1] = hash_bytes(buffer->bytes, array_bytes(&buffer->type));
+        parts[0] = digest_bytes(parts, sizeof parts);
+        parts[1] = digest_bytes(buffer->bytes, array_bytes(&buffer->type));
     }
-    return hash_bytes(parts, sizeof parts);
+    return digest_bytes(parts, sizeof parts);
 }
 
 static bool start_process(const HostCall *call, json_t *request, Text *output, int *status,

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/digest.h"
 #include "base/file.h"
-#include "base/map.h"
 #include "compile/diagnosis.h"
 #include "compile/nvcc.h"
 #include "compile/subprocess.h"
@@ -205,7 +205,7 @@ static bool build_library(Arena *arena, Arena *scratch, const HostSource *source
         !choose_compiler(scratch, language, &job, error))
         return false;
     bool is_cached = tool_recall(scratch, &job, "host", &built);
-    function->identity = hash_bytes(built.key, strlen(built.key));
+    function->identity = digest_bytes(built.key, strlen(built.key));
     bool has_run = is_cached || tool_compile(scratch, &job, &built, error);
     if (has_run && !is_cached && compiled->output)
         compilation_store(scratch, &built, &inputs);
@@ -241,7 +241,7 @@ bool host_function_open(Arena *arena, const HostSource *source, Notes *notes,
               file_read(source->path, "source", LARGEST_SOURCE, &text, error);
     function->is_python = language == LANGUAGE_PYTHON;
     if (ok && function->is_python)
-        function->identity = hash_bytes(text.bytes, text.length);
+        function->identity = digest_bytes(text.bytes, text.length);
     else if (ok)
         ok = build_library(arena, &scratch, source, language, text_string(&text), notes, function,
                            error);

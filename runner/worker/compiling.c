@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
+#include "base/digest.h"
 #include "base/file.h"
 #include "base/outfile.h"
 #include "compile/cache.h"
@@ -27,10 +28,10 @@ static uint64_t digest_of_code(const Plan *plan)
         is_whole &= program != NULL;
         for (size_t k = 0; program && k < program->files.count; k++) {
             const ProgramFile *file = &program->files.items[k];
-            text_printf(&digests, "%" PRIx64 " ", hash_bytes(file->bytes, file->size));
+            text_printf(&digests, "%" PRIx64 " ", digest_bytes(file->bytes, file->size));
         }
     }
-    uint64_t digest = is_whole ? hash_bytes(digests.bytes, digests.length) | 1 : 0;
+    uint64_t digest = is_whole ? digest_bytes(digests.bytes, digests.length) | 1 : 0;
     text_free(&digests);
     return digest;
 }

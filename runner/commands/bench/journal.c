@@ -7,6 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/digest.h"
 #include "base/file.h"
 #include "base/outfile.h"
 #include "compile/cache.h"
@@ -42,7 +43,7 @@ struct Journal {
 
 static uint64_t finish_digest(Text *text)
 {
-    uint64_t digest = hash_bytes(text_string(text), text->length);
+    uint64_t digest = digest_bytes(text_string(text), text->length);
     text_free(text);
     return digest;
 }
@@ -99,7 +100,7 @@ static uint64_t digest_of(const Journal *journal, const Combination *combination
 
 static void add_framed(Text *out, const char *body, size_t size)
 {
-    Frame frame = {size, hash_bytes(body, size)};
+    Frame frame = {size, digest_bytes(body, size)};
     text_append(out, (const char *)&frame, sizeof frame);
     text_append(out, body, size);
 }
@@ -134,7 +135,7 @@ static bool read_records(Journal *journal)
     for (Frame frame; (size_t)(end - at) >= sizeof frame; at += frame.size) {
         memcpy(&frame, at, sizeof frame);
         at += sizeof frame;
-        if (frame.size > (size_t)(end - at) || hash_bytes(at, frame.size) != frame.checksum)
+        if (frame.size > (size_t)(end - at) || digest_bytes(at, frame.size) != frame.checksum)
             break;
         is_finished = frame.size == 0;
         enter_record(journal, at, frame.size);

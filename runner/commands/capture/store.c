@@ -11,6 +11,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/digest.h"
 #include "base/file.h"
 #include "base/outfile.h"
 
@@ -94,19 +95,6 @@ static const char *new_path(BlobStore *store)
     return arena_printf(&store->arena, "%s/%u", store->hidden, ++store->names);
 }
 
-// A word at a time, which hash_bytes is too slow for. Equal hashes are followed by a comparison.
-static uint64_t hash_words(const unsigned char *bytes, uint64_t size)
-{
-    uint64_t hash = size;
-    for (uint64_t at = 0; at + sizeof hash <= size; at += sizeof hash) {
-        uint64_t word = 0;
-        memcpy(&word, bytes + at, sizeof word);
-        hash = (hash ^ word) * 0x9E3779B97F4A7C15;
-        hash ^= hash >> 32;
-    }
-    return hash;
-}
-
 // Runs of zeros become holes: most of an allocator's pool has never been used.
 static bool write_file(const char *path, const unsigned char *bytes, uint64_t size)
 {
@@ -155,7 +143,7 @@ static bool blob_equals(const Blob *blob, const void *bytes, uint64_t size, Erro
 
 const Blob *store_put(BlobStore *store, const void *bytes, uint64_t size, Error *error)
 {
-    uint64_t hash = hash_words(bytes, size);
+    uint64_t hash = digest_bytes(bytes, size);
     Blob *first = map_get_slice(&store->blobs, (const char *)&hash, sizeof hash);
     for (const Blob *blob = first; blob; blob = blob->next) {
         if (blob_equals(blob, bytes, size, error))

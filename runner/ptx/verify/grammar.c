@@ -8,12 +8,14 @@
 #include "ptx/isa/forms.h"
 #include "ptx/isa/opcodes.h"
 
-// The maps and the names do not change once they are indexed. The lock is for filling in a Syntax.
+// The sets, syntaxes and names do not change once they are indexed. The lock is for filling in a
+// Syntax, and for the terms.
 static struct {
     Arena arena;
     Map sets;
     Map syntaxes;
     Words names;
+    Map terms; // the Words of each "a|b|<set>" that has been met
 } grammar;
 static pthread_once_t indexed = PTHREAD_ONCE_INIT;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -68,15 +70,28 @@ static void add_alternatives(Words *words, const char *text)
     }
 }
 
+// Most terms recur, within an instruction and between them.
+static Words alternatives_of(const char *term, size_t length)
+{
+    Words *words = map_get_slice(&grammar.terms, term, length);
+    if (!words) {
+        words = ARENA_NEW(&grammar.arena, Words);
+        add_alternatives(words, arena_slice(&grammar.arena, term, length));
+        map_put_slice(&grammar.terms, &grammar.arena, term, length, words);
+    }
+    return *words;
+}
+
 static Choices parse_choices(const char *text)
 {
     Choices choices = {0};
-    Words terms = split(&grammar.arena, text, " ]");
-    for (size_t i = 0; i < terms.count; i++) {
-        const char *term = terms.items[i];
-        Choice choice = {.is_optional = *term == '[', .is_negated = *term == '!'};
-        add_alternatives(&choice.words, term + (choice.is_optional || choice.is_negated));
+    while (text && *(text += strspn(text, " ]"))) {
+        Choice choice = {.is_optional = *text == '[', .is_negated = *text == '!'};
+        text += choice.is_optional || choice.is_negated;
+        size_t length = strcspn(text, " ]");
+        choice.words = alternatives_of(text, length);
         *LIST_ADD(&grammar.arena, &choices) = choice;
+        text += length;
     }
     return choices;
 }
@@ -84,6 +99,8 @@ static Choices parse_choices(const char *text)
 // Whether the names of an INSTRUCTIONS row include `name`.
 static bool lists_name(const char *names, const char *name)
 {
+    if (!strstr(names, name) && !strchr(names, '*'))
+        return false;
     while (*names) {
         size_t length = strcspn(names, " ");
         bool is_prefix = names[length - 1] == '*';
@@ -94,22 +111,17 @@ static bool lists_name(const char *names, const char *name)
     return false;
 }
 
-static bool has_modifier(const Syntax *syntax, const char *word)
+static void add_term(Words *words, const char *term)
 {
-    for (size_t i = 0; i < syntax->forms.count; i++) {
-        const Choices *slots = &syntax->forms.items[i].slots;
-        for (size_t j = 0; j < slots->count; j++) {
-            if (words_contain(&slots->items[j].words, word))
-                return true;
-        }
-    }
-    return false;
+    Words alternatives = alternatives_of(term, strlen(term));
+    for (size_t i = 0; i < alternatives.count; i++)
+        *LIST_ADD(&grammar.arena, words) = alternatives.items[i];
 }
 
 static void read_syntax(Syntax *syntax)
 {
+    assert(ptx_opcode_find(syntax->name, strlen(syntax->name)) != PTX_OP_UNKNOWN);
     bool applies = false;
-    Words ignored = {0};
     for (const PtxRow *row = PTX_ROWS; row < PTX_ROWS + PTX_ROW_COUNT; row++) {
         const char *const *columns = row->columns;
         if (row->kind == PTX_ROW_INSTRUCTIONS)
@@ -121,15 +133,25 @@ static void read_syntax(Syntax *syntax)
             *LIST_ADD(&grammar.arena, &syntax->rules) =
                 (Rule){parse_choices(columns[0]), parse_choices(columns[1])};
         else if (applies && row->kind == PTX_ROW_IGNORES)
-            add_alternatives(&ignored, columns[0]);
+            add_term(&syntax->ignored, columns[0]);
         else if (applies && row->kind == PTX_ROW_REPEATS)
-            add_alternatives(&syntax->repeatable, columns[0]);
+            add_term(&syntax->repeatable, columns[0]);
     }
     assert(syntax->forms.count > 0);
-    for (size_t i = 0; i < ignored.count; i++) {
-        if (!has_modifier(syntax, ignored.items[i]))
-            *LIST_ADD(&grammar.arena, &syntax->ignored) = ignored.items[i];
+}
+
+bool syntax_ignores(const Syntax *syntax, const char *modifier)
+{
+    if (!words_contain(&syntax->ignored, modifier))
+        return false;
+    for (size_t i = 0; i < syntax->forms.count; i++) {
+        const Choices *slots = &syntax->forms.items[i].slots;
+        for (size_t j = 0; j < slots->count; j++) {
+            if (words_contain(&slots->items[j].words, modifier))
+                return false;
+        }
     }
+    return true;
 }
 
 static void index_rows(void)
@@ -140,12 +162,10 @@ static void index_rows(void)
             map_put(&grammar.sets, arena, row->columns[0], arena_string(arena, row->columns[1]));
         if (row->kind != PTX_ROW_INSTRUCTIONS)
             continue;
-        Words names = split(arena, row->columns[0], " ");
-        for (size_t i = 0; i < names.count; i++) {
-            const char *name = names.items[i];
+        for (char *rest = arena_string(arena, row->columns[0]); rest;) {
+            const char *name = strsep(&rest, " ");
             if (strchr(name, '*') || map_get(&grammar.syntaxes, name))
                 continue;
-            assert(ptx_opcode_find(name, strlen(name)) != PTX_OP_UNKNOWN);
             Syntax *syntax = ARENA_NEW(arena, Syntax);
             syntax->name = *LIST_ADD(arena, &grammar.names) = name;
             map_put(&grammar.syntaxes, arena, name, syntax);

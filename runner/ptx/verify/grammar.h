@@ -45,6 +45,8 @@ Words grammar_names(void);
 // The text with each <set> written out, split at any of the separators.
 Words grammar_split(Arena *arena, const char *text, const char *separators);
 
+// Whether ptxas passes over the modifier: an IGNORES row lists it, and no form has it.
+bool syntax_ignores(const Syntax *syntax, const char *modifier);
 bool words_contain(const Words *words, const char *word);
 
 #endif

@@ -74,7 +74,7 @@ static FormMismatch compare(const Syntax *syntax, const Form *form, Modifiers mo
             first_free[sequence] = sequence == UNORDERED ? 0 : slot;
             continue;
         }
-        if (words_contain(&syntax->ignored, word) ||
+        if (syntax_ignores(syntax, word) ||
             (rival && string_equals(rival, word) && words_contain(&syntax->repeatable, word)))
             continue;
         difference.cost += cost_of(word);

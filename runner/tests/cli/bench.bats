@@ -41,6 +41,7 @@ variant_spec() {
     blocks_spec
     ptxrun_exits 0 bench b.ini --sweep blocks=2000,1000,1001 --samples 5
     stdout_has '2.00x (1.98 to 2.02)' 'no measurable difference'
+    split_lines "$output"
     [[ ${lines[2]} == 1000*fastest ]]
 }
 
@@ -258,11 +259,13 @@ check_restoring() {
     printf '%s\n' '[vars]' 'm = "=c"' 'status = 1' '[module]' 'file = ${m}.ptx' '[launch]' \
         'kernel = insist' 'grid = status' 'block = 1' 'params = 1' >m.ini
     ptxrun_exits 0 bench m.ini --sweep 'm=a<b>,=c' --samples 3 --csv - --plot p.svg
+    split_lines "$output"
     [[ ${lines[0]} == m,launch,kernel,status,clock,median,* ]]
     stdout_has "'=c,insist,insist,pass,wall,"
     xmllint --noout p.svg
     [ "$(grep -c error-bar p.svg)" -eq 2 ]
     ptxrun_exits 0 bench m.ini --sweep 'm=a<b>,=c' --sweep status=1,4,16 --samples 3 --csv - --plot p.svg
+    split_lines "$output"
     [[ ${lines[0]} == m,vars.status,launch,* ]]
     text_has plot "$(<p.svg)" '>m=a&lt;b&gt;<' '>status<' '>16<' 'not GPU time ('
 }

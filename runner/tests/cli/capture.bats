@@ -44,6 +44,7 @@ spec_has() {
     mv cases/0001-scale moved
     rm -rf cases
     ptxrun_exits 0 moved/spec.ini --print arg1
+    split_lines "$output"
     [ "${lines[9]}" = 4.5 ]
     sed -i 's/f32(2)/f32(3)/' moved/spec.ini
     ptxrun_exits 1 moved/spec.ini

@@ -22,9 +22,13 @@ as_cubin() {
 findings_are() {
     "$PTXRUN" test "$ROOT/specs/faults" --json >suite.json || true
     local name summary element thread count found
+    local -A findings
+    while IFS='|' read -r name found; do
+        findings[${name##*/}]+=$found
+    done < <(jq -r '.cases[] | "\(.spec)|" + (.faults[0] |
+        "\(.summary)|\(.element // "")|\(.thread // [] | join(","))|\(.count)|\(.source.line > 0)")' suite.json)
     while IFS='|' read -r name summary element thread count; do
-        found=$(jq -r --arg name "/$name.ini" '.cases[] | select(.spec | endswith($name)) | .faults[0] |
-            "\(.summary)|\(.element // "")|\(.thread | join(","))|\(.count)|\(.source.line > 0)"' suite.json)
+        found=${findings[$name.ini]-}
         [ "$found" = "$summary|$element|$thread|$count|true" ] || fail "$name: $found" || wrong=1
     done
     [ -z "${wrong-}" ]

@@ -173,6 +173,7 @@ CASES
     ptxrun_exits 0 s.ini --trace 'thread 3' --trace-limit 20
     stdout_has 'store y[3] = 1'$'\n' 'cut here' 'store y[3] = 1000'
     stdout_lacks 'y[3] = 500'
+    split_lines "$output"
     ((${#lines[@]} <= 23))
     [[ $output =~ --trace-limit\ ([0-9]+) ]]
     ptxrun_exits 0 s.ini --trace 'thread 3' --trace-limit "${BASH_REMATCH[1]}"

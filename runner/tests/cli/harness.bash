@@ -4,7 +4,7 @@ HARNESS=$ROOT/ptx/testing/harness.ptx
 
 # spec FILE LINE...: a spec of these lines, below a [module] of two lines.
 spec() {
-    mkdir -p -- "$(dirname -- "$1")"
+    [[ $1 != */* || -d ${1%/*} ]] || mkdir -p -- "${1%/*}"
     printf '%s\n' '[module]' "file = '$HARNESS'" "${@:2}" >"$1"
 }
 

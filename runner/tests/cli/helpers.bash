@@ -65,10 +65,12 @@ wait_until() {
 }
 
 # exits STATUS COMMAND...: runs it into $output and $stderr, and checks its exit status.
+# bats's `run --separate-stderr` would start two more processes each time.
 exits() {
-    local wanted=$1
+    local wanted=$1 errors=$BATS_TEST_TMPDIR/stderr.$BASHPID.$((++commands_run))
     shift
-    run --separate-stderr "$@"
+    output=$("$@" 2>"$errors") && status=0 || status=$?
+    read -d '' -r stderr <"$errors" || true
     # A worker's report would not show in the exit status.
     [[ $stderr != *'Sanitizer: '* ]] || fail "a sanitizer objects: $*" || return
     [ "$status" -eq "$wanted" ] || fail "exit status $status, not $wanted: $*"
@@ -82,6 +84,11 @@ ptxrun_exits() {
 # stdout_is LINE...: standard output is exactly these lines.
 stdout_is() {
     [ "$output" = "$(printf '%s\n' "$@")" ] || fail "standard output is not: $*"
+}
+
+# split_lines TEXT: into $lines, without the empty ones.
+split_lines() {
+    IFS=$'\n' read -d '' -ra lines <<<"$1" || true
 }
 
 # Each of the next four takes one or more fixed strings.
@@ -106,9 +113,13 @@ text_lacks() {
 
 # json_holds CONDITION...: standard output is one JSON object, for which each jq condition is true.
 json_holds() {
-    local condition
+    local program='' condition verdicts
+    # One jq for all of them, since it is slow to start. Each gives its own line.
+    for condition; do program+="${program:+,}([$condition] == [true])"; done
+    mapfile -t verdicts < <(jq "$program" <<<"$output" || echo 'jq failed')
     for condition; do
-        [ "$(jq "($condition) == true" <<<"$output")" = true ] ||
-            fail "not true of the JSON: $condition" || return
+        [ "${verdicts[0]-}" = true ] || fail "not true of the JSON: $condition" || return
+        verdicts=("${verdicts[@]:1}")
     done
+    ((${#verdicts[@]} == 0)) || fail 'standard output is not one JSON value'
 }

@@ -1,14 +1,9 @@
 # For tests that run against the stand-in driver; runner/tests/standin/standin.h says how to script it.
 
-# Builds the stand-in, once for all tests, and makes it the driver and its GPU the device.
+# Makes the stand-in the driver, and its GPU the device.
 use_standin() {
-    local folder=$BATS_SUITE_TMPDIR/standin
-    if [ ! -e "$folder/libcuda.so.1" ]; then
-        mkdir -p "$folder"
-        "${CC:-cc}" -std=c11 -D_GNU_SOURCE -shared -fPIC -I"$ROOT/runner" \
-            "$ROOT"/runner/tests/standin/*.c -o "$folder/$BASHPID"
-        mv "$folder/$BASHPID" "$folder/libcuda.so.1"
-    fi
+    local folder=${PTXRUN%/*}/standin
+    [ -e "$folder/libcuda.so.1" ] || fail 'the stand-in driver is not built; run: make test-programs'
     export LD_LIBRARY_PATH=$folder${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
     export PTXRUN_DEVICE=gpu STANDIN_TRACE=$BATS_TEST_TMPDIR/trace
     unset PTXRUN_WARM # a driver that is open already would not see how a test scripts it

@@ -8,6 +8,7 @@ load harness
 load standin
 
 closes_with() {
+    split_lines "$output"
     [ "${lines[-1]}" = "$1" ] || fail "the last line is not: $1"
 }
 

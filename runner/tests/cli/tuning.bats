@@ -43,6 +43,7 @@ source_spec() {
     ptxrun_exits 0 bench b.ini --sweep g=10,40 --samples 8 --json
     json_holds '[.rows[].total.median * 4000 | round] == [70, 70, 130, 130]' '.fastest[0].vars.g == "40"'
     ptxrun_exits 0 bench b.ini --sweep g=10,40 --samples 8
+    split_lines "$output"
     [[ ${lines[4]} == 40*'(total)'*'17.50 ms'*fastest ]]
 }
 

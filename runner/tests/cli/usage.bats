@@ -131,7 +131,8 @@ refused() {
 @test "a long line is shown around its caret" {
     printf '[vars]\na = %s"open\n' "$(printf '1 + %.0s' {1..500})" >a.ini
     ptxrun_exits 2 a.ini
-    local shown=${stderr_lines[1]} caret=${stderr_lines[2]}
+    split_lines "$stderr"
+    local shown=${lines[1]} caret=${lines[2]}
     ((${#shown} < 130))
     [ "${shown:${#caret}-1}" = '"open' ]
 }
@@ -172,6 +173,7 @@ refused() {
 @test "--json holds printf, tables and verdicts, and prints nothing else" {
     saying a.ini 'hi\n' '[output]' 'values = text' '[expect text]' 'equals = [104, 105, 10, 1]'
     ptxrun_exits 1 a.ini --json
+    split_lines "$output"
     [ "${#lines[@]}" -eq 1 ]
     json_holds '.stdout == "hi\n"' '.device == "cpu"' '.tables | contains("104")' \
         '.expectations[0] | .passed == false and .line == 12 and .different == 1' \
@@ -254,6 +256,7 @@ refused() {
 
 @test "devices lists the CPU device, as text and as JSON" {
     ptxrun_exits 0 devices
+    split_lines "$output"
     [[ ${lines[-1]} == 'cpu '* ]]
     ptxrun_exits 0 devices --json
     json_holds '.devices[-1].id == "cpu"' '(.devices | length > 1) == (.why_no_gpu == null)'
