@@ -30,7 +30,9 @@ void text_add(Text *text, const char *string)
 
 void text_add_char(Text *text, char c)
 {
-    text_append(text, &c, 1);
+    reserve(text, 1);
+    text->bytes[text->length++] = c;
+    text->bytes[text->length] = '\0';
 }
 
 void text_printf(Text *text, const char *format, ...)
@@ -82,11 +84,6 @@ void text_free(Text *text)
 bool string_equals(const char *a, const char *b)
 {
     return strcmp(a, b) == 0;
-}
-
-bool string_starts_with(const char *string, const char *prefix)
-{
-    return strncmp(string, prefix, strlen(prefix)) == 0;
 }
 
 bool string_ends_with(const char *string, const char *suffix)

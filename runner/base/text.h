@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <string.h>
 
 #include "base/memory.h"
 
@@ -28,8 +29,13 @@ char *text_finish(Text *text, Arena *arena);
 void text_free(Text *text);
 
 bool string_equals(const char *a, const char *b);
-bool string_starts_with(const char *string, const char *prefix);
 bool string_ends_with(const char *string, const char *suffix);
+
+// Inline, so that the length of a literal prefix is a constant.
+static inline bool string_starts_with(const char *string, const char *prefix)
+{
+    return strncmp(string, prefix, strlen(prefix)) == 0;
+}
 
 // A letter, a digit or _.
 static inline bool is_word_char(char c)

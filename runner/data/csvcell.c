@@ -13,7 +13,7 @@
 
 static const char *const SPACES[] = {" ", "\t", WIDE_SPACES, NULL};
 static const char *const GROUP_MARKS[] = {" ", "'", "\u2019", "\x92", WIDE_SPACES, NULL};
-static const char *const MINUS_SIGNS[] = {"-", "\u2212", "\u2013", "\x96", NULL};
+static const char *const MINUS_SIGNS[] = {"\u2212", "\u2013", "\x96", NULL};
 
 static const struct {
     const char *word;
@@ -55,15 +55,23 @@ static bool take(Slice *slice, const char *const *choices, bool from_back)
     return false;
 }
 
-static bool take_char(Slice *slice, const char *choices)
+static bool take_char(Slice *slice, char wanted)
 {
-    bool found = slice->start < slice->end && strchr(choices, *slice->start);
+    bool found = slice->start < slice->end && *slice->start == wanted;
     slice->start += found;
     return found;
 }
 
+static bool is_visible_ascii(char c)
+{
+    return c > ' ' && c <= '~';
+}
+
 Slice slice_trim(Slice slice)
 {
+    if (slice.start < slice.end && is_visible_ascii(*slice.start) &&
+        is_visible_ascii(slice.end[-1]))
+        return slice;
     while (take(&slice, SPACES, false) || take(&slice, SPACES, true)) {
     }
     return slice;
@@ -76,7 +84,7 @@ static void keep_cell(void *bytes, size_t length, void *context)
         return;
     Slice cell = length ? slice_trim((Slice){bytes, (char *)bytes + length}) : (Slice){0};
     // Some programs quote with apostrophes, or put a no-break space before the quote.
-    if (slice_length(cell) >= 2 && strchr("\"'", *cell.start) && cell.end[-1] == *cell.start)
+    if (slice_length(cell) >= 2 && cell.end[-1] == *cell.start && strchr("\"'", *cell.start))
         cell = slice_trim((Slice){cell.start + 1, cell.end - 1});
     text_append(&splitter->cells, cell.start, slice_length(cell));
     text_add_char(&splitter->cells, '\0');
@@ -112,10 +120,20 @@ void cell_splitter_free(CellSplitter *splitter)
     text_free(&splitter->cells);
 }
 
+static const char STRONGEST_FIRST[] = ";|\t, ";
+
 char cell_stronger_separator(char a, char b)
 {
-    static const char STRONGEST_FIRST[] = ";|\t, ";
     return (char)(strchr(STRONGEST_FIRST, a) < strchr(STRONGEST_FIRST, b) ? a : b);
+}
+
+bool cell_holds_stronger_separator(const char *text, char separator)
+{
+    for (const char *stronger = STRONGEST_FIRST; *stronger != separator; stronger++) {
+        if (strchr(text, *stronger))
+            return true;
+    }
+    return false;
 }
 
 // For a character that is neither the first nor the last of its line.
@@ -144,6 +162,11 @@ char cell_find_separator(Slice line, bool comma_is_decimal)
     return separator;
 }
 
+static bool take_minus(Slice *slice)
+{
+    return take_char(slice, '-') || (!take_char(slice, '+') && take(slice, MINUS_SIGNS, false));
+}
+
 static size_t copy_digits(Slice *slice, char **out)
 {
     const char *start = slice->start;
@@ -157,11 +180,12 @@ static bool copy_whole_part(Slice *slice, char decimal_mark, char **out, size_t 
 {
     const char *start = slice->start;
     *digits = copy_digits(slice, out);
-    if (*digits == 0 || *digits > 3 || *start == '0' || slice->start == slice->end)
+    if (*digits == 0 || *digits > 3 || *start == '0' || slice->start == slice->end ||
+        *slice->start == decimal_mark)
         return true;
     char mark = *slice->start;
     while (slice->start < slice->end && *slice->start == mark &&
-           (take_char(slice, decimal_mark == '.' ? "," : ".") || take(slice, GROUP_MARKS, false))) {
+           (take_char(slice, decimal_mark == '.' ? ',' : '.') || take(slice, GROUP_MARKS, false))) {
         if (copy_digits(slice, out) != 3)
             return false;
     }
@@ -173,14 +197,15 @@ static bool copy_decimal(Slice slice, char decimal_mark, char *out)
     size_t digits = 0;
     if (!copy_whole_part(&slice, decimal_mark, &out, &digits))
         return false;
-    if (take_char(&slice, decimal_mark == '.' ? "." : ",")) {
+    if (take_char(&slice, decimal_mark == '.' ? '.' : ',')) {
         *out++ = '.';
         digits += copy_digits(&slice, &out);
     }
     // Fortran writes 1.0D+03.
-    if (take_char(&slice, "eEdD")) {
+    if (slice.start < slice.end && strchr("eEdD", *slice.start)) {
+        slice.start++;
         *out++ = 'e';
-        if (!take_char(&slice, "+") && take(&slice, MINUS_SIGNS, false))
+        if (take_minus(&slice))
             *out++ = '-';
         if (copy_digits(&slice, &out) == 0)
             return false;
@@ -203,7 +228,7 @@ bool cell_to_number(Slice cell, char decimal_mark, PlainNumber *number)
     if (slice_length(cell) >= sizeof number->text)
         return false;
     char *out = number->text;
-    if (!take_char(&cell, "+") && take(&cell, MINUS_SIGNS, false))
+    if (take_minus(&cell))
         *out++ = '-';
     if (copy_decimal(cell, decimal_mark, out) || copy_hexadecimal(cell, out))
         return true;

@@ -38,6 +38,8 @@ void cell_splitter_free(CellSplitter *splitter);
 char cell_find_separator(Slice line, bool comma_is_decimal);
 // Of two lines' suggestions, the one that is less likely to be part of a number.
 char cell_stronger_separator(char a, char b);
+// False where no line of the text could suggest a stronger one.
+bool cell_holds_stronger_separator(const char *text, char separator);
 
 // The same number as strtod reads it.
 typedef struct PlainNumber {

@@ -254,10 +254,14 @@ static char find_separator(const CsvReader *reader, bool comma_is_decimal)
 {
     char separator = '\0';
     CsvLine line = reader->first;
-    do
-        separator =
-            cell_stronger_separator(separator, cell_find_separator(line.text, comma_is_decimal));
-    while (csv_next_line(&line));
+    do {
+        char suggested = cell_find_separator(line.text, comma_is_decimal);
+        if (cell_stronger_separator(separator, suggested) == separator)
+            continue;
+        separator = suggested;
+        if (!cell_holds_stronger_separator(line.next, separator))
+            break;
+    } while (csv_next_line(&line));
     return separator;
 }
 

@@ -24,15 +24,21 @@ PtxAccessKind ptx_opcode_access(PtxOpcode opcode, unsigned nth)
 
 static size_t word_length(const char *word, const char *end)
 {
-    const char *dot = memchr(word, '.', (size_t)(end - word));
-    return (size_t)((dot ? dot : end) - word);
+    const char *at = word;
+    while (at < end && *at != '.')
+        at++;
+    return (size_t)(at - word);
 }
 
 // Orders the first word of `name` against `word`, as strcmp would.
 static int compare_word(const char *name, const char *word, size_t length)
 {
-    int order = strncmp(name, word, length);
-    return order ? order : name[length] && name[length] != '.';
+    // Most words differ at their first letter, which a call of strncmp is too slow for.
+    for (size_t i = 0; i < length; i++) {
+        if (name[i] != word[i] || !name[i])
+            return (unsigned char)name[i] > (unsigned char)word[i] ? 1 : -1;
+    }
+    return name[length] && name[length] != '.';
 }
 
 // How many words `name` has, if the mnemonic has them all in that order; otherwise 0.

@@ -130,7 +130,7 @@ static const char *scan_operator(const char *at, int *kind)
 static inline const char *scan_token(const char *at, int *kind)
 {
     char c = *at;
-    if (c == ',' || c == ';') {
+    if (c == ',' || c == ';' || c == '[' || c == ']') {
         *kind = (unsigned char)c;
         return at + 1;
     }

@@ -106,19 +106,12 @@ static void skim_operands(Skim *skim, const PtxToken *first)
     PtxLexer *lexer = skim->lexer;
     while (lexer->token.kind == PTX_TOKEN_DOTTED)
         ptx_advance(lexer);
-    PtxOpcode opcode = PTX_OP_UNKNOWN;
-    PtxOperandSyntax syntax = PTX_SYNTAX_ADDRESS;
-    if (first->kind == PTX_TOKEN_WORD) {
-        const char *end = lexer->module->text + lexer->previous_end;
-        opcode = ptx_opcode_find(first->text, (size_t)(end - first->text));
-        syntax = ptx_operand_syntax(opcode);
-    }
-
-    bool wants_callee = syntax == PTX_SYNTAX_CALL;
+    size_t mnemonic_length = (size_t)(lexer->module->text + lexer->previous_end - first->text);
+    bool wants_callee = ptx_token_is(first, ptx_opcode_info(PTX_OP_CALL)->name);
     unsigned addresses = 0; // those that have been closed
     for (OperandBrackets open = {0}; track_brackets(&open, lexer->token.kind); ptx_advance(lexer)) {
         addresses += lexer->token.kind == ']' && open.square == 0;
-        if (lexer->token.kind != PTX_TOKEN_WORD || syntax == PTX_SYNTAX_BRANCH)
+        if (lexer->token.kind != PTX_TOKEN_WORD)
             continue;
         SkimmedName *name = find_name(skim, lexer->token.text, lexer->token.length);
         unsigned how = PTX_USE_ADDRESS;
@@ -128,6 +121,13 @@ static void skim_operands(Skim *skim, const PtxToken *first)
             skim->function->calls_indirectly |= !name || !name->function;
         }
         if (!name)
+            continue;
+        // Few statements get this far, so the opcode is looked up only now.
+        bool is_instruction = first->kind == PTX_TOKEN_WORD;
+        PtxOpcode opcode =
+            is_instruction ? ptx_opcode_find(first->text, mnemonic_length) : PTX_OP_UNKNOWN;
+        PtxOperandSyntax syntax = is_instruction ? ptx_operand_syntax(opcode) : PTX_SYNTAX_ADDRESS;
+        if (syntax == PTX_SYNTAX_BRANCH)
             continue;
         bool is_accessed = open.square || (syntax != PTX_SYNTAX_ADDRESS && ptx_peek(lexer) == '[');
         add_use(skim, name, is_accessed ? use_of(ptx_opcode_access(opcode, addresses)) : how);

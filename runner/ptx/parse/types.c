@@ -26,12 +26,15 @@ const PtxTypeInfo *ptx_type_info(PtxType type)
     return &TYPES[type];
 }
 
+// Every modifier of every instruction is looked up, most of them several times. With constant
+// lengths, each comparison compiles to one of words.
 PtxType ptx_type_find_slice(const char *name, size_t length)
 {
-    for (PtxType type = PTX_NO_TYPE + 1; type < PTX_TYPE_COUNT; type++) {
-        if (is_named(TYPES[type].name, name, length))
-            return type;
-    }
+#define X(id, text, bits, elements, class)                                                         \
+    if (length == sizeof(text) - 1 && memcmp(name, text, sizeof(text) - 1) == 0)                   \
+        return PTX_##id;
+    PTX_TYPES(X)
+#undef X
     return PTX_NO_TYPE;
 }
 
