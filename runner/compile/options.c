@@ -1,5 +1,6 @@
 #include "compile/options.h"
 
+#include <assert.h>
 #include <ctype.h>
 #include <string.h>
 
@@ -233,6 +234,8 @@ static bool pass_on(Arena *arena, Option option, CompileOptions *options, Error 
 static bool apply(Arena *arena, Option option, const char *folder, CompileOptions *options,
                   Error *error)
 {
+    assert(option.value || (option.role != ROLE_DEFINE && option.role != ROLE_UNDEFINE &&
+                            option.role != ROLE_ARCH));
     switch (option.role) {
     case ROLE_UNKNOWN:
         return refuse_option(option.name, NULL, error);

@@ -2,6 +2,7 @@
 // takes `stride` bytes. Those are the element as they stand, or are converted leaf by leaf.
 #include "data/datafile.h"
 
+#include <assert.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
@@ -53,6 +54,7 @@ static const char *shape_text(DataFile *file, const Shape *shape)
 // Takes axes that hold `group` items together off the end. A flat file is simply cut into groups.
 static bool fold_last_axes(Shape *shape, uint64_t group)
 {
+    assert(group > 0);
     if (shape->rank == 1 && shape->extents[0] % group == 0) {
         shape->extents[0] /= group;
         return true;

@@ -12,7 +12,12 @@ typedef struct WarpAddresses {
     AccessPattern pattern;
 } WarpAddresses;
 
+// Forced into each handler, these would take a sanitizer ten seconds to instrument.
+#if defined(__SANITIZE_ADDRESS__) || !defined(__OPTIMIZE__)
+#define ADDRESSES_FUNCTION static inline
+#else
 #define ADDRESSES_FUNCTION static inline __attribute__((always_inline))
+#endif
 
 // Written with vector types, since compilers make much of the reduction that ends a plain loop.
 typedef uint32_t __attribute__((vector_size(32), aligned(4), may_alias)) EightWords;

@@ -2,6 +2,8 @@
 // that. For the others, a use with no definition before it in its block gets a merge node, whose
 // inputs are looked up in the block's predecessors once the whole body has been seen (after Braun
 // et al., "Simple and Efficient Construction of Static Single Assignment Form", 2013).
+#include <assert.h>
+
 #include "ptx/analysis/builder.h"
 #include "ptx/analysis/cfg.h"
 
@@ -83,6 +85,7 @@ PtxValue *ptx_graph_add(PtxGraph *graph, PtxValueKind kind, size_t room_for_inpu
 
 void ptx_graph_connect(PtxGraph *graph, PtxValue *user, PtxValue *input)
 {
+    assert(input);
     *LIST_ADD(&graph->arena, &user->inputs) = input;
     input->users = arena_copy(&graph->arena, &(PtxUser){user, input->users}, sizeof(PtxUser));
 }

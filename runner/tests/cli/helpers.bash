@@ -4,7 +4,7 @@
 
 bats_require_minimum_version 1.5.0
 
-ROOT=$(cd "${BASH_SOURCE[0]%/*}/../../.." && pwd)
+ROOT=${BATS_TEST_FILENAME%/runner/tests/*}
 DATA=$ROOT/runner/tests/data
 PTXRUN=${PTXRUN:-$ROOT/build/ptxrun}
 [[ $PTXRUN == /* ]] || PTXRUN=$(realpath -m "$PTXRUN")

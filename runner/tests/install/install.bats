@@ -94,7 +94,7 @@ examples_run() {
     need git clang
     make_here dist
     tar -xzf "$build/ptxrun-$version.tar.gz"
-    make_elsewhere "ptxrun-$version" install CC=clang CFLAGS=-O1 WERROR=1 STATIC=1 PREFIX="$place/prefix"
+    make_elsewhere "ptxrun-$version" install CC=clang CFLAGS=-O0 WERROR=1 STATIC=1 PREFIX="$place/prefix"
     rm -rf "ptxrun-$version"
     exits 0 ldd prefix/bin/ptxrun
     stdout_lacks inih jansson png csv zstd lz4 minizip gmp utf8proc
