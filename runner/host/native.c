@@ -160,6 +160,7 @@ void native_call_and_exit(const char *argument)
         _exit(EXIT_FAILURE);
     prepare_region(request);
     call(request, load_function(json_object_get(request, "library")));
+    json_decref(request);
     fflush(NULL);
     ((RegionHeader *)region)->outcome = CALL_RETURNED;
     _exit(EXIT_SUCCESS);
