@@ -14,7 +14,7 @@ pkg_config = $(shell pkg-config $(1) $(LIBRARIES) 2>/dev/null)
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wno-enum-float-conversion
 # Contraction is off so that a formula or an instruction gives the same bits on every processor.
 BASE_CFLAGS := -std=c11 -D_GNU_SOURCE -Irunner -pthread -ffp-contract=off -fno-math-errno \
-	-ftree-vectorize $(WARNINGS) $(call pkg_config,--cflags)
+	-ftree-vectorize -pipe $(WARNINGS) $(call pkg_config,--cflags)
 ifdef WERROR
 BASE_CFLAGS += -Werror
 endif
