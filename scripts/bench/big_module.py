@@ -28,17 +28,20 @@ def one_table(size: int) -> str:
     return ".global .b8 table[] = {" + ", ".join([row] * (size // len(row))) + "};\n"
 
 
+SHAPES = {
+    "large kernels": copies_of("ptx/corpus/nvcc-O3/sha1.ptx", "sha1"),
+    "small kernels": copies_of("ptx/saxpy.ptx", "saxpy"),
+    "one table": one_table,
+}
+SIZES = (5 * MEGABYTE, 50 * MEGABYTE)
+
+
 def main() -> None:
     rounds = int(sys.argv[1]) if len(sys.argv) > 1 else 5
-    shapes = {
-        "large kernels": copies_of("ptx/corpus/nvcc-O3/sha1.ptx", "sha1"),
-        "small kernels": copies_of("ptx/saxpy.ptx", "saxpy"),
-        "one table": one_table,
-    }
     with scratch_folder() as folder:
         path = folder / "big.ptx"
-        for shape, make in shapes.items():
-            for size in (5 * MEGABYTE, 50 * MEGABYTE):
+        for shape, make in SHAPES.items():
+            for size in SIZES:
                 with path.open("w") as file:
                     file.write(HEADER + make(size))
                 runs = [run([PTXRUN, "inspect", "--device", "cpu", path]) for _ in range(rounds)]

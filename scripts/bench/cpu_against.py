@@ -3,12 +3,19 @@
 
 Usage: scripts/bench/cpu_against.py OTHER_PTXRUN [REPEATS]
 
-Run it after a change to the interpreter, with the last release as the other build.
+It compares three launches, and then the whole process for a small spec and for the inputs of
+big_module.py and scaling.py. Run it before a release, with the last one as the other build.
 """
 
 import sys
+from collections.abc import Iterator
+from pathlib import Path
 
-from harness import HERE, PTXRUN, Command, report_ratio, run
+import big_module
+import scaling
+from harness import HERE, PTXRUN, ROOT, Command, report_ratio, run, scratch_folder
+
+ONE_CORE = {"PTXRUN_THREADS": "1"}
 
 LAUNCHES = {"saxpy": 48, "matmul": 16, "mandelbrot": 6}
 
@@ -21,7 +28,7 @@ def launch_seconds(name: str, builds: list[Command], repeats: int) -> list[float
             for rounds, samples in zip((1, 1 + LAUNCHES[name]), both, strict=True):
                 spec: Command = ["--device", "cpu", HERE / f"cpu_{name}.ini"]
                 command: Command = [*build, *spec, "-D", f"rounds={rounds}"]
-                samples.append(run(command, env={"PTXRUN_THREADS": "1"}).cpu_seconds)
+                samples.append(run(command, env=ONE_CORE).cpu_seconds)
     return [(min(often) - min(once)) / LAUNCHES[name] for once, often in times]
 
 
@@ -30,14 +37,48 @@ def unchecked(ptxrun: str) -> Command:
     return [ptxrun, "--no-check"] if "--no-check" in run([ptxrun, "--help"]).stdout else [ptxrun]
 
 
+def jobs(folder: Path) -> Iterator[tuple[str, Command]]:
+    """Writes the files of each job in turn, and gives its name and its arguments."""
+    yield "specs/saxpy.ini", [ROOT / "specs/saxpy.ini"]
+    for shape, make_module in big_module.SHAPES.items():
+        for size in big_module.SIZES:
+            (folder / "big.ptx").write_text(big_module.HEADER + make_module(size))
+            yield f"{shape}, {size // big_module.MEGABYTE} MB", ["inspect", folder / "big.ptx"]
+    for name, (size, make_files) in scaling.DIMENSIONS.items():
+        yield name, scaling.write_job(make_files(10 * size), folder)
+
+
+def process_seconds(arguments: Command, builds: list[Command], repeats: int) -> list[float] | None:
+    """The least CPU time of each build, or None if one of them cannot do the job."""
+    times: list[list[float]] = [[] for _ in builds]
+    for _ in range(repeats):
+        for (program, *flags), samples in zip(builds, times, strict=True):
+            if arguments[0] == "inspect":
+                flags = []
+            ended = run([program, *arguments, "--device=cpu", *flags], None, ONE_CORE)
+            if ended.status != 0:
+                return None
+            samples.append(ended.cpu_seconds)
+    return [min(samples) for samples in times]
+
+
+def report(name: str, ours: float, theirs: float) -> None:
+    report_ratio(f"{name:<29}{ours * 1e3:8.2f} ms against {theirs * 1e3:8.2f}", ours, theirs, 1.05)
+
+
 def main() -> None:
     if len(sys.argv) < 2:
         sys.exit(__doc__)
     builds = [unchecked(str(PTXRUN)), unchecked(sys.argv[1])]
+    repeats = int(sys.argv[2]) if len(sys.argv) > 2 else 7
     for name in LAUNCHES:
-        ours, theirs = launch_seconds(name, builds, int(sys.argv[2]) if len(sys.argv) > 2 else 7)
-        print(f"{name}: this build {ours * 1e3:.2f} ms, the other {theirs * 1e3:.2f} ms")
-        report_ratio("  this / other", ours, theirs, 1.05)
+        report(f"launch: {name}", *launch_seconds(name, builds, repeats))
+    with scratch_folder() as folder:
+        for name, arguments in jobs(folder):
+            if seconds := process_seconds(arguments, builds, repeats):
+                report(name, *seconds)
+            else:
+                print(f"{name:<29}does not pass with both builds")
 
 
 if __name__ == "__main__":

@@ -152,13 +152,17 @@ DIMENSIONS: dict[str, tuple[int, Callable[[int], Files]]] = {
 }
 
 
-def measure(files: Files, folder: Path) -> tuple[float, int]:
-    """Seconds of CPU time, and peak bytes, of the quickest of three runs."""
+def write_job(files: Files, folder: Path) -> Command:
+    """Gives the arguments with which ptxrun runs the files."""
     for name, text in files.items():
         (folder / name).write_text(text)
-    flags = ["--device=cpu", "--timeout=60"]
     command = ["test"] if "[sweep]" in files["s.ini"] else []
-    words: Command = [folder / "peak_memory", PTXRUN, *command, folder / "s.ini", *flags]
+    return [*command, folder / "s.ini", "--timeout=60"]
+
+
+def measure(files: Files, folder: Path) -> tuple[float, int]:
+    """Seconds of CPU time, and peak bytes, of the quickest of three runs."""
+    words: Command = [folder / "peak_memory", PTXRUN, *write_job(files, folder), "--device=cpu"]
     ended = min((run(words) for _ in range(3)), key=lambda each: each.cpu_seconds)
     return ended.cpu_seconds, int(ended.stdout.split()[-1]) * 1024
 
