@@ -83,7 +83,7 @@ void text_free(Text *text)
 
 bool string_equals(const char *a, const char *b)
 {
-    return strcmp(a, b) == 0;
+    return *a == *b && strcmp(a, b) == 0; // the first test settles most rows of a table
 }
 
 bool string_ends_with(const char *string, const char *suffix)

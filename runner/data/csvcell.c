@@ -96,11 +96,15 @@ Slice cells_split(CellSplitter *splitter, Slice line, char separator)
     if (!splitter->is_ready)
         csv_init(parser, 0);
     splitter->is_ready = true;
-    csv_set_delim(parser, (unsigned char)separator);
-    csv_set_blk_size(parser, slice_length(line) + 1);
-    text_truncate(&splitter->cells, 0);
-    csv_parse(parser, line.start, slice_length(line), keep_cell, NULL, splitter);
-    csv_fini(parser, keep_cell, NULL, splitter);
+    if (line.start != splitter->line.start || line.end != splitter->line.end ||
+        csv_get_delim(parser) != (unsigned char)separator) {
+        splitter->line = line;
+        csv_set_delim(parser, (unsigned char)separator);
+        csv_set_blk_size(parser, slice_length(line) + 1);
+        text_truncate(&splitter->cells, 0);
+        csv_parse(parser, line.start, slice_length(line), keep_cell, NULL, splitter);
+        csv_fini(parser, keep_cell, NULL, splitter);
+    }
     const char *cells = text_string(&splitter->cells);
     return (Slice){cells, cells + splitter->cells.length};
 }

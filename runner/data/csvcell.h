@@ -19,11 +19,12 @@ static inline size_t slice_length(Slice slice)
 // Without the white space around it, no-break spaces included.
 Slice slice_trim(Slice slice);
 
-// Zeroed at first, and reused from line to line.
+// Zeroed at first, and reused from line to line of one text.
 typedef struct CellSplitter {
     struct csv_parser parser;
     bool is_ready;
-    Text cells; // with a NUL after each
+    Slice line; // the last that it split, which is often asked for again
+    Text cells; // of that line, with a NUL after each
 } CellSplitter;
 
 // The cells of a line, for cell_next, until the splitter is used again. A separator of ' ' stands

@@ -556,7 +556,7 @@ static bool settle_first_row(CsvReader *reader)
     CsvTable *table = reader->table;
     uint64_t expected = reader->request->expected;
     bool all_are_reals = false;
-    if (reader->first.number > 1 || reader->margin > 0 ||
+    if (reader->first.number > 1 || reader->margin > 0 || table->rows == 1 ||
         expected == table->rows * table->columns || !holds_column_numbers(reader, &reader->first) ||
         just_counts_up(reader) || !columns_are_typed(reader, &all_are_reals))
         return true;
