@@ -13,7 +13,7 @@ from pathlib import Path
 
 import big_module
 import scaling
-from harness import HERE, PTXRUN, ROOT, Command, report_ratio, run, scratch_folder
+from harness import HERE, PTXRUN, ROOT, Command, report_ratio, run, scratch_folder, unchecked
 
 ONE_CORE = {"PTXRUN_THREADS": "1"}
 
@@ -30,11 +30,6 @@ def launch_seconds(name: str, builds: list[Command], repeats: int) -> list[float
                 command: Command = [*build, *spec, "-D", f"rounds={rounds}"]
                 samples.append(run(command, env=ONE_CORE).cpu_seconds)
     return [(min(often) - min(once)) / LAUNCHES[name] for once, often in times]
-
-
-def unchecked(ptxrun: str) -> Command:
-    """Version 0.1.0 checks only when asked to, and has no flag against it."""
-    return [ptxrun, "--no-check"] if "--no-check" in run([ptxrun, "--help"]).stdout else [ptxrun]
 
 
 def jobs(folder: Path) -> Iterator[tuple[str, Command]]:
@@ -69,7 +64,7 @@ def report(name: str, ours: float, theirs: float) -> None:
 def main() -> None:
     if len(sys.argv) < 2:
         sys.exit(__doc__)
-    builds = [unchecked(str(PTXRUN)), unchecked(sys.argv[1])]
+    builds = [unchecked(PTXRUN), unchecked(sys.argv[1])]
     repeats = int(sys.argv[2]) if len(sys.argv) > 2 else 7
     for name in LAUNCHES:
         report(f"launch: {name}", *launch_seconds(name, builds, repeats))

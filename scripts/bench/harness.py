@@ -64,6 +64,11 @@ def ptxrun_json(*arguments: str | Path, status: int | None = 0) -> Any:
     return json.loads(run([PTXRUN, *arguments, "--json"], status).stdout)
 
 
+def unchecked(ptxrun: str | Path) -> Command:
+    """Version 0.1.0 checks only when asked to, and has no flag against it."""
+    return [ptxrun, "--no-check"] if "--no-check" in run([ptxrun, "--help"]).stdout else [ptxrun]
+
+
 def side_by_side(
     commands: Mapping[str, Command], rounds: int, status: int | None = 0
 ) -> dict[str, float]:
