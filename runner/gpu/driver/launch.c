@@ -202,6 +202,7 @@ bool flight_land(Flight *flight, bool queued, const LaunchOutput *output, Error 
     Text assertions = {0};
     bool collected =
         !may_print || diversion_end(&flight->diversion, output->printed, &assertions, error);
+    result = outcome_result(result, text_string(&assertions));
     if (assertions.length > 0 && result != CUDA_ERROR_ASSERT)
         notes_add(gpu->settings.notes, NOTE_WARNING, launch->where, "the driver wrote: %s",
                   text_string(&assertions));

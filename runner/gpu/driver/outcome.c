@@ -23,6 +23,10 @@ static const FaultMeaning MEANINGS[] = {
     {CUDA_ERROR_TENSOR_MEMORY_LEAK, FAULT_OTHER, "exit with tensor memory still allocated"},
 };
 
+// The driver writes a line for each thread:
+// FILE:LINE: FUNCTION: block: [0,0,0], thread: [2,0,0] Assertion `CONDITION` failed.
+static const char ASSERTION_LEAD[] = "] Assertion `";
+
 static const FaultMeaning *find_meaning(CUresult result)
 {
     for (size_t i = 0; i < COUNT_OF(MEANINGS); i++)
@@ -34,6 +38,12 @@ static const FaultMeaning *find_meaning(CUresult result)
 bool outcome_is_fault(CUresult result)
 {
     return find_meaning(result) != NULL;
+}
+
+CUresult outcome_result(CUresult reported, const char *assertions)
+{
+    bool is_assertion = reported == CUDA_ERROR_LAUNCH_FAILED && strstr(assertions, ASSERTION_LEAD);
+    return is_assertion ? CUDA_ERROR_ASSERT : reported;
 }
 
 // Reads the "[1,0,0]" that follows `label`.
@@ -67,18 +77,15 @@ static Location parse_source(Arena *arena, const char *line)
     return NOWHERE;
 }
 
-// The driver writes a line for each thread:
-// FILE:LINE: FUNCTION: block: [0,0,0], thread: [2,0,0] Assertion `CONDITION` failed.
 static void describe_assertion(Arena *arena, const char *assertions, Fault *fault)
 {
-    static const char LEAD[] = "] Assertion `";
     const char *line = arena_slice(arena, assertions, strcspn(assertions, "\n"));
-    const char *condition = strstr(line, LEAD);
+    const char *condition = strstr(line, ASSERTION_LEAD);
     fault->detail = condition ? condition + strlen("] ") : line;
     fault->site.source = parse_source(arena, line);
     fault->site.has_thread = parse_index(line, "block: [", &fault->site.block) &&
                              parse_index(line, "thread: [", &fault->site.thread);
-    for (const char *at = assertions + strlen(line); (at = strstr(at, LEAD)); at++)
+    for (const char *at = assertions + strlen(line); (at = strstr(at, ASSERTION_LEAD)); at++)
         fault->count++;
 }
 

@@ -268,6 +268,17 @@ INI
     stderr_has 'block (1,0,0) thread (2,0,0)' '3 times' 'k.cu:10' "Assertion \`i < n\` failed."
 }
 
+@test "an assertion that the driver prints but reports as a trap is still an assertion" {
+    probe assert_below 'params = 0' >a.ini
+    STANDIN_ASSERTS=1 STANDIN_RESULT=719 ptxrun_exits 3 a.ini --json
+    json_holds '.faults[0].kind == "assert"'
+    stderr_lacks 'the driver wrote'
+    STANDIN_RESULT=719 ptxrun_exits 3 a.ini --json
+    json_holds '.faults[0].kind == "trap"'
+    STANDIN_ASSERTS=1 STANDIN_RESULT=700 ptxrun_exits 3 a.ini
+    stderr_has 'out-of-bounds' 'the driver wrote'
+}
+
 @test "each of the driver's faults has its kind" {
     for pair in 700=out-of-bounds 716=misaligned 710=assert 719=trap 714=stack-overflow 715=other 721=other; do
         printf '[expect-error]\nkind = %s\n' "${pair#*=}" | cat k.ini - >fault.ini

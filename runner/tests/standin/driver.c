@@ -528,7 +528,8 @@ CUresult cuStreamSynchronize(CUstream stream)
     if (result == CUDA_ERROR_NOT_READY)
         abort(); // the real call would never return
     print_lines();
-    for (int thread = 2; result == CUDA_ERROR_ASSERT && thread < 5; thread++)
+    bool asserts = standin_setting("STANDIN_ASSERTS", result == CUDA_ERROR_ASSERT);
+    for (int thread = 2; asserts && thread < 5; thread++)
         fprintf(stderr,
                 "k.cu:10: void ns::k(int): block: [1,0,0], thread: [%d,0,0] Assertion `i < n` "
                 "failed.\n",

@@ -17,6 +17,7 @@
 //   STANDIN_PARAMS     the sizes of each kernel's parameters, as "4,4,8,8"
 //   STANDIN_PRINT      how many lines each kernel prints (0)
 //   STANDIN_RESULT     how each kernel ends (0); with 600, CUDA_ERROR_NOT_READY, it never does
+//   STANDIN_ASSERTS    1: each kernel prints failed assertions (1 with the result 710, else 0)
 //   STANDIN_BLOCK      the nanoseconds that each block along x takes (250000)
 //   STANDIN_JITTER     by which every other kernel takes longer (0)
 //   STANDIN_BLOCKING   1: each launch is waited for, and an event takes 2^-7 ms, not 2^-10 (0)
