@@ -27,30 +27,26 @@ typedef struct LoopThread {
     Error error;
 } LoopThread;
 
-static unsigned granted_cores;
-
-static void read_quota(void)
-{
-    granted_cores = quota_cores("/sys/fs/cgroup");
-}
+static unsigned usable_cores;
 
 // A container sees every core of its host, however few it is granted.
-static unsigned usable_cores(void)
+static void count_cores(void)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, read_quota);
+    unsigned granted = quota_cores("/sys/fs/cgroup");
     cpu_set_t cores;
     unsigned count =
         sched_getaffinity(0, sizeof cores, &cores) == 0 ? (unsigned)CPU_COUNT(&cores) : 1;
-    return granted_cores ? MIN_OF(count, granted_cores) : count;
+    usable_cores = granted ? MIN_OF(count, granted) : count;
 }
 
 unsigned parallel_workers(void)
 {
+    static pthread_once_t counted = PTHREAD_ONCE_INIT;
+    pthread_once(&counted, count_cores);
     const char *setting = getenv("PTXRUN_THREADS");
     long count = setting ? strtol(setting, NULL, 10) : 0;
     if (count < 1)
-        count = usable_cores();
+        count = usable_cores;
     return (unsigned)MIN_OF(count, (long)worker_limit);
 }
 

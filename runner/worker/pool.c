@@ -27,6 +27,8 @@ enum { MOST_WORKERS = 256, POLL_MILLISECONDS = 200 };
 static const double STARTUP_LIMIT = 120;
 static const double LEAVING_LIMIT = 2;
 
+static const JobQueue NO_JOBS;
+
 typedef enum SlotState {
     SLOT_EMPTY,
     SLOT_STARTING,
@@ -382,6 +384,13 @@ static void run_in_process(Pool *pool)
     }
 }
 
+void pool_start(Pool *pool)
+{
+    assert(!pool->options.in_process && pool->slots->state == SLOT_EMPTY);
+    pool->queue = &NO_JOBS;
+    start_worker(pool, pool->slots);
+}
+
 bool pool_run(Pool *pool, const JobQueue *queue, Error *error)
 {
     pool->queue = queue;
@@ -409,7 +418,7 @@ bool pool_run(Pool *pool, const JobQueue *queue, Error *error)
 const DeviceInfo *pool_device(Pool *pool, size_t jobs, Error *error)
 {
     pool->jobs_expected = jobs;
-    if (pool_run(pool, &(JobQueue){0}, error) && !pool->has_device)
+    if (pool_run(pool, &NO_JOBS, error) && !pool->has_device)
         error_set(error, STATUS_FAIL, NOWHERE, "interrupted while opening the device");
     return pool->has_device ? &pool->device : NULL;
 }
@@ -419,7 +428,7 @@ void pool_free(Pool *pool)
     if (pool->workbench.backends) {
         workbench_free(&pool->workbench);
     } else {
-        pool->queue = &(JobQueue){0};
+        pool->queue = &NO_JOBS;
         pool->is_stopping = true;
         while (staff(pool))
             wait_for_messages(pool);

@@ -33,6 +33,9 @@ typedef struct Pool Pool;
 Pool *pool_create(const PoolOptions *options);
 void pool_free(Pool *pool);
 
+// Starts the first worker ahead of its jobs, so that it opens its device meanwhile.
+void pool_start(Pool *pool);
+
 // Fails only where jobs are left and no worker can open its device. An interrupt (backstop.h) ends
 // it early, once the jobs under way have said where they were.
 bool pool_run(Pool *pool, const JobQueue *queue, Error *error);

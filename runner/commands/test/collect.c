@@ -5,7 +5,6 @@
 
 #include "base/map.h"
 #include "commands/reports.h"
-#include "commands/test/discover.h"
 #include "commands/test/state.h"
 #include "plan/cases.h"
 #include "plan/host.h"
@@ -255,20 +254,17 @@ static bool check_files(const Suite *suite, Error *error)
     return ok;
 }
 
-bool suite_collect(Suite *suite, Error *error)
+bool suite_collect(Suite *suite, const SpecFiles *files, Error *error)
 {
     const SuiteOptions *options = suite->options;
     const Assignments *defines = &options->run.defines;
     Arena *arena = &suite->arena;
-    SpecFiles files = {0};
-    if (!discover_specs(&options->paths, arena, &files, error))
-        return false;
     Collector collector = {.suite = suite,
                            .define_is_known = ARENA_ARRAY(arena, bool, defines->count),
                            .filter_matches = ARENA_ARRAY(arena, bool, options->filters.count),
                            .tag_matches = ARENA_ARRAY(arena, bool, options->tags.count)};
-    for (size_t i = 0; i < files.count; i++)
-        add_cases(&collector, &files.items[i]);
+    for (size_t i = 0; i < files->count; i++)
+        add_cases(&collector, &files->items[i]);
 
     for (size_t i = 0; i < defines->count; i++) {
         if (!collector.define_is_known[i])

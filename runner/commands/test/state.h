@@ -2,6 +2,7 @@
 #ifndef PTXRUN_COMMANDS_TEST_STATE_H
 #define PTXRUN_COMMANDS_TEST_STATE_H
 
+#include "commands/test/discover.h"
 #include "commands/test/suite.h"
 #include "plan/files.h"
 #include "report/json.h"
@@ -71,7 +72,7 @@ Tally suite_tally(const Suite *suite);
 
 // Fills `suite->cases` with those that the options select, in the order of the report. Refuses a
 // suite that would write over a file which has another use, or cannot write one.
-bool suite_collect(Suite *suite, Error *error);
+bool suite_collect(Suite *suite, const SpecFiles *files, Error *error);
 
 // Under --strict, the first warning that concerns no single case, which fails the suite; else NULL.
 const Note *suite_fatal_warning(const Suite *suite);

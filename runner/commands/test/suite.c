@@ -287,17 +287,13 @@ static void compile_cases(SuiteRun *run)
 
 static void run_cases(SuiteRun *run)
 {
-    const SuiteOptions *options = run->suite.options;
     drop_stdin();
     interrupts_catch(true);
-    run->pool =
-        pool_create(&(PoolOptions){options->jobs, options->device, .notes = options->notes});
     compile_cases(run);
     while (run_round(run) && !run->suite.cut_short)
         continue;
     if (json_object_size(run->suite.updated) > 0)
         confirm_updates(run);
-    pool_free(run->pool);
 }
 
 static Status overall_status(const Suite *suite)
@@ -417,6 +413,8 @@ static bool run_and_report(SuiteRun *run, double start, Status *status, Error *e
 {
     Suite *suite = &run->suite;
     run_cases(run);
+    pool_free(run->pool);
+    run->pool = NULL;
     suite->seconds = clock_now() - start;
     sort_keys(&suite->devices);
     sort_keys(&suite->updated);
@@ -431,17 +429,45 @@ static bool run_and_report(SuiteRun *run, double start, Status *status, Error *e
     return true;
 }
 
+// Reading many specs takes long enough for the driver to start meanwhile. With few, a mistake on
+// the command line is better told without waking a GPU.
+static void start_device_early(SuiteRun *run, size_t spec_count)
+{
+    enum { MANY_SPECS = 100 };
+    const SuiteOptions *options = run->suite.options;
+    if (spec_count < MANY_SPECS || options->list || options->device.kind == DEVICE_CPU)
+        return;
+    // One of the specs may come on standard input, which the worker must not get.
+    int input = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
+    drop_stdin();
+    pool_start(run->pool);
+    dup2(input, STDIN_FILENO);
+    close(input);
+}
+
+static bool collect(SuiteRun *run, Error *error)
+{
+    Suite *suite = &run->suite;
+    SpecFiles files = {0};
+    if (!discover_specs(&suite->options->paths, &suite->arena, &files, error))
+        return false;
+    start_device_early(run, files.count);
+    return suite_collect(suite, &files, error);
+}
+
 bool suite_run(const SuiteOptions *options, Status *status, Error *error)
 {
     double start = clock_now();
     SuiteRun run = {
-        .suite = {.options = options, .devices = json_object(), .updated = json_object()}};
+        .suite = {.options = options, .devices = json_object(), .updated = json_object()},
+        .pool =
+            pool_create(&(PoolOptions){options->jobs, options->device, .notes = options->notes})};
     Suite *suite = &run.suite;
     *status = STATUS_PASS;
     suite->run = options->run;
     if (options->update)
         suite->run.update_roots = update_roots(options, &suite->arena);
-    bool ok = start_junit(options, error) && suite_collect(suite, error);
+    bool ok = start_junit(options, error) && collect(&run, error);
     if (ok && options->list)
         list_cases(&run);
     else if (ok)
@@ -449,6 +475,8 @@ bool suite_run(const SuiteOptions *options, Status *status, Error *error)
     if (run.write_failed)
         complain(&run.write_error, status);
 
+    if (run.pool)
+        pool_free(run.pool);
     for (size_t i = 0; i < suite->cases.count; i++)
         json_decref(suite->cases.items[i].outcome.record);
     json_decref(suite->devices);

@@ -216,6 +216,18 @@ all_verdicts_are_right() {
     json_holds '.passed == 1' '.cases[0].faults[0] | .kind == "out-of-bounds" and .source == null'
 }
 
+@test "a worker that starts while many specs are read serves them, or leaves if the suite is refused" {
+    use_standin
+    for i in {1..100}; do launch_spec "many/$i.ini" fill 'y, 1'; done
+    ptxrun_exits 0 test many /dev/stdin <many/1.ini
+    stdout_has '/dev/stdin' '0 failed'
+    traced 1 cuInit
+    ptxrun_exits 2 test many --filter nothing
+    stderr_has 'nothing to run'
+    STANDIN_FAIL=cuInit=999 ptxrun_exits 4 test many
+    stderr_has cuInit
+}
+
 @test "workers are spread over the GPUs, one on each by default" {
     use_standin
     for i in {1..3}; do launch_spec "$i.ini" fill 'y, 1' '[test]' 'timeout = 2'; done
