@@ -39,7 +39,7 @@ static void count_cores(void)
     usable_cores = granted ? MIN_OF(count, granted) : count;
 }
 
-unsigned parallel_workers(void)
+unsigned parallel_cores(void)
 {
     static pthread_once_t counted = PTHREAD_ONCE_INIT;
     pthread_once(&counted, count_cores);
@@ -47,7 +47,13 @@ unsigned parallel_workers(void)
     long count = setting ? strtol(setting, NULL, 10) : 0;
     if (count < 1)
         count = usable_cores;
-    return (unsigned)MIN_OF(count, (long)worker_limit);
+    return (unsigned)MIN_OF(count, MOST_WORKERS);
+}
+
+unsigned parallel_workers(void)
+{
+    unsigned cores = parallel_cores();
+    return MIN_OF(cores, worker_limit);
 }
 
 void parallel_limit_workers(unsigned most)

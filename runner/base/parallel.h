@@ -6,10 +6,12 @@
 
 #include "base/error.h"
 
-// How many workers to use: PTXRUN_THREADS, else the cores that this process is granted.
-unsigned parallel_workers(void);
+// PTXRUN_THREADS, else the cores that this process is granted.
+unsigned parallel_cores(void);
 
-// Lowers that number, for a process that shares the machine with its siblings.
+// How many workers to use: one for each core, unless the process shares the machine with its
+// siblings and has set a limit.
+unsigned parallel_workers(void);
 void parallel_limit_workers(unsigned most);
 
 typedef bool (*ParallelTask)(void *context, unsigned worker, uint64_t item, Error *error);

@@ -246,7 +246,7 @@ Device *cpu_open(Error *error)
                                     .name = "PTX interpreter",
                                     .arch = ARCH,
                                     .memory = memory,
-                                    .multiprocessors = parallel_workers()}};
+                                    .multiprocessors = parallel_cores()}};
     return &cpu->device;
 }
 

@@ -216,6 +216,12 @@ all_verdicts_are_right() {
     json_holds '.passed == 1' '.cases[0].faults[0] | .kind == "out-of-bounds" and .source == null'
 }
 
+@test "every case reports all the CPU device's cores, not its worker's share" {
+    for i in {1..4}; do passing "$i.ini"; done
+    PTXRUN_WARM='' PTXRUN_THREADS=4 ptxrun_exits 0 test . --json
+    json_holds '[.cases[].device_info.multiprocessors, .devices[].multiprocessors] | unique == [4]'
+}
+
 @test "a worker that starts while many specs are read serves them, or leaves if the suite is refused" {
     use_standin
     for i in {1..100}; do launch_spec "many/$i.ini" fill 'y, 1'; done
