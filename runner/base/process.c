@@ -1,21 +1,16 @@
 #include "base/process.h"
 
-#include <dlfcn.h>
 #include <signal.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-// A sanitizer looks for leaks in an exit handler.
-static bool checks_leaks(void)
-{
-    return dlsym(RTLD_DEFAULT, "__lsan_do_leak_check") != NULL;
-}
+// Defined only where a sanitizer is linked in, which looks for leaks in an exit handler.
+void __lsan_do_leak_check(void) __attribute__((weak));
 
 void process_exit(int status)
 {
-    if (checks_leaks())
+    if (__lsan_do_leak_check)
         exit(status);
     fflush(stdout);
     fflush(stderr);

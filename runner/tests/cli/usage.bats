@@ -269,3 +269,9 @@ refused() {
     on_terminal 'NO_COLOR=1 "$PTXRUN" a.ini'
     stdout_lacks $'\e'
 }
+
+@test "a sanitized build looks for leaks before it exits" {
+    [[ $(ASAN_OPTIONS=help=1 "$PTXRUN" --version 2>&1) == *detect_leaks* ]] || skip 'needs SANITIZE=1'
+    LSAN_OPTIONS=log_threads=1 ptxrun_exits 0 --version
+    stderr_has 'Processing thread'
+}
