@@ -10,8 +10,8 @@ typedef struct Filler {
     const PtxVariable *variable;
     PtxInitializer *initializer;
     Text bytes;
-    unsigned element_size;
-    unsigned rank; // how deep braces nest: the dimensions, and one more for a vector
+    const PtxTypeInfo *type; // of an element
+    unsigned rank;           // how deep braces nest: the dimensions, and one more for a vector
 } Filler;
 
 // `place` has its offset, size and shift.
@@ -64,12 +64,12 @@ static bool parse_bits(Filler *filler, uint64_t *bits)
 {
     PtxLexer *lexer = filler->lexer;
     const PtxVariable *variable = filler->variable;
-    const PtxTypeInfo *type = ptx_type_info(variable->type);
+    const PtxTypeInfo *type = filler->type;
     if (ptx_at_name(lexer)) {
         if (variable->type != PTX_U32 && variable->type != PTX_U64)
             ptx_flaw(lexer, "'%s' is .%s, and an address needs .u64", variable->name, type->name);
-        return parse_address(filler, (PtxRelocation){.offset = filler->bytes.length,
-                                                     .size = MIN_OF(filler->element_size, 8)});
+        return parse_address(
+            filler, (PtxRelocation){.offset = filler->bytes.length, .size = MIN_OF(type->size, 8)});
     }
     PtxConstant constant;
     if (!ptx_parse_constant(lexer, &constant))
@@ -81,8 +81,8 @@ static bool parse_bits(Filler *filler, uint64_t *bits)
         ptx_flaw(lexer, "'%s' is .%s, so its initial values must be %s", variable->name, type->name,
                  is_real ? "integers" : "reals, such as 1.0");
     // ptxas stores the bits of 0f... as they are, even in a wider element.
-    *bits = constant.kind == PTX_CONSTANT_F32 ? constant.bits
-                                              : ptx_constant_bits(constant, variable->type);
+    bool is_converted = is_real ? constant.kind != PTX_CONSTANT_F32 : type->kind == PTX_CLASS_FLOAT;
+    *bits = is_converted ? ptx_constant_bits(constant, variable->type) : constant.bits;
     return true;
 }
 
@@ -95,7 +95,11 @@ static bool parse_element(Filler *filler)
     uint64_t bits[2] = {0, 0};
     if (!parse_bits(filler, &bits[0]))
         return false;
-    text_append(&filler->bytes, (const char *)bits, filler->element_size);
+    // nvcc writes every table as bytes, and there may be millions.
+    if (filler->type->size == 1)
+        text_add_char(&filler->bytes, (char)bits[0]);
+    else
+        text_append(&filler->bytes, (const char *)bits, filler->type->size);
     return true;
 }
 
@@ -149,7 +153,7 @@ bool ptx_parse_initializer(PtxLexer *lexer, Arena *arena, const PtxDeclarator *d
                      .declarator = declarator,
                      .variable = variable,
                      .initializer = ARENA_NEW(arena, PtxInitializer),
-                     .element_size = type->size,
+                     .type = type,
                      .rank = declarator->rank + (variable->lanes > 1)};
     bool parsed = parse_values(&filler, 0);
     filler.initializer->size = filler.bytes.length;
